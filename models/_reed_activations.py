@@ -1,0 +1,28 @@
+"""The activations of the catalogue, and clipping to a ball."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "identity": lambda x: x,
+    "relu": functional.relu,
+    "leaky-relu": functional.leaky_relu,
+    "tanh": torch.tanh,
+    "elu": functional.elu,
+    "gelu": functional.gelu,
+    "silu": functional.silu,
+}
+
+
+def activation(name: str) -> Callable[[Tensor], Tensor]:
+    return _FUNCTIONS[name]
+
+
+def clip_rows(rows: Tensor, radius: float | None) -> Tensor:
+    """Project each row onto a ball. This is 1-Lipschitz; dividing by the norm is not."""
+    if radius is None:
+        return rows
+    return rows * (radius / torch.linalg.vector_norm(rows, dim=1, keepdim=True).clamp(min=radius))

@@ -1,0 +1,156 @@
+"""The register of encoders, decoders and activations.
+
+An entry holds what a bound needs before any training, so this module must not import torch.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from ._reed_architecture import Architecture
+
+# Each acts elementwise and maps 0 to 0, as the norm recursion needs. Constants are rounded up.
+LIPSCHITZ = {
+    "identity": 1.0,
+    "relu": 1.0,
+    "leaky-relu": 1.0,
+    "tanh": 1.0,
+    "elu": 1.0,
+    "gelu": 1.129,
+    "silu": 1.1,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Entry:
+    location: str
+    # Limit on the Frobenius norms of the general form, given limit s on the own ones and width d.
+    general_norm: Callable[[float, int, Architecture], float] = lambda s, d, _: s
+
+    def load(self) -> Any:
+        module, name = self.location.split(":")
+        return getattr(import_module(f"._reed_{module}", __package__), name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderEntry(_Entry):
+    """`own` and `general` count one layer's matrices, without U_0, from its relations."""
+
+    own: Callable[[int, Architecture], int]
+    general: Callable[[int], int]
+    phi: str
+    aggregator: str
+    mean_per_relation: bool = False
+    reads_relations: bool = True
+    mixes_inputs: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecoderEntry(_Entry):
+    """`own` and `general` count the matrices behind one of the two scores, from the relations."""
+
+    family: Literal["td", "sm"]
+    own: Callable[[int], int] = lambda r: 1 + r
+    general: Callable[[int], int] = lambda r: r
+    reads_relations: bool = False
+    width_multiple: int = 1
+
+
+def _compgcn(name: str, **more: Any) -> EncoderEntry:
+    return EncoderEntry(
+        location=f"compgcn:{name}",
+        own=lambda r, _: 4,
+        phi="tanh",
+        aggregator="sum",
+        mixes_inputs=True,
+        **more,
+    )
+
+
+ENCODERS = {
+    "ramp": EncoderEntry(
+        location="layers:Ramp",
+        own=lambda r, _: 1 + 2 * r,
+        general=lambda r: 1 + 2 * r,
+        phi="leaky-relu",
+        aggregator="mean",
+    ),
+    "rgcn": EncoderEntry(
+        location="layers:RGCN",
+        own=lambda r, a: 2 + a.bases if a.bases else 1 + r,
+        general=lambda r: 1 + r,
+        general_norm=lambda s, d, a: max(s, math.sqrt(a.bases) * s**2) if a.bases else s,
+        phi="relu",
+        aggregator="mean",
+        mean_per_relation=True,
+        reads_relations=False,
+    ),
+    "wgcn": EncoderEntry(
+        location="layers:WGCN",
+        own=lambda r, _: 2,
+        general=lambda r: 1 + r,
+        general_norm=lambda s, d, _: max(s, s**2),
+        phi="tanh",
+        aggregator="sum",
+        reads_relations=False,
+    ),
+    "compgcn-sub": _compgcn("Subtraction", general=lambda r: 4),
+    # The relation's row, of norm at most s^l, is a factor of W_r.
+    "compgcn-mult": _compgcn(
+        "Multiplication",
+        general=lambda r: 1 + r,
+        general_norm=lambda s, d, a: s * max(1, s) ** a.layers,
+    ),
+    "compgcn-corr": _compgcn(
+        "Correlation",
+        general=lambda r: 1 + r,
+        general_norm=lambda s, d, a: math.sqrt(d) * s * max(1, s) ** a.layers,
+    ),
+}
+
+
+def _translational(name: str, **more: Any) -> DecoderEntry:
+    return DecoderEntry(location=f"translational:{name}", family="td", **more)
+
+
+def _semantic(name: str, **more: Any) -> DecoderEntry:
+    more.setdefault("general_norm", lambda s, d, _: s**3)
+    return DecoderEntry(location=f"semantic:{name}", family="sm", **more)
+
+
+DECODERS = {
+    "td": _translational(
+        "GeneralTD", own=lambda r: 3 * r, general=lambda r: 3 * r, reads_relations=True
+    ),
+    "transe": _translational("TransE", own=lambda r: 2, general=lambda r: 2, reads_relations=True),
+    "transh": _translational(
+        "TransH", own=lambda r: 2 + r, general=lambda r: 1 + r, reads_relations=True
+    ),
+    "transr": _translational(
+        "TransR",
+        own=lambda r: 2 + r,
+        general=lambda r: 1 + r,
+        general_norm=lambda s, d, _: max(s, s**2),
+        reads_relations=True,
+    ),
+    "rotate": _translational("RotatE", general=lambda r: 1 + r, width_multiple=2),
+    "pairre": _translational(
+        "PairRE",
+        own=lambda r: 1 + 2 * r,
+        general=lambda r: 2 * r,
+        general_norm=lambda s, d, _: s**2,
+    ),
+    "sm": _semantic("GeneralSM", own=lambda r: r, general_norm=lambda s, d, _: s),
+    "rescal": _semantic("RESCAL"),
+    "distmult": _semantic("DistMult"),
+    "hole": _semantic("HolE", general_norm=lambda s, d, _: math.sqrt(d) * s**3),
+    "complex": _semantic("ComplEx", width_multiple=2),
+    "analogy": _semantic("ANALOGY", width_multiple=4),
+    "simple": _semantic("SimplE", width_multiple=2),
+    "quate": _semantic("QuatE", general_norm=lambda s, d, _: s**2, width_multiple=4),
+}

@@ -1,0 +1,72 @@
+"""CompGCN layers: compose entity and relation, then project by the relation's direction λ(r)."""
+
+import torch
+from torch import Tensor
+
+from ._reed_expansion import Family, Slot, Slots
+from ._reed_grouped import grouped_product
+from ._reed_layers import Layer, Site
+from ._reed_pairs import Pairs
+from ._reed_weights import Matrices
+
+
+class _CompGCN(Layer):
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        relations = site.layout.inputs.relations
+        self.direction_of = [0] * relations + [1] * relations + [2]
+        self.directions = Matrices(site.rng, 3, (site.entity_width, site.width))
+
+    def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def messages(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
+    ) -> Tensor:
+        assert entities is not None and relations is not None  # one-hot inputs are embedded first
+        composed = self.compose(
+            entities.index_select(0, pairs.entities), relations.index_select(0, pairs.relations)
+        )
+        half = len(pairs.counts) // 2
+        counts = [sum(pairs.counts[:half]), sum(pairs.counts[half:-1]), pairs.counts[-1]]
+        return grouped_product(composed, self.directions.values, counts)
+
+    def message_slots(self, relations: Tensor | None) -> Slots:
+        assert relations is not None
+        identity = torch.eye(relations.shape[1], dtype=relations.dtype)
+
+        def matrix(r: int) -> Tensor:
+            composed = self.compose(identity, relations[r].expand_as(identity))
+            return composed @ self.directions.values[self.direction_of[r]]
+
+        return {"entity": Slot(Family(len(relations), self.directions.shape, matrix))}
+
+
+class Subtraction(_CompGCN):
+    """W_r = W_λ(r) and U_r = −W_λ(r)."""
+
+    def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        return entities - relations
+
+    def message_slots(self, relations: Tensor | None) -> Slots:
+        family = self.directions.slot().family
+        return {
+            "entity": Slot(family, self.direction_of),
+            "relation": Slot(family, self.direction_of, sign=-1.0),
+        }
+
+
+class Multiplication(_CompGCN):
+    """W_r = diag(R[r]) W_λ(r)."""
+
+    def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        return entities * relations
+
+
+class Correlation(_CompGCN):
+    """W_r = C(R[r]) W_λ(r), where (h C(r))[k] = Σ_i h[i] r[(i + k) mod d]."""
+
+    def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        spectrum = torch.fft.rfft(entities).conj() * torch.fft.rfft(relations)
+        correlation: Tensor = torch.fft.irfft(spectrum, n=entities.shape[1])
+        return correlation

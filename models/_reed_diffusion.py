@@ -1,0 +1,48 @@
+"""The diffusion matrices S_r as one list of weighted edges. No torch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._reed_architecture import GraphInputs
+
+
+@dataclass(frozen=True, eq=False)
+class Diffusion:
+    """S_r[target, source] is the sum of 1 / divisor over the matching edges."""
+
+    sources: NDArray[np.int64]
+    relations: NDArray[np.int64]
+    targets: NDArray[np.int64]
+    divisors: NDArray[np.int64]
+    entities: int
+    relation_count: int
+
+    @classmethod
+    def of(cls, inputs: GraphInputs, aggregator: str) -> "Diffusion":
+        """Add inverses and self-loops to the edges. Messages go from head to tail."""
+        heads, forward, tails = np.asarray(inputs.edges, dtype=np.int64).reshape(-1, 3).T
+        everyone = np.arange(inputs.entities)
+        loops = np.full(inputs.entities, 2 * inputs.relations)
+        sources = np.concatenate([heads, tails, everyone])
+        relations = np.concatenate([forward, forward + inputs.relations, loops])
+        targets = np.concatenate([tails, heads, everyone])
+        if aggregator == "sum":
+            divisors = np.ones_like(targets)
+        else:
+            group = targets if aggregator == "mean" else relations * inputs.entities + targets
+            _, member, sizes = np.unique(group, return_inverse=True, return_counts=True)
+            divisors = sizes[member]
+        return cls(sources, relations, targets, divisors, inputs.entities, 2 * inputs.relations + 1)
+
+    def infinity_norms(self) -> NDArray[np.float64]:
+        """k_r: the largest row sum of each S_r."""
+        rows, row = np.unique(self.relations * self.entities + self.targets, return_inverse=True)
+        norms = np.zeros(self.relation_count)
+        np.maximum.at(norms, rows // self.entities, np.bincount(row, 1 / self.divisors))
+        return norms
+
+    def joint_norm(self) -> float:
+        """K: the largest row sum over all relations together."""
+        return float(np.bincount(self.targets, 1 / self.divisors).max())

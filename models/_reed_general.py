@@ -1,0 +1,32 @@
+"""Rebuild any model as a general ReED."""
+
+from dataclasses import replace
+
+from ._reed_expansion import Expansion
+from ._reed_network import ReED
+from ._reed_weights import Matrices
+
+
+def to_general(model: ReED, expansion: Expansion | None = None) -> ReED:
+    """A float64 general ReED with the same scores. It forms every matrix, so mind the memory."""
+    layout, expansion = model.layout, expansion or model.expand()
+    architecture = replace(
+        layout.architecture,
+        encoder="ramp",
+        decoder=layout.decoder.family,
+        bases=None,
+        blocks=None,
+        embed=layout.embeds,
+        # A decoder alone has its clipping inside the expanded matrices.
+        entity_radius=layout.architecture.entity_radius if layout.depth else None,
+    )
+    general = ReED(architecture, layout.inputs).double().requires_grad_(False)
+    parts = [*general.layers, general.false_score, general.true_score]
+    for part, slots in zip(parts, expansion.layers + expansion.scores, strict=True):
+        for name, group in part.named_children():
+            assert isinstance(group, Matrices)
+            if name in slots:
+                group.assign_(slots[name].matrix)
+            else:
+                group.scale_(group.values.new_zeros(group.count))
+    return general

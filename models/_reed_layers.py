@@ -1,0 +1,188 @@
+"""RAMP layers: the general one, R-GCN and WGCN.
+
+H' = φ(H W_0 + ρ(Σ_r S_r (ψ(H) W_r + 1 ψ(R[r]) U_r)))        R' = R U_0
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ._reed_activations import activation, clip_rows
+from ._reed_architecture import Layout
+from ._reed_expansion import Family, Slot, Slots
+from ._reed_grouped import grouped_product
+from ._reed_pairs import MessageGraph, Pairs
+from ._reed_weights import Matrices, ReadRows
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a layer or decoder stands: the widths that reach it, and which of them are one-hot."""
+
+    layout: Layout
+    rng: np.random.Generator
+    pairs: Pairs | None
+    entity_width: int
+    relation_width: int
+    entities_one_hot: bool
+    relations_one_hot: bool
+
+    @property
+    def width(self) -> int:
+        return self.layout.architecture.width
+
+    def per_relation_on_entities(self) -> Matrices:
+        shape = self.entity_width, self.width
+        if self.entities_one_hot and self.pairs:
+            return ReadRows(self.rng, self.pairs, shape)
+        return Matrices(self.rng, self.layout.relation_rows, shape)
+
+    def per_relation_on_relations(self) -> Matrices:
+        count, shape = self.layout.relation_rows, (self.relation_width, self.width)
+        if self.relations_one_hot:
+            own = torch.arange(count)
+            return ReadRows(self.rng, Pairs(own, own, [1] * count), shape)
+        return Matrices(self.rng, count, shape)
+
+
+class Embedding(nn.Module):
+    """A layer with S = 0 and φ the identity. The other layers add their messages to it."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__()
+        self.architecture = site.layout.architecture
+        self.own = Matrices(site.rng, 1, (site.entity_width, site.width))
+        self.update = None
+        if site.layout.reads_relations:
+            self.update = Matrices(site.rng, 1, (site.relation_width, site.width))
+
+    def forward(
+        self, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
+    ) -> tuple[Tensor, Tensor | None]:
+        rows = self.combine(self.own.times(entities), entities, relations, graph)
+        updated = self.update.times(relations) if self.update else None
+        return clip_rows(rows, self.architecture.entity_radius), updated
+
+    def combine(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
+    ) -> Tensor:
+        return own
+
+    def expand(self, relations: Tensor | None) -> Slots:
+        slots = {"own": self.own.slot(), **self.message_slots(relations)}
+        return {**slots, "update": self.update.slot()} if self.update else slots
+
+    def message_slots(self, relations: Tensor | None) -> Slots:
+        return {}
+
+
+class Layer(Embedding):
+    """A subclass gives one message per pair, and the W_r and U_r that would give the same."""
+
+    def combine(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
+    ) -> Tensor:
+        phi, rho = activation(self.architecture.phi), activation(self.architecture.rho)
+        return phi(own + rho(graph(self.messages(own, entities, relations, graph.pairs))))
+
+    def messages(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
+    ) -> Tensor:
+        """Shape (pairs, width). `own` is H W_0."""
+        raise NotImplementedError
+
+
+class Ramp(Layer):
+    """Free W_r and U_r."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.entity = site.per_relation_on_entities()
+        self.relation = site.per_relation_on_relations()
+
+    def messages(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
+    ) -> Tensor:
+        psi = activation(self.architecture.psi)
+        of_entities = self.entity.on_pairs(None if entities is None else psi(entities), pairs)
+        of_relations = self.relation.on_own_rows(None if relations is None else psi(relations))
+        if self.architecture.psi != "identity":
+            one = psi(own.new_ones(()))  # ψ(0) = 0, so ψ only rescales a one-hot row
+            of_entities = of_entities * one if entities is None else of_entities
+            of_relations = of_relations * one if relations is None else of_relations
+        return of_entities + of_relations.index_select(0, pairs.relations)
+
+    def message_slots(self, relations: Tensor | None) -> Slots:
+        return {"entity": self.entity.slot(), "relation": self.relation.slot()}
+
+
+class RGCN(Layer):
+    """U_r = 0, and W_r free, a mix of bases Σ_b a_rb V_b, or block-diagonal."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        count, bases, blocks = site.layout.relation_rows, *self._decomposition
+        shape = site.entity_width, site.width
+        if bases:
+            self.entity = Matrices(site.rng, bases, shape)
+            self.mixture = Matrices(site.rng, 1, (count, bases), deviation=bases**-0.5)
+        elif blocks:
+            stacked_blocks = count, shape[0], shape[1] // blocks
+            self.entity = Matrices(site.rng, count, shape, stored=stacked_blocks)
+        else:
+            self.entity = site.per_relation_on_entities()
+
+    @property
+    def _decomposition(self) -> tuple[int | None, int | None]:
+        return self.architecture.bases, self.architecture.blocks
+
+    def messages(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
+    ) -> Tensor:
+        bases, blocks = self._decomposition
+        if bases:
+            values = self.entity.values
+            per_basis = values if entities is None else entities @ values
+            shares = self.mixture.times(None).index_select(0, pairs.relations)
+            return (per_basis.index_select(1, pairs.entities) * shares.T[:, :, None]).sum(0)
+        if blocks and entities is not None:
+            rows = entities.index_select(0, pairs.entities).chunk(blocks, dim=1)
+            parts = zip(rows, self.entity.values.chunk(blocks, dim=1), strict=True)
+            return torch.cat([grouped_product(x, block, pairs.counts) for x, block in parts], 1)
+        return self.entity.on_pairs(entities, pairs)
+
+    def message_slots(self, relations: Tensor | None) -> Slots:
+        (bases, blocks), values = self._decomposition, self.entity.values
+        if bases:
+            mixture = self.mixture.times(None)
+            family = Family(
+                len(mixture), self.entity.shape, lambda r: torch.tensordot(mixture[r], values, 1)
+            )
+        elif blocks:
+            family = Family(
+                len(values), self.entity.shape, lambda r: torch.block_diag(*values[r].chunk(blocks))
+            )
+        else:
+            return {"entity": self.entity.slot()}
+        return {"entity": Slot(family)}
+
+
+class WGCN(Layer):
+    """W_r = α_r W_0 and U_r = 0."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.alpha = Matrices(site.rng, 1, (site.layout.relation_rows, 1), deviation=0.02)
+
+    def messages(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
+    ) -> Tensor:
+        alpha = self.alpha.times(None).index_select(0, pairs.relations)
+        return alpha * own.index_select(0, pairs.entities)
+
+    def message_slots(self, relations: Tensor | None) -> Slots:
+        alpha, own = self.alpha.times(None), self.own.times(None)
+        identity = torch.eye(own.shape[1], dtype=own.dtype)
+        return {"entity": Slot(Family.factored(own, lambda r: alpha[r] * identity, len(alpha)))}

@@ -1,0 +1,131 @@
+"""The ReED network: RAMP layers and a decoder."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, nn
+
+from ._reed_architecture import Architecture, GraphInputs, Layout
+from ._reed_decoder import Decoder
+from ._reed_diffusion import Diffusion
+from ._reed_expansion import Expansion
+from ._reed_layers import Embedding, Site
+from ._reed_pairs import Batch, MessageGraph
+from ._reed_weights import Matrices
+
+Encoding = tuple[Tensor | None, Tensor | None]
+
+
+class ReED(nn.Module):
+    """Maps triples of ids, shape (n, 3), to scores, shape (n, 2): f[0] for false, f[1] for true."""
+
+    entity_inputs: Tensor | None
+    relation_inputs: Tensor | None
+
+    def __init__(self, architecture: Architecture, inputs: GraphInputs, seed: int = 0) -> None:
+        super().__init__()
+        self.layout = layout = Layout(architecture, inputs)
+        self.graph = None
+        if layout.depth:
+            self.graph = MessageGraph(Diffusion.of(inputs, architecture.aggregator))
+        for name, features, rows in (
+            ("entity_inputs", inputs.entity_features, inputs.entities),
+            ("relation_inputs", inputs.relation_features, layout.relation_rows),
+        ):
+            self.register_buffer(name, _as_rows(features, rows), persistent=False)
+        site = Site(
+            layout,
+            np.random.default_rng(seed),
+            self.graph.pairs if self.graph else None,
+            layout.entity_width,
+            layout.relation_width,
+            self.entity_inputs is None,
+            self.relation_inputs is None,
+        )
+        width = architecture.width
+        inner = replace(
+            site,
+            entity_width=width,
+            relation_width=width,
+            entities_one_hot=False,
+            relations_one_hot=False,
+        )
+        kinds = [Embedding] * layout.embeds + [layout.encoder.load()] * architecture.layers
+        self.layers = nn.ModuleList(kind(inner if i else site) for i, kind in enumerate(kinds))
+        self.false_score: Decoder = layout.decoder.load()(inner if kinds else site)
+        self.true_score: Decoder = layout.decoder.load()(inner if kinds else site)
+
+    def batch(self, triples: Tensor | ArrayLike) -> Batch:
+        """Index triples once, to score them many times."""
+        ids = torch.as_tensor(triples, device=next(self.parameters()).device).long()
+        inputs = self.layout.inputs
+        if ids.ndim != 2 or ids.shape[1] != 3:
+            raise ValueError(f"triples must have shape (n, 3), got {tuple(ids.shape)}")
+        limits = ids.new_tensor([inputs.entities, inputs.relations, inputs.entities])
+        if bool(((ids < 0) | (ids >= limits)).any()):
+            raise ValueError(
+                f"ids must lie within {inputs.entities} entities and {inputs.relations} relations"
+            )
+        return Batch(ids, inputs.entities, inputs.relations)
+
+    def encodings(self) -> list[Encoding]:
+        """H and R before and after each layer; None stands for one-hot or unused rows."""
+        encodings: list[Encoding] = [(self.entity_inputs, self.relation_inputs)]
+        for layer in self.layers:
+            encodings.append(layer(*encodings[-1], self.graph))
+        return encodings
+
+    def forward(self, triples: Tensor | Batch) -> Tensor:
+        batch = triples if isinstance(triples, Batch) else self.batch(triples)
+        encoding = self.encodings()[-1]
+        return torch.stack(
+            [self.false_score(*encoding, batch), self.true_score(*encoding, batch)], 1
+        )
+
+    def margins(self, batch: Batch, encoding: Encoding | None = None) -> Tensor:
+        """f[1] − f[0], which is positive for an accepted triple."""
+        return self.true_score.minus(self.false_score, *(encoding or self.encodings()[-1]), batch)
+
+    def matrices(self) -> Iterator[Matrices]:
+        """The model's own learnable matrices, in groups."""
+        return (module for module in self.modules() if isinstance(module, Matrices))
+
+    def normalise_(self, norm: float, only_shrink: bool = False) -> None:
+        """Rescale every learnable matrix to Frobenius norm `norm`, or to at most that."""
+        for group in self.matrices():
+            norms = group.frobenius()
+            factors = torch.where(norms > 0, norm / norms, 1)
+            group.scale_(factors.clamp(max=1) if only_shrink else factors)
+
+    def exact_copy(self) -> "ReED":
+        """A frozen float64 copy on the CPU."""
+        duplicate = copy.deepcopy(self, {id(self.layout): self.layout})
+        return duplicate.cpu().double().requires_grad_(False)
+
+    def expand(self) -> Expansion:
+        """The matrices of the general ReED that computes the same scores, in float64."""
+        exact = self.exact_copy()
+        encodings = exact.encodings()
+        layers = [layer for layer in exact.layers if isinstance(layer, Embedding)]
+        return Expansion(
+            [layer.expand(before[1]) for layer, before in zip(layers, encodings, strict=False)],
+            [exact.false_score.expand(), exact.true_score.expand()],
+            [_longest_row(entities) for entities, _ in encodings],
+            [_longest_row(relations) for _, relations in encodings],
+        )
+
+
+def _as_rows(features: NDArray[np.floating] | None, rows: int) -> Tensor | None:
+    if features is None:
+        return None
+    if features.ndim != 2 or len(features) < rows:
+        raise ValueError(f"features need {rows} rows, got shape {features.shape}")
+    return torch.tensor(features[:rows], dtype=torch.float32)
+
+
+def _longest_row(rows: Tensor | None) -> float:
+    return 1.0 if rows is None else float(torch.linalg.vector_norm(rows, dim=1).max())

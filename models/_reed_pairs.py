@@ -1,0 +1,119 @@
+"""Distinct (entity, relation) pairs, and the sparse sum of their messages."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+from torch.nn import functional
+
+from ._reed_diffusion import Diffusion
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs sorted by relation; `counts[r]` of them belong to relation r."""
+
+    entities: Tensor
+    relations: Tensor
+    counts: list[int]
+
+    @classmethod
+    def distinct(
+        cls, entities: Tensor, relations: Tensor, entity_count: int, relation_count: int
+    ) -> tuple["Pairs", Tensor]:
+        """The distinct pairs, and where each given pair stands among them."""
+        keys, position = torch.unique(relations * entity_count + entities, return_inverse=True)
+        of_pair = keys // entity_count
+        counts = torch.bincount(of_pair, minlength=relation_count).tolist()
+        return cls(keys % entity_count, of_pair, counts), position
+
+    @classmethod
+    def under(cls, relation: int, size: int, relation_count: int) -> "Pairs":
+        """Rows 0 to size - 1, all under one relation."""
+        counts = [size if r == relation else 0 for r in range(relation_count)]
+        return cls(torch.arange(size), torch.full((size,), relation), counts)
+
+
+class Batch:
+    """Triples of shape (n, 3), indexed once so that scoring them again is cheap."""
+
+    def __init__(self, triples: Tensor, entity_count: int, relation_count: int) -> None:
+        self.triples = triples
+        self.heads, self.relations, self.tails = triples.T.contiguous()
+        self._sizes = entity_count, relation_count
+        self._sides: dict[str, tuple[Pairs, Tensor]] = {}
+
+    def side(self, name: str) -> tuple[Pairs, Tensor]:
+        """The distinct pairs of the "heads" or "tails", and each triple's place among them."""
+        if name not in self._sides:
+            self._sides[name] = Pairs.distinct(getattr(self, name), self.relations, *self._sizes)
+        return self._sides[name]
+
+
+class _SparseRows(nn.Module):
+    """A fixed sparse matrix with entries 1 / divisor, stored by row."""
+
+    columns: Tensor
+    offsets: Tensor
+    divisors: Tensor
+
+    def __init__(self, rows: Tensor, columns: Tensor, divisors: Tensor, height: int) -> None:
+        super().__init__()
+        order = torch.argsort(rows, stable=True)
+        sizes = torch.bincount(rows, minlength=height)
+        # Whole divisors survive a change of dtype, so a float64 copy is exact.
+        self.register_buffer("divisors", divisors[order], persistent=False)
+        self.register_buffer("columns", columns[order], persistent=False)
+        self.register_buffer("offsets", sizes.cumsum(0) - sizes, persistent=False)
+
+    def forward(self, dense: Tensor) -> Tensor:
+        entries = self.divisors.to(dense.dtype).reciprocal()
+        return functional.embedding_bag(
+            self.columns, dense.contiguous(), self.offsets, mode="sum", per_sample_weights=entries
+        )
+
+
+class _SparseProduct(torch.autograd.Function):
+    """Uses a stored transpose, where autograd would sort the edges at every step."""
+
+    @staticmethod
+    def forward(ctx: Any, dense: Tensor, matrix: _SparseRows, transpose: _SparseRows) -> Tensor:
+        ctx.transpose = transpose
+        return matrix.forward(dense.detach())
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.transpose.forward(upstream), None, None
+
+
+class MessageGraph(nn.Module):
+    """Sums one message per distinct (source, relation) pair into the targets."""
+
+    sources: Tensor
+    relations: Tensor
+
+    def __init__(self, diffusion: Diffusion) -> None:
+        super().__init__()
+        pairs, pair_of_edge = Pairs.distinct(
+            torch.from_numpy(diffusion.sources),
+            torch.from_numpy(diffusion.relations),
+            diffusion.entities,
+            diffusion.relation_count,
+        )
+        self.counts = pairs.counts
+        self.register_buffer("sources", pairs.entities, persistent=False)
+        self.register_buffer("relations", pairs.relations, persistent=False)
+        targets, divisors = map(torch.from_numpy, (diffusion.targets, diffusion.divisors))
+        self.matrix = _SparseRows(targets, pair_of_edge, divisors, diffusion.entities)
+        self.transpose = _SparseRows(pair_of_edge, targets, divisors, len(pairs.entities))
+
+    @property
+    def pairs(self) -> Pairs:
+        return Pairs(self.sources, self.relations, self.counts)
+
+    def forward(self, messages: Tensor) -> Tensor:
+        total: Tensor = _SparseProduct.apply(messages, self.matrix, self.transpose)
+        return total

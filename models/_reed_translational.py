@@ -1,0 +1,143 @@
+"""Translational distance decoders: f = −‖H[h] W̄_r + R[r] Ū_r − H[t] V_r‖."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from ._reed_decoder import Decoder, NamedDecoder, complex_product, per_pair, unit_parts
+from ._reed_expansion import Family, Slot, Slots
+from ._reed_grouped import grouped_product
+from ._reed_layers import Site
+from ._reed_pairs import Batch, Pairs
+from ._reed_rows import row_distances
+from ._reed_weights import Matrices
+
+
+def _score(heads: Tensor, shifts: Tensor | None, tails: Tensor, batch: Batch) -> Tensor:
+    (pairs, head_of), (_, tail_of) = batch.side("heads"), batch.side("tails")
+    if shifts is not None:
+        heads = shifts.index_select(0, pairs.relations).add_(heads)
+    return -row_distances(heads, head_of, tails, tail_of)
+
+
+class GeneralTD(Decoder):
+    """Free W̄_r, Ū_r and V_r."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__()
+        count, width = site.layout.inputs.relations, site.width
+        deviation = 2 / math.sqrt((2 * count + 1) * width + width)
+        self.head = Matrices(site.rng, count, (site.entity_width, width), deviation)
+        self.translation = Matrices(site.rng, count, (site.relation_width, width), deviation)
+        self.tail = Matrices(site.rng, count, (site.entity_width, width), deviation)
+
+    def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
+        heads = self.head.on_pairs(entities, batch.side("heads")[0])
+        tails = self.tail.on_pairs(entities, batch.side("tails")[0])
+        return _score(heads, self.translation.on_own_rows(relations), tails, batch)
+
+    def expand(self) -> Slots:
+        return {name: getattr(self, name).slot() for name in ("head", "translation", "tail")}
+
+
+class _NamedTD(NamedDecoder):
+    """A subclass gives the map of heads; tails get the same one unless it says otherwise."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.relation_table = None
+        if site.layout.decoder.reads_relations:
+            self.relation_table = Matrices(site.rng, 1, (site.relation_width, site.width))
+
+    def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return rows
+
+    def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return self.map_heads(rows, pairs)
+
+    def families(self) -> tuple[Family, Family]:
+        """W̄_r and V_r."""
+        shared = self.family(self.map_heads)
+        return shared, shared
+
+    def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
+        embedded = self.embed(entities)
+        (head_pairs, _), (tail_pairs, _) = batch.side("heads"), batch.side("tails")
+        heads = self.map_heads(embedded.index_select(0, head_pairs.entities), head_pairs)
+        tails = self.map_tails(embedded.index_select(0, tail_pairs.entities), tail_pairs)
+        shifts = self.relation_table.times(relations) if self.relation_table else None
+        return _score(heads, shifts, tails, batch)
+
+    def expand(self) -> Slots:
+        head, tail = self.families()
+        slots = {"head": Slot(head), "tail": Slot(tail)}
+        return (
+            {**slots, "translation": self.relation_table.slot()} if self.relation_table else slots
+        )
+
+
+class TransE(_NamedTD):
+    """W̄_r = V_r = T_ent."""
+
+    def families(self) -> tuple[Family, Family]:
+        shared = Family.stacked(self.embed(None)[None])
+        return shared, shared
+
+
+class TransH(_NamedTD):
+    """W̄_r = V_r = T_ent (I − fᵀf), for a unit normal f."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.normals = self.vectors(site)
+
+    def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        units = torch.nn.functional.normalize(self.normals.values.squeeze(1), dim=1)
+        normals = units.index_select(0, pairs.relations)
+        return rows - (rows * normals).sum(1, keepdim=True) * normals
+
+
+class TransR(_NamedTD):
+    """W̄_r = V_r = T_ent F_r."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.projections = self.squares(site)
+
+    def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return grouped_product(rows, self.projections.values, pairs.counts)
+
+
+class RotatE(_NamedTD):
+    """W̄_r = T_ent [[P, Q], [−Q, P]] with P² + Q² = I, and V_r = T_ent."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.rotations = self.vectors(site)
+
+    def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return complex_product(rows, unit_parts(self.rotations, 2).index_select(0, pairs.relations))
+
+    def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return rows
+
+    def families(self) -> tuple[Family, Family]:
+        return self.family(self.map_heads), Family.stacked(self.embed(None)[None])
+
+
+class PairRE(_NamedTD):
+    """W̄_r = T_ent diag(f_r) and V_r = T_ent diag(f′_r)."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.head_scales, self.tail_scales = self.vectors(site), self.vectors(site)
+
+    def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return rows * per_pair(self.head_scales, pairs)
+
+    def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return rows * per_pair(self.tail_scales, pairs)
+
+    def families(self) -> tuple[Family, Family]:
+        return self.family(self.map_heads), self.family(self.map_tails)

@@ -1,0 +1,117 @@
+"""Learnable matrices that know their Frobenius norms.
+
+Throughout the network, `None` in place of a representation stands for one-hot rows.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ._reed_expansion import Family, Slot
+from ._reed_grouped import grouped_product
+from ._reed_pairs import Pairs
+
+
+def _normal(rng: np.random.Generator, shape: tuple[int, ...], deviation: float) -> nn.Parameter:
+    return nn.Parameter(torch.from_numpy(rng.standard_normal(shape, np.float32)).mul_(deviation))
+
+
+class Matrices(nn.Module):
+    """`count` learnable matrices of one shape."""
+
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        count: int,
+        shape: tuple[int, int],
+        deviation: float | None = None,
+        stored: tuple[int, ...] | None = None,
+    ) -> None:
+        super().__init__()
+        self.count, self.shape = count, shape
+        self.deviation = deviation or 2 / math.sqrt(sum(shape))
+        self.values = _normal(rng, stored or (count, *shape), self.deviation)
+
+    def frobenius(self) -> Tensor:
+        norms: Tensor = torch.linalg.vector_norm(self.values.detach().flatten(1), dim=1)
+        return norms
+
+    def scale_(self, factors: Tensor) -> None:
+        self.values.detach().mul_(factors[:, None, None])
+
+    def times(self, rows: Tensor | None) -> Tensor:
+        """All rows times the only matrix."""
+        matrix = self.values.squeeze(0)
+        return matrix if rows is None else rows @ matrix
+
+    def on_pairs(self, rows: Tensor | None, pairs: Pairs) -> Tensor:
+        """rows[entity] times the relation's matrix, for each pair."""
+        if rows is None:
+            flat = self.values.flatten(0, 1)
+            return flat.index_select(0, pairs.relations * self.shape[0] + pairs.entities)
+        return grouped_product(rows.index_select(0, pairs.entities), self.values, pairs.counts)
+
+    def on_own_rows(self, rows: Tensor | None) -> Tensor:
+        """Row r times matrix r."""
+        if rows is None:
+            return self.values.diagonal(dim1=0, dim2=1).T
+        return grouped_product(rows[: self.count], self.values)
+
+    def slot(self) -> Slot:
+        return Slot(Family.stacked(self.values))
+
+    def assign_(self, matrix: Callable[[int], Tensor]) -> None:
+        for i, target in enumerate(self.values.detach()):
+            target.copy_(matrix(i))
+
+
+class ReadRows(Matrices):
+    """Matrices on one-hot inputs, holding only the rows that fixed pairs read.
+
+    The other rows get no gradient and change no score, so their summed squares are all that
+    rescaling needs. The expansion sets them to 0.
+    """
+
+    entities: Tensor
+    relations: Tensor
+    unread_squares: Tensor
+
+    def __init__(self, rng: np.random.Generator, pairs: Pairs, shape: tuple[int, int]) -> None:
+        super().__init__(rng, len(pairs.counts), shape, stored=(len(pairs.entities), shape[1]))
+        self.counts = pairs.counts
+        unread = (shape[0] - np.array(pairs.counts)) * shape[1]
+        squares = rng.gamma(unread / 2, 2 * self.deviation**2)  # a scaled chi-squared draw
+        self.register_buffer("unread_squares", torch.from_numpy(squares).float())
+        self.register_buffer("entities", pairs.entities, persistent=False)
+        self.register_buffer("relations", pairs.relations, persistent=False)
+
+    def frobenius(self) -> Tensor:
+        squares = torch.linalg.vector_norm(self.values.detach(), dim=1).square()
+        return self.unread_squares.index_add(0, self.relations, squares).sqrt()
+
+    def scale_(self, factors: Tensor) -> None:
+        self.values.detach().mul_(factors[self.relations, None])
+        self.unread_squares.mul_(factors.square())
+
+    def on_pairs(self, rows: Tensor | None, pairs: Pairs) -> Tensor:
+        return self.values
+
+    def on_own_rows(self, rows: Tensor | None) -> Tensor:
+        return self.values
+
+    def slot(self) -> Slot:
+        rows, places = self.values.split(self.counts), self.entities.split(self.counts)
+
+        def matrix(i: int) -> Tensor:
+            return self.values.new_zeros(self.shape).index_copy(0, places[i], rows[i])
+
+        return Slot(Family(self.count, self.shape, matrix, rows.__getitem__))
+
+    def assign_(self, matrix: Callable[[int], Tensor]) -> None:
+        places = self.entities.split(self.counts)
+        for i, target in enumerate(self.values.detach().split(self.counts)):
+            target.copy_(matrix(i)[places[i]])
+        self.unread_squares.zero_()
