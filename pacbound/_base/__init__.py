@@ -1,0 +1,1 @@
+"""What every other part may use: errors, records, limits, safe writing and the network loader."""

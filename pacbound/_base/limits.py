@@ -1,0 +1,15 @@
+"""Limits on input, all well above real use. docs/formats.md lists them."""
+
+LINE_CHARACTERS = 1_000_000
+UNPACKED_BYTES = 8 * 2**30
+UNPACKED_RATIO = 1_000  # gzip reaches about 1,030 on a run of one byte; triples stay under 100
+ROWS = 100_000_000
+SETTINGS_BYTES = 2**20
+RECORD_BYTES = 2**30
+BOUND_LAYERS = 1_000
+NETWORK_LAYERS = 64
+WIDTH = 2**16
+GRID_RUNS = 10_000
+COMPARED_MODELS = 200
+POOL_SIZE = 10**12
+EXACT_NORMALISER_SIZE = 20_000_000

@@ -1,0 +1,35 @@
+"""The one way from pacbound to the `models` package, whose name users may have taken."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+_OURS = Path(__file__).resolve().parents[2] / "models" / "__init__.py"
+_SPARE_NAME = "_pacbound_models"
+
+
+def _name_is_ours() -> bool:
+    try:
+        found = importlib.util.find_spec("models")
+    except ValueError:  # a stand-in without a spec sits in sys.modules
+        return False
+    return bool(found and found.origin and Path(found.origin).resolve() == _OURS)
+
+
+def _load() -> ModuleType:
+    if _name_is_ours():
+        return importlib.import_module("models")
+    spec = importlib.util.spec_from_file_location(_SPARE_NAME, _OURS)
+    assert spec and spec.loader
+    module = sys.modules[_SPARE_NAME] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+if TYPE_CHECKING:
+    import models as models
+else:
+    models = _load()

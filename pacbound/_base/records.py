@@ -1,0 +1,71 @@
+"""Frozen, validated records whose errors give rule, value and remedy."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from .errors import InputError, shown
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, got {value}")
+    return value
+
+
+def _check_delta(delta: float) -> float:
+    if not 0 < delta < 1:
+        raise ValueError(f"must be between 0 and 1, got {delta:g}; for 95% confidence pass 0.05")
+    return delta
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Real = Annotated[float, BeforeValidator(_not_a_flag)]
+Count = Annotated[Whole, Field(ge=0)]
+Size = Annotated[Whole, Field(ge=1)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+Positive = Annotated[Real, Field(gt=0)]
+NonNegative = Annotated[Real, Field(ge=0)]
+Share = Annotated[Real, Field(ge=0, le=1)]
+OpenShare = Annotated[Real, Field(gt=0, lt=1)]
+Delta = Annotated[Real, AfterValidator(_check_delta)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            problems = [self._describe(problem) for problem in error.errors()[:8]]
+            raise InputError("; ".join(problems)) from None
+
+    @classmethod
+    def _describe(cls, problem: Any) -> str:
+        field = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "missing":
+            return f"{field} is missing"
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(field.lower(), cls.model_fields, n=1)
+            remedy = (
+                f"did you mean {close[0]}?" if close else f"known: {', '.join(cls.model_fields)}"
+            )
+            return f"{shown(field)} is not a known setting ({remedy})"
+        if problem["type"] == "value_error":
+            return f"{field} {problem['ctx']['error']}".strip()
+        rule = problem["msg"].replace("Input should", "must", 1)
+        return f"{field} {rule}, got {shown(problem['input'])}"
+
+    @classmethod
+    def of(cls, given: "Record | Mapping[str, Any] | None" = None, /, **changes: Any) -> Self:
+        """From a record, a mapping or nothing, with some fields changed."""
+        if isinstance(given, cls) and not changes:
+            return given
+        if isinstance(given, Record):
+            given = {name: getattr(given, name) for name in given.model_fields_set}
+        if not isinstance(given, Mapping | None):
+            raise InputError(f"expected {cls.__name__} or a dict of its fields, got {shown(given)}")
+        return cls(**{**{str(key): value for key, value in (given or {}).items()}, **changes})

@@ -1,0 +1,1 @@
+"""The theorems, written once in SymPy, and their values."""
