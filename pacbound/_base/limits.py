@@ -2,7 +2,7 @@
 
 LINE_CHARACTERS = 1_000_000
 UNPACKED_BYTES = 8 * 2**30
-UNPACKED_RATIO = 1_000  # gzip reaches about 1,030 on a run of one byte; triples stay under 100
+UNPACKED_RATIO = 300  # gzip reaches about 1,030 on a run of one byte; triples stay under 100
 ROWS = 100_000_000
 SETTINGS_BYTES = 2**20
 RECORD_BYTES = 2**30
@@ -13,3 +13,4 @@ GRID_RUNS = 10_000
 COMPARED_MODELS = 200
 POOL_SIZE = 10**12
 EXACT_NORMALISER_SIZE = 20_000_000
+ROUNDS = 100

@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+SHEET_VERSION = 1
+
 # Spreadsheets run what starts like a formula, and rewrite what looks like a number or a date.
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _AT_RISK = re.compile(

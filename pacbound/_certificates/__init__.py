@@ -1,0 +1,1 @@
+"""Limits on the unseen error, as pure functions of numbers and arrays."""

@@ -1,0 +1,97 @@
+"""How many labels a target needs."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from .._base import limits
+from .._base.records import Delta, OpenShare, Record, Share, Size
+from .._base.version import VERSION
+from .holdout import holdout_bound
+from .search import last_true
+
+MOST_LABELS = 1_000_000
+
+
+class _Wish(Record):
+    target: OpenShare
+    expected_error: Share
+    pool_size: Annotated[Size, Field(le=limits.POOL_SIZE)] | None
+    delta: Delta
+    rounds: Annotated[Size, Field(le=limits.ROUNDS)]
+    chance: OpenShare
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`labels` certify `target` if at most `allowed_errors` of them are errors.
+
+    At the expected error that happens with about the probability `chance`. `labels` is None
+    where no sample reaches the target. A plan is a forecast, never a guarantee.
+    """
+
+    labels: int | None
+    allowed_errors: int | None
+    target: float
+    expected_error: float
+    pool_size: int | None
+    delta: float
+    rounds: int
+    chance: float
+    proven: bool = False
+    version: str = VERSION
+
+
+def _likely_errors(wish: _Wish, labels: int) -> int:
+    """The count that a sample stays within, with the wished chance."""
+    from scipy import stats
+
+    # SciPy's hypergeometric tail is slow in a huge pool, where the binomial one is as good.
+    if wish.pool_size is None or wish.pool_size > 1_000 * labels:
+        return int(stats.binom.ppf(wish.chance, labels, wish.expected_error))
+    wrong = math.ceil(wish.expected_error * wish.pool_size - 1e-9)
+    law = stats.hypergeom(wish.pool_size, wrong, labels)
+    return last_true(lambda k: k == 0 or law.cdf(k - 1) < wish.chance, 0, labels)
+
+
+def _certifies(wish: _Wish, errors: int, labels: int) -> bool:
+    unseen = None if wish.pool_size is None else wish.pool_size - labels
+    limit = holdout_bound(errors, labels, unseen, wish.delta / wish.rounds).unseen_limit
+    return limit <= wish.target * (1 + 1e-15)
+
+
+def _labels_needed(wish: _Wish) -> int | None:
+    """Walks up in small steps: whole counts make success jagged, and it ends in a small pool."""
+    most = min(MOST_LABELS, (wish.pool_size or math.inf) - 1)
+    failed, labels = 0, 1
+    while wish.expected_error < wish.target and labels <= most:
+        if _certifies(wish, _likely_errors(wish, labels), labels):
+            return 1 + last_true(
+                lambda n: not _certifies(wish, _likely_errors(wish, n), n), failed, labels
+            )
+        failed, labels = labels, math.ceil(labels * 1.05)
+    return None
+
+
+def plan(
+    target: float,
+    expected_error: float,
+    pool_size: int | None = None,
+    delta: float = 0.05,
+    rounds: int = 1,
+    chance: float = 0.8,
+) -> Plan:
+    """The labels needed to certify an unseen error of at most `target`, given a guess of it."""
+    wish = _Wish(
+        target=target,
+        expected_error=expected_error,
+        pool_size=pool_size,
+        delta=delta,
+        rounds=rounds,
+        chance=chance,
+    )
+    labels = _labels_needed(wish)
+    allowed = labels and last_true(lambda k: _certifies(wish, k, labels), 0, labels)
+    return Plan(labels, allowed, **wish.model_dump())
