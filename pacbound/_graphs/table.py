@@ -1,0 +1,147 @@
+"""From rows of text to a graph."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from .._base.documents import check_version
+from .._base.errors import InputError
+from .._base.sheets import SHEET_VERSION, unguard
+from .cells import LabelColumn, ScoreColumn, is_label
+from .columns import FORMAT_COLUMN, Columns, Row, is_comment
+from .graph import TRUE, Graph, Ids, noted
+from .merging import renamed, without_repeats
+from .options import NAME_ROLES, ReadOptions
+
+_CHUNK_ROWS = 500  # small enough to die young, which keeps the garbage collector quiet
+
+
+class _Regular:
+    """Passes on rows of the right width, and counts those that it skips."""
+
+    def __init__(self, columns: Columns, source: object) -> None:
+        self.columns, self.source = columns, source
+        self.skipped: Counter[str] = Counter()
+
+    def __call__(self, rows: Iterable[Row]) -> Iterator[Row]:
+        roles, header, first_line = self.columns.roles, self.columns.header, self.columns.first_line
+        width, (head, relation, tail) = len(roles), (roles.index(role) for role in NAME_ROLES)
+        for row in rows:
+            line, cells = row
+            if line < first_line:
+                continue
+            named = len(cells) == width and cells[head].strip() and cells[relation].strip()
+            if named and cells[tail].strip() and cells != header:
+                yield row
+            elif mended := self._mend(line, cells):
+                yield line, mended
+
+    def _mend(self, line: int, cells: list[str]) -> list[str] | None:
+        roles, header = self.columns.roles, self.columns.header
+        is_empty = not "".join(cells).strip(" \t\xa0\x1a")
+        if is_empty or cells == header or is_comment(cells):
+            self.skipped["empty" if is_empty else "header" if cells == header else "comment"] += 1
+            return None
+        while len(cells) > len(roles) and not cells[-1].strip():
+            cells = cells[:-1]
+        # Editors strip the delimiters after the last filled cell.
+        lost = set(roles[len(cells) :])
+        if lost <= {"empty"} or (header and lost <= {"label", "skip"} and not is_label(cells[-1])):
+            cells = cells + [""] * (len(roles) - len(cells))
+        if len(cells) != len(roles):
+            remedy = "mend it, or check --delimiter and --columns"
+            if line == self.columns.first_line and not header:
+                remedy = f"if it is a title, pass --skip-lines {line}; otherwise {remedy}"
+            raise InputError(
+                f"line {line} of {self.source} has {len(cells)} fields where {len(roles)} are "
+                f"expected; {remedy}"
+            )
+        for role in NAME_ROLES:
+            if not cells[roles.index(role)].strip():
+                raise InputError(f"line {line} of {self.source} has no {role}; mend or remove it")
+        return cells
+
+    def notes(self) -> list[str]:
+        kinds = {"empty": "Empty rows", "header": "Repeated headers", "comment": "Comment lines"}
+        return [f"{kinds[kind]} skipped in {self.source}: {n:,}." for kind, n in self.skipped.items()]
+
+
+def _ids(names: defaultdict[str, int], cells: Sequence[str]) -> Ids:
+    return np.fromiter(map(names.__getitem__, cells), np.int64, len(cells))
+
+
+def _check_unread(role: str, cells: Sequence[str], lines: Sequence[int], source: object) -> None:
+    for text in dict.fromkeys(cell for cell in cells if cell.strip()):
+        place = f"line {lines[cells.index(text)]} of {source}"
+        if role == "empty":
+            raise InputError(f"{place} fills a column that is empty above it; pass --columns")
+        check_version(int(text) if text.strip().isdecimal() else text, SHEET_VERSION, place)
+
+
+def _collect(rows: Iterator[Row], roles: list[str], options: ReadOptions, source: str) -> Graph:
+    entities: defaultdict[str, int] = defaultdict(count().__next__)
+    relations: defaultdict[str, int] = defaultdict(count().__next__)
+    labels, scores = LabelColumn(source, options), ScoreColumn(source, options)
+    parts: defaultdict[str, list[Any]] = defaultdict(list)
+    while chunk := list(islice(rows, _CHUNK_ROWS)):
+        lines, table = zip(*chunk, strict=True)
+        parts["line"].append(np.array(lines))
+        for role, cells in zip(roles, zip(*table, strict=True), strict=True):
+            if role in NAME_ROLES:
+                parts[role].append(_ids(relations if role == "relation" else entities, cells))
+            elif role in ("label", "score"):
+                parts[role].append((labels if role == "label" else scores).read(cells, lines))
+            elif role != "skip":
+                _check_unread(role, cells, lines, source)
+    scores.finish()
+    if not parts:
+        raise InputError(f"{source} holds no triples")
+    whole = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
+    return Graph(
+        source,
+        list(entities),
+        list(relations),
+        np.stack([whole.pop(role) for role in NAME_ROLES], axis=1),
+        whole.get("label", np.full(len(whole["line"]), TRUE, np.int8)),
+        scores=whole.get("score"),
+        _has_labels="label" in roles,
+        _lines=whole["line"],
+    )
+
+
+def _space_notes(graph: Graph) -> list[str]:
+    spaced = [name for name in (*graph.entities, *graph.relations) if name != name.strip()]
+    if not spaced:
+        return []
+    return [
+        f"Names in {graph.name} that begin or end with a space: {len(spaced):,}, such as "
+        f"{spaced[0]!r}. They were kept as they are; --trim strips the spaces."
+    ]
+
+
+def graph_from_rows(
+    rows: Iterable[Row], columns: Columns, options: ReadOptions, source: str
+) -> Graph:
+    roles, regular = list(columns.roles), _Regular(columns, source)
+    header = [name.strip() for name in columns.header or []]
+    is_our_sheet = FORMAT_COLUMN in header[: len(roles)]
+    if is_our_sheet:
+        roles[header.index(FORMAT_COLUMN)] = "version"
+    graph = _collect(regular(rows), roles, options, source)
+    if columns.promised_rows not in (None, len(graph)):
+        raise InputError(
+            f"line {columns.first_line - 1} of {source} promises {columns.promised_rows:,} triples "
+            f"but {len(graph):,} follow, so the file may be cut short; if it is whole, pass "
+            f"--skip-lines {columns.first_line - 1} and give the order with --columns"
+        )
+    if not columns.counts_lines:
+        graph = replace(graph, _lines=None)
+    if is_our_sheet:
+        graph = renamed(graph, unguard, unguard)
+    tidy = str.strip if options.trim else str
+    graph = without_repeats(renamed(graph, tidy, tidy))
+    return noted(graph, *columns.notes, *regular.notes(), *_space_notes(graph))
