@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from ._reed_diffusion import Diffusion as Diffusion
     from ._reed_expansion import Expansion as Expansion
     from ._reed_expansion import Slot as Slot
+    from ._reed_general import general_layout as general_layout
     from ._reed_general import to_general as to_general
     from ._reed_network import ReED as ReED
     from ._reed_pairs import Batch as Batch
+    from ._reed_semantic import GeneralSM as GeneralSM
 
 _HOMES = {
     "Architecture": "architecture",
@@ -29,12 +31,14 @@ _HOMES = {
     "Diffusion": "diffusion",
     "ENCODERS": "catalogue",
     "Expansion": "expansion",
+    "GeneralSM": "semantic",
     "GraphInputs": "architecture",
     "LIPSCHITZ": "catalogue",
     "Layout": "architecture",
     "ReED": "network",
     "Slot": "expansion",
     "activation": "activations",
+    "general_layout": "general",
     "to_general": "general",
 }
 __all__ = ["Architecture", "GraphInputs", "ReED"]

@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-from ._reed_expansion import Expansion
+from ._reed_architecture import Layout
 from ._reed_network import ReED
 from ._reed_weights import Matrices
 
 
-def to_general(model: ReED, expansion: Expansion | None = None) -> ReED:
-    """A float64 general ReED with the same scores. It forms every matrix, so mind the memory."""
-    layout, expansion = model.layout, expansion or model.expand()
+def general_layout(layout: Layout) -> Layout:
     architecture = replace(
         layout.architecture,
         encoder="ramp",
@@ -20,7 +18,13 @@ def to_general(model: ReED, expansion: Expansion | None = None) -> ReED:
         # A decoder alone has its clipping inside the expanded matrices.
         entity_radius=layout.architecture.entity_radius if layout.depth else None,
     )
-    general = ReED(architecture, layout.inputs).double().requires_grad_(False)
+    return Layout(architecture, layout.inputs)
+
+
+def to_general(model: ReED) -> ReED:
+    """A float64 general ReED with the same scores. It forms every matrix, so mind the memory."""
+    layout, expansion = general_layout(model.layout), model.expand()
+    general = ReED(layout.architecture, layout.inputs).double().requires_grad_(False)
     parts = [*general.layers, general.false_score, general.true_score]
     for part, slots in zip(parts, expansion.layers + expansion.scores, strict=True):
         for name, group in part.named_children():

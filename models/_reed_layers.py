@@ -42,7 +42,7 @@ class Site:
     def per_relation_on_relations(self) -> Matrices:
         count, shape = self.layout.relation_rows, (self.relation_width, self.width)
         if self.relations_one_hot:
-            own = torch.arange(count)
+            own = torch.arange(count, device="cpu")
             return ReadRows(self.rng, Pairs(own, own, [1] * count), shape)
         return Matrices(self.rng, count, shape)
 

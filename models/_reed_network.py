@@ -124,7 +124,7 @@ def _as_rows(features: NDArray[np.floating] | None, rows: int) -> Tensor | None:
         return None
     if features.ndim != 2 or len(features) < rows:
         raise ValueError(f"features need {rows} rows, got shape {features.shape}")
-    return torch.tensor(features[:rows], dtype=torch.float32)
+    return torch.tensor(features[:rows], dtype=torch.float32, device="cpu")
 
 
 def _longest_row(rows: Tensor | None) -> float:

@@ -4,7 +4,7 @@ Throughout the network, `None` in place of a representation stands for one-hot r
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -16,6 +16,8 @@ from ._reed_pairs import Pairs
 
 
 def _normal(rng: np.random.Generator, shape: tuple[int, ...], deviation: float) -> nn.Parameter:
+    if torch.get_default_device().type == "meta":  # a dry run that only counts
+        return nn.Parameter(torch.empty(shape))
     return nn.Parameter(torch.from_numpy(rng.standard_normal(shape, np.float32)).mul_(deviation))
 
 
@@ -41,6 +43,10 @@ class Matrices(nn.Module):
 
     def scale_(self, factors: Tensor) -> None:
         self.values.detach().mul_(factors[:, None, None])
+
+    def pieces(self, like_values: Tensor) -> Sequence[Tensor]:
+        """Views of a tensor shaped like `values`, one per matrix."""
+        return like_values.unbind()
 
     def times(self, rows: Tensor | None) -> Tensor:
         """All rows times the only matrix."""
@@ -95,6 +101,9 @@ class ReadRows(Matrices):
     def scale_(self, factors: Tensor) -> None:
         self.values.detach().mul_(factors[self.relations, None])
         self.unread_squares.mul_(factors.square())
+
+    def pieces(self, like_values: Tensor) -> Sequence[Tensor]:
+        return like_values.split(self.counts)
 
     def on_pairs(self, rows: Tensor | None, pairs: Pairs) -> Tensor:
         return self.values

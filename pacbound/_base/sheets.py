@@ -1,6 +1,7 @@
 """CSV for spreadsheets, in which a user's text stays text."""
 
 import csv
+import functools
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -32,5 +33,6 @@ def sheet_text(
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator=newline)
     writer.writerow(header)
-    writer.writerows([guard(x) if isinstance(x, str) else x for x in row] for row in rows)
+    guarded = functools.cache(guard)
+    writer.writerows([guarded(x) if isinstance(x, str) else x for x in row] for row in rows)
     return buffer.getvalue()

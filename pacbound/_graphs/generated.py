@@ -3,6 +3,7 @@
 import numpy as np
 
 from .graph import TRUE, Graph
+from .randomness import Stream
 
 NAME = "generated"
 
@@ -14,10 +15,10 @@ def generated_graph(
 
     About `triples` facts are drawn from those that the rules allow.
     """
-    rng = np.random.default_rng(seed)
-    leads_to = rng.integers(kinds, size=(relations, kinds))
-    heads, middles = rng.integers(entities, size=triples), rng.integers(relations, size=triples)
-    members = rng.integers(entities // kinds, size=triples)
+    rng = Stream(seed, "rules")
+    leads_to = rng.below(kinds, relations * kinds).reshape(relations, kinds)
+    heads, middles = rng.below(entities, triples), rng.below(relations, triples)
+    members = rng.below(entities // kinds, triples)
     tails = members * kinds + leads_to[middles, heads % kinds]
     facts = np.unique(np.stack([heads, middles, tails], axis=1), axis=0)
     return Graph(

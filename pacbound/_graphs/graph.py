@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 TRUE, FALSE, UNLABELLED, UNSURE = 1, 0, -1, -2
 Ids = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Scores = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Graph:
     _in_train: Mask | None = field(default=None, repr=False)
     _lines: Ids | None = field(default=None, repr=False)
     _origin: str = field(default="", repr=False)
+    _reading: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.triples)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._base.errors import InputError
 from .graph import FALSE, TRUE, Graph, Ids, Mask, canonical_order, keys, keys_of, noted
+from .randomness import Stream
 
 Negatives = Literal["uniform", "plausible"]
 _ATTEMPTS = 200
@@ -19,11 +20,11 @@ def among(wanted: NDArray[Any], sorted_keys: NDArray[Any]) -> Mask:
     return found
 
 
-def corrupt(facts: Ids, entities: int, rng: np.random.Generator) -> Ids:
+def corrupt(facts: Ids, entities: int, rng: Stream) -> Ids:
     """Replace each triple's head or tail by any entity."""
     changed = facts.copy()
-    places = 2 * rng.integers(2, size=len(facts))
-    changed[np.arange(len(facts)), places] = rng.integers(entities, size=len(facts))
+    places = 2 * rng.below(2, len(facts))
+    changed[np.arange(len(facts)), places] = rng.below(entities, len(facts))
     return changed
 
 
@@ -35,15 +36,15 @@ class _Plausible:
         slot, self.entities = np.unique(np.concatenate(slots), axis=0).T
         self.starts = np.searchsorted(slot, np.arange(2 * relations + 1))
 
-    def __call__(self, facts: Ids, entities: int, rng: np.random.Generator) -> Ids:
-        changed, sides = facts.copy(), rng.integers(2, size=len(facts))
+    def __call__(self, facts: Ids, entities: int, rng: Stream) -> Ids:
+        changed, sides = facts.copy(), rng.below(2, len(facts))
         slots = 2 * facts[:, 1] + sides
-        chosen = rng.integers(self.starts[slots], self.starts[slots + 1])
+        chosen = self.starts[slots] + rng.below(np.diff(self.starts)[slots], len(facts))
         changed[np.arange(len(facts)), 2 * sides] = self.entities[chosen]
         return changed
 
 
-def with_negatives(graph: Graph, kind: Negatives, rng: np.random.Generator) -> Graph:
+def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
     """Add one distinct false triple per true one, never a triple that the graph holds."""
     order = canonical_order(graph)
     waiting = order[graph.labels[order] == TRUE]

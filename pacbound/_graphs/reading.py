@@ -51,5 +51,16 @@ def read_graph(
         return source
     chosen = ReadOptions.of(options, **changes)
     if isinstance(source, str | os.PathLike):
-        return _read_named(os.fspath(source), chosen)
-    return read_frame(source, chosen)
+        graph = _read_named(os.fspath(source), chosen)
+    else:
+        graph = read_frame(source, chosen)
+    return replace(graph, _reading=chosen.model_dump(exclude_defaults=True))
+
+
+def reading_of(graph: Graph) -> ReadOptions:
+    return ReadOptions.of(graph._reading)
+
+
+def source_of(graph: Graph) -> dict[str, Any]:
+    """What it takes to read the graph again."""
+    return {"origin": graph._origin, "options": graph._reading}

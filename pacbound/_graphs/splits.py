@@ -7,40 +7,29 @@ import numpy as np
 from .._base.errors import InputError
 from .graph import UNLABELLED, Graph, Ids, Mask, canonical_order, noted, subset
 from .negatives import Negatives, with_negatives
+from .randomness import Stream
 
-_STREAMS = ("negatives", "split", "learning", "draw", "threshold", "noise", "shift")
 TRAIN_SHARE = 0.8
-
-
-def stream(seed: int, purpose: str) -> np.random.Generator:
-    """Each use of the seed gets numbers of its own, so that none can steer another."""
-    return np.random.default_rng([seed, _STREAMS.index(purpose)])
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """Triples in canonical order, and the words that say what they are."""
-
-    graph: Graph
-    description: str
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Rows of a pool. `is_drawn` says that pacbound drew the checked ones from the rest."""
+    """Rows of a pool."""
 
     support: Ids
     checked: Ids
     unseen: Ids
-    is_drawn: bool = True
 
 
 def in_order(graph: Graph) -> Graph:
     return subset(graph, canonical_order(graph))
 
 
-def labelled_pool(graph: Graph, negatives: Negatives, seed: int) -> Pool:
-    """All labelled triples; where none is false, a generated false one per true one."""
+def labelled_pool(graph: Graph, negatives: Negatives, seed: int) -> tuple[Graph, str]:
+    """The labelled triples in canonical order, and the words that say what they are.
+
+    Where none is false, a false one is generated for each.
+    """
     labelled = graph.labels > UNLABELLED
     if not graph.positives:
         raise InputError(f"{graph.name} has no true triple, so there is nothing to learn from")
@@ -50,17 +39,17 @@ def labelled_pool(graph: Graph, negatives: Negatives, seed: int) -> Pool:
     if graph.negatives:
         text = f"{graph.positives:,} true and {graph.negatives:,} false triples as given"
     else:
-        graph = with_negatives(graph, negatives, stream(seed, "negatives"))
+        graph = with_negatives(graph, negatives, Stream(seed, "negatives"))
         text = f"{graph.positives:,} true triples and {graph.negatives:,} generated {negatives} false ones"
-    return Pool(in_order(subset(graph, graph.labels > UNLABELLED)), f"{graph.name}, {text}")
+    return in_order(subset(graph, graph.labels > UNLABELLED)), f"{graph.name}, {text}"
 
 
-def _cut(rows: Ids, share: float) -> tuple[Ids, Ids]:
+def cut(rows: Ids, share: float) -> tuple[Ids, Ids]:
     size = round(share * len(rows))
     return np.sort(rows[:size]), np.sort(rows[size:])
 
 
-def _checked(split: Split, name: str) -> Split:
+def checked_split(split: Split, name: str) -> Split:
     sizes = len(split.support), len(split.checked), len(split.unseen)
     if not all(sizes):
         raise InputError(
@@ -72,15 +61,15 @@ def _checked(split: Split, name: str) -> Split:
 
 def given_split(graph: Graph, in_train: Mask, support_share: float, seed: int) -> Split:
     """The training triples are given; only the support is drawn from among them."""
-    shuffled = stream(seed, "split").permutation(np.flatnonzero(in_train))
-    split = Split(*_cut(shuffled, support_share), np.flatnonzero(~in_train), is_drawn=False)
-    return _checked(split, graph.name)
+    shuffled = Stream(seed, "split").shuffled(np.flatnonzero(in_train))
+    split = Split(*cut(shuffled, support_share), np.flatnonzero(~in_train))
+    return checked_split(split, graph.name)
 
 
 def drawn_split(graph: Graph, support_share: float, seed: int) -> Split:
     """Depends on the pool's size and the seed alone, never on a label."""
     share = TRAIN_SHARE if graph._in_train is None else float(graph._in_train.mean())
-    shuffled = stream(seed, "split").permutation(len(graph))
+    shuffled = Stream(seed, "split").shuffled(np.arange(len(graph)))
     train_size = round(share * len(graph))
-    split = Split(*_cut(shuffled[:train_size], support_share), np.sort(shuffled[train_size:]))
-    return _checked(split, graph.name)
+    split = Split(*cut(shuffled[:train_size], support_share), np.sort(shuffled[train_size:]))
+    return checked_split(split, graph.name)

@@ -1,0 +1,46 @@
+"""Two-sample tests: do the checked triples look like the unseen ones?"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Only a clear shift withholds a guarantee. A uniform draw fails either test once in a thousand.
+CLEAR = 1e-3
+_EXPECTED_PER_CELL = 5
+
+
+def _scores_p(scores: NDArray[np.float64], is_checked: NDArray[np.bool_]) -> float:
+    from scipy import stats
+
+    ranks = np.nan_to_num(scores, nan=-np.inf)
+    return float(stats.ks_2samp(ranks[is_checked], ranks[~is_checked], method="asymp").pvalue)
+
+
+def _relations_p(relations: NDArray[np.int64], is_checked: NDArray[np.bool_]) -> float:
+    """Chi-squared, with rare relations joined until each cell expects enough triples."""
+    from scipy import stats
+
+    totals = np.bincount(relations)
+    needed = _EXPECTED_PER_CELL / min(is_checked.mean(), 1 - is_checked.mean())
+    cells, cell, filled = np.zeros(len(totals), np.int64), 0, 0
+    for relation in np.argsort(totals, kind="stable"):
+        cells[relation], filled = cell, filled + totals[relation]
+        if filled >= needed:
+            cell, filled = cell + 1, 0
+    if cell < 2:
+        return 1.0
+    joined = cells.clip(max=cell - 1)[relations]
+    table = [np.bincount(joined[rows], minlength=cell) for rows in (is_checked, ~is_checked)]
+    return float(stats.chi2_contingency(table).pvalue)
+
+
+def clear_shift(
+    is_checked: NDArray[np.bool_], relations: NDArray[np.int64], scores: NDArray[np.float64] | None
+) -> str | None:
+    """In words, what differs clearly. Passing does not show that a draw was uniform."""
+    if min(is_checked.sum(), (~is_checked).sum()) < 2:
+        return None
+    p_values = {"relations": _relations_p(relations, is_checked)}
+    if scores is not None:
+        p_values["scores"] = _scores_p(scores, is_checked)
+    found = [f"{what} (p = {p:.0e})" if p else f"{what} (p < 1e-300)" for what, p in p_values.items() if p < CLEAR]
+    return " and ".join(found) or None

@@ -1,0 +1,75 @@
+"""A sweep's table of results: a row per run, with its settings, losses, gap and bounds."""
+
+import csv
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from .._base.documents import check_version
+from .._base.errors import InputError
+from .._base.records import Count, Positive, Real, Record, Seed, Share, Size
+from .._base.sheets import sheet_text, unguard
+from .._base.writing import PathLike, write_file
+
+FORMAT_VERSION = 1
+
+
+class RunSettings(Record):
+    """One run under the paper's protocol. The defaults are its centre on UMLS-43."""
+
+    data: str
+    features: Literal["none", "given"] = "none"
+    encoder: str = "ramp"
+    decoder: str = "td"
+    layers: Count = 2
+    width: Size = 48
+    aggregator: Literal["mean", "sum"] = "mean"
+    norm: Positive = 12.5
+    margin: Positive = 0.75
+    learning_rate: Positive = 2e-4
+    epochs: Size = 2000
+    seed: Seed = 0
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in RunSettings.model_fields)
+
+
+class RunResult(RunSettings):
+    margin_loss: Share
+    train_error: Share
+    full_loss: Share
+    gap: Real
+    paper_log10_gap: Real
+    explicit_log10_gap: Real
+    layerwise_log10_gap: Real
+
+
+def read_results(path: PathLike) -> list[RunResult]:
+    try:
+        with Path(path).open(encoding="utf-8-sig", newline="") as file:
+            reader = csv.DictReader(file)
+            if set(reader.fieldnames or ()) != {"format_version", *RunResult.model_fields}:
+                version = next(reader, {}).get("format_version") or ""
+                check_version(int(version) if version.isdecimal() else 1, FORMAT_VERSION, path)
+                raise InputError(f"{path} is not a table from pacbound sweep; choose another file")
+            return [_parse(row, f"line {reader.line_num} of {path}") for row in reader]
+    except (OSError, UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def _parse(row: dict[str, str], place: str) -> RunResult:
+    version = row.pop("format_version")
+    check_version(int(version) if version.isdecimal() else version, FORMAT_VERSION, place)
+    try:
+        return RunResult.of(row, data=unguard(row["data"] or ""))
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def write_results(path: PathLike, results: Iterable[RunResult]) -> None:
+    """Sorted by settings, so that the order in which runs finish leaves no trace."""
+    ordered = sorted(results, key=lambda result: result.key)
+    rows = ([FORMAT_VERSION, *result.model_dump().values()] for result in ordered)
+    text = sheet_text(["format_version", *RunResult.model_fields], rows, newline="\n")
+    write_file(path, text, overwrite=True)

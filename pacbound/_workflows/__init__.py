@@ -1,0 +1,1 @@
+"""The jobs that users run: train, certify, audit, stress and sweep."""

@@ -1,0 +1,153 @@
+"""From labelled examples to a trained network, choosing settings on the support alone."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from .._base.network import models
+from .._graphs.graph import Graph, Ids
+from .._graphs.randomness import Stream
+from .fitting import Recipe, fit
+from .losses import Examples, HingeLoss, LogisticLoss, Loss
+from .presets import PAPER_EPOCHS, PAPER_MARGIN, PAPER_RATES, STANDARD_MARGIN
+from .progress import Progress, silent
+from .resources import check_memory, checked_device
+from .settings import TrainOptions
+from .spec import ModelSpec, layout_of
+
+STEPS = 200
+BATCH_SIZE = 65_536
+MOST_EDGES = 250_000
+SEARCHED_SIZES = range(100, 100_001)
+_VALIDATION_SHARE, _LOOKS, _FEWEST_EPOCHS = 0.2, 4, 15
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the standard protocol settles on the support.
+
+    Messages pass along the support's true triples ("facts") or along all of the pool's, whose
+    labels play no part ("pool"). `extra_weight` is that of the extra false triples.
+    """
+
+    edges: str = "facts"
+    extra_weight: float = 0.05
+    epochs: int | None = None
+
+
+# Extra false triples help where the pool's are random, and harm where they are hard.
+CANDIDATES = (Choice("facts", 0.3), Choice("facts", 0.05), Choice("pool", 0.02), Choice("pool", 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    model: "models.ReED"
+    choice: Choice
+    seconds_per_epoch: float
+
+
+def margin_of(options: TrainOptions) -> float:
+    return options.margin or (PAPER_MARGIN if options.protocol == "paper" else STANDARD_MARGIN)
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """Sees the pool's triples, and no labels but those of the examples that it is handed."""
+
+    pool: Graph
+    spec: ModelSpec
+    options: TrainOptions
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        blind = replace(self.pool, labels=np.empty(0, np.int8))
+        object.__setattr__(self, "pool", blind)
+
+    def recipe(self, size: int, choice: Choice) -> Recipe:
+        options = self.options
+        if options.protocol == "paper":
+            rate = options.learning_rate or PAPER_RATES[models.DECODERS[self.spec.decoder].family]
+            return Recipe(options.epochs or PAPER_EPOCHS, rate, options.batch_size, options.seed)
+        batch_size = options.batch_size or BATCH_SIZE
+        epochs = max(_FEWEST_EPOCHS, math.ceil(STEPS / math.ceil(size / batch_size)))
+        rate = options.learning_rate or (0.01 if self.spec.layers else 0.02)
+        return Recipe(options.epochs or choice.epochs or epochs, rate, batch_size, options.seed)
+
+    def edges(self, support: Examples, choice: Choice) -> Ids:
+        facts = support.triples[support.truth]
+        if not self.spec.layers:
+            return facts[:0]
+        if self.options.protocol == "paper":
+            return facts[: len(facts) // 2]
+        edges = facts if choice.edges == "facts" else self.pool.triples
+        rows = Stream(self.options.seed, "learning", salt=3).shuffled(np.arange(len(edges)))
+        return edges[np.sort(rows[:MOST_EDGES])]
+
+    def network(self, edges: Ids, recipe: Recipe, size: int) -> "models.ReED":
+        layout, device = layout_of(self.spec, self.pool, edges), checked_device(self.options.device)
+        check_memory(layout, min(size, recipe.batch_size or size), device)
+        return models.ReED(layout.architecture, layout.inputs, self.options.seed).to(device)
+
+    def loss(self, model: "models.ReED", choice: Choice) -> Loss:
+        if self.options.protocol == "paper":
+            return HingeLoss(model, margin_of(self.options))
+        return LogisticLoss(model, self.pool.triples, choice.extra_weight, self.options.seed)
+
+    def run(
+        self,
+        support: Examples,
+        examples: Examples,
+        choice: Choice,
+        after_epoch: Callable[["models.ReED", int, int], None],
+    ) -> Trained:
+        recipe = self.recipe(len(examples), choice)
+        model = self.network(self.edges(support, choice), recipe, len(examples))
+        seconds = fit(
+            self.loss(model, choice),
+            examples,
+            recipe,
+            self.spec,
+            lambda epoch: after_epoch(model, epoch, recipe.epochs),
+        )
+        return Trained(model, replace(choice, epochs=recipe.epochs), seconds)
+
+    def choose(self, support: Examples) -> Choice:
+        """Train each candidate on most of the support, and count its errors on the rest."""
+        if self.options.protocol == "paper" or len(support) not in SEARCHED_SIZES:
+            return Choice()
+        order = Stream(self.options.seed, "learning").shuffled(np.arange(len(support)))
+        cut = round(_VALIDATION_SHARE * len(order))
+        held, used = support[np.sort(order[:cut])], support[np.sort(order[cut:])]
+        errors: dict[Choice, float] = {}
+        for number, candidate in enumerate(CANDIDATES):
+
+            def look(
+                model: "models.ReED", epoch: int, epochs: int, done: int = number, choice: Choice = candidate
+            ) -> None:
+                self.progress("Choosing settings", done * epochs + epoch, len(CANDIDATES) * epochs)
+                may_stop = not self.options.epochs and epoch % max(1, epochs // _LOOKS) == 0
+                if may_stop or epoch == epochs:
+                    errors[replace(choice, epochs=epoch)] = _soft_errors(model, held)
+
+            self.run(used, used, candidate, look)
+        return min(errors, key=errors.__getitem__)
+
+    def learn(self, support: Examples, examples: Examples | None = None) -> Trained:
+        """The graph and the settings come from `support`, the weights from `examples`."""
+        return self.run(
+            support,
+            support if examples is None else examples,
+            self.choose(support),
+            lambda _, epoch, epochs: self.progress("Training", epoch, epochs),
+        )
+
+
+def _soft_errors(model: "models.ReED", held: Examples) -> float:
+    """A close call counts as about half an error, which steadies a choice on few triples."""
+    with torch.no_grad():
+        margins = model.margins(model.batch(held.triples)).cpu()
+    signed = margins * torch.as_tensor(np.where(held.truth, 1, -1))
+    return float(torch.sigmoid(-4 * signed).nan_to_num(1).sum())

@@ -1,0 +1,10 @@
+"""How long jobs tell of their progress."""
+
+from collections.abc import Callable
+
+# Called with the stage's name, the steps done and the steps in all.
+Progress = Callable[[str, int, int], None]
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """Shows nothing."""
