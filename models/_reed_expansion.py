@@ -10,7 +10,7 @@ from torch import Tensor
 
 @dataclass(eq=False)
 class Family:
-    """`count` matrices of one shape. `reduced(i)` is a smaller one with the same singular values."""
+    """`count` matrices of one shape. `reduced(i)` is smaller, with the same singular values."""
 
     count: int
     shape: tuple[int, int]

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from ._formulas.bounds import margin_bound, sm_bound, td_bound
     from ._formulas.stats import Stats
     from ._graphs.features import with_features
-    from ._graphs.reading import read_graph
     from ._graphs.options import ReadOptions
+    from ._graphs.reading import read_graph
     from ._workflows.auditing import AuditOptions, audit
     from ._workflows.certifying import certify
     from ._workflows.graph_bounds import graph_stats

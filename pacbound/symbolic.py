@@ -1,7 +1,7 @@
 """The formulas as SymPy expressions: the very ones that the calculator evaluates.
 
-`paper` and `explicit` each have kappa, tau, eta, zeta, theta, margin_gap (Theorem 4.3), td_gap (4.4)
-and sm_gap (4.5). `symbols` has one symbol per field of `Stats`; `diffusion_norms` stands for Σ k_r.
+`paper` and `explicit` each have kappa, tau, eta, zeta, theta, margin_gap (Theorem 4.3), td_gap
+(4.4) and sm_gap (4.5). `symbols` has a symbol per field of `Stats`; `diffusion_norms` is Σ k_r.
 """
 
 from ._formulas.symbols import symbols

@@ -12,7 +12,7 @@ class InputError(ValueError):
 def require_extra(module: str, extra: str, purpose: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f"{purpose} needs the {extra} extra; in pacbound's folder, run: pip install '.[{extra}]'"
+            f"{purpose} needs the {extra} extra; in pacbound's folder run pip install '.[{extra}]'"
         )
 
 

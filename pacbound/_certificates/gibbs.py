@@ -39,7 +39,7 @@ class _Posterior(Record):
 
 @dataclass(frozen=True)
 class GibbsBound:
-    """With probability 1 − delta, limits on the Gibbs error over the pool and over its unseen part."""
+    """With probability 1 − delta, limits on the Gibbs error of the pool and its unseen part."""
 
     full_limit: float
     unseen_limit: float

@@ -42,5 +42,9 @@ def clear_shift(
     p_values = {"relations": _relations_p(relations, is_checked)}
     if scores is not None:
         p_values["scores"] = _scores_p(scores, is_checked)
-    found = [f"{what} (p = {p:.0e})" if p else f"{what} (p < 1e-300)" for what, p in p_values.items() if p < CLEAR]
+    found = [
+        f"{what} (p = {p:.0e})" if p else f"{what} (p < 1e-300)"
+        for what, p in p_values.items()
+        if p < CLEAR
+    ]
     return " and ".join(found) or None

@@ -53,7 +53,10 @@ class Checks:
         )
         # δ is shared among all the pool's groups, whose number no draw can change.
         share = level / max(1, np.count_nonzero(checked + unseen))
-        parts = [Part.of(names[i], checked[i], errors[i], unseen[i], share) for i in np.flatnonzero(unseen)]
+        parts = [
+            Part.of(names[i], checked[i], errors[i], unseen[i], share)
+            for i in np.flatnonzero(unseen)
+        ]
         return sorted(parts, key=lambda part: -part.unseen_errors)
 
 

@@ -67,7 +67,9 @@ def roles_from_header(header: Row, rows: list[Row], source: object) -> tuple[lis
         )
     roles, claims = ["skip"] * len(names), [_claim(name) for name in names]
     for role in _WORDS:
-        rivals = sorted((claim[1], i) for i, claim in enumerate(claims) if claim and claim[0] == role)
+        rivals = sorted(
+            (claim[1], i) for i, claim in enumerate(claims) if claim and claim[0] == role
+        )
         if len(rivals) > 1 and rivals[0][0] == rivals[1][0]:
             raise InputError(f"line {line} of {source} names two columns as the {role}; {advice}")
         if rivals:
@@ -75,15 +77,21 @@ def roles_from_header(header: Row, rows: list[Row], source: object) -> tuple[lis
     unread = [i for i, role in enumerate(roles) if role == "skip" and _filled(_column(rows, i))]
     unread = [i for i in unread if names[i].strip() != FORMAT_COLUMN]
     for i in unread:
-        cells = _filled(_column(rows, i))
-        is_id = bool(claims[i]) or not names[i].strip() or _counts_up(_column(rows, i))
-        if "label" not in roles and not is_id and all(map(is_label, cells)) and any(map(is_verdict, cells)):
-            if not re.fullmatch("in_(training|validation|testing)", names[i]):
-                raise InputError(
-                    f"column {shown(names[i])} on line {line} of {source} may hold labels; {advice}"
-                )
+        if "label" not in roles and _may_hold_labels(names[i], _column(rows, i)):
+            raise InputError(
+                f"column {shown(names[i])} on line {line} of {source} may hold labels; {advice}"
+            )
     listed = ", ".join(shown(names[i]) if names[i].strip() else f"{i + 1}" for i in unread)
     return roles, [f"These columns of {source} were not read: {listed}."] * bool(unread)
+
+
+def _may_hold_labels(name: str, cells: list[str]) -> bool:
+    """Taking such a file's triples as all true would be a silent misreading."""
+    is_pykeen_flag = re.fullmatch("in_(training|validation|testing)", name)
+    is_id = _claim(name) or not name.strip() or _counts_up(cells)
+    return (
+        not (is_id or is_pykeen_flag) and all(map(is_label, cells)) and any(map(is_verdict, cells))
+    )
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -107,8 +115,10 @@ def _roles_from_cells(rows: list[Row], source: object) -> list[str]:
     if len(extras) == 2 and kinds[1] == "label" and all(map(is_number, extras[0])):
         kinds[0] = "score"
     if "" in kinds or len(set(kinds)) < len(kinds):
-        guess = "skip,head,relation,tail" if _counts_up(_column(rows, used[0])) else (
-            ",".join([*NAME_ROLES, *["skip"] * (width - 4), "label"])
+        guess = (
+            "skip,head,relation,tail"
+            if _counts_up(_column(rows, used[0]))
+            else (",".join([*NAME_ROLES, *["skip"] * (width - 4), "label"]))
         )
         raise InputError(
             f"line {rows[0][0]} of {source} has {width} fields and no header that says what they "
@@ -124,7 +134,10 @@ def _roles_from_cells(rows: list[Row], source: object) -> list[str]:
 
 def _kind(cells: list[str]) -> str:
     """Most cells decide, so that a stray one is reported with its line."""
-    fractions = sum(is_number(cell) and not is_label(cell) and not cell.strip().lstrip("-").isdecimal() for cell in cells)
+    fractions = sum(
+        is_number(cell) and not is_label(cell) and not cell.strip().lstrip("-").isdecimal()
+        for cell in cells
+    )
     if fractions and 2 * sum(map(is_number, cells)) > len(cells) and 10 * fractions > len(cells):
         return "score"
     return "label" if 2 * sum(map(is_label, cells)) > len(cells) else ""
@@ -139,7 +152,9 @@ def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]
         advice = f"looks like {order}; pass --columns {order}, or --columns head,relation,tail"
         shares = len(middle & other) > max(1, len(middle) / 3) and not rival & (other | middle)
         if len(rival) < len(middle) and shares and not are_ids:
-            raise InputError(f"{source} has no header, and from line {rows[0][0]} its order {advice}")
+            raise InputError(
+                f"{source} has no header, and from line {rows[0][0]} its order {advice}"
+            )
         if 3 * len(rival) <= len(middle) and len(rival) < len(other):
             return [f"{source} was read as head,relation,tail, but its order {advice}."]
     return []
@@ -173,7 +188,11 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
     elif options.header and below and not looks_like_header(names):
         roles = _roles_from_cells(below, source)
         notes = _check_order(roles, below, source)
-    elif below and all(len(cells) == len(names) + 1 for _, cells in below) and _counts_up(_column(below, 0)):
+    elif (
+        below
+        and all(len(cells) == len(names) + 1 for _, cells in below)
+        and _counts_up(_column(below, 0))
+    ):
         roles, notes = roles_from_header((line, ["", *names]), below, source)  # R's row names
     else:
         roles, notes = roles_from_header(rows[at], below, source)
@@ -202,7 +221,9 @@ def detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Col
         return Columns(options.columns, first_line, None, promised)
     roles, notes = _roles_from_cells(rows, source), []
     names = [_column(rows, roles.index(role)) for role in NAME_ROLES]
-    if promised is not None and all(cell.strip().isdecimal() for cells in names for cell in cells if cell):
+    if promised is not None and all(
+        cell.strip().isdecimal() for cells in names for cell in cells if cell
+    ):
         swapped = {"relation": "tail", "tail": "relation"}
         note = f"{source} was read as an OpenKE file: a count, then head, tail and relation."
         roles = [swapped.get(role, role) for role in roles]

@@ -38,7 +38,9 @@ def _keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
 
 def _require_all(names: Sequence[str], table: Mapping[str, Any], source: object) -> None:
     if missing := [name for name in names if name not in table]:
-        raise InputError(f"{source} has no row for {len(missing):,} names, first {shown(missing[0])}")
+        raise InputError(
+            f"{source} has no row for {len(missing):,} names, first {shown(missing[0])}"
+        )
 
 
 def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:

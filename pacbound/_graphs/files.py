@@ -30,7 +30,9 @@ def read_vocabulary(path: Path, encoding: str | None) -> Vocabulary:
         if not text.strip():
             continue
         if not re.fullmatch("[0-9]{1,18}", digits.strip()) or not (name or not names):
-            raise InputError(f"line {number} of {path} must hold a name and an id, got {shown(text)}")
+            raise InputError(
+                f"line {number} of {path} must hold a name and an id, got {shown(text)}"
+            )
         if not name:
             promised = int(digits)
         elif names.setdefault(int(digits), name) != name:
@@ -51,7 +53,10 @@ def vocabularies(folder: Path, encoding: str | None) -> tuple[Vocabulary, Vocabu
 
 def named(graph: Graph, entities: Vocabulary, relations: Vocabulary) -> Graph:
     """Replace ids by their names."""
-    kinds = ("entity", graph.entities, entities, [0, 2]), ("relation", graph.relations, relations, [1])
+    kinds = (
+        ("entity", graph.entities, entities, [0, 2]),
+        ("relation", graph.relations, relations, [1]),
+    )
     for kind, ids, vocabulary, places in kinds:
         unknown = np.array([text.strip() not in vocabulary for text in ids])
         if len(rows := np.flatnonzero(unknown[graph.triples[:, places]].any(axis=1))):

@@ -11,7 +11,9 @@ from .graph import FALSE, TRUE, Graph, noted
 from .merging import joined, refuse_overlap
 from .options import NAME_ROLES, ReadOptions
 
-PAPER_PARTS = [f"{part}_{sign}.txt" for part in ("train", "valid", "test") for sign in ("pos", "neg")]
+PAPER_PARTS = [
+    f"{part}_{sign}.txt" for part in ("train", "valid", "test") for sign in ("pos", "neg")
+]
 _STEMS = ("train", "valid", "dev", "validation", "test")
 _ENDINGS = [
     f"{ending}{packed}"
@@ -55,7 +57,9 @@ def read_folder(folder: Path, options: ReadOptions) -> Graph:
     for i, part in enumerate(parts):
         for earlier in parts[:i]:
             refuse_overlap(part, earlier, "remove them from one, or join the files into one")
-    in_train = [np.full(len(x), p.name.startswith("train")) for x, p in zip(parts, paths, strict=True)]
+    in_train = [
+        np.full(len(x), p.name.startswith("train")) for x, p in zip(parts, paths, strict=True)
+    ]
     graph = joined(str(folder), parts, names)
     if not all(mask.all() for mask in in_train):
         graph = replace(graph, _in_train=np.concatenate(in_train))

@@ -67,7 +67,7 @@ def without_repeats(graph: Graph) -> Graph:
         clashes["different scores"] = (x != y) & ~(np.isnan(x) & np.isnan(y))
     for clash, rows in clashes.items():
         _refuse_conflict(graph, first[rows], later[rows], clash)
-    note = f"{len(later):,} repeated rows of {graph.name} were dropped, first {where(graph, later[0])}."
+    note = f"{len(later):,} repeated rows were dropped, the first on {where(graph, later[0])}."
     return noted(subset(graph, np.sort(firsts)), note)
 
 

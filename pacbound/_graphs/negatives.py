@@ -73,7 +73,9 @@ def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
         triples=np.concatenate([graph.triples, *made]),
         labels=np.append(graph.labels, np.full(wanted - len(waiting), FALSE, np.int8)),
         scores=None,
-        _in_train=None if in_train is None else np.append(in_train, in_train[np.concatenate(parents)]),
+        _in_train=None
+        if in_train is None
+        else np.append(in_train, in_train[np.concatenate(parents)]),
         _lines=None,
     )
     note = f"{len(waiting):,} true triples have no {kind} false partner: none was found."

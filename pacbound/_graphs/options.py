@@ -52,7 +52,9 @@ class ReadOptions(Record):
     def _one_character(cls, given: str | None) -> str | None:
         character = given and {**DELIMITERS, "\\t": "\t"}.get(given.lower(), given)
         if character is not None and (len(character) != 1 or character in '"\r\n'):
-            raise ValueError(f"must be {', '.join(DELIMITERS)} or one character, got {shown(given)}")
+            raise ValueError(
+                f"must be {', '.join(DELIMITERS)} or one character, got {shown(given)}"
+            )
         return character
 
     @field_validator("encoding")

@@ -64,9 +64,13 @@ def read_rdf(file: TextFile, syntax: str) -> Graph:
                 skipped["literal" if isinstance(terms[2], oxigraph.Literal) else "triple"] += 1
 
     try:
-        graph = graph_from_rows(rows(), Columns(NAME_ROLES, 1, counts_lines=False), ReadOptions(), str(file.path))
+        graph = graph_from_rows(
+            rows(), Columns(NAME_ROLES, 1, counts_lines=False), ReadOptions(), str(file.path)
+        )
     except SyntaxError as error:
-        raise InputError(f"line {error.lineno} of {file.path} is not valid RDF: {error.msg}") from None
+        raise InputError(
+            f"line {error.lineno} of {file.path} is not valid RDF: {error.msg}"
+        ) from None
     notes = [
         f"Statements of {file.path} skipped because their object is a {kind}: {n:,}."
         for kind, n in skipped.items()

@@ -40,7 +40,9 @@ def labelled_pool(graph: Graph, negatives: Negatives, seed: int) -> tuple[Graph,
         text = f"{graph.positives:,} true and {graph.negatives:,} false triples as given"
     else:
         graph = with_negatives(graph, negatives, Stream(seed, "negatives"))
-        text = f"{graph.positives:,} true triples and {graph.negatives:,} generated {negatives} false ones"
+        text = (
+            f"{graph.positives:,} true and {graph.negatives:,} generated {negatives} false triples"
+        )
     return in_order(subset(graph, graph.labels > UNLABELLED)), f"{graph.name}, {text}"
 
 

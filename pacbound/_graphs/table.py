@@ -67,7 +67,9 @@ class _Regular:
 
     def notes(self) -> list[str]:
         kinds = {"empty": "Empty rows", "header": "Repeated headers", "comment": "Comment lines"}
-        return [f"{kinds[kind]} skipped in {self.source}: {n:,}." for kind, n in self.skipped.items()]
+        return [
+            f"{kinds[kind]} skipped in {self.source}: {n:,}." for kind, n in self.skipped.items()
+        ]
 
 
 def _ids(names: defaultdict[str, int], cells: Sequence[str]) -> Ids:

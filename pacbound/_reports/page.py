@@ -46,16 +46,25 @@ def _ladder(result: Record) -> list[dict[str, Any]]:
     heights = [bound["log10_gap"] for bound in result["bounds"].values()]
     limit = certificate["unseen_limit"]
     status = "proven" if certificate["proven"] else "not proven"
-    rows.append(("this certificate", f"{numbers.power_text(math.log10(limit) if limit else None)}", status))
+    rows.append(
+        ("this certificate", f"{numbers.power_text(math.log10(limit) if limit else None)}", status)
+    )
     heights.append(math.log10(max(limit, 1e-3)))
     return [
-        {"name": name, "text": f"{gap} ({status})", "width": 100 * max(0, height + 3) / (max(*heights, 0) + 3), "is_limit": name == "this certificate"}
+        {
+            "name": name,
+            "text": f"{gap} ({status})",
+            "width": 100 * max(0, height + 3) / (max(*heights, 0) + 3),
+            "is_limit": name == "this certificate",
+        }
         for (name, gap, status), height in zip(rows, heights, strict=True)
     ]
 
 
 def report_page(result: Record) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     environment.filters.update(limit=numbers.limit_text, count="{:,}".format)
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     rows = statements.part_rows(result, most_relations=500)

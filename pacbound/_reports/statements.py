@@ -29,7 +29,10 @@ def _claim(result: Record) -> str:
         fault = "false" if _accepts_all(result) else "classified wrongly"
         return f"at most {limit} of further triples from the same source are {fault}"
     if count is None:
-        return f"the randomised predictor's expected error on the {unseen:,} unseen triples is at most {limit}"
+        return (
+            f"the randomised predictor's expected error on the {unseen:,} unseen triples "
+            f"is at most {limit}"
+        )
     if _accepts_all(result):
         return f"at most {count:,} of the remaining {unseen:,} are false ({limit})"
     return f"at most {count:,} of the {unseen:,} unseen triples ({limit}) are classified wrongly"
@@ -44,14 +47,17 @@ def statement(result: Record) -> str:
             f"show that {_claim(result)}. {pool}"
         )
     vacuous = " That is vacuous: it holds for any model." * certificate["vacuous"]
-    return f"With {confidence_text(certificate['delta'])} confidence, {_claim(result)}.{vacuous} {pool}"
+    confidence = confidence_text(certificate["delta"])
+    return f"With {confidence} confidence, {_claim(result)}.{vacuous} {pool}"
 
 
 def warnings(result: Record) -> list[str]:
     observed, found = result["observed"], []
     word = "true" if observed["commoner_label"] else "false"
     if _accepts_all(result):
-        found += ["Most checked triples are false: rejecting them all would do better."] * (word == "false")
+        found += ["Most checked triples are false: rejecting them all would do better."] * (
+            word == "false"
+        )
     elif not observed["beats_commoner"]:
         found.append(
             f'The model is no better than always answering "{word}", as far as the checked '
@@ -75,12 +81,18 @@ def subset_text(result: Record) -> str | None:
     level = f"{100 * subset['max_error']:g}%"
     if not (part := subset["part"]):
         more = subset["more_labels"]
-        advice = f"About {more:,} more labels would help." if more else "At the error seen so far, more labels would not help."
+        advice = (
+            f"About {more:,} more labels would help."
+            if more
+            else "At the error seen so far, more labels would not help."
+        )
         return f"No confident subset can be certified at {level}. {advice}"
     rule = f"a score of {subset['cutoff']:.6g} or more"
     if not _accepts_all(result):
         rule = f"a score at least {subset['cutoff']:.6g} from the threshold"
-    kept = f"{part['unseen']:,} unseen triples" + f" with {rule}" * (part["unseen"] < result["sizes"]["unseen"])
+    kept = f"{part['unseen']:,} unseen triples" + f" with {rule}" * (
+        part["unseen"] < result["sizes"]["unseen"]
+    )
     opening = "Certified" if result["certificate"]["proven"] else "Not guaranteed, but within reach"
     return (
         f"{opening} at {level}: of the {kept}, at most {part['unseen_errors']:,} "
@@ -101,34 +113,52 @@ def facts(result: Record) -> list[tuple[str, str]]:
     if observed["unseen_error"] is not None:
         rows.append(("True unseen error", share_text(observed["unseen_error"])))
     elif sizes["unseen"]:
-        rows.append(("Estimate, not a limit", f"about {round(error * sizes['unseen']):,} unseen triples are wrong"))
+        rows.append(
+            (
+                "Estimate, not a limit",
+                f"about {round(error * sizes['unseen']):,} unseen triples are wrong",
+            )
+        )
     if not _accepts_all(result):
         part = "checked" if observed["commoner_unseen_error"] is None else "unseen"
         answer = "true" if observed["commoner_label"] else "false"
-        rows.append((f'Always "{answer}"', f"{share_text(observed[f'commoner_{part}_error'])} {part} error"))
+        rows.append(
+            (f'Always "{answer}"', f"{share_text(observed[f'commoner_{part}_error'])} {part} error")
+        )
     if "kl" in terms:
         rows.append(("Posterior", f"σ = {terms['sigma']:.3g}, KL = {terms['kl']:.3g}"))
         rows.append(("Without the noise", f"at most {limit_text(terms['mean_limit'])} error"))
     if "disagreements" in terms:
-        sources = f"{terms['first_errors']:,} errors of the first model, {terms['disagreements']:,} disagreements"
-        rows.append(("Made up of", sources))
+        sources = "{first_errors:,} errors of the first model, {disagreements:,} disagreements"
+        rows.append(("Made up of", sources.format(**terms)))
     return rows
 
 
 def bound_status(bound: Record) -> str:
-    proven = "proven" if bound["proven"] else "guarantees nothing" if bound["form"] == "paper" else "not proven"
+    proven = (
+        "proven"
+        if bound["proven"]
+        else "guarantees nothing"
+        if bound["form"] == "paper"
+        else "not proven"
+    )
     return f"{proven}, {'vacuous' if bound['vacuous'] else 'not vacuous'}"
 
 
 def ladder_rows(bounds: Record) -> list[tuple[str, str, str]]:
-    return [(RUNGS[form], power_text(x["log10_gap"]), bound_status(x)) for form, x in bounds.items()]
+    return [
+        (RUNGS[form], power_text(x["log10_gap"]), bound_status(x)) for form, x in bounds.items()
+    ]
 
 
 def part_rows(result: Record, most_relations: int) -> list[tuple[str, Record]]:
     """Wrongly accepted, missed, and the relations that may hold the most errors."""
     if not (breakdown := result["breakdown"]):
         return []
-    sides = (("Wrongly accepted facts", breakdown["accepted"]), ("Missed facts", breakdown["rejected"]))
+    sides = (
+        ("Wrongly accepted facts", breakdown["accepted"]),
+        ("Missed facts", breakdown["rejected"]),
+    )
     relations = [(part["name"], part) for part in breakdown["relations"][:most_relations]]
     return [(name, part) for name, part in sides if part] + relations
 
@@ -138,6 +168,6 @@ def breakdown_caption(result: Record) -> str:
     if not certificate["proven"]:
         return "These limits are not guaranteed either."
     return (
-        f"A second statement: all these limits hold together with {confidence_text(certificate['delta'])} "
-        "confidence, so each is wider."
+        f"A second statement: all these limits hold together with "
+        f"{confidence_text(certificate['delta'])} confidence, so each is wider."
     )

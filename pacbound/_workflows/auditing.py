@@ -11,7 +11,7 @@ from pydantic import model_validator
 from .._base.errors import InputError
 from .._base.records import Delta, OpenShare, Real, Record, Seed
 from .._certificates.subsets import ConfidentSubset, largest_confident_subset
-from .._graphs.graph import Scores, UNLABELLED, Graph, Ids, Mask
+from .._graphs.graph import UNLABELLED, Graph, Ids, Mask, Scores
 from .._graphs.merging import refuse_overlap
 from .._graphs.randomness import Stream
 from .._graphs.reading import read_graph, reading_of, source_of
@@ -155,8 +155,12 @@ def _from_arrays(triples: Any, scores: Any, labels: Any) -> Graph:
     rows = rows.names() if isinstance(rows, Graph) else rows
     table = np.asarray(rows.tolist() if hasattr(rows, "tolist") else rows, dtype=object)
     if table.ndim != 2 or table.shape[1] != 3:
-        raise InputError(f"with scores or labels, triples must have shape (n, 3), got {table.shape}")
-    columns = dict(zip(("head", "relation", "tail"), table.T, strict=True), score=scores, label=labels)
+        raise InputError(
+            f"with scores or labels, triples must have shape (n, 3), got {table.shape}"
+        )
+    columns = dict(
+        zip(("head", "relation", "tail"), table.T, strict=True), score=scores, label=labels
+    )
     return read_graph({name: column for name, column in columns.items() if column is not None})
 
 
@@ -174,7 +178,10 @@ def audit(
     Or pass the triples alone, with `scores` and `labels` as arrays; None or NaN means unseen.
     `training` holds the triples that the model learnt from. Other keywords are `AuditOptions`.
     """
-    chosen, has_arrays = AuditOptions.of(options, **changes), scores is not None or labels is not None
+    chosen, has_arrays = (
+        AuditOptions.of(options, **changes),
+        scores is not None or labels is not None,
+    )
     graph = _from_arrays(table, scores, labels) if has_arrays else read_graph(table)
     inputs = {"data": source_of(graph)}
     if training is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._certificates.shift import clear_shift
-from .._graphs.graph import Scores, UNLABELLED, UNSURE, Graph, locate, subset
+from .._graphs.graph import UNLABELLED, UNSURE, Graph, Scores, locate, subset
 from .._graphs.merging import joined, refuse_overlap
 from .._graphs.negatives import with_negatives
 from .._graphs.options import ReadOptions
@@ -28,7 +28,9 @@ def after_shift_test(task: Task, scores: Scores | None) -> Task:
     if task.basis.source != "assumed":
         return task
     rows, is_checked = task.covered
-    shift = clear_shift(is_checked, task.pool.triples[rows, 1], None if scores is None else scores[rows])
+    shift = clear_shift(
+        is_checked, task.pool.triples[rows, 1], None if scores is None else scores[rows]
+    )
     if shift is None:
         return task
     reason = (
@@ -58,7 +60,9 @@ def _together(graph: Graph, parts: list[Graph]) -> Graph:
             f"the unlabelled triples use names that {graph.name} lacks, and so have no features; "
             "put them in that file with empty labels, and give the features for the whole file"
         )
-    return replace(pool, entity_features=graph.entity_features, relation_features=graph.relation_features)
+    return replace(
+        pool, entity_features=graph.entity_features, relation_features=graph.relation_features
+    )
 
 
 def _given_task(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> Task:
@@ -73,7 +77,9 @@ def _given_task(graph: Graph, candidates: Graph | None, options: CertifyOptions)
     pool = in_order(_together(graph, [graph, _without_labels(candidates)]) if candidates else graph)
     split = given_split(pool, pool.labels != UNLABELLED, options.support_share, options.seed)
     labelled = len(pool) - len(split.unseen)
-    description = f"{graph.name}, {labelled:,} labelled triples and {len(split.unseen):,} unlabelled ones"
+    description = (
+        f"{graph.name}, {labelled:,} labelled triples and {len(split.unseen):,} unlabelled ones"
+    )
     description += f" from {candidates.name}" if candidates else ""
     basis = Basis.on_trust(options.assume_uniform, options.delta)
     return Task(pool, description, split, basis, pool.notes)
@@ -92,12 +98,17 @@ def _drawn_task(graph: Graph, candidates: Graph, options: CertifyOptions) -> Tas
     sample = merged(candidates, draw, [*sheets, replace(subset(graph, rows >= 0), notes=())])
     background = subset(graph, (rows < 0) & (graph.labels > UNLABELLED))
     # Unsure, for now, marks the drawn rows: false triples must be made without their labels.
-    masked = replace(sample, labels=np.where(sample.labels == UNLABELLED, UNLABELLED, UNSURE).astype(np.int8))
+    masked = replace(
+        sample, labels=np.where(sample.labels == UNLABELLED, UNLABELLED, UNSURE).astype(np.int8)
+    )
     pool = _together(graph, [masked, background])
     if background.positives and not background.negatives:
         pool = with_negatives(pool, options.negatives, Stream(options.seed, "negatives"))
     pool = replace(pool, labels=np.concatenate([sample.labels, pool.labels[len(sample) :]]))
-    drawn, unseen = np.flatnonzero(sample.labels != UNLABELLED), np.flatnonzero(sample.labels == UNLABELLED)
+    drawn, unseen = (
+        np.flatnonzero(sample.labels != UNLABELLED),
+        np.flatnonzero(sample.labels == UNLABELLED),
+    )
     if len(background):
         split = checked_split(Split(np.arange(len(sample), len(pool)), drawn, unseen), graph.name)
     else:

@@ -9,7 +9,7 @@ import numpy as np
 from .._certificates.gibbs import GibbsBound
 from .._certificates.holdout import share_above
 from .._formulas.bounds import Bound
-from .._graphs.graph import Scores, UNLABELLED, Graph
+from .._graphs.graph import UNLABELLED, Graph, Scores
 from .._graphs.reading import read_graph, source_of
 from .candidates import after_shift_test, candidate_task
 from .judging import breakdown_of, certificate_of, holdout_certificate, observe, sizes_of, wrong_of
@@ -43,7 +43,9 @@ def certify_task(graph: Graph, candidates: Graph | None, options: CertifyOptions
 
 def _holdout(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
     wrong = wrong_of(task, margins)
-    return holdout_certificate(task, wrong, "the model trained on the support"), observe(task, wrong)
+    return holdout_certificate(task, wrong, "the model trained on the support"), observe(
+        task, wrong
+    )
 
 
 def _pac_bayes(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
@@ -53,7 +55,11 @@ def _pac_bayes(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
     disagreement = float(wrong_chance(np.abs(margins), deviations)[task.split.unseen].mean())
     covered = "the randomised (Gibbs) predictor, which adds Gaussian noise to the decoder"
     certificate = certificate_of(task, "pac-bayes", covered, limit, GibbsBound.assumptions)
-    terms = {"kl": kl, "sigma": predictor.noise, "mean_limit": min(1.0, limit + disagreement * (1 + 1e-9))}
+    terms = {
+        "kl": kl,
+        "sigma": predictor.noise,
+        "mean_limit": min(1.0, limit + disagreement * (1 + 1e-9)),
+    }
     chances = np.where(task.signs, wrong_chance(task.signs * margins, deviations), 1)
     return replace(certificate, terms=terms), observe(task, chances)
 
@@ -73,7 +79,9 @@ def _carry_over(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
         unseen_errors=most,
         unseen_limit=share_above(most, len(unseen)),
         vacuous=most == len(unseen),
-        assumptions=tuple(text.replace("The model", "The first model") for text in held.assumptions),
+        assumptions=tuple(
+            text.replace("The model", "The first model") for text in held.assumptions
+        ),
         terms={**held.terms, "first_errors": held.unseen_errors, "disagreements": disagreements},
     )
     return certificate, observe(task, wrong, wrong_of(task, margins))
@@ -84,17 +92,23 @@ _METHODS = {"holdout": _holdout, "pac-bayes": _pac_bayes, "carry-over": _carry_o
 
 def _strangers(task: Task) -> list[str]:
     triples, split = task.pool.triples[:, ::2], task.split
-    count = len(np.setdiff1d(triples[split.unseen], triples[np.append(split.support, split.checked)]))
+    count = len(
+        np.setdiff1d(triples[split.unseen], triples[np.append(split.support, split.checked)])
+    )
     note = f"{count:,} entities occur in unseen triples only. They are scored, and covered too."
     return [note] * bool(count)
 
 
-def judged(task: Task, predictor: Predictor, options: CertifyOptions, record: Mapping[str, Any]) -> Result:
+def judged(
+    task: Task, predictor: Predictor, options: CertifyOptions, record: Mapping[str, Any]
+) -> Result:
     """Everything that follows from a finished predictor; `verify` repeats it."""
     triples = task.pool.triples
     margins = predictor._exact.margins(triples)
     # The shift test needs scores that no checked label has shaped.
-    frozen = ExactNetwork(predictor._reference).margins(triples) if predictor._reference else margins
+    frozen = (
+        ExactNetwork(predictor._reference).margins(triples) if predictor._reference else margins
+    )
     task = after_shift_test(task, frozen)
     certificate, observed = _METHODS[options.method](task, predictor, margins)
     answers = predictor._score_ids(triples, options.seed) if predictor.noise else margins
@@ -102,7 +116,9 @@ def judged(task: Task, predictor: Predictor, options: CertifyOptions, record: Ma
         sizes_of(task),
         certificate,
         observed,
-        breakdown_of(task, wrong_of(task, margins), margins) if options.method == "holdout" else None,
+        breakdown_of(task, wrong_of(task, margins), margins)
+        if options.method == "holdout"
+        else None,
         options.seed,
         (*task.notes, *_strangers(task)),
         task,
@@ -120,7 +136,9 @@ def _with_ladder(result: Result, options: CertifyOptions) -> Result:
     if bounds:
         sampled = sampled_bound(model, evidence, task.pool.triples[task.covered[0]], options.seed)
         bounds |= {"sampled": sampled} if sampled else {}
-    stated: dict[str, Bound] = {form: replace(x, delta=task.basis.delta) for form, x in bounds.items()}
+    stated: dict[str, Bound] = {
+        form: replace(x, delta=task.basis.delta) for form, x in bounds.items()
+    }
     record = {**result._record, "evidence": evidence.model_dump()}
     return replace(result, bounds=stated, notes=(*result.notes, *notes), _record=record)
 

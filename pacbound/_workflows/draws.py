@@ -90,7 +90,9 @@ def read_draw(path: PathLike, pool: Graph) -> Draw:
     path = record_path(path)
     fields = read_stored(path, "draw", FORMAT_VERSION)
     try:
-        draw = Draw.of({key: value for key, value in fields.items() if not key.startswith("format")})
+        draw = Draw.of(
+            {key: value for key, value in fields.items() if not key.startswith("format")}
+        )
     except InputError as error:
         raise InputError(f"{path} is damaged: {error}") from None
     if (draw.pool_sha256, draw.pool_size) != (fingerprint(pool), len(pool)):
@@ -103,7 +105,9 @@ def read_draw(path: PathLike, pool: Graph) -> Draw:
     return draw
 
 
-def read_sheets(draw: Draw, path: PathLike, given: Sequence[PathLike], options: ReadOptions) -> list[Graph]:
+def read_sheets(
+    draw: Draw, path: PathLike, given: Sequence[PathLike], options: ReadOptions
+) -> list[Graph]:
     """The given sheets, or else those that the record names."""
     recorded = [record_path(path).parent / batch.sheet for batch in draw.batches if batch.sheet]
     sheets = [read_graph(x, labels=options.labels) for x in given or filter(Path.exists, recorded)]
@@ -131,8 +135,8 @@ def merged(pool: Graph, draw: Draw, sheets: Sequence[Graph]) -> Graph:
         earlier = labels[rows]
         if len(clash := np.flatnonzero(counts & (earlier != UNSURE) & (earlier != sheet.labels))):
             raise InputError(
-                f"{where(sheet, int(clash[0]))} labels {shown(sheet.names(clash[:1])[0])} otherwise "
-                "than an earlier file does; settle which is right"
+                f"{where(sheet, int(clash[0]))} labels {shown(sheet.names(clash[:1])[0])} "
+                "otherwise than an earlier file does; settle which is right"
             )
         labels[rows[counts]] = sheet.labels[counts]
         if len(stray := np.flatnonzero(answered & ~counts)):

@@ -16,7 +16,9 @@ from .tasks import Task, paper_task
 
 def task_stats(task: Task, spec: ModelSpec, margin: float, form: str, delta: float) -> Stats:
     if spec.norm is None:
-        raise InputError("a bound before training needs a limit on the weights; set the spec's norm")
+        raise InputError(
+            "a bound before training needs a limit on the weights; set the spec's norm"
+        )
     pool, train = task.pool, task.split.checked
     facts = pool.triples[train[pool.labels[train] == TRUE]]
     layout = layout_of(spec, pool, facts[: len(facts) // 2])

@@ -7,7 +7,7 @@ from scipy import special
 
 from .._certificates.holdout import HoldoutBound, holdout_bound
 from .._certificates.subsets import Breakdown, Checks, break_down
-from .._graphs.graph import Scores, UNLABELLED
+from .._graphs.graph import UNLABELLED, Scores
 from .outcome import Certificate, Observed, Sizes
 from .tasks import Task
 
@@ -76,7 +76,9 @@ def observe(task: Task, wrong: Scores, unseen_wrong: Scores | None = None) -> Ob
         checked_error=float(wrong[checked].mean()),
         unseen_error=float(covered[unseen].mean()) if knows_unseen else None,
         unsettled=unsettled,
-        settled_limit=holdout_of(task, int(is_wrong.sum()) - unsettled).unseen_limit if unsettled else None,
+        settled_limit=holdout_of(task, int(is_wrong.sum()) - unsettled).unseen_limit
+        if unsettled
+        else None,
         commoner_label=commoner > 0,
         commoner_checked_error=float(constant_wrong.mean()),
         commoner_unseen_error=float((signs[unseen] != commoner).mean()) if knows_unseen else None,

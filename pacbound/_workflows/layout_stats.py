@@ -22,7 +22,7 @@ def diffusion_of(layout: "models.Layout") -> "models.Diffusion":
 
 
 def layout_fields(layout: "models.Layout", form: str) -> dict[str, Any]:
-    """The paper form counts the model's own matrices, the explicit form those of the general ReED."""
+    """The paper form counts the model's own matrices, the explicit form the general ReED's."""
     architecture, inputs, general = layout.architecture, layout.inputs, form != "paper"
     norms = diffusion_of(layout).infinity_norms() * SAFETY if layout.depth else np.empty(0)
     named_encoder = layout.depth > 0 and architecture.encoder != "ramp"

@@ -125,7 +125,11 @@ class Learner:
         for number, candidate in enumerate(CANDIDATES):
 
             def look(
-                model: "models.ReED", epoch: int, epochs: int, done: int = number, choice: Choice = candidate
+                model: "models.ReED",
+                epoch: int,
+                epochs: int,
+                done: int = number,
+                choice: Choice = candidate,
             ) -> None:
                 self.progress("Choosing settings", done * epochs + epoch, len(CANDIDATES) * epochs)
                 may_stop = not self.options.epochs and epoch % max(1, epochs // _LOOKS) == 0

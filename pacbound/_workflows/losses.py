@@ -103,7 +103,9 @@ class LogisticLoss(Loss):
         size = len(examples)
         batch, signs = self.indexed(examples)
         if self.extra_weight:
-            batch = self.model.batch(np.concatenate([examples.triples, self._corruptions(examples)]))
+            batch = self.model.batch(
+                np.concatenate([examples.triples, self._corruptions(examples)])
+            )
         margins = self.model.margins(batch, (self._dropped(entities), relations))
         own = functional.softplus(-signs * margins[:size]).sum()
         return (own + self.extra_weight * functional.softplus(margins[size:]).sum()) / size

@@ -53,10 +53,15 @@ def _network(layout: "models.Layout", arrays: dict[str, Any], prefix: str) -> "m
 
 def _predictor(arrays: dict[str, Any]) -> Predictor:
     description = json.loads(arrays["description"].tobytes())
-    spec, names = ModelSpec.of(description["spec"]), (description["entities"], description["relations"])
+    spec, names = (
+        ModelSpec.of(description["spec"]),
+        (description["entities"], description["relations"]),
+    )
     features = (arrays.get(name) for name in _INPUTS[1:])
     inputs = models.GraphInputs(len(names[0]), len(names[1]), arrays["edges"], *features)
-    if ((inputs.edges < 0) | (inputs.edges >= [inputs.entities, inputs.relations, inputs.entities])).any():
+    if (
+        (inputs.edges < 0) | (inputs.edges >= [inputs.entities, inputs.relations, inputs.entities])
+    ).any():
         raise ValueError("its edges name entities or relations that it lacks")
     layout = models.Layout(architecture_of(spec), inputs)
     has_reference = any(name.startswith("reference.") for name in arrays)
@@ -73,6 +78,13 @@ def read_model(path: Path) -> Predictor:
             return _predictor({name: file.get_tensor(name) for name in list(file.keys())})
     except InputError:
         raise
-    except (OSError, safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
+    except (
+        OSError,
+        safetensors.SafetensorError,
+        ValueError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+    ) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{path} is not a whole pacbound model file: {reason}") from None

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from .predictor import Predictor
 
 
-
 @dataclass(frozen=True)
 class Sizes:
     """In an audit, `support` counts the rows on which the threshold was fitted."""
@@ -147,7 +146,9 @@ class Result:
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write the result, the report, a prediction per triple and any model."""
         task, found = self._task, self._predictions
-        sheet = prediction_sheet(task.pool, task.split, found.margins, found.scores, found.confident)
+        sheet = prediction_sheet(
+            task.pool, task.split, found.margins, found.scores, found.confident
+        )
         record = {**self.to_dict(), "data_sha256": data_fingerprint(task)}
         save(folder, record, self._predictor, overwrite, {PREDICTIONS: sheet, REPORT: self._page()})
 

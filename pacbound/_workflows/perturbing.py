@@ -42,7 +42,7 @@ class Probe:
         return [draw.double() * deviation for draw in draws]
 
     def extreme(self, directions: Shifts, size: float) -> Shifts:
-        """For each matrix, the shift of spectral norm `size` that goes furthest in its direction."""
+        """Per matrix, the shift of spectral norm `size` that goes furthest in its direction."""
         shifts = [torch.zeros_like(direction) for direction in directions]
         for group, direction, shift in zip(self.groups, directions, shifts, strict=True):
             for source, target in zip(group.pieces(direction), group.pieces(shift), strict=True):
@@ -65,6 +65,8 @@ class Probe:
             shifts = [shift.clone().requires_grad_() for shift in tried[-1]]
             with torch.enable_grad():
                 largest = self.changes(shifts).abs().max()
-                slopes = torch.autograd.grad(largest, shifts, allow_unused=True, materialize_grads=True)
+                slopes = torch.autograd.grad(
+                    largest, shifts, allow_unused=True, materialize_grads=True
+                )
             tried = [max(tried, key=self.movement), self.extreme(slopes, size)]
         return max(tried, key=self.movement)

@@ -34,7 +34,9 @@ def check_linear_decoder(spec: ModelSpec) -> None:
 
 def decoder_difference(model: "models.ReED") -> Tensor:
     """D = Ū¹ − Ū⁰, in which the margin is linear."""
-    true, false = (next(x.parameters()).detach().cpu() for x in (model.true_score, model.false_score))
+    true, false = (
+        next(x.parameters()).detach().cpu() for x in (model.true_score, model.false_score)
+    )
     return true.double() - false.double()
 
 
@@ -74,7 +76,9 @@ def _posterior(prior: Predictor, task: Task, noise: float) -> Predictor:
     batch, signs = exact.model.batch(triples), torch.as_tensor(task.signs[task.split.checked])
     margins, spreads = (torch.as_tensor(x(triples)) for x in (exact.margins, exact.spreads))
     steps = torch.zeros_like(decoder_difference(prior.model), requires_grad=True)
-    optimiser = torch.optim.LBFGS([steps], max_iter=_POSTERIOR_STEPS, history_size=5, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS(
+        [steps], max_iter=_POSTERIOR_STEPS, history_size=5, line_search_fn="strong_wolfe"
+    )
 
     def objective() -> Tensor:
         optimiser.zero_grad()
@@ -96,11 +100,16 @@ def gibbs_predictor(prior: Predictor, task: Task) -> Predictor:
     """The encoder stays frozen. The bound holds for every posterior, so the best may be kept."""
     candidates = []
     for noise in noise_grid(prior._exact, task.pool.triples[task.covered[0]]):
-        candidates += [replace(prior, noise=noise, _reference=prior.model), _posterior(prior, task, noise)]
+        candidates += [
+            replace(prior, noise=noise, _reference=prior.model),
+            _posterior(prior, task, noise),
+        ]
     return min(candidates, key=lambda posterior: gibbs_limit(task, *gibbs_terms(posterior, task)))
 
 
-def carried_predictor(first: Predictor, trained: Trained, learner: Learner, task: Task) -> Predictor:
+def carried_predictor(
+    first: Predictor, trained: Trained, learner: Learner, task: Task
+) -> Predictor:
     """Go on training with every known label.
 
     A sample of the unseen triples joins in with the first model's answers, since every

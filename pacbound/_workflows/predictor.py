@@ -29,7 +29,9 @@ class ExactNetwork:
     def margins(self, triples: Ids) -> Scores:
         pieces = np.array_split(triples, len(triples) // _CHUNK_ROWS + 1)
         with fast_arithmetic():
-            parts = [self.model.margins(self.model.batch(x), self.encoding) for x in pieces if len(x)]
+            parts = [
+                self.model.margins(self.model.batch(x), self.encoding) for x in pieces if len(x)
+            ]
         return torch.cat(parts).numpy() if parts else np.empty(0)
 
     def spreads(self, triples: Ids) -> Scores:
@@ -106,5 +108,7 @@ def _named_rows(triples: Any) -> list[Sequence[str]]:
     rows = list(triples) if isinstance(triples, Iterable) else [triples]
     for row in rows:
         if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 3:
-            raise InputError(f"expected a list of (head, relation, tail), got the item {shown(row)}")
+            raise InputError(
+                f"expected a list of (head, relation, tail), got the item {shown(row)}"
+            )
     return [[str(name) for name in row] for row in rows]

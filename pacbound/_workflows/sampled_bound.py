@@ -20,7 +20,9 @@ _SAMPLED = "A tenth of delta pays for the sampling that confirmed the perturbati
 
 
 def _on_grid(noise: float) -> float:
-    return float(2 ** (-max(0, math.ceil(-PRIORS_PER_OCTAVE * math.log2(noise))) / PRIORS_PER_OCTAVE))
+    return float(
+        2 ** (-max(0, math.ceil(-PRIORS_PER_OCTAVE * math.log2(noise))) / PRIORS_PER_OCTAVE)
+    )
 
 
 def _pilot_noise(probe: Probe, tolerance: float) -> float:
@@ -39,12 +41,16 @@ def confirms(probe: Probe, noise: float, tolerance: float, delta: float) -> bool
     return clopper_pearson(misses, draws, delta) < 0.5
 
 
-def sampled_bound(model: "models.ReED", evidence: Evidence, triples: Ids, seed: int) -> Bound | None:
+def sampled_bound(
+    model: "models.ReED", evidence: Evidence, triples: Ids, seed: int
+) -> Bound | None:
     """`triples` are all those that the theorem covers. None if too large, or not confirmed."""
     if len(triples) > MOST_TRIPLES or general_weight_count(model) > MOST_WEIGHTS:
         return None
     tolerance, paid = evidence.margin / 4, SAMPLING_SHARE * evidence.delta
-    measured = Measured(models.to_general(model), Evidence.of(evidence, delta=evidence.delta - paid))
+    measured = Measured(
+        models.to_general(model), Evidence.of(evidence, delta=evidence.delta - paid)
+    )
     with fast_arithmetic():
         probe = Probe(measured.model, triples, seed)
         start = _pilot_noise(probe, tolerance)
@@ -52,6 +58,8 @@ def sampled_bound(model: "models.ReED", evidence: Evidence, triples: Ids, seed: 
         noise = next((x for x in tried if confirms(probe, x, tolerance, paid / _ATTEMPTS)), None)
     if noise is None:
         return None
-    bound = bound_from_sigma(measured.norms, measured.stats("explicit"), noise, evidence.train_error)
+    bound = bound_from_sigma(
+        measured.norms, measured.stats("explicit"), noise, evidence.train_error
+    )
     bound = replace(bound, delta=evidence.delta, assumptions=(*bound.assumptions, _SAMPLED))
     return measured.qualified(bound)

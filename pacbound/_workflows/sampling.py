@@ -107,4 +107,6 @@ def sample(
         raise
     notes = (*graph.notes, *draw.notes())
     triples = tuple(graph.names(rows))
-    return Sample(triples, sheet, record, draw.size, len(graph), draw.basis().delta, draw.seed, notes)
+    return Sample(
+        triples, sheet, record, draw.size, len(graph), draw.basis().delta, draw.seed, notes
+    )

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from .predictor import Predictor
 
 FORMAT_VERSION = 1
-RESULT, MODEL, PREDICTIONS, REPORT = "result.json", "model.safetensors", "predictions.csv", "report.html"
+FILES = "result.json", "model.safetensors", "predictions.csv", "report.html"
+RESULT, MODEL, PREDICTIONS, REPORT = FILES
 
 
 def save(
@@ -34,7 +35,7 @@ def save(
         record["model_sha256"] = hashlib.sha256(content).hexdigest()
     files[RESULT] = strict_json(record)
     # An earlier result's files would pass for this one's; a user's files of the same name stay.
-    outdated = (MODEL, PREDICTIONS, REPORT) if (Path(folder) / RESULT).exists() else ()
+    outdated = FILES if (Path(folder) / RESULT).exists() else ()
     write_folder(folder, files, overwrite, outdated)
 
 

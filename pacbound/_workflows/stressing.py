@@ -56,25 +56,42 @@ def lipschitz_checks(measured: Measured) -> Iterator[Check]:
         yield Check("K against the sum of k_r", norms.joint_diffusion, sum(stats.diffusion_norms))
     for depth, row in enumerate(measured.expansion.entity_rows):
         eta = theorem_bound("td", type(stats).of(stats, layers=depth), "explicit")._terms["eta"]
-        yield Check(f"longest row of H after layer {depth}", row, float(mp.mpf(stats.max_norm) ** depth * eta))
+        yield Check(
+            f"longest row of H after layer {depth}",
+            row,
+            float(mp.mpf(stats.max_norm) ** depth * eta),
+        )
 
 
 def explicit_movement(measured: Measured, size: float) -> float:
     terms, norm = measured.bound("explicit")._terms, measured.stats("explicit").max_norm
-    values = {amplitude: terms["amplitude"], degree: terms["degree"], s: mp.mpf(norm), epsilon: mp.mpf(size)}
+    values = {
+        amplitude: terms["amplitude"],
+        degree: terms["degree"],
+        s: mp.mpf(norm),
+        epsilon: mp.mpf(size),
+    }
     return float(compile_formula(SCORE_MOVEMENT)(values))
 
 
 def perturbation_checks(measured: Measured, triples: Ids, seed: int) -> Iterator[Check]:
     stats, probe = measured.stats("explicit"), Probe(measured.model, triples, seed)
-    size = max(float(tolerated_perturbation(measured.norms, stats)), _SMALLEST_SHIFT * stats.max_norm)
+    size = max(
+        float(tolerated_perturbation(measured.norms, stats)), _SMALLEST_SHIFT * stats.max_norm
+    )
     allowed = {
         "layerwise": float(score_movement(measured.norms, stats, size)),
         "explicit": explicit_movement(measured, size),
     }
-    for kind, shifts in (("random", probe.random), ("aligned", probe.aligned), ("gradient ascent", probe.ascended)):
+    for kind, shifts in (
+        ("random", probe.random),
+        ("aligned", probe.aligned),
+        ("gradient ascent", probe.ascended),
+    ):
         moved = probe.movement(shifts(size))
-        yield from (Check(f"{kind} shift, {form} bound", moved, limit) for form, limit in allowed.items())
+        yield from (
+            Check(f"{kind} shift, {form} bound", moved, limit) for form, limit in allowed.items()
+        )
     noise = measured.bound("layerwise").terms["sigma"]
     moves = sorted(probe.movement(probe.gaussian(noise)) for _ in range(_GAUSSIAN_DRAWS))
     yield Check("median Gaussian draw at σ*, margin / 4", moves[len(moves) // 2], stats.margin / 4)

@@ -12,7 +12,11 @@ from .training import train
 
 
 def spec_of(settings: RunSettings) -> ModelSpec:
-    return ModelSpec(**settings.model_dump(include={"encoder", "decoder", "layers", "width", "aggregator", "norm"}))
+    return ModelSpec(
+        **settings.model_dump(
+            include={"encoder", "decoder", "layers", "width", "aggregator", "norm"}
+        )
+    )
 
 
 def measure(settings: RunSettings, graph: Graph, in_worker: bool) -> RunResult | str:
@@ -33,6 +37,9 @@ def measure(settings: RunSettings, graph: Graph, in_worker: bool) -> RunResult |
         torch.set_num_threads(threads)
     return RunResult(
         **settings.model_dump(),
-        **{name: round(getattr(run, name), 8) for name in ("margin_loss", "train_error", "full_loss", "gap")},
+        **{
+            name: round(getattr(run, name), 8)
+            for name in ("margin_loss", "train_error", "full_loss", "gap")
+        },
         **{f"{form}_log10_gap": round(bound.log10_gap, 4) for form, bound in bounds.items()},
     )

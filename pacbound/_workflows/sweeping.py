@@ -36,7 +36,9 @@ class Sweep:
 
 def _on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[RunResult | str]:
     count = min(len(jobs), workers or joblib.cpu_count())
-    parallel = joblib.Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    parallel = joblib.Parallel(
+        count, return_as="generator_unordered", batch_size=1, max_nbytes=None
+    )
     yield from parallel(joblib.delayed(measure)(*job, in_worker=count > 1) for job in jobs)
 
 
@@ -67,7 +69,9 @@ def _jobs(runs: Sequence[RunSettings], folder: Path) -> list[Job]:
         spec_of(run)
         if (run.data, run.features) not in graphs:
             graph = read_graph(folder / run.data if (folder / run.data).exists() else run.data)
-            graphs[run.data, run.features] = with_given_features(graph) if run.features == "given" else graph
+            graphs[run.data, run.features] = (
+                with_given_features(graph) if run.features == "given" else graph
+            )
     return [(run, graphs[run.data, run.features]) for run in runs]
 
 
@@ -106,7 +110,9 @@ def sweep(
     failures = []
     if waiting:
         progress("Runs", 0, len(waiting))
-        for count, outcome in enumerate(_on_ray(waiting, ray) if ray else _on_cores(waiting, jobs), 1):
+        for count, outcome in enumerate(
+            _on_ray(waiting, ray) if ray else _on_cores(waiting, jobs), 1
+        ):
             if isinstance(outcome, str):
                 failures.append(outcome)
             else:

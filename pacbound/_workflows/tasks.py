@@ -66,7 +66,9 @@ class Task:
         triples = translate(self.pool, entities, relations)
         if (triples < 0).any():
             raise InputError(f"{self.pool.name} has names that the model does not know")
-        return replace(self, pool=replace(self.pool, entities=entities, relations=relations, triples=triples))
+        return replace(
+            self, pool=replace(self.pool, entities=entities, relations=relations, triples=triples)
+        )
 
 
 def labelled_task(graph: Graph, options: TrainOptions) -> Task:
@@ -76,7 +78,9 @@ def labelled_task(graph: Graph, options: TrainOptions) -> Task:
     if not keeps:
         split = drawn_split(pool, options.support_share, options.seed)
         note = f"pacbound drew the split uniformly, from seed {options.seed}"
-        given = ", with the sizes of the given one; --keep-split uses that." * (pool._in_train is not None)
+        given = ", with the sizes of the given one; --keep-split uses that." * (
+            pool._in_train is not None
+        )
         basis = Basis("drawn", options.delta, options.delta)
         return Task(pool, description, split, basis, (*pool.notes, note + (given or ".")))
     if pool._in_train is None:
@@ -87,7 +91,10 @@ def labelled_task(graph: Graph, options: TrainOptions) -> Task:
     split = given_split(pool, pool._in_train, options.support_share, options.seed)
     basis = Basis.on_trust(options.assume_uniform, options.delta)
     if basis.withheld:
-        reason = "a published split is seldom a uniform draw. Omit --keep-split, or give your word with --assume-uniform"
+        reason = (
+            "a published split is seldom a uniform draw. Omit --keep-split, or give your word "
+            "with --assume-uniform"
+        )
         basis = replace(basis, withheld=reason)
     return Task(pool, description, split, basis, (*pool.notes, "The given split was kept."))
 

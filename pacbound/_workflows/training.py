@@ -10,7 +10,7 @@ import torch
 from .._base.network import models
 from .._base.version import VERSION
 from .._base.writing import PathLike
-from .._graphs.graph import Scores, TRUE, Graph, Ids
+from .._graphs.graph import TRUE, Graph, Ids, Scores
 from .._graphs.reading import read_graph
 from .fitting import fast_arithmetic
 from .learning import Learner, margin_of
@@ -80,7 +80,9 @@ def examples_of(pool: Graph, rows: Ids) -> Examples:
     return Examples(pool.triples[rows], pool.labels[rows] == TRUE)
 
 
-def evidence_of(task: Task, signed_margins: Scores, options: TrainOptions, independent_graph: bool = True) -> Evidence:
+def evidence_of(
+    task: Task, signed_margins: Scores, options: TrainOptions, independent_graph: bool = True
+) -> Evidence:
     """From y·margin on the whole pool. A tie or NaN is an error."""
     split, margin = task.split, margin_of(options)
     checked = signed_margins[split.checked]

@@ -54,7 +54,10 @@ def _read_again(source: Mapping[str, Any], moved: PathLike | None, flag: str) ->
 def _recomputed(folder: Path, saved: dict[str, Any], moved: Mapping[str, Any]) -> Result | str:
     """The fresh result, or what has changed."""
     inputs, changed = saved["inputs"], "the data have changed: triples, labels or scores differ"
-    options = {**saved["options"], **{key: moved[key] for key in ("draw", "sheets") if moved.get(key)}}
+    options = {
+        **saved["options"],
+        **{key: moved[key] for key in ("draw", "sheets") if moved.get(key)},
+    }
     graph = _read_again(inputs["data"], moved.get("data"), "--data")
     if saved["kind"] == "audit":
         audit_options = AuditOptions.of(options)
@@ -89,7 +92,9 @@ def verify(folder: PathLike, **moved: Any) -> Verification:
         record = json.loads(json.dumps(fresh.to_dict()))
         found = [x for key in _COMPARED for x in _differences(saved[key], record[key], key)]
         if saved["version"] == record["version"] and saved["statement"] != record["statement"]:
-            found += ["the saved statement is not the one that the numbers give"] * (not found and not moved)
+            found += ["the saved statement is not the one that the numbers give"] * (
+                not found and not moved
+            )
     except (KeyError, TypeError, AssertionError) as error:
         raise InputError(f"{Path(folder) / RESULT} is damaged: {error!r}") from None
     return Verification(tuple(sorted(found)), fresh.statement)

@@ -1,0 +1,81 @@
+"""One training epoch at L = 2 and the paper's widths, against PyG and a dense ReED."""
+
+import argparse
+import statistics
+import time
+import timeit
+
+import torch
+
+import pacbound
+from models import Diffusion, GraphInputs
+from pacbound._reports.verdicts import markdown_table
+from pacbound._workflows.fitting import fast_arithmetic
+
+from .baselines import DenseReed, PygRgcn
+from .measuring import alone
+
+WIDTHS = {"UMLS-43": 48, "FB15K237": 96}
+_NORM, _MARGIN = 15, 0.5
+
+
+def ours(data: str, decoder: str, threads: int) -> float:
+    """The first epochs are the slowest: later ones skip the triples beyond the margin."""
+    torch.set_num_threads(threads)
+    spec = pacbound.ModelSpec(decoder=decoder, layers=2, width=WIDTHS[data], norm=_NORM)
+    return pacbound.train(data, spec, protocol="paper", epochs=20, margin=_MARGIN).seconds_per_epoch
+
+
+def baseline(data: str, kind: type[PygRgcn | DenseReed], threads: int) -> float:
+    torch.set_num_threads(threads)
+    graph = pacbound.read_graph(data)
+    triples, labels = graph.triples[graph._in_train], graph.labels[graph._in_train]
+    facts = triples[labels == 1]
+    inputs = GraphInputs(len(graph.entities), len(graph.relations), facts[: len(facts) // 2])
+    model = kind(Diffusion.of(inputs, "mean"), WIDTHS[data])
+    optimiser = torch.optim.Adam(model.parameters(), 3e-4, fused=True)
+    batch, signs, seconds = torch.as_tensor(triples), torch.as_tensor(2.0 * labels - 1).float(), []
+    with fast_arithmetic():
+        while len(seconds) < 4 or (sum(seconds) < 2 and len(seconds) < 20):
+            start = time.perf_counter()
+            optimiser.zero_grad()
+            (_MARGIN - signs * model(batch)).relu().mean().backward()
+            optimiser.step()
+            if isinstance(model, DenseReed):
+                model.normalise_(_NORM)
+            seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[1:])
+
+
+def calculator() -> None:
+    stats = pacbound.graph_stats("FB15K237", pacbound.ModelSpec(layers=2, norm=_NORM))
+    for form in ("paper", "explicit"):
+        timer = timeit.Timer(lambda form=form: pacbound.td_bound(stats, form))  # type: ignore[misc]
+        print(f"td_bound, {form} form: {statistics.median(timer.repeat(200, 1)) * 1e3:.2f} ms")
+    seconds = timeit.timeit(lambda: pacbound.gibbs_bound(0.1, 5, 800_000, 10**6), number=1)
+    print(f"gibbs_bound at N = 1,000,000: {seconds:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--threads", type=int, default=1)
+    threads, rows = parser.parse_args().threads, []
+    for data in WIDTHS:
+        for decoder, name, kind in (("sm", "PyG", PygRgcn), ("td", "dense ReED", DenseReed)):
+            own, other = alone(ours, data, decoder, threads), alone(baseline, data, kind, threads)
+            cells = [f"{x.value * 1e3:,.1f} ms, {x.gigabytes:.2f} GB" for x in (own, other)]
+            rows.append(
+                [
+                    data,
+                    decoder.upper(),
+                    cells[0],
+                    f"{name}: {cells[1]}",
+                    f"{other.value / own.value:.1f}",
+                ]
+            )
+    print(markdown_table(["Data", "Decoder", "pacbound", "Baseline", "Times faster"], rows))
+    calculator()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""Draw the four trend figures and the ladder, as PNG and PDF.
+
+With no arguments it draws the committed results, and needs no data or network.
+"""
+
+import argparse
+import math
+import statistics
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))  # so that a clone draws with its own code
+
+import pacbound  # noqa: E402
+from pacbound._base.documents import read_stored, stamp  # noqa: E402
+from pacbound._base.writing import check_file, strict_json, write_file  # noqa: E402
+from pacbound._reports.bound_plots import ladder_figure  # noqa: E402
+from pacbound._reports.drawing import picture_bytes  # noqa: E402
+from pacbound._reports.results import RunResult, read_results  # noqa: E402
+from pacbound._reports.statements import RUNGS  # noqa: E402
+from pacbound._reports.trend_plots import centre_distance, trend_figure  # noqa: E402
+from pacbound._reports.verdicts import HEADER, markdown_table, verdicts  # noqa: E402
+
+NAMES = {"aggregator": "aggregator", "norm": "norm", "layers": "layers", "width": "dimension"}
+LADDER_VERSION = 1
+
+
+def measured_ladder(data: str) -> dict[str, Any]:
+    result = pacbound.certify(data)
+    return {
+        **stamp("ladder", LADDER_VERSION),
+        "data": data,
+        "log10_gaps": {form: round(bound.log10_gap, 4) for form, bound in result.bounds.items()},
+        "unseen_limit": result.certificate.unseen_limit,
+        "unseen_error": result.observed.unseen_error,
+    }
+
+
+def certificate_ladder(ladder: dict[str, Any]) -> Figure:
+    rungs = [(f"gap, {RUNGS[form]}", x, "bound") for form, x in ladder["log10_gaps"].items()]
+    for name, key, kind in (
+        ("certified unseen error", "unseen_limit", "certificate"),
+        ("true unseen error", "unseen_error", "truth"),
+    ):
+        if ladder[key]:
+            rungs.append((name, math.log10(ladder[key]), kind))
+    return ladder_figure(
+        f"One model on {ladder['data']}: from the printed bound to the truth", rungs
+    )
+
+
+def sweep_ladder(results: Sequence[RunResult]) -> Figure:
+    """A sweep has no certificate, so its ladder ends at the measured gap of its centre."""
+    centre = min(results, key=lambda run: centre_distance(run, results))
+    runs = [run for run in results if run.key[:-1] == centre.key[:-1]]
+    rungs = [
+        (
+            f"gap, {RUNGS[form]}",
+            statistics.mean(getattr(x, f"{form}_log10_gap") for x in runs),
+            "bound",
+        )
+        for form in ("paper", "explicit", "layerwise")
+    ]
+    if (gap := statistics.mean(run.gap for run in runs)) > 0:
+        rungs.append(("measured gap", math.log10(gap), "truth"))
+    return ladder_figure(
+        f"{centre.decoder.upper()} on {centre.data}, mean of {len(runs)} runs", rungs
+    )
+
+
+def rerun(grids: Sequence[str], table: Path) -> dict[str, Any]:
+    def show(stage: str, done: int, total: int) -> None:
+        print(f"{stage}: {done}/{total}", file=sys.stderr)
+
+    sweeps = [pacbound.sweep(grid, table, progress=show, tell=print) for grid in grids]
+    if failures := [failure for sweep in sweeps for failure in sweep.failures]:
+        raise pacbound.InputError(failures[0])
+    ladder = measured_ladder(sweeps[0].results[0].data)
+    write_file(table.with_name("ladder.json"), strict_json(ladder), overwrite=True)
+    return ladder
+
+
+def draw(arguments: argparse.Namespace) -> None:
+    is_own = arguments.sweep or arguments.rerun is not None
+    folder = arguments.out or (Path("trends") if is_own else HERE)
+    # The committed pictures are there to be drawn again; a user's own are not replaced unasked.
+    overwrite = arguments.overwrite or folder == HERE
+    for name in (*NAMES.values(), "ladder"):
+        check_file(folder / f"{name}.png", overwrite)
+        check_file(folder / f"{name}.pdf", overwrite)
+    table, ladder = arguments.sweep or HERE / "results.csv", None
+    if arguments.rerun is not None:
+        table = arguments.sweep or folder / "rerun.csv"
+        ladder = rerun(arguments.rerun or ["paper", "depth"], table)
+    elif not is_own:
+        ladder = read_stored(HERE / "ladder.json", "ladder", LADDER_VERSION)
+    if not (results := read_results(table)):
+        raise pacbound.InputError(f"{table} holds no runs")
+    figures = {name: trend_figure(results, factor) for factor, name in NAMES.items()}
+    figures["ladder"] = certificate_ladder(ladder) if ladder else sweep_ladder(results)
+    for name, figure in figures.items():
+        if figure is None:
+            print(f"No {name} figure: no runs differ in that factor alone.", file=sys.stderr)
+            continue
+        for path in (folder / f"{name}.png", folder / f"{name}.pdf"):
+            write_file(path, picture_bytes(figure, path), overwrite)
+        print(f"Drew {folder / name}.png and .pdf")
+    if arguments.verdicts:
+        print(markdown_table(HEADER, [verdict.cells() for verdict in verdicts(results)]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweep", nargs="?", type=Path, help="your own table from pacbound sweep")
+    parser.add_argument("--out", type=Path, help="the folder to draw in; for your own runs, trends")
+    parser.add_argument(
+        "--rerun",
+        nargs="*",
+        metavar="GRID",
+        help="measure afresh; by default paper and depth, which take hours",
+    )
+    parser.add_argument(
+        "--verdicts", action="store_true", help="also print the verdicts, as Markdown"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace existing pictures")
+    try:
+        draw(parser.parse_args())
+    except pacbound.InputError as error:
+        parser.exit(2, f"plot_trends: {error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130, "plot_trends: interrupted; finished runs are kept\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Results go to standard output; progress and notes to standard error. Users' text stays text."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .._base.writing import strict_json
+from .._workflows.progress import Progress
+
+_PIPE_WIDTH = 120
+
+
+def printable(text: str) -> str:
+    """A control character in a name must not reach the terminal."""
+    return "".join(x if x.isprintable() else x.encode("unicode_escape").decode() for x in text)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def tell(*notes: str) -> None:
+    for note in notes:
+        print(f"Note: {printable(note)}", file=sys.stderr)
+
+
+def emit(record: object) -> None:
+    print(strict_json(record), end="")
+
+
+def table(
+    header: Sequence[str] | None, rows: Iterable[Sequence[str]], right: Sequence[int] = ()
+) -> None:
+    """`right` lists the columns of numbers."""
+    cells = [[Text(printable(cell)) for cell in row] for row in rows]
+    grid = Table(
+        box=box.SIMPLE_HEAD if header else None,
+        show_header=bool(header),
+        show_edge=False,
+        pad_edge=False,
+    )
+    for i, title in enumerate(header or [""] * len(cells[0])):
+        grid.add_column(Text(title), justify="right" if i in right else "left", overflow="fold")
+    for row in cells:
+        grid.add_row(*row)
+    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    with console.capture() as captured:
+        console.print(grid)
+    print("", *(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal; in a log, a few lines."""
+    console, last = Console(stderr=True), ("", -1)
+    columns = (
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    live = console.is_terminal
+    with bars.Progress(
+        *columns, console=console, transient=True, disable=not live, speed_estimate_period=3600
+    ) as bar:
+        task = bar.add_task("Reading", total=None)
+
+        def report(stage: str, done: int, total: int) -> None:
+            nonlocal last
+            if stage != last[0]:
+                bar.reset(task, total=total, description=stage)
+            bar.update(task, completed=done)
+            step = stage, (10 if stage == "Runs" else 2) * done // total
+            if step != last and not live and done > 1:
+                left = bar.tasks[0].time_remaining
+                print(
+                    f"{stage}: {done}/{total}" + f", about {left} s left" * bool(left),
+                    file=sys.stderr,
+                )
+            last = step
+
+        yield report

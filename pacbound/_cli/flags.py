@@ -1,0 +1,151 @@
+"""Flags that several commands share, and the decorator that adds them."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .._base.errors import shown
+
+Group = Mapping[str, Any]
+Given = dict[str, Any]
+
+
+def flag(kind: Any, text: str, *names: str, panel: str | None = None, **more: Any) -> Any:
+    option = typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
+    return Annotated[kind | None, option]
+
+
+def share(text: str) -> float:
+    """Reads 0.02 or 2%."""
+    try:
+        return float(f"{text.strip()[:-1]}e-2") if text.strip().endswith("%") else float(text)
+    except ValueError:
+        raise typer.BadParameter(
+            f"expected a share such as 0.02 or 2%, got {shown(text)}"
+        ) from None
+
+
+def share_flag(text: str, panel: str | None = None) -> Any:
+    return flag(float, text, panel=panel, parser=share, metavar="SHARE")
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
+Out = Annotated[Path | None, typer.Option(help="Save the result in this folder.")]
+Report = Annotated[Path | None, typer.Option(help="Write the HTML report to this file.")]
+Data = Annotated[
+    str,
+    typer.Argument(
+        help="A triples file, a folder, or umls, kinships, nations, UMLS-43, CoDEx-M, FB15K237 or "
+        "generated."
+    ),
+]
+SEED = {"seed": flag(int, "Of every random choice. Default 0.")}
+DELTA = {"delta": share_flag("The chance that a limit fails. Default 0.05.")}
+ASSUME = {
+    "assume_uniform": flag(
+        bool, "Give your word that the labelled triples are a uniform draw.", "--assume-uniform"
+    )
+}
+DRAW = {
+    "draw": flag(Path, "The record that `sample` wrote."),
+    "sheets": flag(
+        list[Path], "A filled sheet, if not where the record says; repeatable.", "--sheet"
+    ),
+}
+
+_reading = functools.partial(flag, panel="Reading files (detected unless given)")
+READING = {
+    "columns": _reading(str, "The columns' roles: head, relation, tail, score, label or skip."),
+    "delimiter": _reading(str, "tab, comma, semicolon, pipe, space or one character."),
+    "encoding": _reading(str, "Such as utf-8 or cp1252."),
+    "header": _reading(bool, "Whether the first row is a header.", "--header/--no-header"),
+    "quotes": _reading(bool, "Whether quotes wrap names.", "--quotes/--no-quotes"),
+    "decimal": _reading(str, "The scores' decimal mark: point or comma."),
+    "labels": _reading(str, "What labels mean, as in right=true,wrong=false,0=unsure."),
+    "skip_lines": _reading(int, "Lines to skip at the top."),
+    "trim": _reading(bool, "Strip spaces from around names.", "--trim"),
+}
+
+_model = functools.partial(flag, panel="Model")
+MODEL = {
+    "model": _model(str, "A preset: reed-sm, reed-td, or a named encoder or decoder."),
+    "encoder": _model(str, "ramp, rgcn, wgcn, compgcn-sub, compgcn-mult, compgcn-corr or none."),
+    "decoder": _model(
+        str,
+        "td, sm, transe, transh, transr, rotate, pairre, rescal, distmult, hole, complex, "
+        "analogy, simple or quate.",
+    ),
+    "layers": _model(str, "L, the number of layers."),
+    "width": _model(str, "The hidden size."),
+    "norm": _model(str, "s, the Frobenius norm of every matrix."),
+    "aggregator": _model(str, "mean or sum."),
+    "normalise": _model(str, "exact rescales to s; clip only shrinks."),
+    "entity_radius": _model(str, "Clip entity representations to this radius."),
+    "phi": _model(
+        str, "The outer activation: relu, leaky-relu, tanh, elu, gelu, silu or identity."
+    ),
+    "rho": _model(str, "The activation after aggregation."),
+    "psi": _model(str, "The activation before projection."),
+    "bases": _model(str, "R-GCN's basis decomposition."),
+    "blocks": _model(str, "R-GCN's block-diagonal decomposition."),
+}
+
+_features = functools.partial(flag, panel="Features (one-hot unless given)")
+FEATURES = {
+    "entity_features": _features(Path, "A .npy file, or a table keyed by name."),
+    "relation_features": _features(Path, "Likewise, for the relations."),
+    "text_features": _features(int, "Compute features of this dimension from the names."),
+    "descriptions": _features(Path, "A table of name and text, for --text-features."),
+    "given_features": _features(bool, "Use those that come with the data.", "--given-features"),
+}
+
+_training = functools.partial(flag, panel="Training")
+NEGATIVES = {"negatives": _training(str, "Generated false triples: uniform or plausible.")}
+TRAINING = {
+    "protocol": _training(str, "standard, or paper for the authors' own."),
+    "epochs": _training(int, "Train exactly this many."),
+    "learning_rate": _training(float, "Adam's rate."),
+    "margin": _training(float, "γ, the theorems' margin."),
+    "batch_size": _training(int, "Triples per step."),
+    "support_share": share_flag("Of the training triples. Default 0.8.", "Training"),
+    "keep_split": _training(bool, "Use a folder's own split.", "--keep-split"),
+    "device": _training(str, "Such as cpu or cuda."),
+    **NEGATIVES,
+    **ASSUME,
+    **SEED,
+    **DELTA,
+}
+
+
+def with_flags(**groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Each group's flags join the command, which gets those that were given as one dict."""
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(function).parameters
+        parameters = [
+            parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for name, parameter in own.items()
+            if name not in groups
+        ] + [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for group in groups.values()
+            for name, kind in group.items()
+        ]
+
+        @functools.wraps(function)
+        def command(**values: Any) -> None:
+            for title, group in groups.items():
+                given = {name: values.pop(name) for name in group}
+                values[title] = {name: x for name, x in given.items() if x not in (None, [])}
+            function(**values)
+
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        command.__dict__["__signature__"] = inspect.Signature(parameters)
+        return command
+
+    return decorate

@@ -1,0 +1,90 @@
+"""The pacbound command."""
+
+import functools
+import io
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from .._base.allocator import keep_freed_memory
+from .._base.errors import InputError
+from .._base.version import VERSION
+from . import calculator, checking, console, labelling, learning
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _stop(message: str, status: int = 2) -> NoReturn:
+    print(f"pacbound: {console.printable(message)}", file=sys.stderr)
+    raise typer.Exit(status)
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """What a user can cause ends in one line, never in a traceback."""
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        try:
+            command(**values)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            _stop("interrupted; earlier results are unchanged, and a sweep resumes", 130)
+        except (InputError, ArithmeticError) as error:
+            _stop(str(error))
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            _stop(f"{error.strerror or error}" + f": {error.filename}" * bool(error.filename))
+        except (MemoryError, RuntimeError) as error:
+            if not isinstance(error, MemoryError) and "memory" not in str(error):
+                raise
+            _stop("out of memory; use less data, a smaller --width or a smaller --batch-size")
+
+    return run
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"pacbound {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Say how wrong a knowledge-graph model can be, with proof."""
+
+
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    learning.certify,
+    calculator.bound,
+    learning.train,
+    learning.sweep,
+    labelling.plan,
+    labelling.sample,
+    labelling.audit,
+    checking.stress,
+    checking.verify,
+    checking.inspect,
+)
+for _command in _COMMANDS:
+    app.command()(_guarded(_command))
+
+
+def main() -> None:
+    keep_freed_memory()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="pacbound")

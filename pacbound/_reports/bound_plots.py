@@ -1,0 +1,70 @@
+"""Pictures of bounds: a comparison, the drivers of one bound, and the ladder."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from .calculations import FORMS, driver_name
+from .drawing import DARK, GREY, LIGHT, as_powers, as_text, new_figure, tidy
+from .numbers import power_text
+from .statements import Record
+
+_LEGEND = {"paper": "paper form (guarantees nothing)", "explicit": "explicit form"}
+
+
+def bound_figure(cases: Sequence[Record]) -> Figure:
+    """Several cases side by side, or what drives a single one."""
+    if len(cases) > 1:
+        names = [", ".join(f"{key} {value}" for key, value in x["varied"].items()) for x in cases]
+        values = {form: [x["bounds"][form]["log10_gap"] for x in cases] for form in FORMS}
+        label = "bound on the gap (1 or more says nothing)"
+    else:
+        drivers = {form: cases[0]["bounds"][form]["drivers"] for form in FORMS}
+        factors = sorted(drivers["explicit"], key=lambda factor: -drivers["explicit"][factor])
+        names, label = [driver_name(factor) for factor in factors], "the gap is multiplied by"
+        values = {form: [drivers[form][factor] for factor in factors] for form in FORMS}
+    figure = new_figure(7, 1.4 + 0.42 * len(names))
+    axes, places = figure.subplots(), np.arange(len(names))
+    for form, offset, colour in zip(FORMS, (-0.2, 0.2), (LIGHT, DARK), strict=True):
+        bars = axes.barh(places + offset, values[form], 0.38, color=colour, label=_LEGEND[form])
+        axes.bar_label(
+            bars,
+            [power_text(x, upward=len(cases) > 1) for x in values[form]],
+            padding=3,
+            fontsize=8,
+        )
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(places, [as_text(name) for name in names])
+    axes.invert_yaxis()
+    axes.margins(x=0.15)
+    axes.set_xlabel(label)
+    as_powers(axes.xaxis)
+    tidy(axes)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def ladder_figure(title: str, rungs: Sequence[tuple[str, float, str]]) -> Figure:
+    """Each rung has a name, the log10 of its value, and a kind: bound, certificate or truth."""
+    figure = new_figure(7.5, 1.3 + 0.45 * len(rungs))
+    axes = figure.subplots()
+    left = math.floor(min(-1, *(height for _, height, _ in rungs)) - 0.5)
+    styles = {"bound": (GREY, ""), "certificate": (DARK, ""), "truth": (LIGHT, "//")}
+    for place, (_, height, kind) in enumerate(rungs):
+        colour, hatch = styles[kind]
+        bar = axes.barh(
+            place, height - left, 0.62, left, color=colour, hatch=hatch, edgecolor="white"
+        )
+        axes.bar_label(bar, [power_text(height, upward=kind != "truth")], padding=4)
+    axes.axvline(0, color="black", linestyle=":", linewidth=1)
+    axes.text(0.1, len(rungs) - 0.75, "from 1 up, a bound says nothing", fontsize=9)
+    axes.set_yticks(range(len(rungs)), [name for name, _, _ in rungs])
+    axes.set_xlim(left, max(4, *(height for _, height, _ in rungs)) * 1.15)
+    axes.invert_yaxis()
+    axes.set_xlabel("share of triples")
+    axes.set_title(as_text(title), fontsize=11)
+    as_powers(axes.xaxis)
+    tidy(axes)
+    return figure
