@@ -32,7 +32,7 @@ class PygRgcn(nn.Module):
 
 
 class DenseReed(nn.Module):
-    """The general ReED with L = 2 and the TD decoder, projecting every entity under every relation."""
+    """ReED with L = 2 and the TD decoder, projecting every entity under every relation."""
 
     def __init__(self, graph: Diffusion, width: int) -> None:
         super().__init__()

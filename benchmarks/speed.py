@@ -34,9 +34,10 @@ def baseline(data: str, kind: type[PygRgcn | DenseReed], threads: int) -> float:
     inputs = GraphInputs(len(graph.entities), len(graph.relations), facts[: len(facts) // 2])
     model = kind(Diffusion.of(inputs, "mean"), WIDTHS[data])
     optimiser = torch.optim.Adam(model.parameters(), 3e-4, fused=True)
-    batch, signs, seconds = torch.as_tensor(triples), torch.as_tensor(2.0 * labels - 1).float(), []
+    batch, signs = torch.as_tensor(triples), torch.as_tensor(2.0 * labels - 1).float()
+    seconds: list[float] = []
     with fast_arithmetic():
-        while len(seconds) < 4 or (sum(seconds) < 2 and len(seconds) < 20):
+        while len(seconds) < 3 or (sum(seconds) < 8 and len(seconds) < 40):
             start = time.perf_counter()
             optimiser.zero_grad()
             (_MARGIN - signs * model(batch)).relu().mean().backward()

@@ -1,5 +1,6 @@
 """What a network is built from, and the sizes that follow. No torch."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,8 +27,9 @@ class Architecture:
     embed: bool = False
 
     def __post_init__(self) -> None:
-        choices = {"encoder": ENCODERS, "decoder": DECODERS, "aggregator": _AGGREGATORS}
-        for field, known in {**choices, **dict.fromkeys(("phi", "rho", "psi"), LIPSCHITZ)}.items():
+        choices: dict[str, Collection[str]] = dict.fromkeys(("phi", "rho", "psi"), LIPSCHITZ)
+        choices |= {"encoder": ENCODERS, "decoder": DECODERS, "aggregator": _AGGREGATORS}
+        for field, known in choices.items():
             if getattr(self, field) not in known:
                 raise ValueError(
                     f"{field} must be one of {', '.join(known)}, got {getattr(self, field)!r}"
@@ -153,6 +155,6 @@ class Layout:
         width = architecture.width if self.embeds else max(architecture.width, self.entity_width)
         in_encoder = self.encoder.general_norm(own_norm, width, architecture)
         features = self.inputs.relation_features
-        if self.encoder.mixes_inputs and features is not None and in_encoder != own_norm:
+        if self.encoder.relation_is_factor and features is not None:
             in_encoder *= max(1.0, float(np.linalg.norm(features.astype(float), axis=1).max()))
         return max(limit, in_encoder, own_norm)

@@ -48,6 +48,7 @@ class EncoderEntry(_Entry):
     mean_per_relation: bool = False
     reads_relations: bool = True
     mixes_inputs: bool = False
+    relation_is_factor: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,11 +104,13 @@ ENCODERS = {
     # The relation's row, of norm at most s^l, is a factor of W_r.
     "compgcn-mult": _compgcn(
         "Multiplication",
+        relation_is_factor=True,
         general=lambda r: 1 + r,
         general_norm=lambda s, d, a: s * max(1, s) ** a.layers,
     ),
     "compgcn-corr": _compgcn(
         "Correlation",
+        relation_is_factor=True,
         general=lambda r: 1 + r,
         general_norm=lambda s, d, a: math.sqrt(d) * s * max(1, s) ** a.layers,
     ),

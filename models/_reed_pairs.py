@@ -9,6 +9,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from ._reed_diffusion import Diffusion
+from ._reed_rows import Picks
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,14 @@ class Batch:
         self.triples = triples
         self.heads, self.relations, self.tails = triples.T.contiguous()
         self._sizes = entity_count, relation_count
-        self._sides: dict[str, tuple[Pairs, Tensor]] = {}
+        self._sides: dict[str, tuple[Pairs, Picks]] = {}
+        self.tail_picks = Picks(self.tails, entity_count)
 
-    def side(self, name: str) -> tuple[Pairs, Tensor]:
+    def side(self, name: str) -> tuple[Pairs, Picks]:
         """The distinct pairs of the "heads" or "tails", and each triple's place among them."""
         if name not in self._sides:
-            self._sides[name] = Pairs.distinct(getattr(self, name), self.relations, *self._sizes)
+            pairs, places = Pairs.distinct(getattr(self, name), self.relations, *self._sizes)
+            self._sides[name] = pairs, Picks(places, len(pairs.entities))
         return self._sides[name]
 
 

@@ -4,6 +4,7 @@ The forward passes work in pieces that fit the cache; the backward passes are sp
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -14,6 +15,29 @@ from torch.nn import functional
 _ENTRIES_IN_CACHE = 2**16
 
 
+class Picks:
+    """Row numbers, which remember their sorted order from one backward pass to the next."""
+
+    def __init__(self, rows: Tensor, height: int) -> None:
+        self.rows, self.height = rows, height
+
+    @cached_property
+    def _bags(self) -> tuple[Tensor, Tensor]:
+        sizes = torch.bincount(self.rows, minlength=self.height)
+        return torch.argsort(self.rows.int(), stable=True), sizes.cumsum(0) - sizes
+
+    def sums(self, others: Tensor, theirs: "Picks", factors: Tensor) -> Tensor:
+        """Row k is the sum of factors · others[theirs] over the places that pick k."""
+        order, offsets = self._bags
+        return functional.embedding_bag(
+            theirs.rows.index_select(0, order),
+            others.detach().contiguous(),
+            offsets,
+            mode="sum",
+            per_sample_weights=factors.index_select(0, order),
+        )
+
+
 def _pieces(
     left: Tensor, i: Tensor, right: Tensor, j: Tensor, result: Tensor
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
@@ -22,66 +46,54 @@ def _pieces(
         yield left.index_select(0, a), right.index_select(0, b), out
 
 
-def _gather_sums(height: int, i: Tensor, others: Tensor, j: Tensor, factors: Tensor) -> Tensor:
-    """Row k is the sum of factors · others[j] over the places where i = k."""
-    order = torch.argsort(i.int(), stable=True)
-    sizes = torch.bincount(i, minlength=height)
-    return functional.embedding_bag(
-        j.index_select(0, order),
-        others.detach().contiguous(),
-        sizes.cumsum(0) - sizes,
-        mode="sum",
-        per_sample_weights=factors.index_select(0, order),
-    )
-
-
 class _Products(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, left: Tensor, i: Tensor, right: Tensor, j: Tensor) -> Tensor:
-        products = left.new_empty(len(i))
-        for a, b, out in _pieces(left, i, right, j, products):
+    def forward(ctx: Any, left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
+        products = left.new_empty(len(i.rows))
+        for a, b, out in _pieces(left, i.rows, right, j.rows, products):
             torch.sum(a.mul_(b), dim=1, out=out)
-        ctx.save_for_backward(left, i, right, j)
+        ctx.save_for_backward(left, right)
+        ctx.picks = i, j
         return products
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, Tensor, None]:
-        left, i, right, j = ctx.saved_tensors
-        of_left = _gather_sums(len(left), i, right, j, upstream)
-        return of_left, None, _gather_sums(len(right), j, left, i, upstream), None
+        (left, right), (i, j) = ctx.saved_tensors, ctx.picks
+        return i.sums(right, j, upstream), None, j.sums(left, i, upstream), None
 
 
 class _Distances(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, left: Tensor, i: Tensor, right: Tensor, j: Tensor) -> Tensor:
-        distances = left.new_empty(len(i))
-        for a, b, out in _pieces(left, i, right, j, distances):
+    def forward(ctx: Any, left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
+        distances = left.new_empty(len(i.rows))
+        for a, b, out in _pieces(left, i.rows, right, j.rows, distances):
             torch.linalg.vector_norm(a.sub_(b), dim=1, out=out)
-        ctx.save_for_backward(left, i, right, j, distances)
+        ctx.save_for_backward(left, right, distances)
+        ctx.picks = i, j
         return distances
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, Tensor, None]:
-        left, i, right, j, distances = ctx.saved_tensors
+        (left, right, distances), (i, j) = ctx.saved_tensors, ctx.picks
         slopes = torch.where(distances > 0, upstream / distances, 0)
 
-        def pull(rows: Tensor, own: Tensor, others: Tensor, theirs: Tensor) -> Tensor:
-            totals = slopes.new_zeros(len(rows)).index_add_(0, own, slopes)
-            away = _gather_sums(len(rows), own, others, theirs, -slopes)
+        def pull(rows: Tensor, own: Picks, others: Tensor, theirs: Picks) -> Tensor:
+            totals = slopes.new_zeros(len(rows)).index_add_(0, own.rows, slopes)
+            away = own.sums(others, theirs, -slopes)
             return away.addcmul_(rows, totals[:, None])
 
         return pull(left, i, right, j), None, pull(right, j, left, i), None
 
 
-def row_products(left: Tensor, i: Tensor, right: Tensor, j: Tensor) -> Tensor:
+def row_products(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
     """left[i] · right[j]."""
     products: Tensor = _Products.apply(left, i, right, j)
     return products
 
 
-def row_distances(left: Tensor, i: Tensor, right: Tensor, j: Tensor) -> Tensor:
+def row_distances(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
     """‖left[i] − right[j]‖."""
     distances: Tensor = _Distances.apply(left, i, right, j)
     return distances

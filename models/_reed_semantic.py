@@ -39,7 +39,7 @@ class GeneralSM(Decoder):
             return matrices[batch.relations, batch.heads, batch.tails]
         pairs, head_of = batch.side("heads")
         heads = grouped_product(entities.index_select(0, pairs.entities), matrices, pairs.counts)
-        return row_products(heads, head_of, entities, batch.tails)
+        return row_products(heads, head_of, entities, batch.tail_picks)
 
     def expand(self) -> Slots:
         return {"bilinear": self.bilinear.slot()}
@@ -62,7 +62,7 @@ class _NamedSM(NamedDecoder):
         embedded = self.embed(entities)
         pairs, head_of = batch.side("heads")
         heads = self.map_heads(embedded.index_select(0, pairs.entities), pairs)
-        return row_products(heads, head_of, embedded, batch.tails)
+        return row_products(heads, head_of, embedded, batch.tail_picks)
 
     def expand(self) -> Slots:
         return {"bilinear": Slot(self.family(self.map_heads, both_sides=True))}

@@ -52,10 +52,10 @@ class Checks:
             for rows in (self.is_checked, self.wrong, ~self.is_checked)
         )
         # δ is shared among all the pool's groups, whose number no draw can change.
-        share = level / max(1, np.count_nonzero(checked + unseen))
+        share = level / max(1, int(np.count_nonzero(checked + unseen)))
         parts = [
             Part.of(names[i], checked[i], errors[i], unseen[i], share)
-            for i in np.flatnonzero(unseen)
+            for i in np.flatnonzero(unseen).tolist()
         ]
         return sorted(parts, key=lambda part: -part.unseen_errors)
 

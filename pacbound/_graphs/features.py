@@ -161,5 +161,6 @@ def with_given_features(graph: Graph) -> Graph:
     if files[0].is_file():
         return with_features(graph, files[0], files[1] if files[1].is_file() else None)
     if graph._origin == "FB15K237":
-        return with_features(graph, *map(published.published_features, ("entity", "relation")))
+        entities, relations = map(published.published_features, ("entity", "relation"))
+        return with_features(graph, entities, relations)
     raise InputError(f"{graph.name} comes with no features: there is no {files[0].name} in it")

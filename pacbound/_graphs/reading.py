@@ -12,7 +12,7 @@ from . import generated, published
 from .folders import read_folder, read_lone_file
 from .frames import read_frame
 from .graph import Graph
-from .options import ReadOptions
+from .options import NAME_ROLES, ReadOptions
 
 PACKAGED = ("umls", "kinships", "nations")
 
@@ -23,7 +23,7 @@ def _read_packaged(name: str) -> Graph:
     found = importlib.util.find_spec("pykeen")
     assert found and found.origin
     folder = Path(found.origin).parent / "datasets" / name
-    return replace(read_folder(folder, ReadOptions(columns="head,relation,tail")), name=name)
+    return replace(read_folder(folder, ReadOptions(columns=NAME_ROLES)), name=name)
 
 
 def _read_named(name: str, options: ReadOptions) -> Graph:

@@ -42,7 +42,7 @@ def _draw(gaps: Axes, bounds: Axes, series: Series, places: Sequence[float], sty
     colour, marker, line = _STYLES[style % len(_STYLES)]
     groups = [series.at(level) for level in series.levels]
     points = [[100 * run.gap for run in runs] for runs in groups]
-    spread = [np.std(values, ddof=1) if len(values) > 1 else 0 for values in points]
+    spread = [statistics.stdev(values) if len(values) > 1 else 0 for values in points]
     for place, values in zip(places, points, strict=True):
         gaps.plot([place] * len(values), values, marker, color=colour, markersize=2.5, alpha=0.35)
     gaps.errorbar(

@@ -48,7 +48,7 @@ def _first_draw(pool: Graph, request: _Request, sheet: str) -> Draw:
         pool_sha256=fingerprint(pool),
         pool_size=len(pool),
         scores_sha256=scores_fingerprint(pool),
-        batches=[Batch(size=request.size, sheet=sheet)],
+        batches=(Batch(size=request.size, sheet=sheet),),
         **request.model_dump(exclude={"size"}),
     )
 

@@ -35,8 +35,8 @@ def measure(settings: RunSettings, graph: Graph, in_worker: bool) -> RunResult |
         return f"{settings}: {error}"
     finally:
         torch.set_num_threads(threads)
-    return RunResult(
-        **settings.model_dump(),
+    return RunResult.of(
+        settings.model_dump(),
         **{
             name: round(getattr(run, name), 8)
             for name in ("margin_loss", "train_error", "full_loss", "gap")

@@ -1,0 +1,1 @@
+"""Machine-checked lemmas, results from the literature, and counterexamples."""

@@ -1,0 +1,11 @@
+"""With ln m under the root, θ does not dominate T: at m = 20 and N = 40 it is 16.4 against 24.3."""
+
+import pacbound
+from pacbound._certificates.normaliser import normaliser
+
+
+def test_the_printed_theta_is_too_small_and_the_explicit_one_is_not():
+    printed, explicit = (
+        pacbound.margin_bound(0, 20, 40, form=x).terms["theta"] for x in ("paper", "explicit")
+    )
+    assert printed < 16.5 < 24.2 < normaliser(20, 40) <= explicit

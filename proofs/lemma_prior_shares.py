@@ -1,0 +1,26 @@
+"""The priors' shares δ/((j + 1)(j + 2)) sum to at most δ, and the one used has j ≤ J."""
+
+import sympy
+from sympy import exp, log
+
+from pacbound._formulas.theorems import PRIORS_PER_OCTAVE, delta, prior_index, sigma
+from proofs.solver import same, verdict
+from proofs.steps import formula
+
+j, n = sympy.symbols("j n", integer=True, nonnegative=True)
+SHARE = delta * exp(-formula("prior")).subs(prior_index, j)
+
+
+def test_the_shares_sum_to_at_most_delta():
+    first = delta * (1 - 1 / (n + 1))  # of the first n, by induction
+    assert first.subs(n, 0) == 0
+    assert same(first + SHARE.subs(j, n), first.subs(n, n + 1))
+    assert verdict(first <= delta)
+
+
+def test_the_largest_prior_under_sigma_has_index_at_most_the_calculators():
+    """Prior j − 1 is above σ; in octaves, (j − 1)/8 < log₂(1/σ)."""
+    octaves = sympy.Symbol("octaves", nonnegative=True)
+    index = sympy.simplify(formula("prior_index").subs(sigma, exp(-octaves * log(2))))
+    assert verdict(j <= index, (j - 1) / PRIORS_PER_OCTAVE < octaves)
+    assert verdict(formula("prior").diff(prior_index) > 0)

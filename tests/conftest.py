@@ -1,0 +1,59 @@
+import json
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from pacbound._cli.main import app
+
+
+class Command:
+    """Runs pacbound in this process. Any traceback fails the test."""
+
+    def __call__(self, line, status=0):
+        result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    def json(self, line, status=0):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not strict JSON")
+
+        return json.loads(self(f"{line} --json", status).stdout, parse_constant=refuse)
+
+    def error(self, line):
+        result = self(line, status=2)
+        assert not result.stdout
+        return result.stderr
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def cli(here):
+    return Command()
+
+
+@pytest.fixture
+def write(here):
+    def write(content, name="facts.tsv"):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def paper_data():
+    folder = Path(os.environ.get("PACBOUND_DATA", "absent"))
+    if not (folder / "UMLS-43").is_dir():
+        pytest.skip("the paper's data is not here; set PACBOUND_DATA to a folder that holds it")
+    return folder

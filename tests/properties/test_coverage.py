@@ -1,0 +1,165 @@
+"""Over thousands of splits of a known pool, each certificate fails no more often than δ."""
+
+import functools
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import pacbound
+from pacbound._certificates.holdout import most_unseen_errors
+from pacbound._certificates.rounds import level_and_delta
+from pacbound._certificates.subsets import Checks, break_down, largest_confident_subset
+from pacbound._graphs.generated import generated_graph
+from pacbound._graphs.splits import Split
+from pacbound._workflows.certifying import judged
+from pacbound._workflows.learning import Choice, Learner, Trained
+from pacbound._workflows.posteriors import carried_predictor, gibbs_predictor
+
+POOL, CHECKED, SPLITS, DELTA = 600, 200, 3_000, 0.05
+most_errors = functools.cache(most_unseen_errors)
+
+
+@pytest.fixture(autouse=True)
+def remembered_limits(monkeypatch):
+    monkeypatch.setattr("pacbound._certificates.subsets.most_unseen_errors", most_errors)
+
+
+def orders(count=SPLITS):
+    """Each triple's place in a uniform draw."""
+    rng = np.random.default_rng(0)
+    return (rng.permutation(POOL) for _ in range(count))
+
+
+def covers(failures, delta=DELTA):
+    """Within sampling error: a valid procedure passes 999 times in 1,000."""
+    failures = list(failures)
+    return sum(failures) <= binom.ppf(0.999, len(failures), delta)
+
+
+def holdout_fails(wrong, checked, delta=DELTA):
+    size = int(checked.sum())
+    return wrong[~checked].sum() > most_errors(int(wrong[checked].sum()), size, POOL - size, delta)
+
+
+@pytest.mark.parametrize("errors", [5, 60, 300])
+def test_holdout(errors):
+    wrong = np.arange(POOL) < errors
+    failures = [holdout_fails(wrong, place < CHECKED) for place in orders()]
+    assert covers(failures)
+    assert errors < 60 or np.mean(failures) > DELTA / 3  # and it gives little away
+
+
+MODELS = np.random.default_rng(1).random((50, POOL)) < 0.2
+
+
+def best_of_fifty(checked):
+    return MODELS[(MODELS @ checked.astype(int)).argmin()]
+
+
+def test_the_simulation_catches_picking_the_best_of_fifty_models():
+    draws = [place < CHECKED for place in orders()]
+    assert not covers(holdout_fails(best_of_fifty(x), x) for x in draws)
+    assert covers(holdout_fails(best_of_fifty(x), x, DELTA / 50) for x in draws)
+
+
+def test_pac_bayes_pays_for_the_same_choice_through_the_kl():
+    @functools.cache
+    def limit(errors):
+        return pacbound.gibbs_bound(errors / CHECKED, math.log(50), CHECKED, POOL).unseen_limit
+
+    chosen = ((best_of_fifty(place < CHECKED), place < CHECKED) for place in orders())
+    assert covers(wrong[~x].mean() > limit(int(wrong[x].sum())) for wrong, x in chosen)
+
+
+def test_unsure_rows_must_count_as_errors():
+    wrong = np.arange(POOL) < 90
+    unsure, counted, dropped = np.arange(POOL) < 30, [], []  # the hard triples are the unsure ones
+    for checked in (place < CHECKED for place in orders()):
+        truth, unseen = wrong[~checked].sum(), POOL - CHECKED
+        counted.append(
+            truth > most_errors(int((wrong | unsure)[checked].sum()), CHECKED, unseen, DELTA)
+        )
+        kept = checked & ~unsure
+        dropped.append(truth > most_errors(int(wrong[kept].sum()), int(kept.sum()), unseen, DELTA))
+    assert covers(counted)
+    assert not covers(dropped)
+
+
+def test_planned_rounds_hold_together_and_unplanned_ones_at_their_lower_confidence():
+    wrong = np.arange(POOL) < 150
+
+    def any_look_fails(place, rounds):
+        levels = (level_and_delta(DELTA, rounds, [100] * looks)[0] for looks in (1, 2, 3, 4))
+        return any(
+            holdout_fails(wrong, place < 100 * i, level) for i, level in enumerate(levels, 1)
+        )
+
+    assert covers(any_look_fails(place, rounds=4) for place in orders())
+    unplanned = [any_look_fails(place, rounds=1) for place in orders()]
+    assert not covers(unplanned)
+    assert covers(unplanned, level_and_delta(DELTA, 1, [100] * 4)[1])
+
+
+def test_a_size_off_the_plan_holds_even_if_chosen_from_the_labels():
+    wrong, sizes = np.arange(POOL) < 150, range(105, 400, 10)
+    levels = {size: level_and_delta(DELTA, 1, [100, size - 100])[0] for size in sizes}
+    assert covers(any(holdout_fails(wrong, x < n, levels[n]) for n in sizes) for x in orders(1_000))
+    assert not covers(any(holdout_fails(wrong, x < n) for n in sizes) for x in orders(1_000))
+
+
+def test_the_breakdown_holds_together():
+    rng = np.random.default_rng(2)
+    margins, groups, wrong = (
+        rng.normal(size=POOL),
+        rng.integers(4, size=POOL),
+        rng.random(POOL) < 0.3,
+    )
+    subsets = {"accepted": margins > 0, "rejected": margins < 0} | {
+        str(i): groups == i for i in range(4)
+    }
+
+    def fails(checked):
+        found = break_down(Checks(checked, wrong & checked), margins, ("0123", groups), DELTA)
+        parts = found.accepted, found.rejected, *found.relations
+        return any((wrong & subsets[x.name] & ~checked).sum() > x.unseen_errors for x in parts)
+
+    assert covers(fails(place < CHECKED) for place in orders(1_500))
+
+
+def test_the_search_for_a_confident_subset_is_paid_for(monkeypatch):
+    monkeypatch.setattr("pacbound._certificates.subsets._more_labels", lambda *_: math.inf)
+    confidence, wrong, outcomes = np.arange(POOL, dtype=float), np.arange(POOL) % 3 == 0, []
+    for checked in (place < CHECKED for place in orders(1_500)):
+        # Every subset's error is a third, so to certify 32% is nearly always a failure.
+        found = largest_confident_subset(Checks(checked, wrong & checked), confidence, 0.32, DELTA)
+        outcomes.append(
+            found.part is not None and wrong[~checked & (confidence >= found.cutoff)].mean() > 0.32
+        )
+    assert covers(outcomes)
+
+
+@pytest.mark.parametrize("method", ["pac-bayes", "carry-over"])
+@pytest.mark.parametrize("splits", [25, pytest.param(1_000, marks=pytest.mark.slow)])
+def test_the_real_methods_on_fresh_splits(method, splits):
+    """The support and its model stay; checked and unseen are drawn anew, and learnt from anew."""
+    spec, options = (
+        pacbound.ModelSpec(width=8),
+        pacbound.CertifyOptions(epochs=9, learning_rate=0.1),
+    )
+    first = pacbound.certify(generated_graph(40, 3, 350, kinds=4), spec, options, support_share=0.4)
+    task, rng, failures = first._task, np.random.default_rng(0), []
+    for _ in range(splits):
+        rows = rng.permutation(task.covered[0])
+        fresh = replace(task, split=Split(task.split.support, rows[:200], rows[200:]))
+        if method == "pac-bayes":
+            predictor = gibbs_predictor(first.predictor, fresh)
+        else:
+            trained, learner = Trained(first.model, Choice(), 0), Learner(task.pool, spec, options)
+            predictor = carried_predictor(first.predictor, trained, learner, fresh)
+        result = judged(fresh, predictor, pacbound.CertifyOptions(method=method), {})
+        assert not result.certificate.vacuous
+        failures.append(result.observed.unseen_error > result.certificate.unseen_limit)
+    assert covers(failures)

@@ -1,0 +1,102 @@
+"""On small trained networks no proven bound is under the measured gap. The gap rises with norm
+and dimension, and with k_r for TD; it does not rise with layers, nor with k_r for SM.
+
+Each experiment is paired over seeds 0 to 4. The directions were measured first and then pinned.
+"""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pacbound
+from pacbound._graphs.generated import generated_graph
+from pacbound._graphs.graph import Graph
+from pacbound._workflows.learning import Learner
+from pacbound._workflows.network_bounds import ladder_of
+from pacbound._workflows.tasks import labelled_task
+from pacbound._workflows.training import evidence_of, examples_of
+
+GRAPH, SEEDS = generated_graph(60, 4, 700, kinds=6), range(5)
+CENTRE = pacbound.ModelSpec(layers=1, width=8, norm=3, aggregator="mean")
+FACTORS = {
+    "layer": ({}, {"layers": 3}),
+    "norm": ({"norm": 1}, {}),
+    "k_r": ({}, {"aggregator": "sum"}),
+    "dimension": ({"width": 2}, {}),
+}
+DOES_NOT_RISE = {("layer", "td"), ("layer", "sm"), ("k_r", "sm")}
+# The mean change over its standard deviation; with five seeds, 1.25 is significant at 5%.
+CLEAR_EFFECT = 1.25
+
+
+@functools.cache
+def gap_and_bounds(spec, seed):
+    """The paper's loss, but a graph from the support alone, so that the bounds are proven."""
+    options = pacbound.TrainOptions(
+        protocol="paper", epochs=80, learning_rate=0.02, margin=0.5, seed=seed, support_share=0.3
+    )
+    task = labelled_task(GRAPH, options)
+    support, checked = task.split.support, task.split.checked
+    examples = (examples_of(task.pool, rows) for rows in (support, np.append(support, checked)))
+    model = Learner(task.pool, spec, options).learn(*examples).model
+    margins = model.margins(model.batch(task.pool.triples)).detach().numpy() * task.signs
+    evidence = evidence_of(task, margins, options)
+    return np.mean(margins[task.covered[0]] <= 0) - evidence.margin_loss, ladder_of(
+        model, evidence
+    )[0]
+
+
+@pytest.mark.parametrize("decoder", ["td", "sm"])
+@pytest.mark.parametrize("factor", FACTORS)
+def test_empirical_gap(factor, decoder):
+    specs = [pacbound.ModelSpec.of(CENTRE, decoder=decoder, **level) for level in FACTORS[factor]]
+    low, high = ([gap_and_bounds(spec, seed) for seed in SEEDS] for spec in specs)
+    for gap, bounds in low + high:
+        assert all(
+            bounds[form].proven and bounds[form].gap >= gap for form in ("explicit", "layerwise")
+        )
+    for (_, before), (_, after) in zip(low, high, strict=True):
+        for form in ("paper", "explicit"):
+            growth = after[form].log10_gap - before[form].log10_gap
+            # With one-hot inputs d is the number of entities, which a small width does not change.
+            assert abs(growth) < 1e-5 if factor == "dimension" else growth > 0
+    changes = np.array([after[0] - before[0] for before, after in zip(low, high, strict=True)])
+    effect = changes.mean() / changes.std(ddof=1)
+    print(
+        f"{factor}, {decoder}: the gap changes by {changes.mean():+.3f}, effect size {effect:+.1f}"
+    )
+    assert (effect > CLEAR_EFFECT) == ((factor, decoder) not in DOES_NOT_RISE)
+
+
+def circle_graph(size=500):
+    """Entities on a circle; a triple is true if its ends are close, but for a noisy twentieth."""
+    rng = np.random.default_rng(0)
+    angles, (heads, tails) = rng.uniform(0, 2 * np.pi, size), np.divmod(np.arange(size**2), size)
+    labels = (np.cos(angles[heads] - angles[tails]) > 0) ^ (rng.random(size**2) < 0.05)
+    triples = np.stack([heads, 0 * heads, tails], axis=1)
+    graph = Graph(
+        "circle", [f"e{i}" for i in range(size)], ["near"], triples, labels.astype(np.int8)
+    )
+    return pacbound.with_features(graph, np.stack([np.cos(angles), np.sin(angles)], axis=1))
+
+
+def test_empirical_error_is_under_a_bound_that_is_not_vacuous():
+    graph, rng = circle_graph(), np.random.default_rng(1)
+    spec = pacbound.ModelSpec(encoder="none", decoder="sm", norm=1)
+    settings = {"protocol": "paper", "epochs": 15, "learning_rate": 0.3, "margin": 0.4}
+    half = rng.permutation(len(graph)) < len(graph) // 2
+    run = pacbound.train(replace(graph, _in_train=half), spec, **settings, assume_uniform=True)
+    bound = pacbound.layerwise_bound(run)
+    assert bound.proven and not bound.vacuous
+    assert run.full_loss <= run.margin_loss + bound.gap < 0.45
+
+    # The check can fail: train on easy triples alone, in a pool where half follow another rule.
+    margins = run.model.margins(run.model.batch(graph.triples)).detach().numpy()
+    easy = half & (margins * (2 * graph.labels - 1) > 0.6)
+    flipped = np.where(half, graph.labels, 1 - graph.labels).astype(np.int8)
+    run = pacbound.train(replace(graph, labels=flipped, _in_train=easy), spec, **settings)
+    bound = pacbound.layerwise_bound(run)
+    assert not bound.proven
+    assert run.full_loss > run.margin_loss + bound.gap
