@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def evident_encoding(start: bytes) -> str | None:
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
-        if fields.setdefault(key, value) != value:
+        if fields.setdefault(key, value) is not value and fields[key] != value:
             raise ValueError(f"{shown(key)} is given twice, with different values")
     return fields
 
@@ -65,6 +66,8 @@ def read_document(path: PathLike, limit: int = limits.SETTINGS_BYTES) -> dict[st
 
 
 def check_version(found: object, newest: int, source: object) -> None:
+    if isinstance(found, str) and re.fullmatch("[0-9]{1,9}", found.strip()):
+        found = int(found)
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
         raise InputError(f"{source} has no valid format_version, got {shown(found)}")
     if found > newest:

@@ -120,7 +120,9 @@ def bound(
     from .._workflows.comparing import cases_from_graph
 
     if plot:
-        check_file(plot, overwrite)
+        from .._reports.drawing import picture_kind
+
+        picture_kind(check_file(plot, overwrite))
     if data is None:
         _refuse({**options, **reading, **features}, "is about a graph, so it needs --data")
         cases = _from_stats(file, settings, stats)

@@ -37,6 +37,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
 Out = Annotated[Path | None, typer.Option(help="Save the result in this folder.")]
 Report = Annotated[Path | None, typer.Option(help="Write the HTML report to this file.")]
+SecondColumns = Annotated[str | None, typer.Option(help="As --columns, for that file.")]
 Data = Annotated[
     str,
     typer.Argument(

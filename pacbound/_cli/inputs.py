@@ -20,6 +20,23 @@ def graph_from(data: str, reading: Given, features: Given) -> Graph:
     return with_features(graph, *map(features.get, names))
 
 
+def second_graph(data: str | None, flag: str, columns: str | None, reading: Given) -> Graph | None:
+    """A second file has columns of its own, and takes the other flags only if it needs them."""
+    if data is None:
+        return None
+    shared = {name: value for name, value in reading.items() if name != "columns"}
+    try:
+        try:
+            graph = read_graph(data, columns=columns, trim=shared.get("trim", False))
+        except InputError:
+            graph = read_graph(data, shared, columns=columns)
+    except InputError as error:
+        raise InputError(str(error).replace("--columns", f"{flag}-columns")) from None
+    if "columns" in reading and not columns and not any("is a header" in x for x in graph.notes):
+        raise InputError(f"--columns is not applied to {data}; give its order with {flag}-columns")
+    return graph
+
+
 def spec_from(model: Given) -> ModelSpec:
     changes = {name: value for name, value in model.items() if name != "model"}
     return ModelSpec.preset(model["model"], **changes) if "model" in model else ModelSpec(**changes)

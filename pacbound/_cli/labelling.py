@@ -12,7 +12,7 @@ from .._graphs.reading import read_graph
 from .._reports.numbers import confidence_text, share_text
 from . import console, flags
 from .flags import AsJson, Given, Out, Overwrite, Report, flag, share_flag, with_flags
-from .inputs import check_outputs
+from .inputs import check_outputs, second_graph
 from .results import deliver
 
 _ROUNDS = {
@@ -104,6 +104,7 @@ def audit(
     training: Annotated[
         str | None, typer.Option(help="What the model learnt from.", metavar="FILE")
     ] = None,
+    training_columns: flags.SecondColumns = None,
     out: Out = None,
     report: Report = None,
     overwrite: Overwrite = False,
@@ -114,5 +115,6 @@ def audit(
 
     chosen = AuditOptions.of(options)
     check_outputs(out, report, overwrite)
-    result = audit(read_graph(file, reading), chosen, training=training)
+    learnt = second_graph(training, "--training", training_columns, reading)
+    result = audit(read_graph(file, reading), chosen, training=learnt)
     deliver(result, out, report, overwrite, as_json)

@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from .._base.errors import InputError
-from .._graphs.reading import read_graph
 from .._reports.numbers import share_text
 from .._workflows.settings import CertifyOptions, TrainOptions
 from . import console, flags
 from .flags import AsJson, Data, Given, Out, Overwrite, Report, flag, with_flags
-from .inputs import check_outputs, graph_from, spec_from
+from .inputs import check_outputs, graph_from, second_graph, spec_from
 from .results import deliver, show_ladder
 
 _SHARED = {"model": flags.MODEL, "reading": flags.READING, "features": flags.FEATURES}
@@ -28,6 +27,7 @@ def certify(
     unlabelled: Annotated[
         str | None, typer.Option(help="Certify these triples.", metavar="FILE")
     ] = None,
+    unlabelled_columns: flags.SecondColumns = None,
     out: Out = None,
     report: Report = None,
     overwrite: Overwrite = False,
@@ -37,10 +37,7 @@ def certify(
     chosen, spec = CertifyOptions.of(options), spec_from(model)
     check_outputs(out, report, overwrite)
     graph = graph_from(data, reading, features)
-    order = [role for role in graph._reading.get("columns", ()) if role != "label"]
-    candidates = (
-        None if unlabelled is None else read_graph(unlabelled, reading, columns=order or None)
-    )
+    candidates = second_graph(unlabelled, "--unlabelled", unlabelled_columns, reading)
     from .._workflows.certifying import certify
 
     with console.progress_bar() as progress:

@@ -28,7 +28,7 @@ def _read_packaged(name: str) -> Graph:
 
 def _read_named(name: str, options: ReadOptions) -> Graph:
     path = Path(name).expanduser() if name.startswith("~/") else Path(name)
-    if os.path.exists(path):
+    if name and os.path.exists(path):
         graph = read_folder(path, options) if path.is_dir() else read_lone_file(path, options)
         return replace(graph, _origin=str(path.resolve()))
     if name == generated.NAME:

@@ -15,6 +15,7 @@ from .cells import LabelColumn, ScoreColumn, is_label
 from .columns import FORMAT_COLUMN, Columns, Row, is_comment
 from .graph import TRUE, Graph, Ids, noted
 from .merging import renamed, without_repeats
+from .name_notes import name_notes
 from .options import NAME_ROLES, ReadOptions
 
 _CHUNK_ROWS = 500  # small enough to die young, which keeps the garbage collector quiet
@@ -52,17 +53,16 @@ class _Regular:
         lost = set(roles[len(cells) :])
         if lost <= {"empty"} or (header and lost <= {"label", "skip"} and not is_label(cells[-1])):
             cells = cells + [""] * (len(roles) - len(cells))
+        fault = None
         if len(cells) != len(roles):
+            fault = f"{len(cells)} fields where {len(roles)} are expected"
+        elif blank := [role for role in NAME_ROLES if not cells[roles.index(role)].strip()]:
+            fault = f"no {blank[0]}"
+        if fault:
             remedy = "mend it, or check --delimiter and --columns"
             if line == self.columns.first_line and not header:
                 remedy = f"if it is a title, pass --skip-lines {line}; otherwise {remedy}"
-            raise InputError(
-                f"line {line} of {self.source} has {len(cells)} fields where {len(roles)} are "
-                f"expected; {remedy}"
-            )
-        for role in NAME_ROLES:
-            if not cells[roles.index(role)].strip():
-                raise InputError(f"line {line} of {self.source} has no {role}; mend or remove it")
+            raise InputError(f"line {line} of {self.source} has {fault}; {remedy}")
         return cells
 
     def notes(self) -> list[str]:
@@ -81,7 +81,7 @@ def _check_unread(role: str, cells: Sequence[str], lines: Sequence[int], source:
         place = f"line {lines[cells.index(text)]} of {source}"
         if role == "empty":
             raise InputError(f"{place} fills a column that is empty above it; pass --columns")
-        check_version(int(text) if text.strip().isdecimal() else text, SHEET_VERSION, place)
+        check_version(text, SHEET_VERSION, place)
 
 
 def _collect(rows: Iterator[Row], roles: list[str], options: ReadOptions, source: str) -> Graph:
@@ -115,16 +115,6 @@ def _collect(rows: Iterator[Row], roles: list[str], options: ReadOptions, source
     )
 
 
-def _space_notes(graph: Graph) -> list[str]:
-    spaced = [name for name in (*graph.entities, *graph.relations) if name != name.strip()]
-    if not spaced:
-        return []
-    return [
-        f"Names in {graph.name} that begin or end with a space: {len(spaced):,}, such as "
-        f"{spaced[0]!r}. They were kept as they are; --trim strips the spaces."
-    ]
-
-
 def graph_from_rows(
     rows: Iterable[Row], columns: Columns, options: ReadOptions, source: str
 ) -> Graph:
@@ -146,4 +136,4 @@ def graph_from_rows(
         graph = renamed(graph, unguard, unguard)
     tidy = str.strip if options.trim else str
     graph = without_repeats(renamed(graph, tidy, tidy))
-    return noted(graph, *columns.notes, *regular.notes(), *_space_notes(graph))
+    return noted(graph, *columns.notes, *regular.notes(), *name_notes(graph))

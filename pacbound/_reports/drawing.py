@@ -41,11 +41,15 @@ def as_text(name: str) -> str:
     return name.replace("$", r"\$")
 
 
-def picture_bytes(figure: Figure, path: Path) -> bytes:
+def picture_kind(path: Path) -> str:
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _METADATA:
         raise InputError(f"a picture's name must end in .png, .pdf or .svg, got {path}")
-    buffer = io.BytesIO()
+    return kind
+
+
+def picture_bytes(figure: Figure, path: Path) -> bytes:
+    buffer, kind = io.BytesIO(), picture_kind(path)
     with matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(buffer, format=kind, dpi=150, metadata=_METADATA[kind])
     return buffer.getvalue()

@@ -3,7 +3,9 @@
 import csv
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from .._base.documents import check_version
 from .._base.errors import InputError
@@ -17,7 +19,7 @@ FORMAT_VERSION = 1
 class RunSettings(Record):
     """One run under the paper's protocol. The defaults are its centre on UMLS-43."""
 
-    data: str
+    data: Annotated[str, Field(min_length=1)]
     features: Literal["none", "given"] = "none"
     encoder: str = "ramp"
     decoder: str = "td"
@@ -50,8 +52,8 @@ def read_results(path: PathLike) -> list[RunResult]:
         with Path(path).open(encoding="utf-8-sig", newline="") as file:
             reader = csv.DictReader(file)
             if set(reader.fieldnames or ()) != {"format_version", *RunResult.model_fields}:
-                version = next(reader, {}).get("format_version") or ""
-                check_version(int(version) if version.isdecimal() else 1, FORMAT_VERSION, path)
+                version = next(reader, {}).get("format_version")
+                check_version(version or 1, FORMAT_VERSION, path)
                 raise InputError(f"{path} is not a table from pacbound sweep; choose another file")
             return [_parse(row, f"line {reader.line_num} of {path}") for row in reader]
     except (OSError, UnicodeDecodeError, csv.Error) as error:
@@ -60,7 +62,7 @@ def read_results(path: PathLike) -> list[RunResult]:
 
 def _parse(row: dict[str, str], place: str) -> RunResult:
     version = row.pop("format_version")
-    check_version(int(version) if version.isdecimal() else version, FORMAT_VERSION, place)
+    check_version(version, FORMAT_VERSION, place)
     try:
         return RunResult.of(row, data=unguard(row["data"] or ""))
     except InputError as error:

@@ -74,7 +74,7 @@ def read_model(path: Path) -> Predictor:
     try:
         with safetensors.safe_open(path, "np") as file:
             version = (file.metadata() or {}).get("format_version", "")
-            check_version(int(version) if version.isdecimal() else version, FORMAT_VERSION, path)
+            check_version(version, FORMAT_VERSION, path)
             return _predictor({name: file.get_tensor(name) for name in list(file.keys())})
     except InputError:
         raise

@@ -11,6 +11,7 @@ from .._base.errors import InputError
 from .._base.writing import PathLike
 from .._graphs.graph import Graph
 from .._graphs.reading import read_graph
+from .._reports.statements import statement
 from .auditing import AuditOptions, audit_task, audited
 from .outcome import Result, data_fingerprint
 from .saving import MODEL, RESULT, model_is_unchanged, read_result
@@ -91,10 +92,8 @@ def verify(folder: PathLike, **moved: Any) -> Verification:
             return Verification((fresh,))
         record = json.loads(json.dumps(fresh.to_dict()))
         found = [x for key in _COMPARED for x in _differences(saved[key], record[key], key)]
-        if saved["version"] == record["version"] and saved["statement"] != record["statement"]:
-            found += ["the saved statement is not the one that the numbers give"] * (
-                not found and not moved
-            )
-    except (KeyError, TypeError, AssertionError) as error:
+        if saved["version"] == fresh.version and saved["statement"] != statement(saved):
+            found.append("the saved statement is not the one that the saved numbers give")
+    except (KeyError, TypeError, AttributeError, AssertionError) as error:
         raise InputError(f"{Path(folder) / RESULT} is damaged: {error!r}") from None
     return Verification(tuple(sorted(found)), fresh.statement)

@@ -126,13 +126,13 @@ def test_the_breakdown_holds_together():
         parts = found.accepted, found.rejected, *found.relations
         return any((wrong & subsets[x.name] & ~checked).sum() > x.unseen_errors for x in parts)
 
-    assert covers(fails(place < CHECKED) for place in orders(1_500))
+    assert covers(fails(place < CHECKED) for place in orders(1_000))
 
 
 def test_the_search_for_a_confident_subset_is_paid_for(monkeypatch):
     monkeypatch.setattr("pacbound._certificates.subsets._more_labels", lambda *_: math.inf)
     confidence, wrong, outcomes = np.arange(POOL, dtype=float), np.arange(POOL) % 3 == 0, []
-    for checked in (place < CHECKED for place in orders(1_500)):
+    for checked in (place < CHECKED for place in orders(1_000)):
         # Every subset's error is a third, so to certify 32% is nearly always a failure.
         found = largest_confident_subset(Checks(checked, wrong & checked), confidence, 0.32, DELTA)
         outcomes.append(

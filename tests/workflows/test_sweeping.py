@@ -1,0 +1,85 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import pacbound
+from pacbound import InputError, sweep
+from pacbound._reports.results import read_results
+from pacbound._workflows.sweep_grid import read_grid
+
+GRID = 'data = "generated"\nepochs = 12\nwidth = 4\nseed = [0, 1, 2, 3]\nvary = { layers = [1], norm = [2] }\n'
+ONE = {"data": "generated", "epochs": 2, "width": 4}
+
+
+@pytest.fixture(scope="module")
+def left_alone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    (folder / "grid.toml").write_text(GRID)
+    return sweep(folder / "grid.toml", folder / "alone.csv", jobs=1).table.read_bytes()
+
+
+def test_a_sweep_killed_midway_resumes_to_the_same_table(write, left_alone):
+    command = [sys.executable, "-m", "pacbound", "sweep", write(GRID, "grid.toml"), "--jobs", "2"]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+        while not Path("sweep.csv").exists() and process.poll() is None:
+            time.sleep(0.005)
+        os.killpg(process.pid, signal.SIGKILL)
+    kept, steps = len(read_results("sweep.csv")), []
+    resumed = sweep("grid.toml", jobs=1, progress=lambda *step: steps.append(step))
+    assert 0 < resumed.reused == kept < 12
+    assert steps[-1] == ("Runs", 12 - kept, 12 - kept)
+    assert resumed.table.read_bytes() == left_alone
+
+
+@pytest.mark.extra
+def test_ray_gives_the_same_table(write, left_alone, monkeypatch):
+    pytest.importorskip("ray")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # binds to loopback
+    assert sweep(write(GRID, "grid.toml"), ray="local").table.read_bytes() == left_alone
+
+
+def test_a_row_is_what_train_gives(here):
+    (row,) = sweep(ONE).results
+    run = pacbound.train("generated", {"width": 4}, protocol="paper", epochs=2)
+    assert row.gap == pytest.approx(run.gap, abs=1e-8)
+    assert row.paper_log10_gap == pytest.approx(
+        pacbound.td_bound(pacbound.run_stats(run)).log10_gap, abs=1e-4
+    )
+
+
+def test_a_failed_run_costs_no_other(here):
+    done = sweep({**ONE, "layers": 12, "aggregator": "sum", "norm": [1e6, 0.5]}, jobs=1)
+    assert "NaN" in done.failures[0]
+    assert [row.norm for row in read_results("sweep.csv")] == [0.5]
+
+
+def test_another_file_is_not_taken_for_a_table(write):
+    with pytest.raises(InputError, match="not a table from pacbound sweep"):
+        sweep(ONE, write("name,age\n", "mine.csv"))
+    assert Path("mine.csv").read_text() == "name,age\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({name: list(range(1, 1000)) for name in ("seed", "width", "norm")}, "exceed the limit"),
+        ({"layer": 1}, "did you mean layers"),
+        ({"seed": []}, "empty list"),
+        ({"decoder": ["td", "nope"]}, "decoder must be one of"),
+        ({"format_version": 2}, "newer pacbound"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_run(here, changes, message):
+    with pytest.raises(InputError, match=message):
+        sweep({**ONE, **changes})
+    assert not list(here.iterdir())
+
+
+def test_the_presets():
+    assert [len(read_grid(name)[0]) for name in ("paper", "quick")] == [210, 48]
