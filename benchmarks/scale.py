@@ -36,7 +36,7 @@ def growth() -> None:
 
 
 def certified_million() -> str:
-    result = pacbound.certify(generated_graph(100_000, 100, 1_000_000, kinds=10))
+    result = pacbound.certify(generated_graph(100_000, 100, 1_000_000, kinds=20, typed=True))
     return result.statement
 
 

@@ -1,4 +1,4 @@
-"""Davidson and Szarek (2001): a d × d Gaussian matrix exceeds 2√d + t with probability at most e^(−t²/2)."""
+"""Davidson and Szarek (2001): P(‖G‖ ≥ 2√d + t) ≤ e^(−t²/2) for a d × d Gaussian matrix G."""
 
 import numpy as np
 import pytest

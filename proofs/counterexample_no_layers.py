@@ -1,4 +1,4 @@
-"""At L = 0 the printed main term vanishes, and a decoder that memorises random labels exceeds it."""
+"""At L = 0 the printed main term vanishes, and memorised random labels exceed the bound."""
 
 import numpy as np
 

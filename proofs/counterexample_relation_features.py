@@ -1,4 +1,4 @@
-"""The printed ζ_L lacks ‖X_rel‖ in its middle term: with large relation features, scores exceed it."""
+"""The printed ζ_L lacks ‖X_rel‖ in its middle term: large relation features break it."""
 
 import numpy as np
 

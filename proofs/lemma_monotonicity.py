@@ -1,4 +1,6 @@
-"""The gap grows with N_w, s, d, k_r and both input norms, falls with γ and δ, and grows with L if s, τ ≥ 1."""
+"""The gap grows with N_w, s, d, k_r and both input norms, and falls with γ and δ.
+It grows with L if s ≥ 1 and τ ≥ 1.
+"""
 
 import functools
 

@@ -2,7 +2,6 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -33,10 +32,9 @@ def beside_their_models(python, write):
         path.unlink()
 
 
-@pytest.mark.slow
+@pytest.mark.extra
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_runs_outside_the_checkout_and_beside_a_users_models(source, here, write):
-    """The new environment borrows this one's libraries, by a path that leaves pacbound out."""
     pytest.importorskip("build")
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
@@ -47,9 +45,9 @@ def test_it_runs_outside_the_checkout_and_beside_a_users_models(source, here, wr
         (target,) = Path("dist").glob("*.whl")
     run(sys.executable, "-m", "venv", "env")
     python = here / "env/bin/python"
-    run(python, "-m", "pip", "install", "--no-deps", target)
+    run(python, "-m", "pip", "install", "torch==2.13.0")
+    run(python, "-m", "pip", "install", target)
     (packages,) = here.glob("env/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert str(packages) in run(python, "-c", "import pacbound; print(pacbound.__file__)")
     assert run("env/bin/pacbound", "certify", "--epochs", "5", "--out", "out").startswith(
         "With 95%"
@@ -60,3 +58,4 @@ def test_it_runs_outside_the_checkout_and_beside_a_users_models(source, here, wr
         "paper.toml",
     }
     beside_their_models(python, write)
+    shutil.rmtree("env")

@@ -9,15 +9,22 @@ NAME = "generated"
 
 
 def generated_graph(
-    entities: int = 150, relations: int = 8, triples: int = 2_500, kinds: int = 15, seed: int = 0
+    entities: int = 150,
+    relations: int = 8,
+    triples: int = 2_500,
+    kinds: int = 15,
+    typed: bool = False,
 ) -> Graph:
     """Each entity has a kind, and each relation leads from every kind to one kind.
 
-    About `triples` facts are drawn from those that the rules allow.
+    About `triples` facts are drawn from those that the rules allow. With `typed`, a relation
+    starts from one kind only, as most do in real graphs; a sparse graph is hard to learn without.
     """
-    rng = Stream(seed, "rules")
+    rng = Stream(0, "rules")
     leads_to = rng.below(kinds, relations * kinds).reshape(relations, kinds)
     heads, middles = rng.below(entities, triples), rng.below(relations, triples)
+    if typed:
+        heads = heads % (entities // kinds) * kinds + middles % kinds
     members = rng.below(entities // kinds, triples)
     tails = members * kinds + leads_to[middles, heads % kinds]
     facts = np.unique(np.stack([heads, middles, tails], axis=1), axis=0)

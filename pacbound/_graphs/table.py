@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, dropwhile, islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from .merging import renamed, without_repeats
 from .name_notes import name_notes
 from .options import NAME_ROLES, ReadOptions
 
+Chunk = tuple[Sequence[int], Sequence[Sequence[str]]]  # line numbers, and the cells by column
 _CHUNK_ROWS = 500  # small enough to die young, which keeps the garbage collector quiet
 
 
@@ -28,27 +29,34 @@ class _Regular:
         self.columns, self.source = columns, source
         self.skipped: Counter[str] = Counter()
 
-    def __call__(self, rows: Iterable[Row]) -> Iterator[Row]:
-        roles, header, first_line = self.columns.roles, self.columns.header, self.columns.first_line
-        width, (head, relation, tail) = len(roles), (roles.index(role) for role in NAME_ROLES)
-        for row in rows:
-            line, cells = row
-            if line < first_line:
-                continue
-            named = len(cells) == width and cells[head].strip() and cells[relation].strip()
-            if named and cells[tail].strip() and cells != header:
-                yield row
-            elif mended := self._mend(line, cells):
-                yield line, mended
+    def __call__(self, rows: Iterable[Row]) -> Iterator[Chunk]:
+        first_line = self.columns.first_line
+        remaining = dropwhile(lambda row: row[0] < first_line, rows)
+        while chunk := list(islice(remaining, _CHUNK_ROWS)):
+            if regular := self._if_regular(chunk):
+                yield regular
+            elif mended := [(n, cells) for n, raw in chunk if (cells := self._mend(n, raw))]:
+                lines, table = zip(*mended, strict=True)
+                yield lines, list(zip(*table, strict=True))
+
+    def _if_regular(self, chunk: list[Row]) -> Chunk | None:
+        """Checks whole columns at once, which is several times faster than row by row."""
+        roles = self.columns.roles
+        lines, table = zip(*chunk, strict=True)
+        if set(map(len, table)) != {len(roles)} or self.columns.header in table:
+            return None
+        columns = list(zip(*table, strict=True))
+        is_named = all(all(map(str.strip, columns[roles.index(role)])) for role in NAME_ROLES)
+        return (lines, columns) if is_named else None
 
     def _mend(self, line: int, cells: list[str]) -> list[str] | None:
         roles, header = self.columns.roles, self.columns.header
-        is_empty = not "".join(cells).strip(" \t\xa0\x1a")
+        while len(cells) > len(roles) and not cells[-1].strip() and cells != header:
+            cells = cells[:-1]
+        is_empty = not "".join(cells).strip("\x1a").strip()
         if is_empty or cells == header or is_comment(cells):
             self.skipped["empty" if is_empty else "header" if cells == header else "comment"] += 1
             return None
-        while len(cells) > len(roles) and not cells[-1].strip():
-            cells = cells[:-1]
         # Editors strip the delimiters after the last filled cell.
         lost = set(roles[len(cells) :])
         if lost <= {"empty"} or (header and lost <= {"label", "skip"} and not is_label(cells[-1])):
@@ -84,15 +92,14 @@ def _check_unread(role: str, cells: Sequence[str], lines: Sequence[int], source:
         check_version(text, SHEET_VERSION, place)
 
 
-def _collect(rows: Iterator[Row], roles: list[str], options: ReadOptions, source: str) -> Graph:
+def _collect(chunks: Iterator[Chunk], roles: list[str], options: ReadOptions, source: str) -> Graph:
     entities: defaultdict[str, int] = defaultdict(count().__next__)
     relations: defaultdict[str, int] = defaultdict(count().__next__)
     labels, scores = LabelColumn(source, options), ScoreColumn(source, options)
     parts: defaultdict[str, list[Any]] = defaultdict(list)
-    while chunk := list(islice(rows, _CHUNK_ROWS)):
-        lines, table = zip(*chunk, strict=True)
+    for lines, columns in chunks:
         parts["line"].append(np.array(lines))
-        for role, cells in zip(roles, zip(*table, strict=True), strict=True):
+        for role, cells in zip(roles, columns, strict=True):
             if role in NAME_ROLES:
                 parts[role].append(_ids(relations if role == "relation" else entities, cells))
             elif role in ("label", "score"):

@@ -16,11 +16,12 @@ def _comparison(result: Record) -> list[dict[str, Any]]:
     certificate, observed = result["certificate"], result["observed"]
     answer = "true" if observed["commoner_label"] else "false"
     limit = "The limit" if certificate["proven"] else "The limit (not guaranteed)"
+    part = "checked" if observed["commoner_unseen_error"] is None else "unseen"
     shares = {
         limit: certificate["unseen_limit"],
         "Wrong among the checked": observed["checked_error"],
-        "Wrong among the unseen, by held-back labels": observed["unseen_error"],
-        f'Wrong when always answering "{answer}"': observed["commoner_checked_error"],
+        "Truly wrong among the unseen": observed["unseen_error"],
+        f'Wrong when always answering "{answer}"': observed[f"commoner_{part}_error"],
     }
     if result["options"].get("all_accepted"):
         shares.popitem()

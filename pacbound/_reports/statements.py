@@ -156,8 +156,8 @@ def part_rows(result: Record, most_relations: int) -> list[tuple[str, Record]]:
     if not (breakdown := result["breakdown"]):
         return []
     sides = (
-        ("Wrongly accepted facts", breakdown["accepted"]),
-        ("Missed facts", breakdown["rejected"]),
+        ("Accepted (wrongly accepted facts)", breakdown["accepted"]),
+        ("Rejected (missed facts)", breakdown["rejected"]),
     )
     relations = [(part["name"], part) for part in breakdown["relations"][:most_relations]]
     return [(name, part) for name, part in sides if part] + relations

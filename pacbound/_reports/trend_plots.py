@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
-from .drawing import DARK, GREY, LIGHT, as_powers, as_text, new_figure, tidy
+from .drawing import DARK, GREY, LIGHT, as_text, new_figure, tidy
+from .numbers import power_text
 from .results import RunResult
 from .verdicts import FACTORS, Series, all_series, level_text
 
@@ -55,11 +57,11 @@ def _draw(gaps: Axes, bounds: Axes, series: Series, places: Sequence[float], sty
         capsize=3,
     )
     for form, fill, width in (("paper", colour, 1.5), ("layerwise", "white", 0.8)):
-        means = [np.mean([getattr(run, f"{form}_log10_gap") for run in runs]) for runs in groups]
+        means = _mean_bounds(series, form)
         label = series.decoder if form == "paper" else f"{series.decoder}, layerwise bound"
         bounds.plot(
             places,
-            means,
+            10 ** (means - means[0]).clip(-300, 300),
             color=colour,
             marker=marker,
             linestyle=line,
@@ -67,6 +69,23 @@ def _draw(gaps: Axes, bounds: Axes, series: Series, places: Sequence[float], sty
             linewidth=width,
             label=as_text(label),
         )
+
+
+def _mean_bounds(series: Series, form: str) -> NDArray[np.float64]:
+    groups = map(series.at, series.levels)
+    return np.array([np.mean([getattr(x, f"{form}_log10_gap") for x in runs]) for runs in groups])
+
+
+def _scale_bounds(axes: Axes, panel: dict[str, Series]) -> None:
+    """The decoders' bounds lie many powers of ten apart, so each is drawn against its start."""
+    starts = (
+        f"{name} {power_text(_mean_bounds(x, 'paper')[0])}"
+        for name, x in sorted(panel.items(), reverse=True)
+    )
+    axes.set_title(as_text(f"paper form from {', '.join(starts)}"), fontsize=8)
+    if axes.get_ylim()[1] > 20:
+        axes.set_yscale("log")
+        axes.minorticks_off()
 
 
 def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
@@ -85,15 +104,15 @@ def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
             places = [levels.index(level) + shift for level in panel[name].levels]
             _draw(gaps, bounds, panel[name], places, decoders.index(name))
         seeds = max(len({run.seed for run in series.runs}) for series in panel.values())
-        gaps.set_title(as_text(f"{data}, {seeds} seeds"), fontsize=10)
-        as_powers(bounds.yaxis)
+        gaps.set_title(as_text(f"{data}, {seeds} seed" + "s" * (seeds > 1)), fontsize=10)
+        _scale_bounds(bounds, panel)
         for axes in (gaps, bounds):
             axes.set_xticks(range(len(levels)), map(level_text, levels))
             axes.set_xlim(-0.3, len(levels) - 0.7)
             axes.set_xlabel(AXES[factor] if is_alone or axes is bounds else "")
             tidy(axes)
     grid[0, 0].set_ylabel("measured gap (%), mean ± s.d.")
-    grid[1, 0].set_ylabel("bound on the gap")
+    grid[1, 0].set_ylabel("bound, as a multiple of its start")
     figure.legend(
         *grid[1, 0].get_legend_handles_labels(),
         loc="outside upper center",

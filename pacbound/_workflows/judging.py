@@ -12,9 +12,9 @@ from .outcome import Certificate, Observed, Sizes
 from .tasks import Task
 
 _UNIFORMITY = {
-    "drawn": "Checked: pacbound drew the split itself, without looking at any label.",
-    "recorded": "Checked: the recorded draw matches this pool.",
-    "assumed": "On your word: the checked triples were drawn uniformly.",
+    "drawn": "That is so: pacbound drew the split itself, without looking at any label.",
+    "recorded": "That is so: the recorded draw matches this pool.",
+    "assumed": "That rests on your word alone.",
     "unknown": "",
 }
 _NOT_BY_CHANCE = 0.05

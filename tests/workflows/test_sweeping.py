@@ -12,7 +12,13 @@ from pacbound import InputError, sweep
 from pacbound._reports.results import read_results
 from pacbound._workflows.sweep_grid import read_grid
 
-GRID = 'data = "generated"\nepochs = 12\nwidth = 4\nseed = [0, 1, 2, 3]\nvary = { layers = [1], norm = [2] }\n'
+GRID = """
+data = "generated"
+epochs = 12
+width = 4
+seed = [0, 1, 2, 3]
+vary = { layers = [1], norm = [2] }
+"""
 ONE = {"data": "generated", "epochs": 2, "width": 4}
 
 
