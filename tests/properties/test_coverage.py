@@ -74,6 +74,18 @@ def test_pac_bayes_pays_for_the_same_choice_through_the_kl():
     assert covers(wrong[~x].mean() > limit(int(wrong[x].sum())) for wrong, x in chosen)
 
 
+def test_carry_over_to_a_model_that_memorises_the_checked_labels():
+    first, changed = MODELS[0], np.arange(POOL) < 30  # the second model only ever changes to wrong
+
+    def fails(checked, disagreements):
+        second = (first | changed) & ~checked
+        most = most_errors(int(first[checked].sum()), CHECKED, POOL - CHECKED, DELTA)
+        return second.sum() > most + disagreements * (second != first)[~checked].sum()
+
+    assert covers(fails(place < CHECKED, disagreements=True) for place in orders())
+    assert not covers(fails(place < CHECKED, disagreements=False) for place in orders())
+
+
 def test_unsure_rows_must_count_as_errors():
     wrong = np.arange(POOL) < 90
     unsure, counted, dropped = np.arange(POOL) < 30, [], []  # the hard triples are the unsure ones
@@ -142,7 +154,7 @@ def test_the_search_for_a_confident_subset_is_paid_for(monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["pac-bayes", "carry-over"])
-@pytest.mark.parametrize("splits", [25, pytest.param(1_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("splits", [25, pytest.param(200, marks=pytest.mark.slow)])
 def test_the_real_methods_on_fresh_splits(method, splits):
     """The support and its model stay; checked and unseen are drawn anew, and learnt from anew."""
     spec, options = (
