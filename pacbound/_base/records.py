@@ -18,6 +18,8 @@ def _not_a_flag(value: Any) -> Any:
 def _check_delta(delta: float) -> float:
     if not 0 < delta < 1:
         raise ValueError(f"must be between 0 and 1, got {delta:g}; for 95% confidence pass 0.05")
+    if delta < 1e-200:  # its shares must not round to 0
+        raise ValueError(f"must be at least 1e-200, got {delta:g}")
     return delta
 
 

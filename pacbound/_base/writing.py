@@ -49,7 +49,9 @@ def check_folder(path: PathLike, overwrite: bool) -> Path:
 
 def _write_synced(path: Path, content: bytes | str) -> None:
     with path.open("xb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
+        file.write(
+            content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        )
         file.flush()
         os.fsync(file.fileno())
 

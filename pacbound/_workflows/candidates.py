@@ -9,8 +9,8 @@ from .._certificates.shift import clear_shift
 from .._graphs.graph import UNLABELLED, UNSURE, Graph, Scores, locate, subset
 from .._graphs.merging import joined, refuse_overlap
 from .._graphs.negatives import with_negatives
-from .._graphs.options import ReadOptions
 from .._graphs.randomness import Stream
+from .._graphs.reading import reading_of
 from .._graphs.splits import Split, checked_split, given_split, in_order
 from .draws import Draw, merged, read_draw, read_sheets
 from .settings import CertifyOptions
@@ -94,7 +94,7 @@ def _drawn_task(graph: Graph, candidates: Graph, options: CertifyOptions) -> Tas
     rows = locate(graph, candidates)
     undrawn = subset(graph, (rows >= 0) & ~np.isin(rows, draw.rows()))
     refuse_overlap(undrawn, candidates, "they were not drawn, so they must be unseen; remove them")
-    sheets = read_sheets(draw, options.draw, options.sheets, ReadOptions())
+    sheets = read_sheets(draw, options.draw, options.sheets, reading_of(graph))
     sample = merged(candidates, draw, [*sheets, replace(subset(graph, rows >= 0), notes=())])
     background = subset(graph, (rows < 0) & (graph.labels > UNLABELLED))
     # Unsure, for now, marks the drawn rows: false triples must be made without their labels.

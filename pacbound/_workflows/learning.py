@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from .._base.errors import InputError
 from .._base.network import models
 from .._graphs.graph import Graph, Ids
 from .._graphs.randomness import Stream
@@ -141,6 +142,10 @@ class Learner:
 
     def learn(self, support: Examples, examples: Examples | None = None) -> Trained:
         """The graph and the settings come from `support`, the weights from `examples`."""
+        if not len(support):
+            raise InputError(
+                "no triple of the support is labelled true or false; fill in the labels"
+            )
         return self.run(
             support,
             support if examples is None else examples,

@@ -115,5 +115,5 @@ def paper_task(graph: Graph, options: TrainOptions) -> Task:
     if in_train.all() or not in_train.any():
         raise InputError(f"{graph.name} is too small to split: it has {len(pool)} triples")
     split = Split(order[:0], order[in_train], order[~in_train])
-    note = "The paper's protocol builds the graph from training triples, so it guarantees nothing."
+    note = "The paper's protocol builds its graph from training triples: with layers, no guarantee."
     return Task(pool, description, split, basis, (*pool.notes, note))

@@ -179,6 +179,7 @@ def test_an_audit_can_be_verified(cli, write):
         ("certify nowhere.tsv", "not a file"),
         ("certify ''", "not a file"),
         ("certify --delta 95", "for 95% confidence pass 0.05"),
+        ("certify --delta 5e-324", "at least 1e-200"),
         ("certify --model bert", "model must be one of"),
         ("certify --method magic", "method must be"),
         ("certify --layers two", "layers must be a valid integer"),

@@ -189,6 +189,8 @@ def test_a_draw_from_unlabelled_triples(here):
     is_new, facts = np.random.default_rng(0).random(len(GRAPH)) < 0.5, set(FACTS.names())
     candidates, known = GRAPH.names(is_new), GRAPH.names(~is_new & (GRAPH.labels == 1))
     drawn = pacbound.sample(candidates, 100)
+    with pytest.raises(InputError, match="fill in the labels"):
+        certify(drawn.sheet, SPEC, unlabelled=candidates, draw=drawn.record)
     fill(drawn.sheet, lambda triple: triple in facts)
     first = certify(known, SPEC, **QUICK, unlabelled=candidates, draw=drawn.record)
     assert first.certificate.proven and set(first.part("checked").names()) == set(drawn.triples)
