@@ -14,7 +14,7 @@ from pacbound._cli import console
 ROOT = Path(__file__).resolve().parents[1]
 KINDS = {
     "proofs/lemma_*.py": "proved",
-    "proofs/cited_*.py": "from the literature, checked numerically",
+    "proofs/cited_*.py": "from the literature",
     "proofs/counterexample_*.py": "false as printed",
     "tests/properties/test_*.py": "tested",
 }
@@ -44,7 +44,7 @@ def main() -> int:
         ]
         passed = outcomes.by_file[name]
         rows.append(
-            [" ".join(statement.split()), status if passed and all(passed) else "FAILED", name]
+            [" ".join(statement.split()), status if passed and all(passed) else "FAILED", path.name]
         )
     if code:
         print(log.getvalue())

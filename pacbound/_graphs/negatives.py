@@ -11,7 +11,7 @@ from .graph import FALSE, TRUE, Graph, Ids, Mask, canonical_order, keys, keys_of
 from .randomness import Stream
 
 Negatives = Literal["uniform", "plausible"]
-_ATTEMPTS = 200
+_OWN_ATTEMPTS, _ATTEMPTS = 100, 400
 
 
 def among(wanted: NDArray[Any], sorted_keys: NDArray[Any]) -> Mask:
@@ -47,12 +47,14 @@ class _Plausible:
 def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
     """Add one distinct false triple per true one, never a triple that the graph holds."""
     order = canonical_order(graph)
-    waiting = order[graph.labels[order] == TRUE]
+    facts = waiting = order[graph.labels[order] == TRUE]
     sizes, wanted = (len(graph.entities), len(graph.relations)), len(waiting)
     change = corrupt if kind == "uniform" else _Plausible(graph.triples[waiting], sizes[1])
     known, made_keys = np.sort(keys(graph)), keys(graph)[:1]
     made, parents = [], []
-    for _ in range(_ATTEMPTS):
+    for attempt in range(_ATTEMPTS):
+        if attempt >= _OWN_ATTEMPTS:  # all corruptions of these are taken, so others stand in
+            waiting = facts[rng.below(wanted, len(waiting))]
         tried = change(graph.triples[waiting], sizes[0], rng)
         distinct, rows = np.unique(keys_of(tried, *sizes), return_index=True)
         is_new = ~among(distinct, known) & ~among(distinct, made_keys)
@@ -78,5 +80,5 @@ def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
         else np.append(in_train, in_train[np.concatenate(parents)]),
         _lines=None,
     )
-    note = f"{len(waiting):,} true triples have no {kind} false partner: none was found."
+    note = f"The pool is {len(waiting):,} false triples short: no more {kind} ones were found."
     return noted(pool, *[note] * bool(len(waiting)))

@@ -158,6 +158,18 @@ def test_false_triples_are_one_per_true_one_and_never_a_known_one(kind):
     assert kind in description
 
 
+def test_a_triple_with_no_false_neighbour_gets_one_from_another():
+    full = [(a, "all", b) for a in "abc" for b in "abc"]
+    sparse = [(a, r, a) for a in "abc" for r in "pqrs"]
+    assert labelled_pool(read_graph(full + sparse), "uniform", 0)[0].negatives == 21
+    assert (
+        "6 false triples short"
+        in labelled_pool(read_graph(full + sparse[::4]), "uniform", 0)[0].notes[-1]
+    )
+    with pytest.raises(InputError, match="every candidate is true"):
+        labelled_pool(read_graph(full), "uniform", 0)
+
+
 def test_the_order_of_the_rows_changes_neither_pool_nor_split():
     graph = read_graph("generated")
     pools = [
