@@ -103,16 +103,17 @@ def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
             shift = 0.06 * (decoders.index(name) - (len(decoders) - 1) / 2)
             places = [levels.index(level) + shift for level in panel[name].levels]
             _draw(gaps, bounds, panel[name], places, decoders.index(name))
-        seeds = max(len({run.seed for run in series.runs}) for series in panel.values())
-        gaps.set_title(as_text(f"{data}, {seeds} seed" + "s" * (seeds > 1)), fontsize=10)
+        counts = sorted({len(x.at(level)) for x in panel.values() for level in x.levels})
+        seeds = " to ".join(map(str, dict.fromkeys((counts[0], counts[-1]))))
+        gaps.set_title(as_text(f"{data}, {seeds} seed" + "s" * (seeds != "1")), fontsize=10)
         _scale_bounds(bounds, panel)
         for axes in (gaps, bounds):
             axes.set_xticks(range(len(levels)), map(level_text, levels))
             axes.set_xlim(-0.3, len(levels) - 0.7)
             axes.set_xlabel(AXES[factor] if is_alone or axes is bounds else "")
             tidy(axes)
-    grid[0, 0].set_ylabel("measured gap (%), mean ± s.d.")
-    grid[1, 0].set_ylabel("bound, as a multiple of its start")
+    grid[0, 0].set_ylabel("measured gap (%)")
+    grid[1, 0].set_ylabel("growth of the bound")
     figure.legend(
         *grid[1, 0].get_legend_handles_labels(),
         loc="outside upper center",
@@ -121,7 +122,7 @@ def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
         fontsize=9,
     )
     figure.supxlabel(
-        "Filled bounds are the paper form. Under the paper's protocol no bound is a guarantee.",
+        "Gaps: mean ± s.d. Filled bounds: the paper form. Under this protocol none is a guarantee.",
         fontsize=8,
     )
     return figure
