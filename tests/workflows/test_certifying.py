@@ -207,8 +207,9 @@ def test_a_draw_from_unlabelled_triples(here):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_every_preset_learns_and_comes_back_from_its_file(name, here):
-    result = certify(GRAPH, ModelSpec.preset(name, width=8), epochs=30, learning_rate=0.05)
+def test_every_preset_learns_and_comes_back_from_its_file(name, here, monkeypatch):
+    monkeypatch.setattr("pacbound._workflows.learning.SEARCHED_SIZES", ())  # five times quicker
+    result = certify(GRAPH, ModelSpec.preset(name, width=16), epochs=100)
     assert errors_on(result, "support") < 0.4 * result.sizes.support
     assert result.bounds["layerwise"].proven
     result.save("out")
