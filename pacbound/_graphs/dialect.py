@@ -69,10 +69,18 @@ def _refuse_swallowed_rows(cells: list[str], delimiter: str, place: str) -> None
 
 
 def rows_of(file: TextFile, dialect: Dialect) -> Iterator[Row]:
-    lines = islice(file.lines(), min(dialect.skip_lines, limits.ROWS), None)
+    lines = islice(file.lines(), dialect.skip_lines, None)
     if dialect.quoted and file.has_quotes:
         return _quoted_rows(lines, dialect, file.path)
     return _plain_rows(lines, dialect)
+
+
+def first_filled(rows: Iterable[Row], source: object) -> list[Row]:
+    """The rows from which the columns are detected."""
+    sample = list(islice((row for row in rows if "".join(row[1]).strip()), SAMPLE_ROWS))
+    if not sample:
+        raise InputError(f"{source} holds no triples")
+    return sample
 
 
 def _loose_cells(line: str, delimiter: str) -> list[str]:

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from .._base.errors import InputError, shown
 from .columns import detect_columns
-from .dialect import SAMPLE_ROWS, detect_dialect, rows_of
+from .dialect import detect_dialect, first_filled, rows_of
 from .graph import Graph, noted, where
 from .merging import renamed, without_repeats
 from .options import ReadOptions
@@ -70,10 +69,7 @@ def read_file(path: Path, options: ReadOptions) -> Graph:
     if not (options.delimiter or options.columns) and (syntax := rdf_syntax(file)):
         return noted(read_rdf(file, syntax), *file.notes)
     dialect = detect_dialect(file, options)
-    filled = (row for row in rows_of(file, dialect) if "".join(row[1]).strip())
-    sample = list(islice(filled, SAMPLE_ROWS))
-    if not sample:
-        raise InputError(f"{path} holds no triples")
+    sample = first_filled(rows_of(file, dialect), path)
     columns = detect_columns(sample, options, path)
     graph = graph_from_rows(rows_of(file, dialect), columns, options, str(path))
     return replace(graph, notes=(*file.notes, *dialect.notes, *graph.notes))

@@ -1,12 +1,11 @@
 """Triples from memory: a data frame, an array, rows, or a dict of columns."""
 
 from collections.abc import Iterable, Mapping
-from itertools import islice
 from typing import Any
 
 from .._base.errors import InputError, shown
 from .columns import Columns, Row, detect_columns, looks_like_header, roles_from_header
-from .dialect import SAMPLE_ROWS
+from .dialect import first_filled
 from .graph import Graph
 from .options import ReadOptions
 from .table import graph_from_rows
@@ -47,9 +46,7 @@ def read_frame(table: Any, options: ReadOptions) -> Graph:
         ]
     except (TypeError, IndexError):
         raise InputError(f"expected a path, a data frame or rows, got {shown(table)}") from None
-    sample = list(islice((row for row in rows if "".join(row[1]).strip()), SAMPLE_ROWS))
-    if not sample:
-        raise InputError(f"{_SOURCE} holds no triples")
+    sample = first_filled(rows, _SOURCE)
     if header and not options.columns:
         roles, notes = roles_from_header((0, header), sample, _SOURCE)
         columns = Columns(tuple(roles), 1, header, notes=tuple(notes))

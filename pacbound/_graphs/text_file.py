@@ -55,12 +55,13 @@ class _Undecodable(Exception):
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    allowed = max(_ALWAYS_UNPACKED, limits.UNPACKED_RATIO * path.stat().st_size)
+    packed = path.stat().st_size
+    allowed = max(_ALWAYS_UNPACKED, limits.UNPACKED_RATIO * packed)
     allowed, size = min(allowed, limits.UNPACKED_BYTES), 0
     with _open(path) as file:
         for block in iter(partial(file.read, _BLOCK), b""):
             size += len(block)
-            if max(size, path.stat().st_size) > allowed:
+            if max(size, packed) > allowed:
                 raise InputError(
                     f"{path} holds over {allowed:,} bytes, past the limit of "
                     f"{limits.UNPACKED_BYTES >> 30} GiB or {limits.UNPACKED_RATIO} times its "

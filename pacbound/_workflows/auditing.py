@@ -1,7 +1,6 @@
 """Certifying any model, from a table of its scores. No torch."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from pydantic import model_validator
 from .._base.errors import InputError
 from .._base.records import Delta, OpenShare, Real, Record, Seed
 from .._certificates.subsets import ConfidentSubset, largest_confident_subset
-from .._graphs.graph import UNLABELLED, Graph, Ids, Mask, Scores
+from .._graphs.graph import UNLABELLED, Graph, Ids, Mask, Scores, noted
 from .._graphs.merging import refuse_overlap
 from .._graphs.randomness import Stream
 from .._graphs.reading import read_graph, reading_of, source_of
@@ -60,8 +59,7 @@ def _labelled(graph: Graph, options: AuditOptions) -> tuple[Graph, Basis]:
             raise InputError(
                 f"the sheet that {options.draw} names is not beside it; pass it with --sheet"
             )
-        delta = options.delta if "delta" in options.model_fields_set else None
-        return merged(graph, draw, sheets), recorded_basis(draw, delta)
+        return merged(graph, draw, sheets), recorded_basis(draw, options)
     if not graph._has_labels or (graph.labels == UNLABELLED).all():
         raise InputError(
             f"no row of {graph.name} has a label; draw some with `pacbound sample`, label them, "
@@ -188,5 +186,5 @@ def audit(
         learnt = read_graph(training)
         remedy = "the model has seen them, so remove them from the pool before sampling"
         refuse_overlap(graph, learnt, remedy)
-        graph = replace(graph, notes=(*graph.notes, f"No triple is also in {learnt.name}."))
+        graph = noted(graph, f"No triple is also in {learnt.name}.")
     return audited(audit_task(graph, chosen), chosen, inputs)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base.errors import InputError
+from .._base.records import Record
 from .._certificates.shift import clear_shift
 from .._graphs.graph import UNLABELLED, UNSURE, Graph, Scores, locate, subset
 from .._graphs.merging import joined, refuse_overlap
@@ -17,7 +18,8 @@ from .settings import CertifyOptions
 from .tasks import Basis, Task
 
 
-def recorded_basis(draw: Draw, delta: float | None) -> Basis:
+def recorded_basis(draw: Draw, options: Record) -> Basis:
+    delta = options.model_dump(exclude_unset=True).get("delta")
     if delta not in (None, draw.delta):
         raise InputError(f"delta was fixed at {draw.delta:g} by the draw, got {delta:g}; omit it")
     return draw.basis()
@@ -90,7 +92,7 @@ def _drawn_task(graph: Graph, candidates: Graph, options: CertifyOptions) -> Tas
     assert options.draw
     candidates = in_order(candidates)
     draw = read_draw(options.draw, candidates)
-    basis = recorded_basis(draw, options.delta if "delta" in options.model_fields_set else None)
+    basis = recorded_basis(draw, options)
     rows = locate(graph, candidates)
     undrawn = subset(graph, (rows >= 0) & ~np.isin(rows, draw.rows()))
     refuse_overlap(undrawn, candidates, "they were not drawn, so they must be unseen; remove them")

@@ -13,13 +13,13 @@ from .._base.network import models
 from .._formulas.bounds import Bound, theorem_bound
 from .._formulas.stats import Stats
 from .._graphs.graph import Graph
+from .._reports.calculations import FORMS
 from .graph_bounds import task_stats
 from .presets import PAPER_CENTRE, PAPER_MARGIN, completed
 from .settings import TrainOptions
 from .spec import ModelSpec
 from .tasks import paper_task
 
-FORMS = ("paper", "explicit")
 STATS_VERSION = 1
 Levels = Mapping[str, list[Any]]
 
@@ -53,12 +53,8 @@ def _combinations(levels: Levels) -> Iterator[tuple[dict[str, Any], dict[str, An
 
 
 def _case(
-    varied: dict[str, Any], decoder: object, stats: dict[str, Stats], spec: ModelSpec | None = None
+    varied: dict[str, Any], decoder: str, stats: dict[str, Stats], spec: ModelSpec | None = None
 ) -> Case:
-    if not isinstance(decoder, str) or decoder not in models.DECODERS:
-        raise InputError(
-            f"decoder must be one of {', '.join(models.DECODERS)}, got {shown(decoder)}"
-        )
     family = models.DECODERS[decoder].family
     return Case(
         varied, stats, {form: theorem_bound(family, stats[form], form) for form in FORMS}, spec
