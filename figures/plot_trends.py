@@ -74,10 +74,11 @@ def sweep_ladder(results: Sequence[RunResult]) -> Figure:
 
 
 def rerun(grids: Sequence[str], table: Path) -> dict[str, Any]:
-    def show(stage: str, done: int, total: int) -> None:
-        print(f"{stage}: {done}/{total}", file=sys.stderr)
+    from pacbound._cli.console import tell
+    from pacbound._cli.progress import progress_bar
 
-    sweeps = [pacbound.sweep(grid, table, progress=show, tell=print) for grid in grids]
+    with progress_bar() as progress:
+        sweeps = [pacbound.sweep(grid, table, progress=progress, tell=tell) for grid in grids]
     if failures := [failure for sweep in sweeps for failure in sweep.failures]:
         raise pacbound.InputError(failures[0])
     ladder = measured_ladder(sweeps[0].results[0].data)

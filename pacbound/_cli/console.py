@@ -1,17 +1,14 @@
-"""Results go to standard output; progress and notes to standard error. Users' text stays text."""
+"""Results go to standard output; notes to standard error. Users' text stays text."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from .._base.writing import strict_json
-from .._workflows.progress import Progress
 
 _PIPE_WIDTH = 120
 
@@ -54,36 +51,3 @@ def table(
     with console.capture() as captured:
         console.print(grid)
     print("", *(line.rstrip() for line in captured.get().splitlines()), sep="\n")
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal; in a log, a few lines."""
-    console, last = Console(stderr=True), ("", -1)
-    columns = (
-        bars.TextColumn("{task.description}"),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-    )
-    live = console.is_terminal
-    with bars.Progress(
-        *columns, console=console, transient=True, disable=not live, speed_estimate_period=3600
-    ) as bar:
-        task = bar.add_task("Reading", total=None)
-
-        def report(stage: str, done: int, total: int) -> None:
-            nonlocal last
-            if stage != last[0]:
-                bar.reset(task, total=total, description=stage)
-            bar.update(task, completed=done)
-            step = stage, (10 if stage == "Runs" else 2) * done // total
-            if step != last and not live and done > 1:
-                left = bar.tasks[0].time_remaining
-                print(
-                    f"{stage}: {done}/{total}" + f", about {left} s left" * bool(left),
-                    file=sys.stderr,
-                )
-            last = step
-
-        yield report

@@ -11,6 +11,7 @@ from .._workflows.settings import CertifyOptions, TrainOptions
 from . import console, flags
 from .flags import AsJson, Data, Given, Out, Overwrite, Report, flag, with_flags
 from .inputs import check_outputs, graph_from, second_graph, spec_from
+from .progress import progress_bar
 from .results import deliver, show_ladder
 
 _SHARED = {"model": flags.MODEL, "reading": flags.READING, "features": flags.FEATURES}
@@ -40,7 +41,7 @@ def certify(
     candidates = second_graph(unlabelled, "--unlabelled", unlabelled_columns, reading)
     from .._workflows.certifying import certify
 
-    with console.progress_bar() as progress:
+    with progress_bar() as progress:
         result = certify(graph, spec, chosen, unlabelled=candidates, progress=progress)
     deliver(result, out, report, overwrite, as_json)
 
@@ -62,7 +63,7 @@ def train(
     graph = graph_from(data, reading, features)
     from .._workflows.training import train
 
-    with console.progress_bar() as progress:
+    with progress_bar() as progress:
         run = train(graph, spec, chosen, progress=progress)
     if out:
         run.save(out, overwrite)
@@ -96,7 +97,7 @@ def sweep(
     from .._reports.verdicts import HEADER, verdicts
     from .._workflows.sweeping import sweep
 
-    with console.progress_bar() as progress:
+    with progress_bar() as progress:
         done = sweep(grid, out, jobs=jobs, ray=ray, progress=progress, tell=console.tell)
     if done.failures:
         raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 # Called with the stage's name, the steps done and the steps in all.
 Progress = Callable[[str, int, int], None]
+RUNS = "Runs"  # the one stage of a sweep
 
 
 def silent(stage: str, done: int, total: int) -> None:

@@ -15,7 +15,7 @@ from .._graphs.features import with_given_features
 from .._graphs.graph import Graph
 from .._graphs.reading import read_graph
 from .._reports.results import RunResult, RunSettings, read_results, write_results
-from .progress import Progress, silent
+from .progress import RUNS, Progress, silent
 from .sweep_grid import read_grid
 from .sweep_run import measure, spec_of
 
@@ -109,7 +109,7 @@ def sweep(
         tell(note)
     failures = []
     if waiting:
-        progress("Runs", 0, len(waiting))
+        progress(RUNS, 0, len(waiting))
         for count, outcome in enumerate(
             _on_ray(waiting, ray) if ray else _on_cores(waiting, jobs), 1
         ):
@@ -118,6 +118,6 @@ def sweep(
             else:
                 _keep(table, outcome)
                 done[outcome.key] = outcome
-            progress("Runs", count, len(waiting))
+            progress(RUNS, count, len(waiting))
     results = tuple(done[run.key] for run in runs if run.key in done)
     return Sweep(results, table, len(runs) - len(waiting), tuple(failures), notes)
