@@ -15,12 +15,12 @@ from .._graphs.merging import refuse_overlap
 from .._graphs.randomness import Stream
 from .._graphs.reading import read_graph, reading_of, source_of
 from .._graphs.splits import Split, cut, in_order
-from .candidates import after_shift_test, recorded_basis
+from .candidates import recorded_basis
 from .draws import merged, read_draw, read_sheets
 from .judging import breakdown_of, checks_of, holdout_certificate, observe, sizes_of, wrong_of
 from .outcome import Predictions, Result
 from .settings import stored_options
-from .tasks import Basis, Task
+from .tasks import Basis, Task, after_shift_test
 
 
 class AuditOptions(Record):

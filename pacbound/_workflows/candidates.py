@@ -6,8 +6,7 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.records import Record
-from .._certificates.shift import clear_shift
-from .._graphs.graph import UNLABELLED, UNSURE, Graph, Scores, locate, subset
+from .._graphs.graph import UNLABELLED, UNSURE, Graph, locate, subset
 from .._graphs.merging import joined, refuse_overlap
 from .._graphs.negatives import with_negatives
 from .._graphs.randomness import Stream
@@ -23,23 +22,6 @@ def recorded_basis(draw: Draw, options: Record) -> Basis:
     if delta not in (None, draw.delta):
         raise InputError(f"delta was fixed at {draw.delta:g} by the draw, got {delta:g}; omit it")
     return draw.basis()
-
-
-def after_shift_test(task: Task, scores: Scores | None) -> Task:
-    """Where uniformity rests on the user's word, a clear shift overrules it."""
-    if task.basis.source != "assumed":
-        return task
-    rows, is_checked = task.covered
-    shift = clear_shift(
-        is_checked, task.pool.triples[rows, 1], None if scores is None else scores[rows]
-    )
-    if shift is None:
-        return task
-    reason = (
-        f"the checked and the unseen triples differ clearly in their {shift}, so the checked ones "
-        "are no uniform draw. Draw them with `pacbound sample`"
-    )
-    return replace(task, basis=replace(task.basis, withheld=reason))
 
 
 def _without_labels(graph: Graph) -> Graph:

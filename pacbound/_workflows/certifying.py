@@ -11,7 +11,7 @@ from .._certificates.holdout import share_above
 from .._formulas.bounds import Bound
 from .._graphs.graph import UNLABELLED, Graph, Scores
 from .._graphs.reading import read_graph, source_of
-from .candidates import after_shift_test, candidate_task
+from .candidates import candidate_task
 from .judging import breakdown_of, certificate_of, holdout_certificate, observe, sizes_of, wrong_of
 from .learning import Learner
 from .network_bounds import Evidence, ladder_of
@@ -29,7 +29,7 @@ from .progress import Progress, silent
 from .sampled_bound import sampled_bound
 from .settings import CertifyOptions, stored_options
 from .spec import ModelSpec
-from .tasks import Task, labelled_task
+from .tasks import Task, after_shift_test, labelled_task
 from .training import evidence_of, examples_of
 
 Judgement = tuple[Certificate, Observed]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.errors import InputError
-from .._graphs.graph import FALSE, TRUE, UNLABELLED, Graph, Ids, Mask, translate
+from .._certificates.shift import clear_shift
+from .._graphs.graph import FALSE, TRUE, UNLABELLED, Graph, Ids, Mask, Scores, translate
 from .._graphs.randomness import Stream
 from .._graphs.splits import TRAIN_SHARE, Split, drawn_split, given_split, labelled_pool
 from .settings import TrainOptions
@@ -69,6 +70,23 @@ class Task:
         return replace(
             self, pool=replace(self.pool, entities=entities, relations=relations, triples=triples)
         )
+
+
+def after_shift_test(task: Task, scores: Scores | None) -> Task:
+    """Where uniformity rests on the user's word, a clear shift overrules it."""
+    if task.basis.source != "assumed":
+        return task
+    rows, is_checked = task.covered
+    shift = clear_shift(
+        is_checked, task.pool.triples[rows, 1], None if scores is None else scores[rows]
+    )
+    if shift is None:
+        return task
+    reason = (
+        f"the checked and the unseen triples differ clearly in their {shift}, so the checked ones "
+        "are no uniform draw. Draw them with `pacbound sample`"
+    )
+    return replace(task, basis=replace(task.basis, withheld=reason))
 
 
 def labelled_task(graph: Graph, options: TrainOptions) -> Task:

@@ -1,7 +1,7 @@
 """One training run, with the losses that the theorems speak of."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from .progress import Progress, silent
 from .saving import save
 from .settings import TrainOptions
 from .spec import ModelSpec
-from .tasks import Task, labelled_task, paper_task
+from .tasks import Task, after_shift_test, labelled_task, paper_task
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +98,15 @@ def evidence_of(
     )
 
 
+def _task_of(graph: Graph, options: TrainOptions) -> Task:
+    task = (paper_task if options.protocol == "paper" else labelled_task)(graph, options)
+    # The model learns the checked labels, so its scores would show a shift in any split.
+    tested = after_shift_test(task, scores=None)
+    if tested.basis == task.basis:
+        return task
+    return replace(tested, notes=(*task.notes, f"No bound is proven: {tested.basis.withheld}."))
+
+
 def train(
     graph: Any,
     spec: ModelSpec | Mapping[str, Any] | None = None,
@@ -109,7 +118,7 @@ def train(
     """Train on all the training labels. Keywords are fields of `TrainOptions`."""
     chosen = TrainOptions.of(options, **changes)
     model_spec, is_paper = completed(spec, chosen.protocol), chosen.protocol == "paper"
-    task = (paper_task if is_paper else labelled_task)(read_graph(graph), chosen)
+    task = _task_of(read_graph(graph), chosen)
     pool, split = task.pool, task.split
     training = examples_of(pool, np.concatenate([split.support, split.checked]))
     support = training if is_paper else examples_of(pool, split.support)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -60,6 +62,18 @@ def test_the_standard_protocol_builds_its_graph_without_the_theorems_sample():
     stats = pacbound.run_stats(run, "explicit")
     assert stats.total_size == len(task.pool) - len(support)
     assert pacbound.sm_bound(stats, "explicit").proven
+
+
+@pytest.mark.parametrize("protocol", ["standard", "paper"])
+@pytest.mark.parametrize("is_shifted", [False, True])
+def test_a_clear_shift_overrules_the_users_word(protocol, is_shifted):
+    graph = generated_graph(40, 4, 600, kinds=2)
+    by_chance = np.random.default_rng(0).random(len(graph)) < 0.7
+    graph = replace(graph, _in_train=graph.triples[:, 1] > 0 if is_shifted else by_chance)
+    options = {"protocol": protocol, "keep_split": True, "assume_uniform": True, "epochs": 1}
+    run = train(graph, {"encoder": "none", "width": 4}, options)
+    assert pacbound.layerwise_bound(run).proven != is_shifted
+    assert any("differ clearly in their relations" in note for note in run.notes) == is_shifted
 
 
 @pytest.mark.parametrize("name", ["reed-td", "rgcn", "compgcn-sub", "transr"])
