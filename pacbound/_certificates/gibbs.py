@@ -55,11 +55,6 @@ def binary_kl(q: float, p: float) -> float:
     return float(rel_entr(q, p) + rel_entr(1 - q, 1 - p))
 
 
-def kl_inverse(q: float, budget: float) -> float:
-    """The largest p with kl(q, p) ≤ budget, from above."""
-    return upper_end(lambda p: not binary_kl(q, p) > budget + _SLACK, q, 1.0) if budget else q
-
-
 def gibbs_bound(
     train_error: float, kl: float, train_size: int, total_size: int, delta: float = 0.05
 ) -> GibbsBound:

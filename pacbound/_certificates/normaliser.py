@@ -11,7 +11,7 @@ from .._base.errors import InputError
 from .._formulas.bounds import margin_bound
 from .._formulas.stats import sizes_suffice
 
-# Far above the rounding error of the convolution, which stays under 1e-10 up to the size limit.
+# Far above the rounding error, which the tests find to be under 1e-12 at the size limit.
 _ROUND_UP = 1 + 1e-9
 _STIRLING_FROM = 100
 

@@ -7,6 +7,7 @@ import typer
 
 from .._base.errors import InputError
 from .._reports.numbers import share_text
+from .._workflows.saving import save
 from .._workflows.settings import CertifyOptions, TrainOptions
 from . import console, flags
 from .flags import AsJson, Data, Given, Out, Overwrite, Report, flag, with_flags
@@ -65,9 +66,9 @@ def train(
 
     with progress_bar() as progress:
         run = train(graph, spec, chosen, progress=progress)
-    if out:
-        run.save(out, overwrite)
     record = run.to_dict()
+    if out:
+        save(out, record, run.predictor, overwrite)
     console.tell(*record["notes"])
     if as_json:
         return console.emit(record)

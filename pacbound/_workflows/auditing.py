@@ -19,7 +19,7 @@ from .candidates import recorded_basis
 from .draws import merged, read_draw, read_sheets
 from .judging import breakdown_of, checks_of, holdout_certificate, observe, sizes_of, wrong_of
 from .outcome import Predictions, Result
-from .settings import stored_options
+from .settings import check_sheets, stored_options
 from .tasks import Basis, Task, after_shift_test
 
 
@@ -46,8 +46,7 @@ class AuditOptions(Record):
     def _check(self) -> Self:
         if self.all_accepted and self.threshold is not None:
             raise ValueError("choose --threshold or --all-accepted, not both")
-        if self.sheets and not self.draw:
-            raise ValueError("a sheet needs the record of its draw; pass --draw too")
+        check_sheets(self.sheets, self.draw)
         return self
 
 

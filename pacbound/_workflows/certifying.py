@@ -41,14 +41,14 @@ def certify_task(graph: Graph, candidates: Graph | None, options: CertifyOptions
     return labelled_task(graph, options)
 
 
-def _holdout(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
+def _holdout(task: Task, predictor: Predictor, margins: Scores, first: Scores) -> Judgement:
     wrong = wrong_of(task, margins)
     return holdout_certificate(task, wrong, "the model trained on the support"), observe(
         task, wrong
     )
 
 
-def _pac_bayes(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
+def _pac_bayes(task: Task, predictor: Predictor, margins: Scores, first: Scores) -> Judgement:
     error, kl = gibbs_terms(predictor, task)
     limit = gibbs_limit(task, error, kl)
     deviations = predictor.noise * predictor._exact.spreads(task.pool.triples)
@@ -64,10 +64,8 @@ def _pac_bayes(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
     return replace(certificate, terms=terms), observe(task, chances)
 
 
-def _carry_over(task: Task, predictor: Predictor, margins: Scores) -> Judgement:
-    assert predictor._reference
-    first, unseen = ExactNetwork(predictor._reference).margins(task.pool.triples), task.split.unseen
-    wrong = wrong_of(task, first)
+def _carry_over(task: Task, predictor: Predictor, margins: Scores, first: Scores) -> Judgement:
+    wrong, unseen = wrong_of(task, first), task.split.unseen
     held = holdout_certificate(task, wrong, "the second model, trained on every known label")
     # A tie or NaN in the second model is a disagreement.
     disagreements = int((~(np.sign(first[unseen]) * margins[unseen] > 0)).sum())
@@ -105,12 +103,10 @@ def judged(
     """Everything that follows from a finished predictor; `verify` repeats it."""
     triples = task.pool.triples
     margins = predictor._exact.margins(triples)
-    # The shift test needs scores that no checked label has shaped.
-    frozen = (
-        ExactNetwork(predictor._reference).margins(triples) if predictor._reference else margins
-    )
-    task = after_shift_test(task, frozen)
-    certificate, observed = _METHODS[options.method](task, predictor, margins)
+    # The support's own model: the shift test needs scores that no checked label has shaped.
+    first = ExactNetwork(predictor._reference).margins(triples) if predictor._reference else margins
+    task = after_shift_test(task, first)
+    certificate, observed = _METHODS[options.method](task, predictor, margins, first)
     answers = predictor._score_ids(triples, options.seed) if predictor.noise else margins
     return Result(
         sizes_of(task),
@@ -129,8 +125,9 @@ def judged(
 
 
 def _with_ladder(result: Result, options: CertifyOptions) -> Result:
-    task, model = result._task, result.model
-    margins = result.predictor._exact.margins(task.pool.triples)
+    task, model, margins = result._task, result.model, result._predictions.margins
+    if result.predictor.noise:  # the theorems speak of the network without it
+        margins = result.predictor._exact.margins(task.pool.triples)
     evidence = Evidence.of(evidence_of(task, margins * task.signs, options), delta=task.basis.level)
     bounds, notes = ladder_of(model, evidence)
     if bounds:

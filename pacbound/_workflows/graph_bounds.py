@@ -11,7 +11,7 @@ from .._graphs.reading import read_graph
 from .layout_stats import layout_fields
 from .settings import TrainOptions
 from .spec import ModelSpec, layout_of
-from .tasks import Task, paper_task
+from .tasks import Task, paper_edges, paper_task
 
 
 def task_stats(task: Task, spec: ModelSpec, margin: float, form: str, delta: float) -> Stats:
@@ -21,7 +21,7 @@ def task_stats(task: Task, spec: ModelSpec, margin: float, form: str, delta: flo
         )
     pool, train = task.pool, task.split.checked
     facts = pool.triples[train[pool.labels[train] == TRUE]]
-    layout = layout_of(spec, pool, facts[: len(facts) // 2])
+    layout = layout_of(spec, pool, paper_edges(facts))
     return Stats(
         max_norm=spec.norm if check_form(form) == "paper" else layout.general_norm(spec.norm),
         margin=margin,

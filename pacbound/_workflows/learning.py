@@ -11,6 +11,7 @@ from .._base.errors import InputError
 from .._base.network import models
 from .._graphs.graph import Graph, Ids
 from .._graphs.randomness import Stream
+from .._graphs.splits import cut
 from .fitting import Recipe, fit
 from .losses import Examples, HingeLoss, LogisticLoss, Loss
 from .presets import PAPER_EPOCHS, PAPER_MARGIN, PAPER_RATES, STANDARD_MARGIN
@@ -18,6 +19,7 @@ from .progress import Progress, silent
 from .resources import check_memory, checked_device
 from .settings import TrainOptions
 from .spec import ModelSpec, layout_of
+from .tasks import paper_edges
 
 STEPS = 200
 BATCH_SIZE = 65_536
@@ -82,7 +84,7 @@ class Learner:
         if not self.spec.layers:
             return facts[:0]
         if self.options.protocol == "paper":
-            return facts[: len(facts) // 2]
+            return paper_edges(facts)
         edges = facts if choice.edges == "facts" else self.pool.triples
         rows = Stream(self.options.seed, "learning", salt=3).shuffled(np.arange(len(edges)))
         return edges[np.sort(rows[:MOST_EDGES])]
@@ -120,8 +122,7 @@ class Learner:
         if self.options.protocol == "paper" or len(support) not in SEARCHED_SIZES:
             return Choice()
         order = Stream(self.options.seed, "learning").shuffled(np.arange(len(support)))
-        cut = round(_VALIDATION_SHARE * len(order))
-        held, used = support[np.sort(order[:cut])], support[np.sort(order[cut:])]
+        held, used = (support[rows] for rows in cut(order, _VALIDATION_SHARE))
         errors: dict[Choice, float] = {}
         for number, candidate in enumerate(CANDIDATES):
 

@@ -32,6 +32,10 @@ def check_linear_decoder(spec: ModelSpec) -> None:
         )
 
 
+def _with_own_weights(model: "models.ReED") -> "models.ReED":
+    return copy.deepcopy(model, {id(model.layout): model.layout})
+
+
 def decoder_difference(model: "models.ReED") -> Tensor:
     """D = Ū¹ − Ū⁰, in which the margin is linear."""
     true, false = (
@@ -90,7 +94,7 @@ def _posterior(prior: Predictor, task: Task, noise: float) -> Predictor:
 
     with fast_arithmetic(), torch.enable_grad():
         optimiser.step(objective)
-    model = copy.deepcopy(prior.model, {id(prior.model.layout): prior.model.layout})
+    model = _with_own_weights(prior.model)
     matrices = next(model.true_score.parameters()).detach()
     matrices.add_((noise * steps.detach().nan_to_num(0, 0, 0)).to(matrices))
     return replace(start, model=model)
@@ -125,7 +129,7 @@ def carried_predictor(
     )
     recipe = learner.recipe(len(examples), trained.choice)
     recipe = replace(recipe, epochs=-(-recipe.epochs // 3), learning_rate=recipe.learning_rate / 3)
-    model = copy.deepcopy(first.model, {id(first.model.layout): first.model.layout})
+    model = _with_own_weights(first.model)
     fit(
         learner.loss(model, trained.choice),
         examples,

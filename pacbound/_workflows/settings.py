@@ -30,6 +30,11 @@ class TrainOptions(Record):
     device: str = "cpu"
 
 
+def check_sheets(sheets: tuple[Path, ...], draw: Path | None) -> None:
+    if sheets and not draw:
+        raise ValueError("a sheet needs the record of its draw; pass --draw too")
+
+
 class CertifyOptions(TrainOptions):
     """`draw` is the record that `sample` wrote for the unlabelled triples."""
 
@@ -39,8 +44,7 @@ class CertifyOptions(TrainOptions):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.sheets and not self.draw:
-            raise ValueError("a sheet needs the record of its draw; pass --draw too")
+        check_sheets(self.sheets, self.draw)
         return self
 
 

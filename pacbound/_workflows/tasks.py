@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -56,7 +57,7 @@ class Task:
         """y: 1 for true, −1 for false, and 0 where no answer can count as right."""
         return (self.pool.labels == TRUE).astype(np.int64) - (self.pool.labels == FALSE)
 
-    @property
+    @cached_property
     def covered(self) -> tuple[Ids, Mask]:
         """The checked and unseen rows together, and which of them are checked."""
         rows = np.sort(np.concatenate([self.split.checked, self.split.unseen]))
@@ -115,6 +116,11 @@ def labelled_task(graph: Graph, options: TrainOptions) -> Task:
         )
         basis = replace(basis, withheld=reason)
     return Task(pool, description, split, basis, (*pool.notes, "The given split was kept."))
+
+
+def paper_edges(facts: Ids) -> Ids:
+    """The paper's graph is the first half of the true training triples."""
+    return facts[: len(facts) // 2]
 
 
 def paper_task(graph: Graph, options: TrainOptions) -> Task:

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacbound import InputError, gibbs_bound
-from pacbound._certificates.gibbs import kl_inverse
+from pacbound._base.limits import EXACT_NORMALISER_SIZE
 from pacbound._certificates.normaliser import normaliser
 
 # Figure 1 of Bégin et al. 2014, for a Gibbs error of 0.2, KL 5 and δ = 0.05: m, N and the limit.
@@ -39,17 +39,21 @@ def test_the_normaliser_is_rounded_up(train, total, exact):
     assert exact < normaliser(train, total) < exact * (1 + 1e-8)
 
 
-def test_the_kl_inverse():
-    # From mpmath, apart from this code.
-    cases = {
-        (0, 0.01): 0.009950166250831947,
-        (0.1, 0): 0.1,
-        (0.1, 0.05): 0.22007860110692462,
-        (1, 0.1): 1,
-        (0.02, 1e6): 1,
-    }
-    for arguments, exact in cases.items():
-        assert exact <= kl_inverse(*arguments) <= exact + 1e-12
+@pytest.mark.slow
+@pytest.mark.parametrize("train", [20, 2000])
+def test_the_normaliser_at_the_size_limit(train):
+    """Against mpmath's sum at K = m, where the maximum lies for these sizes."""
+    total = EXACT_NORMALISER_SIZE
+
+    def peak(hits, size):
+        """The binomial chance of `hits` at the rate hits / size."""
+        rate = mpmath.mpf(hits) / size
+        return mpmath.binomial(size, hits) * rate**hits * (1 - rate) ** (size - hits)
+
+    with mpmath.workdps(40):
+        terms = (peak(k, train) * peak(train - k, total - train) for k in range(train + 1))
+        exact = mpmath.fsum(terms) / peak(train, total)
+        assert 0.999e-9 < normaliser(train, total) / exact - 1 < 1.001e-9
 
 
 def kl(q, p):

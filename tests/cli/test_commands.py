@@ -159,6 +159,8 @@ def test_a_second_file_has_columns_of_its_own(cli, write):
     line = "audit facts.tsv --all-accepted --columns head,tail,relation,label --training learnt.tsv"
     assert "--training-columns" in cli.error(line)
     assert "also in learnt.tsv" in cli.error(f"{line} --training-columns relation,head,tail")
+    write("relation\thead\ttail\nr\tb\tc\n", "learnt.tsv")
+    assert "also in learnt.tsv" in cli.error(line)
 
 
 def test_an_audit_can_be_verified(cli, write):
