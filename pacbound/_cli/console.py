@@ -10,7 +10,7 @@ from rich.text import Text
 
 from .._base.writing import strict_json
 
-_PIPE_WIDTH = 120
+_PIPE_WIDTH = 160
 
 
 def printable(text: str) -> str:

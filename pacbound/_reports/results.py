@@ -1,14 +1,14 @@
 """A sweep's table of results: a row per run, with its settings, losses, gap and bounds."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from .._base.documents import check_version
-from .._base.errors import InputError
+from .._base.errors import InputError, shown
 from .._base.records import Count, Positive, Real, Record, Seed, Share, Size
 from .._base.sheets import sheet_text, unguard
 from .._base.writing import PathLike, write_file
@@ -47,24 +47,43 @@ class RunResult(RunSettings):
     layerwise_log10_gap: Real
 
 
+_COLUMNS = ("format_version", *RunResult.model_fields)
+
+
+def _header_fault(header: Sequence[str]) -> str | None:
+    """A sweep rewrites its table, so a column that it does not know would be lost."""
+    if len(header) == 1 and all(name in header[0] for name in _COLUMNS):
+        return "its columns must be separated by commas; save it so"
+    if missing := [name for name in _COLUMNS if name not in header]:
+        return f"its first line lacks the column {missing[0]}; choose another file"
+    if unknown := [name for name in header if name not in _COLUMNS]:
+        return (
+            f"it has the extra column {shown(unknown[0])}; keep that in a copy, and remove it here"
+        )
+    return None
+
+
 def read_results(path: PathLike) -> list[RunResult]:
     try:
         with Path(path).open(encoding="utf-8-sig", newline="") as file:
             reader = csv.DictReader(file)
-            if set(reader.fieldnames or ()) != {"format_version", *RunResult.model_fields}:
+            if fault := _header_fault(reader.fieldnames or ()):
                 version = next(reader, {}).get("format_version")
                 check_version(version or 1, FORMAT_VERSION, path)
-                raise InputError(f"{path} is not a table from pacbound sweep; choose another file")
-            return [_parse(row, f"line {reader.line_num} of {path}") for row in reader]
+                raise InputError(f"{path} is not a table from pacbound sweep: {fault}")
+            rows = (row for row in reader if any(str(x or "").strip() for x in row.values()))
+            return [_parse(row, f"line {reader.line_num} of {path}") for row in rows]
     except (OSError, UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
-def _parse(row: dict[str, str], place: str) -> RunResult:
+def _parse(row: dict[Any, Any], place: str) -> RunResult:
     version = row.pop("format_version")
     check_version(version, FORMAT_VERSION, place)
+    if None in row or None in row.values():  # how DictReader marks a row too long or too short
+        raise InputError(f"{place} must have {len(_COLUMNS)} cells, one for each column")
     try:
-        return RunResult.of(row, data=unguard(row["data"] or ""))
+        return RunResult.of(row, data=unguard(row["data"]))
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
 
@@ -73,5 +92,5 @@ def write_results(path: PathLike, results: Iterable[RunResult]) -> None:
     """Sorted by settings, so that the order in which runs finish leaves no trace."""
     ordered = sorted(results, key=lambda result: result.key)
     rows = ([FORMAT_VERSION, *result.model_dump().values()] for result in ordered)
-    text = sheet_text(["format_version", *RunResult.model_fields], rows, newline="\n")
+    text = sheet_text(_COLUMNS, rows, newline="\n")
     write_file(path, text, overwrite=True)

@@ -72,6 +72,27 @@ def test_another_file_is_not_taken_for_a_table(write):
 
 
 @pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (",", ";", "separated by commas"),
+        (",gap,", ",Gap,", "lacks the column gap"),
+        ("\n", ",remark\n", "extra column 'remark'"),
+        (",ramp,", ",", "line 2 of mine.csv must have 20 cells"),
+        (",ramp,", ",ramp,,", "line 2 of mine.csv must have 20 cells"),
+    ],
+)
+def test_an_edited_table_is_refused_with_the_cause(write, left_alone, old, new, message):
+    edited = left_alone.decode().replace(old, new)
+    with pytest.raises(InputError, match=message):
+        sweep(ONE, write(edited, "mine.csv"))
+    assert Path("mine.csv").read_bytes() == edited.encode()
+
+
+def test_a_spreadsheets_blank_rows_are_skipped(write, left_alone):
+    assert len(read_results(write(left_alone + b"  \n" + b"," * 19 + b"\n", "mine.csv"))) == 12
+
+
+@pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({name: list(range(1, 1000)) for name in ("seed", "width", "norm")}, "exceed the limit"),
