@@ -3,6 +3,7 @@
 With no arguments it draws the committed results, and needs no data or network.
 """
 
+# ruff: noqa: E402
 import argparse
 import math
 import statistics
@@ -16,18 +17,21 @@ from matplotlib.figure import Figure
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))  # so that a clone draws with its own code
 
-import pacbound  # noqa: E402
-from pacbound._base.documents import read_stored, stamp  # noqa: E402
-from pacbound._base.writing import check_file, strict_json, write_file  # noqa: E402
-from pacbound._reports.bound_plots import ladder_figure  # noqa: E402
-from pacbound._reports.drawing import picture_bytes  # noqa: E402
-from pacbound._reports.results import RunResult, read_results  # noqa: E402
-from pacbound._reports.statements import RUNGS  # noqa: E402
-from pacbound._reports.trend_plots import centre_distance, trend_figure  # noqa: E402
-from pacbound._reports.verdicts import HEADER, markdown_table, verdicts  # noqa: E402
+import pacbound
+from pacbound._base.documents import read_stored, stamp
+from pacbound._base.writing import check_file, strict_json, write_file
+from pacbound._cli.console import tell
+from pacbound._cli.progress import progress_bar
+from pacbound._reports.bound_plots import ladder_figure
+from pacbound._reports.drawing import picture_bytes
+from pacbound._reports.results import RunResult, read_results
+from pacbound._reports.statements import RUNGS
+from pacbound._reports.trend_plots import centre_distance, trend_figure
+from pacbound._reports.verdicts import HEADER, markdown_table, underfit_notes, verdicts
 
 NAMES = {"aggregator": "aggregator", "norm": "norm", "layers": "layers", "width": "dimension"}
 LADDER_VERSION = 1
+COMMITTED_GRIDS = ("paper", "depth", "dimension")
 
 
 def measured_ladder(data: str) -> dict[str, Any]:
@@ -74,9 +78,6 @@ def sweep_ladder(results: Sequence[RunResult]) -> Figure:
 
 
 def rerun(grids: Sequence[str], table: Path) -> dict[str, Any]:
-    from pacbound._cli.console import tell
-    from pacbound._cli.progress import progress_bar
-
     with progress_bar() as progress:
         sweeps = [pacbound.sweep(grid, table, progress=progress, tell=tell) for grid in grids]
     if failures := [failure for sweep in sweeps for failure in sweep.failures]:
@@ -97,11 +98,13 @@ def draw(arguments: argparse.Namespace) -> None:
     table, ladder = arguments.sweep or HERE / "results.csv", None
     if arguments.rerun is not None:
         table = arguments.sweep or folder / "rerun.csv"
-        ladder = rerun(arguments.rerun or ["paper", "depth"], table)
+        ladder = rerun(arguments.rerun or COMMITTED_GRIDS, table)
     elif not is_own:
         ladder = read_stored(HERE / "ladder.json", "ladder", LADDER_VERSION)
     if not (results := read_results(table)):
         raise pacbound.InputError(f"{table} holds no runs")
+    if arguments.rerun is None:  # a sweep says so itself
+        tell(*underfit_notes(results))
     figures = {name: trend_figure(results, factor) for factor, name in NAMES.items()}
     figures["ladder"] = certificate_ladder(ladder) if ladder else sweep_ladder(results)
     for name, figure in figures.items():
@@ -123,7 +126,7 @@ def main() -> None:
         "--rerun",
         nargs="*",
         metavar="GRID",
-        help="measure afresh; by default paper and depth, which take hours",
+        help=f"measure afresh; by default {', '.join(COMMITTED_GRIDS)}, which take hours",
     )
     parser.add_argument(
         "--verdicts", action="store_true", help="also print the verdicts, as Markdown"

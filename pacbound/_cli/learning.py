@@ -84,7 +84,9 @@ def train(
 
 
 def sweep(
-    grid: Annotated[str, typer.Argument(help="A TOML file, or paper, depth or quick.")] = "quick",
+    grid: Annotated[
+        str, typer.Argument(help="A TOML file, or paper, depth, dimension or quick.")
+    ] = "quick",
     out: Annotated[Path, typer.Option(help="The table; runs already in it are kept.")] = Path(
         "sweep.csv"
     ),

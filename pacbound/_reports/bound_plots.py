@@ -57,13 +57,13 @@ def ladder_figure(title: str, rungs: Sequence[tuple[str, float, str]]) -> Figure
         bar = axes.barh(
             place, height - left, 0.62, left, color=colour, hatch=hatch, edgecolor="white"
         )
-        axes.bar_label(bar, [power_text(height, upward=kind != "truth")], padding=4)
+        label = power_text(height, upward=kind != "truth")
+        axes.bar_label(bar, [label], padding=4, bbox={"color": "white", "pad": 1})
     axes.axvline(0, color="black", linestyle=":", linewidth=1)
-    axes.text(0.1, len(rungs) - 0.75, "from 1 up, a bound says nothing", fontsize=9)
     axes.set_yticks(range(len(rungs)), [name for name, _, _ in rungs])
     axes.set_xlim(left, max(4, *(height for _, height, _ in rungs)) * 1.15)
     axes.invert_yaxis()
-    axes.set_xlabel("share of triples")
+    axes.set_xlabel("share of triples (from the dotted line on, a bound says nothing)")
     axes.set_title(as_text(title), fontsize=11)
     as_powers(axes.xaxis)
     tidy(axes)

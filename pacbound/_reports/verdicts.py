@@ -12,6 +12,7 @@ from scipy import stats
 from .results import RunResult, RunSettings
 
 FACTORS = ("aggregator", "norm", "layers", "width")
+_POOR_FIT = 0.1
 HEADER = (
     "Factor",
     "Data",
@@ -128,13 +129,31 @@ def _verdict(series: Series) -> Verdict | None:
         )
         interval = mean - reach, mean + reach
     bounds, gaps = [x.paper_log10_gap for x in series.runs], [x.gap for x in series.runs]
-    varies = len(set(bounds)) > 1 and len(set(gaps)) > 1
+    # A bound that differs between seeds alone has no trend to compare.
+    bound_moves = len({(x.seed, x.paper_log10_gap) for x in series.runs}) > len(
+        {x.seed for x in series.runs}
+    )
+    varies = bound_moves and len(set(gaps)) > 1
     correlation = float(stats.spearmanr(bounds, gaps).statistic) if varies else None
     return Verdict(series, len(changes), mean, interval, correlation)
 
 
 def verdicts(results: Sequence[RunResult]) -> list[Verdict]:
     return [verdict for series in all_series(results) if (verdict := _verdict(series))]
+
+
+def underfit_notes(results: Sequence[RunResult]) -> list[str]:
+    """The gap is the error less the margin loss, so a poor fit can pass for a trend."""
+    poor = [run for run in results if run.margin_loss > _POOR_FIT]
+    if not poor:
+        return []
+    run = max(poor, key=lambda run: run.margin_loss)
+    return [
+        f"{len(poor):,} of {len(results):,} runs fit poorly, with a margin loss above "
+        f"{_POOR_FIT:.0%}, so their gaps say little about the claims. The worst, at "
+        f"{run.margin_loss:.0%}, is {run.decoder.upper()} on {run.data} with {run.aggregator}, "
+        f"s {run.norm:g}, L {run.layers}, d {run.width}."
+    ]
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -14,7 +14,7 @@ from .._reports.results import RunSettings
 
 FORMAT_VERSION = 1
 _PRESETS = Path(__file__).with_name("sweeps")
-PRESET_NAMES = ("paper", "depth", "quick")
+PRESET_NAMES = ("paper", "depth", "dimension", "quick")
 
 
 def read_grid(source: PathLike | Mapping[str, Any]) -> tuple[list[RunSettings], Path]:

@@ -15,6 +15,7 @@ from .._graphs.features import with_given_features
 from .._graphs.graph import Graph
 from .._graphs.reading import read_graph
 from .._reports.results import RunResult, RunSettings, read_results, write_results
+from .._reports.verdicts import underfit_notes
 from .progress import RUNS, Progress, silent
 from .sweep_grid import read_grid
 from .sweep_run import measure, spec_of
@@ -95,9 +96,10 @@ def sweep(
     progress: Progress = silent,
     tell: Callable[[str], None] = lambda note: None,
 ) -> Sweep:
-    """Run a TOML file, a dict or a preset (paper, depth, quick). Runs already in `out` are kept.
+    """Run a TOML file, a dict or a preset (paper, depth, dimension, quick).
 
-    `jobs` defaults to all cores. `ray` is a cluster's address, or "local".
+    Runs already in `out` are kept. `jobs` defaults to all cores. `ray` is a cluster's address, or
+    "local".
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, got {jobs}")
@@ -120,4 +122,7 @@ def sweep(
                 done[outcome.key] = outcome
             progress(RUNS, count, len(waiting))
     results = tuple(done[run.key] for run in runs if run.key in done)
-    return Sweep(results, table, len(runs) - len(waiting), tuple(failures), notes)
+    warnings = underfit_notes(results)
+    for note in warnings:
+        tell(note)
+    return Sweep(results, table, len(runs) - len(waiting), tuple(failures), (*notes, *warnings))

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from pacbound._reports.results import RunResult, read_results, write_results
-from pacbound._reports.verdicts import HEADER, markdown_table, verdicts
+from pacbound._reports.verdicts import HEADER, markdown_table, underfit_notes, verdicts
 from pacbound._workflows.sweep_grid import read_grid
 
 ROOT = Path(__file__).parents[2]
@@ -50,6 +50,41 @@ def test_in_every_series_the_bound_rises_and_is_above_the_gap():
         bounds = [series.at(level)[0].paper_log10_gap for level in series.levels]
         assert bounds == sorted(set(bounds))
         assert all(10**run.layerwise_log10_gap > run.gap for run in series.runs)
+
+
+def made_up(gaps, bound=lambda width, seed: width):
+    """Runs at widths 8 and 16, with a pair of gaps per seed."""
+    base = read_results(TABLE)[0]
+    return [
+        RunResult.of(base, seed=seed, width=width, gap=gap, paper_log10_gap=bound(width, seed))
+        for seed, pair in enumerate(gaps)
+        for width, gap in zip((8, 16), pair, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gaps", "outcome"),
+    [
+        ([(0.1, 0.11), (0.5, 0.511), (0.9, 0.912)], "holds"),  # only pairing sees this
+        ([(0.11, 0.1), (0.511, 0.5), (0.912, 0.9)], "contradicted"),
+        ([(0.1, 0.2), (0.2, 0.1), (0.1, 0.3)], "inconclusive"),
+        ([(0.1, 0.9)], "inconclusive"),
+    ],
+)
+def test_each_outcome(gaps, outcome):
+    assert [verdict.outcome for verdict in verdicts(made_up(gaps))] == [outcome]
+
+
+def test_a_bound_that_moves_with_the_seed_alone_has_no_correlation():
+    (verdict,) = verdicts(made_up([(0.1, 0.2), (0.3, 0.4)], lambda width, seed: seed))
+    assert verdict.correlation is None
+
+
+def test_only_a_poor_fit_gets_a_note():
+    good, poor = (RunResult.of(read_results(TABLE)[0], margin_loss=x) for x in (0.05, 0.4))
+    assert not underfit_notes([good])
+    (note,) = underfit_notes([good, poor])
+    assert note.startswith("1 of 2 runs") and "at 40%" in note
 
 
 def draw(*arguments):

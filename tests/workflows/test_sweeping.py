@@ -59,6 +59,14 @@ def test_a_row_is_what_train_gives(here):
     )
 
 
+def test_a_poor_fit_is_pointed_out_when_resuming_too(here):
+    for reused in (0, 1):
+        told = []
+        done = sweep(ONE, tell=told.append)
+        assert done.reused == reused and done.results[0].margin_loss > 0.5
+        assert told[-1] == done.notes[-1] and "1 of 1 runs fit poorly" in told[-1]
+
+
 def test_a_failed_run_costs_no_other(here):
     done = sweep({**ONE, "layers": 12, "aggregator": "sum", "norm": [1e6, 0.5]}, jobs=1)
     assert "NaN" in done.failures[0]
