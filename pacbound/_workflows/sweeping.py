@@ -1,5 +1,6 @@
 """Many runs under the paper's protocol, kept as they finish and resumed after a stop."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,7 +41,10 @@ def _on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[RunResult | 
     parallel = joblib.Parallel(
         count, return_as="generator_unordered", batch_size=1, max_nbytes=None
     )
-    yield from parallel(joblib.delayed(measure)(*job, in_worker=count > 1) for job in jobs)
+    with warnings.catch_warnings():
+        # joblib takes the memory that a worker keeps for a leak, and replaces it between runs.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
+        yield from parallel(joblib.delayed(measure)(*job, in_worker=count > 1) for job in jobs)
 
 
 def _on_ray(jobs: Sequence[Job], address: str) -> Iterator[RunResult | str]:
@@ -122,7 +126,7 @@ def sweep(
                 done[outcome.key] = outcome
             progress(RUNS, count, len(waiting))
     results = tuple(done[run.key] for run in runs if run.key in done)
-    warnings = underfit_notes(results)
-    for note in warnings:
+    on_fit = underfit_notes(results)
+    for note in on_fit:
         tell(note)
-    return Sweep(results, table, len(runs) - len(waiting), tuple(failures), (*notes, *warnings))
+    return Sweep(results, table, len(runs) - len(waiting), tuple(failures), (*notes, *on_fit))

@@ -50,6 +50,21 @@ def test_ray_gives_the_same_table(write, left_alone, monkeypatch):
     assert sweep(write(GRID, "grid.toml"), ray="local").table.read_bytes() == left_alone
 
 
+@pytest.mark.slow
+def test_a_worker_that_grows_is_replaced_quietly(here, monkeypatch, recwarn):
+    def growing(settings, graph, in_worker):
+        """joblib replaces a worker that holds 300 MB more than after its first run."""
+        vars(sys).setdefault("kept", []).append(b"x" * 320_000_000)
+        time.sleep(1.1)
+        return str(os.getpid())
+
+    pytest.importorskip("psutil")
+    monkeypatch.setattr("pacbound._workflows.sweeping.measure", growing)
+    workers = sweep({**ONE, "seed": list(range(6))}, jobs=2).failures
+    assert len(workers) == 6 and len(set(workers)) > 2
+    assert not [x for x in recwarn if "worker" in str(x.message)]
+
+
 def test_a_row_is_what_train_gives(here):
     (row,) = sweep(ONE).results
     run = pacbound.train("generated", {"width": 4}, protocol="paper", epochs=2)
