@@ -22,9 +22,8 @@ def test_the_docs_table_is_what_the_runs_give():
 
 
 def test_the_runs_are_those_of_the_presets():
-    keys = {run.key for run in read_results(TABLE)}
-    assert len(keys) >= 210
-    assert keys <= {run.key for name in ("paper", "depth") for run in read_grid(name)[0]}
+    keys = {run.key for name in ("paper", "depth", "dimension") for run in read_grid(name)[0]}
+    assert [run.key for run in read_results(TABLE)] == sorted(keys)
 
 
 def test_each_interval_and_correlation_against_scipy():
