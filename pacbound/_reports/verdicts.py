@@ -64,6 +64,16 @@ def level_text(level: Any) -> str:
     return level if isinstance(level, str) else f"{level:g}"
 
 
+def _setting_text(run: RunResult, skipped: str = "") -> str:
+    parts = {
+        "aggregator": run.aggregator,
+        "norm": f"s {run.norm:g}",
+        "layers": f"L {run.layers}",
+        "width": f"d {run.width}",
+    }
+    return ", ".join(text for name, text in parts.items() if name != skipped)
+
+
 @dataclass(frozen=True)
 class Verdict:
     """`change` is the mean gap at the highest level less that at the lowest, seed by seed.
@@ -84,14 +94,7 @@ class Verdict:
 
     @property
     def setting(self) -> str:
-        run = self.series.runs[0]
-        parts = {
-            "aggregator": run.aggregator,
-            "norm": f"s {run.norm:g}",
-            "layers": f"L {run.layers}",
-            "width": f"d {run.width}",
-        }
-        return ", ".join(text for name, text in parts.items() if name != self.series.factor)
+        return _setting_text(self.series.runs[0], skipped=self.series.factor)
 
     def cells(self) -> list[str]:
         series, levels = self.series, self.series.levels
@@ -151,8 +154,8 @@ def underfit_notes(results: Sequence[RunResult]) -> list[str]:
     return [
         f"{len(poor):,} of {len(results):,} runs fit poorly, with a margin loss above "
         f"{_POOR_FIT:.0%}, so their gaps say little about the claims. The worst, at "
-        f"{run.margin_loss:.0%}, is {run.decoder.upper()} on {run.data} with {run.aggregator}, "
-        f"s {run.norm:g}, L {run.layers}, d {run.width}."
+        f"{run.margin_loss:.0%}, is {run.decoder.upper()} on {run.data} with "
+        f"{_setting_text(run)}."
     ]
 
 

@@ -98,11 +98,17 @@ def _strangers(task: Task) -> list[str]:
 
 
 def judged(
-    task: Task, predictor: Predictor, options: CertifyOptions, record: Mapping[str, Any]
+    task: Task,
+    predictor: Predictor,
+    margins: Scores,
+    options: CertifyOptions,
+    record: Mapping[str, Any],
 ) -> Result:
-    """Everything that follows from a finished predictor; `verify` repeats it."""
+    """Everything that follows from a finished predictor; `verify` repeats it.
+
+    `margins` are its exact ones on the pool, without noise.
+    """
     triples = task.pool.triples
-    margins = predictor._exact.margins(triples)
     # The support's own model: the shift test needs scores that no checked label has shaped.
     first = ExactNetwork(predictor._reference).margins(triples) if predictor._reference else margins
     task = after_shift_test(task, first)
@@ -124,10 +130,8 @@ def judged(
     )
 
 
-def _with_ladder(result: Result, options: CertifyOptions) -> Result:
-    task, model, margins = result._task, result.model, result._predictions.margins
-    if result.predictor.noise:  # the theorems speak of the network without it
-        margins = result.predictor._exact.margins(task.pool.triples)
+def _with_ladder(result: Result, margins: Scores, options: CertifyOptions) -> Result:
+    task, model = result._task, result.model
     evidence = Evidence.of(evidence_of(task, margins * task.signs, options), delta=task.basis.level)
     bounds, notes = ladder_of(model, evidence)
     if bounds:
@@ -176,4 +180,5 @@ def certify(
         "inputs": {"data": source_of(labelled), "unlabelled": candidates and source_of(candidates)},
     }
     progress("Computing the bounds", 0, 1)
-    return _with_ladder(judged(task, predictor, chosen, record), chosen)
+    margins = predictor._exact.margins(pool.triples)
+    return _with_ladder(judged(task, predictor, margins, chosen, record), margins, chosen)

@@ -78,7 +78,8 @@ def _recomputed(folder: Path, saved: dict[str, Any], moved: Mapping[str, Any]) -
     if data_fingerprint(task) != saved["data_sha256"]:
         return changed
     task = task.over(predictor.entities, predictor.relations)
-    return judged(task, predictor, chosen, {"kind": "certify", "options": options})
+    margins = predictor._exact.margins(task.pool.triples)
+    return judged(task, predictor, margins, chosen, {"kind": "certify", "options": options})
 
 
 def verify(folder: PathLike, **moved: Any) -> Verification:

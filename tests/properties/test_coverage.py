@@ -171,7 +171,8 @@ def test_the_real_methods_on_fresh_splits(method, splits):
         else:
             trained, learner = Trained(first.model, Choice(), 0), Learner(task.pool, spec, options)
             predictor = carried_predictor(first.predictor, trained, learner, fresh)
-        result = judged(fresh, predictor, pacbound.CertifyOptions(method=method), {})
+        margins = predictor._exact.margins(fresh.pool.triples)
+        result = judged(fresh, predictor, margins, pacbound.CertifyOptions(method=method), {})
         assert not result.certificate.vacuous
         failures.append(result.observed.unseen_error > result.certificate.unseen_limit)
     assert covers(failures)
