@@ -9,7 +9,7 @@ from typing import Any
 import joblib
 from filelock import FileLock, Timeout
 
-from .._base.errors import InputError, import_extra, shown
+from .._base.errors import InputError
 from .._base.version import VERSION
 from .._base.writing import PathLike, check_file
 from .._graphs.features import with_given_features
@@ -18,6 +18,7 @@ from .._graphs.reading import read_graph
 from .._reports.results import RunResult, RunSettings, read_results, write_results
 from .._reports.verdicts import underfit_notes
 from .progress import RUNS, Progress, silent
+from .ray_cluster import ray_cluster
 from .sweep_grid import read_grid
 from .sweep_run import measure, spec_of
 
@@ -48,23 +49,13 @@ def _on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[RunResult | 
 
 
 def _on_ray(jobs: Sequence[Job], address: str) -> Iterator[RunResult | str]:
-    ray = import_extra("ray", "ray", "--ray")
-    is_ours = not ray.is_initialized()
-    try:
-        if is_ours:
-            ray.init(address, logging_level="error", log_to_driver=False, include_dashboard=False)
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise InputError(f"cannot reach a Ray cluster at {shown(address)}: {error}") from None
-    try:
+    with ray_cluster(address) as ray:
         stored = {graph: ray.put(graph) for graph in {graph for _, graph in jobs}}
         remote = ray.remote(num_cpus=1)(measure)
         waiting = [remote.remote(settings, stored[graph], True) for settings, graph in jobs]
         while waiting:
             finished, waiting = ray.wait(waiting)
             yield ray.get(finished[0])
-    finally:
-        if is_ours:
-            ray.shutdown()
 
 
 def _jobs(runs: Sequence[RunSettings], folder: Path) -> list[Job]:

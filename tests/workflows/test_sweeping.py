@@ -42,12 +42,51 @@ def test_a_sweep_killed_midway_resumes_to_the_same_table(write, left_alone):
     assert resumed.table.read_bytes() == left_alone
 
 
+# Loaded by every Python process that Ray starts. It stops the attempt, and writes it down.
+WATCHER = """
+import socket, sys
+
+def watch(event, arguments):
+    if event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = arguments[0]
+    else:
+        return
+    with open({log!r}, "a") as log:
+        print(host, file=log)
+    if host not in {own!r}:
+        raise OSError("only this machine may be contacted")
+
+sys.addaudithook(watch)
+with open({log!r}, "a") as log:
+    print("watching", file=log)
+"""
+ON_RAY = """
+import os, ray, pacbound
+
+def check_address(*progress):
+    assert all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in ray.nodes())
+
+home = os.environ.get("HOME")
+pacbound.sweep("grid.toml", ray="local", progress=lambda _, done, __: done and check_address())
+assert os.environ.get("HOME") == home
+"""
+
+
 @pytest.mark.extra
-def test_ray_gives_the_same_table(write, left_alone, monkeypatch):
+def test_a_local_ray_gives_the_same_table_and_contacts_only_this_machine(write, here, left_alone):
     pytest.importorskip("ray")
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # binds to loopback
-    assert sweep(write(GRID, "grid.toml"), ray="local").table.read_bytes() == left_alone
+    own, log = {"127.0.0.1", "::1", "localhost"}, here / "hosts.log"
+    write(WATCHER.format(log=str(log), own=own), "watcher/sitecustomize.py")
+    write(GRID, "grid.toml")
+    paths = [str(here / "watcher"), os.environ.get("PYTHONPATH", "")]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    subprocess.run([sys.executable, "-c", ON_RAY], env=environment, check=True)
+    assert Path("sweep.csv").read_bytes() == left_alone
+    seen = log.read_text().split()
+    assert seen.count("watching") > 2
+    assert set(seen) - {"watching"} <= own
 
 
 @pytest.mark.slow
