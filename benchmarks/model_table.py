@@ -3,9 +3,9 @@
 import argparse
 
 import pacbound
-from pacbound._reports.numbers import limit_text, power_text
-from pacbound._reports.verdicts import markdown_table
-from pacbound._workflows.presets import PRESETS
+from pacbound._base.numbers import limit_text, power_text
+from pacbound._reports.markdown import markdown_table
+from pacbound._settings.spec import PRESETS
 
 HEADER = ["Model", "N_w, own", "N_w, general", "Paper", "Explicit", "Layerwise", "Certificate"]
 SPECS = {**PRESETS, "rgcn --bases 8": pacbound.ModelSpec.preset("rgcn", bases=8)}

@@ -9,8 +9,8 @@ import torch
 
 import pacbound
 from models import Diffusion, GraphInputs
-from pacbound._reports.verdicts import markdown_table
-from pacbound._workflows.fitting import fast_arithmetic
+from pacbound._base.arithmetic import fast_arithmetic
+from pacbound._reports.markdown import markdown_table
 
 from .baselines import DenseReed, PygRgcn
 from .measuring import alone
@@ -29,7 +29,8 @@ def ours(data: str, decoder: str, threads: int) -> float:
 def baseline(data: str, kind: type[PygRgcn | DenseReed], threads: int) -> float:
     torch.set_num_threads(threads)
     graph = pacbound.read_graph(data)
-    triples, labels = graph.triples[graph._in_train], graph.labels[graph._in_train]
+    in_train = graph.source.in_train
+    triples, labels = graph.triples[in_train], graph.labels[in_train]
     facts = triples[labels == 1]
     inputs = GraphInputs(len(graph.entities), len(graph.relations), facts[: len(facts) // 2])
     model = kind(Diffusion.of(inputs, "mean"), WIDTHS[data])

@@ -22,12 +22,13 @@ from pacbound._base.documents import read_stored, stamp
 from pacbound._base.writing import check_file, strict_json, write_file
 from pacbound._cli.console import tell
 from pacbound._cli.progress import progress_bar
+from pacbound._experiments.table import RunResult, read_results
+from pacbound._experiments.trend_plots import centre_distance, trend_figure
+from pacbound._experiments.verdicts import HEADER, underfit_notes, verdicts
 from pacbound._reports.bound_plots import ladder_figure
 from pacbound._reports.drawing import picture_bytes
-from pacbound._reports.results import RunResult, read_results
+from pacbound._reports.markdown import markdown_table
 from pacbound._reports.statements import RUNGS
-from pacbound._reports.trend_plots import centre_distance, trend_figure
-from pacbound._reports.verdicts import HEADER, markdown_table, underfit_notes, verdicts
 
 NAMES = {"aggregator": "aggregator", "norm": "norm", "layers": "layers", "width": "dimension"}
 LADDER_VERSION = 1

@@ -3,16 +3,11 @@
 An entry holds what a bound needs before any training, so this module must not import torch.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from ._reed_architecture import Architecture
+from typing import Any, Literal, Protocol
 
 # Each acts elementwise and maps 0 to 0, as the norm recursion needs. Constants are rounded up.
 LIPSCHITZ = {
@@ -26,11 +21,21 @@ LIPSCHITZ = {
 }
 
 
+class Variant(Protocol):
+    """The parts of an architecture on which an entry's counts and norms may depend."""
+
+    @property
+    def bases(self) -> int | None: ...
+
+    @property
+    def layers(self) -> int: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Entry:
     location: str
     # Limit on the Frobenius norms of the general form, given limit s on the own ones and width d.
-    general_norm: Callable[[float, int, Architecture], float] = lambda s, d, _: s
+    general_norm: Callable[[float, int, Variant], float] = lambda s, d, _: s
 
     def load(self) -> Any:
         module, name = self.location.split(":")
@@ -41,7 +46,7 @@ class _Entry:
 class EncoderEntry(_Entry):
     """`own` and `general` count one layer's matrices, without U_0, from its relations."""
 
-    own: Callable[[int, Architecture], int]
+    own: Callable[[int, Variant], int]
     general: Callable[[int], int]
     phi: str
     aggregator: str

@@ -21,7 +21,20 @@ Encoding = tuple[Tensor | None, Tensor | None]
 
 
 class ReED(nn.Module):
-    """Maps triples of ids, shape (n, 3), to scores, shape (n, 2): f[0] for false, f[1] for true."""
+    """Maps triples of ids, shape (n, 3), to scores, shape (n, 2): f[0] for false, f[1] for true.
+
+    Args:
+        architecture: The encoder, the decoder and their sizes.
+        inputs: The graph along which messages pass, and any features.
+        seed: Of the first weights.
+
+    Examples:
+        >>> import torch
+        >>> layout = pacbound.train("generated", {"width": 4}, epochs=1).model.layout
+        >>> fresh = pacbound.ReED(layout.architecture, layout.inputs, seed=1)
+        >>> fresh(torch.tensor([[0, 1, 2]])).shape
+        torch.Size([1, 2])
+    """
 
     entity_inputs: Tensor | None
     relation_inputs: Tensor | None
@@ -54,7 +67,9 @@ class ReED(nn.Module):
             entities_one_hot=False,
             relations_one_hot=False,
         )
-        kinds = [Embedding] * layout.embeds + [layout.encoder.load()] * architecture.layers
+        kinds = [layout.encoder.load()] * architecture.layers
+        if layout.embeds:
+            kinds.insert(0, Embedding)
         self.layers = nn.ModuleList(kind(inner if i else site) for i, kind in enumerate(kinds))
         self.false_score: Decoder = layout.decoder.load()(inner if kinds else site)
         self.true_score: Decoder = layout.decoder.load()(inner if kinds else site)

@@ -1,10 +1,20 @@
 """The formulas as SymPy expressions: the very ones that the calculator evaluates.
 
-`paper` and `explicit` each have kappa, tau, eta, zeta, theta, margin_gap (Theorem 4.3), td_gap
-(4.4) and sm_gap (4.5). `symbols` has a symbol per field of `Stats`; `diffusion_norms` is Σ k_r.
+Attributes:
+    paper: The theorems as printed. It has kappa, tau, eta, zeta, theta, margin_gap (Theorem 4.3),
+        td_gap (4.4) and sm_gap (4.5).
+    explicit: The same, with proven constants.
+    symbols: A symbol per field of `Stats`, where `diffusion_norms` is Σ k_r.
+
+Examples:
+    >>> pacbound.symbolic.paper.tau.subs(pacbound.symbolic.symbols.lipschitz_phi, 1)
+    C_psi*C_rho*k + 1
 """
 
+from ._formulas import theorems as _theorems
 from ._formulas.symbols import symbols
-from ._formulas.theorems import explicit, paper
 
 __all__ = ["explicit", "paper", "symbols"]
+
+paper = _theorems.Form(_theorems.CHAINS["paper"])
+explicit = _theorems.Form(_theorems.CHAINS["explicit"])

@@ -10,7 +10,7 @@ import sympy
 import pacbound
 from pacbound._formulas import theorems
 from pacbound._formulas.symbols import symbols
-from pacbound._formulas.theorems import CHAINS, L, N_w, d, s, tau
+from pacbound._formulas.theorems import CHAINS, STATS_FORMS, L, N_w, d, s, tau
 from proofs.solver import plain, same, verdict
 
 # What holds of every admissible input, each a condition on one symbol.
@@ -51,12 +51,13 @@ def direction(formula, symbol, conditions):
     raise AssertionError(f"{formula} is not shown to be monotone in {symbol}")
 
 
-@pytest.mark.parametrize("form", CHAINS)
+@pytest.mark.parametrize("form", STATS_FORMS)
 @pytest.mark.parametrize("decoder", ["td", "sm"])
 @pytest.mark.parametrize("name", DIRECTIONS)
 def test_every_path_from_the_input_to_the_gap_has_one_sign(form, decoder, name):
     moved = symbols.diffusion_norms if name == "k_r" else getattr(symbols, name)
-    conditions, signs = ALWAYS + DEEP * (name == "layers"), {moved: 1}
+    conditions = (*ALWAYS, *DEEP) if name == "layers" else ALWAYS
+    signs = {moved: 1}
     for step in CHAINS[form][decoder]:
         formula = plain(step.formula)
         pulls = {

@@ -7,7 +7,8 @@ import torch
 from hypothesis import strategies as st
 
 from models import DECODERS, ENCODERS, LIPSCHITZ, Architecture, GraphInputs, ReED
-from pacbound._workflows.network_bounds import Evidence, Measured
+from pacbound._ladder.evidence import Evidence
+from pacbound._ladder.measured import Measured
 
 
 def all_triples(inputs):

@@ -81,6 +81,10 @@ def stamp(kind: str, version: int) -> dict[str, Any]:
     return {"format": f"pacbound-{kind}", "format_version": version}
 
 
+def unstamped(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in ("format", "format_version")}
+
+
 def check_stamp(fields: dict[str, Any], kind: str, newest: int, source: object) -> None:
     if fields.get("format") != f"pacbound-{kind}":
         raise InputError(f"{source} is not a pacbound {kind} file")

@@ -6,7 +6,15 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Something that the user can correct. The message gives rule, value and remedy."""
+    """Something that the caller can correct. The message gives rule, value and remedy.
+
+    Examples:
+        >>> try:
+        ...     pacbound.holdout_bound(errors=1, checked=20, delta=95)
+        ... except pacbound.InputError as error:
+        ...     print(error)
+        delta must be between 0 and 1, got 95; for 95% confidence pass 0.05
+    """
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

@@ -1,12 +1,13 @@
 """Frozen, validated records whose errors give rule, value and remedy."""
 
 import difflib
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from .errors import InputError, shown
+from .spelling import Keywords, option, option_name, spelled
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -56,10 +57,11 @@ class Record(BaseModel):
                 f"did you mean {close[0]}?" if close else f"known: {', '.join(cls.model_fields)}"
             )
             return f"{shown(field)} is not a known setting ({remedy})"
+        subject = option_name(field) if field else ""  # a rule on several fields has no subject
         if problem["type"] == "value_error":
-            return f"{field} {problem['ctx']['error']}".strip()
+            return f"{subject} {problem['ctx']['error']}".strip()
         rule = problem["msg"].replace("Input should", "must", 1)
-        return f"{field} {rule}, got {shown(problem['input'])}"
+        return f"{subject} {rule}, got {shown(problem['input'])}"
 
     @classmethod
     def of(cls, given: "Record | Mapping[str, Any] | None" = None, /, **changes: Any) -> Self:
@@ -70,4 +72,34 @@ class Record(BaseModel):
             given = {name: getattr(given, name) for name in given.model_fields_set}
         if not isinstance(given, Mapping | None):
             raise InputError(f"expected {cls.__name__} or a dict of its fields, got {shown(given)}")
-        return cls(**{**{str(key): value for key, value in (given or {}).items()}, **changes})
+        fields = {str(key): value for key, value in (given or {}).items()}
+        return cls(**{**fields, **changes})
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+def record_from_file(kind: type[AnyRecord], fields: Mapping[str, Any], place: str) -> AnyRecord:
+    """An error starts with `place`, and names the file's own keys even in a shell."""
+    try:
+        with spelled(Keywords()):
+            return kind.of(fields)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def unused_settings(options: Record, reasons: Mapping[str, str]) -> dict[str, str]:
+    """For each setting that was changed from its default to no effect, a sentence on why."""
+    defaults = type(options).model_fields
+    return {
+        name: f"{option(name)} has no effect, since {reason}"
+        for name, reason in reasons.items()
+        if getattr(options, name) != defaults[name].default
+    }
+
+
+def refuse_unused(options: Record, keywords: Collection[str], reasons: Mapping[str, str]) -> None:
+    """Only keywords are refused. A record of options may serve many calls, each using a part."""
+    for name, sentence in unused_settings(options, reasons).items():
+        if name in keywords:
+            raise InputError(f"{sentence}; omit it")

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from .errors import InputError
+from .spelling import option
 
 PathLike = str | os.PathLike[str]
 
@@ -32,7 +33,7 @@ def check_file(path: PathLike, overwrite: bool) -> Path:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a plain file; name a file to write")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists; choose another name, or pass --overwrite")
+        raise InputError(f"{path} exists; choose another name, or pass {option('overwrite', True)}")
     _check_parent(path)
     return path
 
@@ -42,7 +43,9 @@ def check_folder(path: PathLike, overwrite: bool) -> Path:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; name a folder to write")
     if path.exists() and any(path.iterdir()) and not overwrite:
-        raise InputError(f"{path} is not empty; choose another folder, or pass --overwrite")
+        raise InputError(
+            f"{path} is not empty; choose another folder, or pass {option('overwrite', True)}"
+        )
     _check_parent(path / "file")
     return path
 

@@ -41,7 +41,22 @@ class _Counts(Record):
 class HoldoutBound:
     """With probability 1 − delta, at most `unseen_errors` unseen triples are wrong.
 
-    `unseen_limit` is that as a share, rounded up. Without a pool there is only the share.
+    Attributes:
+        unseen_limit: The limit as a share, rounded up.
+        unseen_errors: The limit as a count, or None without a pool.
+        errors: Among the checked triples.
+        checked: How many triples were checked.
+        unseen: How many were not, or None without a pool.
+        delta: The chance that the limit fails.
+        vacuous: The limit is 1.
+        assumptions: What it rests on, in words.
+        proven: True: it holds wherever the assumptions do.
+        version: Of the pacbound that computed it.
+
+    Examples:
+        >>> bound = pacbound.holdout_bound(errors=0, checked=20, unseen=20)
+        >>> bound.unseen_errors, bound.unseen_limit
+        (4, 0.2)
     """
 
     unseen_limit: float
@@ -81,8 +96,9 @@ def _log_tail(errors: int, checked: int, unseen: int, wrong: int) -> float:
 def _tail_exceeds(errors: int, checked: int, unseen: int, wrong: int, delta: float) -> bool:
     """Whether P(Hypergeometric ≤ errors) > δ. A case too close to call counts as yes."""
     excess = _log_tail(errors, checked, unseen, wrong) - math.log(delta)
-    if abs(excess) > 1e-11 + 1e-15 * errors or checked > _EXACT_CHECKED:
-        return excess > -1e-11 - 1e-15 * errors
+    rounding = 1e-11 + 1e-15 * errors
+    if abs(excess) > rounding or checked > _EXACT_CHECKED:
+        return excess > -rounding
     right = checked + unseen - wrong
     ways = sum(math.comb(wrong, k) * math.comb(right, checked - k) for k in range(errors + 1))
     return Fraction(ways, math.comb(checked + unseen, checked)) > Fraction(delta)
@@ -113,7 +129,22 @@ def clopper_pearson(errors: int, checked: int, delta: float) -> float:
 def holdout_bound(
     errors: int, checked: int, unseen: int | None = None, delta: float = 0.05
 ) -> HoldoutBound:
-    """A limit on the unseen error, from the errors among uniformly drawn, checked triples."""
+    """A limit on the unseen error, from the errors among uniformly drawn, checked triples.
+
+    Args:
+        errors: How many checked triples a frozen model got wrong.
+        checked: How many triples were checked.
+        unseen: How many others the pool holds. With None, the limit is Clopper and Pearson's, for
+            further triples from the same source.
+        delta: The chance that the limit fails.
+
+    Returns:
+        The exact limit.
+
+    Examples:
+        >>> pacbound.holdout_bound(errors=60, checked=300, unseen=4700).unseen_errors
+        1142
+    """
     counts = _Counts(errors=errors, checked=checked, unseen=unseen, delta=delta)
     if counts.unseen is None:
         most, limit = None, clopper_pearson(counts.errors, counts.checked, counts.delta)

@@ -29,6 +29,12 @@ def poisson_peaks(size: int) -> NDArray[np.float64]:
     )
 
 
+def _both_ways(g: NDArray[np.float64], size: int) -> NDArray[np.float64]:
+    """g(k) g(size − k) for k = 0 to size."""
+    forward = g[: size + 1]
+    return forward * forward[::-1]
+
+
 @lru_cache(maxsize=64)
 def normaliser(train_size: int, total_size: int) -> float:
     """T = max_K (a ∗ b)_K g(N) / (g(K) g(N − K) g(m) g(u)), rounded up.
@@ -45,7 +51,7 @@ def normaliser(train_size: int, total_size: int) -> float:
         theta = margin_bound(0, train_size, total_size, form="explicit").terms["theta"]
         return theta * _ROUND_UP
     g = poisson_peaks(total_size)
-    a, b, whole = (g[: size + 1] * g[size::-1] for size in (train_size, unseen, total_size))
+    a, b, whole = (_both_ways(g, size) for size in (train_size, unseen, total_size))
     length = fft.next_fast_len(total_size + 1, real=True)
     sums = fft.irfft(fft.rfft(a, length) * fft.rfft(b, length), length)[: total_size + 1]
     largest = float((sums / whole).max() * g[total_size] / (g[train_size] * g[unseen]))

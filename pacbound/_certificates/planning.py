@@ -28,8 +28,24 @@ class _Wish(Record):
 class Plan:
     """`labels` certify `target` if at most `allowed_errors` of them are errors.
 
-    At the expected error that happens with about the probability `chance`. `labels` is None
-    where no sample reaches the target. A plan is a forecast, never a guarantee.
+    A plan is a forecast, never a guarantee.
+
+    Attributes:
+        labels: How many triples to label, or None where no sample reaches the target.
+        allowed_errors: How many of them may be errors.
+        target: The unseen error to certify.
+        expected_error: The guess of the true error.
+        pool_size: The pool's triples, or None for an endless source.
+        delta: The chance that the later limit fails.
+        rounds: How many batches share delta.
+        chance: About how likely the target is to be reached, at the expected error.
+        proven: False.
+        version: Of the pacbound that computed it.
+
+    Examples:
+        >>> found = pacbound.plan(target=0.1, expected_error=0.05, pool_size=5000)
+        >>> found.labels, found.allowed_errors
+        (180, 11)
     """
 
     labels: int | None
@@ -64,13 +80,17 @@ def _certifies(wish: _Wish, errors: int, labels: int) -> bool:
 
 def _labels_needed(wish: _Wish) -> int | None:
     """Walks up in small steps: whole counts make success jagged, and it ends in a small pool."""
-    most = min(MOST_LABELS, (wish.pool_size or math.inf) - 1)
+    if wish.expected_error >= wish.target:
+        return None
+
+    def falls_short(labels: int) -> bool:
+        return not _certifies(wish, _likely_errors(wish, labels), labels)
+
+    most = MOST_LABELS if wish.pool_size is None else min(MOST_LABELS, wish.pool_size - 1)
     failed, labels = 0, 1
-    while wish.expected_error < wish.target and labels <= most:
-        if _certifies(wish, _likely_errors(wish, labels), labels):
-            return 1 + last_true(
-                lambda n: not _certifies(wish, _likely_errors(wish, n), n), failed, labels
-            )
+    while labels <= most:
+        if not falls_short(labels):
+            return last_true(falls_short, failed, labels) + 1
         failed, labels = labels, math.ceil(labels * 1.05)
     return None
 
@@ -83,7 +103,23 @@ def plan(
     rounds: int = 1,
     chance: float = 0.8,
 ) -> Plan:
-    """The labels needed to certify an unseen error of at most `target`, given a guess of it."""
+    """How many labels it takes to certify an unseen error of at most `target`.
+
+    Args:
+        target: The error to certify, as a share.
+        expected_error: Your guess of the true error.
+        pool_size: How many triples there are, if the pool is finite.
+        delta: The chance that the later limit fails.
+        rounds: How many equal batches you may label; they share delta.
+        chance: How sure you want to be of reaching the target.
+
+    Returns:
+        The forecast.
+
+    Examples:
+        >>> pacbound.plan(target=0.05, expected_error=0).labels
+        59
+    """
     wish = _Wish(
         target=target,
         expected_error=expected_error,
@@ -93,5 +129,7 @@ def plan(
         chance=chance,
     )
     labels = _labels_needed(wish)
-    allowed = labels and last_true(lambda k: _certifies(wish, k, labels), 0, labels)
+    if labels is None:
+        return Plan(None, None, **wish.model_dump())
+    allowed = last_true(lambda errors: _certifies(wish, errors, labels), 0, labels)
     return Plan(labels, allowed, **wish.model_dump())

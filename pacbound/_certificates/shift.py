@@ -33,6 +33,10 @@ def _relations_p(relations: NDArray[np.int64], is_checked: NDArray[np.bool_]) ->
     return float(stats.chi2_contingency(table).pvalue)
 
 
+def _p_text(p: float) -> str:
+    return f"p = {p:.0e}" if p else "p < 1e-300"
+
+
 def clear_shift(
     is_checked: NDArray[np.bool_], relations: NDArray[np.int64], scores: NDArray[np.float64] | None
 ) -> str | None:
@@ -42,9 +46,5 @@ def clear_shift(
     p_values = {"relations": _relations_p(relations, is_checked)}
     if scores is not None:
         p_values["scores"] = _scores_p(scores, is_checked)
-    found = [
-        f"{what} (p = {p:.0e})" if p else f"{what} (p < 1e-300)"
-        for what, p in p_values.items()
-        if p < CLEAR
-    ]
+    found = [f"{what} ({_p_text(p)})" for what, p in p_values.items() if p < CLEAR]
     return " and ".join(found) or None

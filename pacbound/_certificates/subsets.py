@@ -13,11 +13,28 @@ from .planning import plan
 Mask = NDArray[np.bool_]
 # The confident subsets that are tried, as shares of the pool. They share δ.
 KEPT_SHARES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)
+_LARGEST = 1e308  # a cutoff is stored as JSON, which has no infinity
 
 
 @dataclass(frozen=True)
 class Part:
-    """At most `unseen_errors` of this subset's unseen triples are wrong."""
+    """A limit inside one subset of the pool.
+
+    Attributes:
+        name: A relation, or "accepted", "rejected" or "confident".
+        checked: The subset's checked triples.
+        errors: Those of them that are wrong.
+        unseen: Its unseen triples.
+        unseen_errors: At most so many of those are wrong.
+        unseen_limit: The same as a share, rounded up.
+
+    Examples:
+        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
+        >>> labels = [True] * 200 + [None] * 800
+        >>> part = pacbound.audit(pool, labels=labels, all_accepted=True).breakdown.relations[0]
+        >>> part.name, part.checked, part.unseen_errors
+        ('treats', 200, 13)
+    """
 
     name: str
     checked: int
@@ -28,9 +45,10 @@ class Part:
 
     @classmethod
     def of(cls, name: str, checked: int, errors: int, unseen: int, level: float) -> "Part":
-        counts = int(errors), int(checked), int(unseen)
-        most = most_unseen_errors(*counts, level)
-        return cls(name, counts[1], counts[0], counts[2], most, share_above(most, counts[2]))
+        """The holdout limit for these counts, which fails with probability `level`."""
+        checked, errors, unseen = int(checked), int(errors), int(unseen)
+        most = most_unseen_errors(errors, checked, unseen, level)
+        return cls(name, checked, errors, unseen, most, share_above(most, unseen))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +80,20 @@ class Checks:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """Limits that all hold together with the certificate's confidence, as a second statement."""
+    """Limits that all hold together with the certificate's confidence, as a second statement.
+
+    Attributes:
+        accepted: On the wrongly accepted facts; None where every triple is accepted.
+        rejected: On the missed facts; None likewise.
+        relations: One per relation with unseen triples, those with the most errors first.
+
+    Examples:
+        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
+        >>> scores, labels = [1, -1] * 500, [True, False] * 100 + [None] * 800
+        >>> found = pacbound.audit(pool, scores=scores, labels=labels, threshold=0).breakdown
+        >>> found.accepted.unseen, found.accepted.unseen_errors
+        (400, 17)
+    """
 
     accepted: Part | None
     rejected: Part | None
@@ -87,9 +118,24 @@ def break_down(
 
 @dataclass(frozen=True)
 class ConfidentSubset:
-    """The triples whose confidence is at least `cutoff`, or None if no subset is certified.
+    """The largest set of confident triples that is certified at `max_error`.
 
-    Then `more_labels` forecasts how many more labels would certify one, if any number would.
+    Attributes:
+        max_error: The error that was asked for.
+        part: The subset's limit, or None if no subset is certified.
+        cutoff: It holds the triples whose score is at least this far from the threshold; where
+            every triple is accepted, those whose score is at least this.
+        more_labels: Without a subset, a forecast of how many more labels would certify one, or
+            None if no number would.
+
+    Examples:
+        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
+        >>> scores, labels = [0.9, 0.6] * 500, [True, False] * 100 + [None] * 800
+        >>> found = pacbound.audit(
+        ...     pool, scores=scores, labels=labels, all_accepted=True, max_error=0.1
+        ... ).subset
+        >>> found.cutoff, found.part.unseen
+        (0.9, 400)
     """
 
     max_error: float
@@ -107,17 +153,26 @@ def _more_labels(part: Part, checks: Checks, max_error: float, level: float) -> 
     return math.ceil(max(1, needed - part.checked) * len(checks.is_checked) / size)
 
 
+def _cutoffs(confidence: NDArray[np.float64]) -> list[float]:
+    """Quantiles of the confidence over the pool, which no label affects. The lowest is first."""
+    known = confidence[~np.isnan(confidence)].clip(-_LARGEST, _LARGEST)
+    descending = np.sort(known)[::-1]
+    if not len(descending):
+        return []
+    places = [math.ceil(share * len(descending)) - 1 for share in KEPT_SHARES]
+    return sorted(set(descending[places].tolist()))
+
+
 def largest_confident_subset(
     checks: Checks, confidence: NDArray[np.float64], max_error: float, level: float
 ) -> ConfidentSubset:
-    """The cutoffs are quantiles of the confidence over the pool, which no label affects."""
-    ranked = np.sort(confidence[~np.isnan(confidence)])[::-1].clip(-1e308, 1e308)
-    places = [math.ceil(share * len(ranked)) - 1 for share in KEPT_SHARES]
-    cutoffs = np.unique(ranked[places]).tolist() if len(ranked) else []
-    share = level / max(1, len(cutoffs))
+    cutoffs = _cutoffs(confidence)
+    if not cutoffs:
+        return ConfidentSubset(max_error, None, None, None)
+    share = level / len(cutoffs)
     parts = [checks.part("confident", confidence >= cutoff, share) for cutoff in cutoffs]
     for cutoff, part in zip(cutoffs, parts, strict=True):
         if part.unseen and part.unseen_errors / part.unseen <= max_error:
             return ConfidentSubset(max_error, part, cutoff, None)
-    more = min((_more_labels(part, checks, max_error, share) for part in parts), default=math.inf)
+    more = min(_more_labels(part, checks, max_error, share) for part in parts)
     return ConfidentSubset(max_error, None, None, int(more) if more < math.inf else None)

@@ -1,22 +1,24 @@
 """The bound command."""
 
 import functools
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from .._base.documents import read_document
 from .._base.errors import InputError
+from .._base.spelling import option
 from .._base.writing import check_file, write_file
+from .._formulas.theorems import STATS_FORMS
+from .._ladder.case import Case
 from .._reports import calculations
-from .._workflows.settings import TrainOptions
+from .._settings.options import TrainOptions
+from .._workflows.bound import cases_from_graph, cases_from_stats
 from . import console, flags
 from .flags import AsJson, Given, Overwrite, flag, with_flags
 from .inputs import graph_from
-
-if TYPE_CHECKING:
-    from .._workflows.comparing import Case
 
 _stat = functools.partial(flag, str, panel="Statistics (without --data)")
 _STATS = {
@@ -43,31 +45,29 @@ _SETTINGS = {**flags.MODEL, "margin": flag(str, "γ."), "delta": flag(str, "δ. 
 
 
 def _levels(given: Given) -> dict[str, list[Any]]:
-    parts = {
-        name: [x.strip() for x in value.split(",")] if isinstance(value, str) else [value]
-        for name, value in given.items()
-    }
-    return {
-        name: [values] if name == "diffusion_norms" else values for name, values in parts.items()
-    }
+    """Each flag's values to compare. The k_r, also parted by commas, are a single value."""
+    levels = {}
+    for name, value in given.items():
+        values = [text.strip() for text in value.split(",")] if isinstance(value, str) else [value]
+        levels[name] = [values] if name == "diffusion_norms" else values
+    return levels
 
 
-def _refuse(given: Given, reason: str) -> None:
-    if given:
-        raise InputError(f"--{next(iter(given)).replace('_', '-')} {reason}")
+def _refuse(names: Iterable[str], reason: str) -> None:
+    for name in names:
+        raise InputError(f"{option(name)} {reason}")
 
 
-def _from_stats(file: Path | None, settings: Given, stats: Given) -> list["Case"]:
-    from .._workflows.comparing import cases_from_stats
-
+def _from_stats(file: Path | None, settings: Given, stats: Given) -> list[Case]:
     if not (file or stats):
         raise InputError("give a file of statistics, flags such as --matrix-count, or --data DATA")
     if "norm" in settings:
-        _refuse({"norm": 0} if "max_norm" in stats else {}, "is the same as --max-norm; give one")
+        if "max_norm" in stats:
+            raise InputError("--norm is the same as --max-norm; give one")
         stats["max_norm"] = settings.pop("norm")
     shared = {"layers", "decoder", "margin", "delta"}
     _refuse(
-        {k: v for k, v in settings.items() if k not in shared},
+        [name for name in settings if name not in shared],
         "describes a model, so it needs --data",
     )
     return cases_from_stats(
@@ -75,7 +75,7 @@ def _from_stats(file: Path | None, settings: Given, stats: Given) -> list["Case"
     )
 
 
-def _show(cases: list[dict[str, Any]]) -> None:
+def _show(cases: list[Case]) -> None:
     case = cases[0]
     if len(cases) > 1:
         header, rows = calculations.comparison(cases)
@@ -83,17 +83,30 @@ def _show(cases: list[dict[str, Any]]) -> None:
         console.table(header, rows)
     else:
         console.say(*calculations.headlines(case))
-        console.table(["Statistic", *calculations.FORMS], calculations.stat_rows(case), [1, 2])
-        console.table(["Term", *calculations.FORMS], calculations.term_rows(case), [1, 2])
+        console.table(["Statistic", *STATS_FORMS], calculations.stat_rows(case), [1, 2])
+        console.table(["Term", *STATS_FORMS], calculations.term_rows(case), [1, 2])
         console.table(
-            ["The gap is multiplied by", *calculations.FORMS],
+            ["The gap is multiplied by", *STATS_FORMS],
             calculations.driver_rows(case),
             [1, 2],
         )
-    stated = (
-        x for case in cases for bound in case["bounds"].values() for x in bound["assumptions"]
-    )
+    stated = (x for case in cases for bound in case.bounds.values() for x in bound.assumptions)
     console.say("", "Assumptions:", *(f"- {x}" for x in dict.fromkeys(stated)))
+
+
+def _as_latex(cases: list[Case]) -> str:
+    if len(cases) > 1:
+        return calculations.comparison_latex(cases)
+    return calculations.chains_latex(cases[0].bounds)
+
+
+def _as_json(cases: list[Case], with_latex: bool) -> dict[str, Any]:
+    fields = cases[0].to_dict()
+    if len(cases) > 1:
+        fields["comparison"] = [case.to_dict() for case in cases]
+    if with_latex:
+        fields["latex"] = _as_latex(cases)
+    return fields
 
 
 @with_flags(
@@ -117,8 +130,6 @@ def bound(
     as_json: AsJson = False,
 ) -> None:
     """Compute Theorem 4.4 or 4.5. Lists such as --layers 2,3 give a comparison."""
-    from .._workflows.comparing import cases_from_graph
-
     if plot:
         from .._reports.drawing import picture_kind
 
@@ -127,29 +138,20 @@ def bound(
         _refuse({**options, **reading, **features}, "is about a graph, so it needs --data")
         cases = _from_stats(file, settings, stats)
     else:
-        _refuse({"data": data} if file else {}, "and a file of statistics exclude each other")
+        if file:
+            raise InputError("--data and a file of statistics exclude each other")
         _refuse(stats, "is computed from --data; omit one of them")
         graph = graph_from(data, reading, features)
         cases = cases_from_graph(graph, _levels(settings), TrainOptions.of(options))
         console.tell(*graph.notes)
-    records = [case.to_dict() for case in cases]
     if plot:
         from .._reports.bound_plots import bound_figure
         from .._reports.drawing import picture_bytes
 
-        write_file(plot, picture_bytes(bound_figure(records), plot), overwrite)
-    typeset = {}
-    if latex:
-        typeset["latex"] = (
-            calculations.comparison_latex(records)
-            if len(cases) > 1
-            else calculations.chains_latex(cases[0].bounds)
-        )
+        write_file(plot, picture_bytes(bound_figure(cases), plot), overwrite)
     if as_json:
-        console.emit(
-            {**records[0], **({"comparison": records} if len(cases) > 1 else {}), **typeset}
-        )
+        console.emit(_as_json(cases, latex))
     elif latex:
-        print(typeset["latex"])
+        print(_as_latex(cases))
     else:
-        _show(records)
+        _show(cases)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .._graphs.reading import read_graph
+from .._readers.reading import read_graph
 from . import console, flags
 from .flags import AsJson, Data, Given, flag, with_flags
 
@@ -37,18 +37,21 @@ def inspect(reading: Given, data: Data, as_json: AsJson = False) -> None:
     console.say(
         f"{graph.name}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
     )
-    scores = [] if graph.scores is None else graph.scores[:5].tolist()
-    rows = [[*triple, *map(repr, scores[i : i + 1])] for i, triple in enumerate(first)]
-    console.table(["Head", "Relation", "Tail", *["Score"] * bool(scores)], rows)
+    header, rows = ["Head", "Relation", "Tail"], [list(triple) for triple in first]
+    if graph.scores is not None:
+        header.append("Score")
+        for row, score in zip(rows, graph.scores[:5].tolist(), strict=True):
+            row.append(repr(score))
+    console.table(header, rows)
     console.say("", *graph.notes or ["Nothing was skipped."])
 
 
 @with_flags(moved=_MOVED)
 def verify(moved: Given, folder: Folder, as_json: AsJson = False) -> None:
     """Recompute a saved certificate. Exits with status 1 if model, data or numbers have changed."""
-    from .._workflows.verifying import verify
+    from .._workflows.verify import Moved, verify
 
-    found = verify(folder, **moved)
+    found = verify(folder, Moved.of(moved))
     if as_json:
         console.emit({"verified": not found.differences, **asdict(found)})
     elif found.differences:
@@ -64,7 +67,7 @@ def stress(
     as_json: AsJson = False,
 ) -> None:
     """Run the Lipschitz and perturbation checks on a saved model. Exits with 1 if one fails."""
-    from .._workflows.stressing import stress
+    from .._workflows.stress import stress
 
     checks = stress(folder, seed)
     holds = all(check.holds for check in checks)

@@ -9,9 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from .._base.errors import shown
+from .._base.spelling import Flags
 
 Group = Mapping[str, Any]
 Given = dict[str, Any]
+SPELLING = Flags({"sheets": "sheet", "text_dimension": "text_features"})
 
 
 def flag(kind: Any, text: str, *names: str, panel: str | None = None, **more: Any) -> Any:

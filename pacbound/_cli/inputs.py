@@ -1,15 +1,24 @@
 """From flags to a graph and a model, and early checks of where output will go."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from .._base.errors import InputError
+from .._base.records import Record, unused_settings
+from .._base.spelling import Flags, spelled
 from .._base.writing import check_file, check_folder
-from .._graphs.features import with_features, with_given_features
 from .._graphs.graph import Graph
-from .._graphs.reading import read_graph
-from .._workflows.saving import FILES
-from .._workflows.spec import ModelSpec
-from .flags import Given
+from .._readers.features import with_features, with_given_features
+from .._readers.reading import read_graph
+from .._settings.spec import ModelSpec
+from .._storage.folder import FILES
+from . import console
+from .flags import SPELLING, Given
+
+
+def tell_unused(options: Record, reasons: Mapping[str, str]) -> None:
+    """Scripts pass one set of flags for many files, so a flag without effect is only noted."""
+    console.tell(*(f"{sentence}." for sentence in unused_settings(options, reasons).values()))
 
 
 def graph_from(data: str, reading: Given, features: Given) -> Graph:
@@ -20,20 +29,19 @@ def graph_from(data: str, reading: Given, features: Given) -> Graph:
     return with_features(graph, *map(features.get, names))
 
 
-def second_graph(data: str | None, flag: str, columns: str | None, reading: Given) -> Graph | None:
+def second_graph(data: str | None, name: str, columns: str | None, reading: Given) -> Graph | None:
     """A second file has columns of its own, and takes the other flags only if it needs them."""
     if data is None:
         return None
-    shared = {name: value for name, value in reading.items() if name != "columns"}
-    try:
+    with spelled(Flags({**SPELLING.renamed, "columns": f"{name}_columns"})):
         try:
-            graph = read_graph(data, columns=columns, trim=shared.get("trim", False))
+            graph = read_graph(data, {"columns": columns, "trim": reading.get("trim", False)})
         except InputError:
-            graph = read_graph(data, shared, columns=columns)
-    except InputError as error:
-        raise InputError(str(error).replace("--columns", f"{flag}-columns")) from None
-    if "columns" in reading and not columns and not any("is a header" in x for x in graph.notes):
-        raise InputError(f"--columns is not applied to {data}; give its order with {flag}-columns")
+            graph = read_graph(data, {**reading, "columns": columns})
+    if "columns" in reading and not columns and not graph.source.has_header:
+        raise InputError(
+            f"--columns is not applied to {data}; give its order with --{name}-columns"
+        )
     return graph
 
 
@@ -47,9 +55,7 @@ def check_outputs(folder: Path | None, report: Path | None, overwrite: bool) -> 
         check_folder(folder, overwrite)
     if report:
         check_file(report, overwrite)
-    if (
-        folder
-        and report
-        and report.resolve() in (folder.resolve(), *(folder.resolve() / x for x in FILES))
-    ):
-        raise InputError(f"--out writes {report} itself, and a report too; omit --report")
+    if folder and report:
+        taken = [folder.resolve(), *(folder.resolve() / name for name in FILES)]
+        if report.resolve() in taken:
+            raise InputError(f"--out writes {report} itself, and a report too; omit --report")

@@ -8,11 +8,13 @@ from typing import Annotated
 import typer
 
 from .._base.errors import InputError
-from .._graphs.reading import read_graph
-from .._reports.numbers import confidence_text, share_text
+from .._base.numbers import confidence_text, share_text
+from .._readers.reading import read_graph
+from .._settings.options import AuditOptions
+from .._storage.results import AuditInputs, origin_of
 from . import console, flags
 from .flags import AsJson, Given, Out, Overwrite, Report, flag, share_flag, with_flags
-from .inputs import check_outputs, second_graph
+from .inputs import check_outputs, second_graph, tell_unused
 from .results import deliver
 
 _ROUNDS = {
@@ -74,7 +76,7 @@ def sample(
     as_json: AsJson = False,
 ) -> None:
     """Draw the uniform sample to label, and record the draw."""
-    from .._workflows.sampling import sample
+    from .._workflows.sample import sample
 
     drawn = sample(
         read_graph(pool, reading), size, out, extend=extend, overwrite=overwrite, **request
@@ -111,10 +113,14 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Certify any model from its scores and a labelled sample. An empty label means unseen."""
-    from .._workflows.auditing import AuditOptions, audit
+    from .._designs.audited import audit_task
+    from .._workflows.audit import apart_from_training, run_audit
 
     chosen = AuditOptions.of(options)
     check_outputs(out, report, overwrite)
-    learnt = second_graph(training, "--training", training_columns, reading)
-    result = audit(read_graph(file, reading), chosen, training=learnt)
-    deliver(result, out, report, overwrite, as_json)
+    learnt = second_graph(training, "training", training_columns, reading)
+    pool = read_graph(file, reading)
+    task = audit_task(apart_from_training(pool, learnt), chosen)
+    tell_unused(chosen, task.unused)
+    outcome = run_audit(task, chosen, AuditInputs(data=origin_of(pool)))
+    deliver(outcome, out, report, overwrite, as_json)

@@ -10,8 +10,9 @@ import typer
 
 from .._base.allocator import keep_freed_memory
 from .._base.errors import InputError
+from .._base.spelling import spelled
 from .._base.version import VERSION
-from . import calculator, checking, console, labelling, learning
+from . import calculator, checking, console, flags, labelling, training
 
 app = typer.Typer(
     add_completion=False,
@@ -32,7 +33,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**values: Any) -> None:
         try:
-            command(**values)
+            with spelled(flags.SPELLING):
+                command(**values)
             sys.stdout.flush()
         except KeyboardInterrupt:
             _stop("interrupted; earlier results are unchanged, and a sweep resumes", 130)
@@ -41,7 +43,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             raise
         except OSError as error:
-            _stop(f"{error.strerror or error}" + f": {error.filename}" * bool(error.filename))
+            reason = error.strerror or str(error)
+            _stop(f"{reason}: {error.filename}" if error.filename else reason)
         except (MemoryError, RuntimeError) as error:
             if not isinstance(error, MemoryError) and "memory" not in str(error):
                 raise
@@ -67,10 +70,10 @@ def _about(
 
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    learning.certify,
+    training.certify,
     calculator.bound,
-    learning.train,
-    learning.sweep,
+    training.train,
+    training.sweep,
     labelling.plan,
     labelling.sample,
     labelling.audit,

@@ -9,7 +9,7 @@ from datetime import timedelta
 from rich import progress as bars
 from rich.console import Console
 
-from .._workflows.progress import RUNS, Progress
+from .._base.progress import RUNS, Progress
 
 # A sweep takes hours, so its log says more than that of a stage of training.
 _LINES_PER_SWEEP, _LINES_PER_STAGE = 100, 2
@@ -41,9 +41,11 @@ def progress_bar() -> Iterator[Progress]:
                 bar.reset(task, total=total, description=stage)
             left = _time_left(bar.tasks[0].elapsed or 0, done, total)
             bar.update(task, completed=done, left=left)
-            step = stage, (_LINES_PER_SWEEP if stage == RUNS else _LINES_PER_STAGE) * done // total
+            lines = _LINES_PER_SWEEP if stage == RUNS else _LINES_PER_STAGE
+            step = stage, lines * done // total
             if step != last and not live and (done > 1 or stage == RUNS):
-                print(f"{stage}: {done}/{total}" + f", {left}" * bool(left), file=sys.stderr)
+                count = f"{stage}: {done}/{total}"
+                print(f"{count}, {left}" if left else count, file=sys.stderr)
             last = step
 
         yield report

@@ -1,58 +1,63 @@
 """Printing and saving a certificate."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from .._base.numbers import limit_text
+from .._formulas.bounds import BoundSummary
 from .._reports import statements
-from .._reports.numbers import limit_text
+from .._storage.results import Certified
+from .._workflows.outcome import Outcome
 from . import console
-
-if TYPE_CHECKING:
-    from .._workflows.outcome import Result
 
 _RELATIONS = 5
 
 
-def show_ladder(bounds: statements.Record) -> None:
+def show_ladder(bounds: Mapping[str, BoundSummary]) -> None:
     if bounds:
-        theorem = next(iter(bounds.values()))["theorem"]
+        theorem = next(iter(bounds.values())).theorem
         console.table([f"Theorem {theorem}", "Gap", "Status"], statements.ladder_rows(bounds), [1])
 
 
-def _show(result: statements.Record) -> None:
-    subset = statements.subset_text(result)
-    console.say(result["statement"], *statements.warnings(result), *[subset] if subset else [])
+def _show_breakdown(result: Certified) -> None:
+    if result.breakdown is None:
+        return
+    rows = []
+    for name, part in statements.part_rows(result, _RELATIONS):
+        counts = part.checked, part.errors, part.unseen, part.unseen_errors
+        rows.append([name, *(f"{count:,}" for count in counts), limit_text(part.unseen_limit)])
+    header = ["Among", "Checked", "Wrong", "Unseen", "At most wrong", "Limit"]
+    console.table(header, rows, right=range(1, 6))
+    caption = statements.breakdown_caption(result)
+    if (hidden := len(result.breakdown.relations) - _RELATIONS) > 0:
+        caption += f" The report and --json have {hidden:,} more relations."
+    console.say(caption)
+
+
+def _show(result: Certified) -> None:
+    console.say(result.statement, *statements.warnings(result))
+    if subset := statements.subset_text(result):
+        console.say(subset)
     console.table(None, statements.facts(result))
-    if parts := statements.part_rows(result, _RELATIONS):
-        rows = [
-            [
-                name,
-                *(f"{part[key]:,}" for key in ("checked", "errors", "unseen", "unseen_errors")),
-                limit_text(part["unseen_limit"]),
-            ]
-            for name, part in parts
-        ]
-        console.table(
-            ["Among", "Checked", "Wrong", "Unseen", "At most wrong", "Limit"], rows, range(1, 6)
-        )
-        hidden = len(result["breakdown"]["relations"]) - _RELATIONS
-        more = f" The report and --json have {hidden:,} more relations." * (hidden > 0)
-        console.say(statements.breakdown_caption(result) + more)
-    show_ladder(result["bounds"])
-    console.say("", "Assumptions:", *(f"- {x}" for x in result["certificate"]["assumptions"]))
+    _show_breakdown(result)
+    show_ladder(result.bounds)
+    console.say("", "Assumptions:", *(f"- {text}" for text in result.certificate.assumptions))
     console.say(statements.SCOPE)
 
 
 def deliver(
-    result: "Result", out: Path | None, report: Path | None, overwrite: bool, as_json: bool
+    outcome: Outcome, out: Path | None, report: Path | None, overwrite: bool, as_json: bool
 ) -> None:
     """Shown even if saving fails, so that a full disk does not cost the answer."""
-    console.tell(*result.notes)
+    console.tell(*outcome.record.notes)
     try:
         if out:
-            result.save(out, overwrite)
+            outcome.save(out, overwrite)
             console.tell(f"Saved in {out}, with report.html and predictions.csv.")
         if report:
-            result.report(report, overwrite)
+            outcome.write_report(report, overwrite)
     finally:
-        (console.emit if as_json else _show)(result.to_dict())
+        if as_json:
+            console.emit(outcome.record.model_dump())
+        else:
+            _show(outcome.record)

@@ -1,55 +1,67 @@
 """The theorems as numbers."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from types import MappingProxyType
 from typing import Any
 
-import sympy
-
+from .._base.assumptions import Assumption, all_met, texts_of
 from .._base.errors import InputError, shown
 from .._base.version import VERSION
+from .evaluating import FACTORS, Values, evaluate, inputs_of
+from .latex import chain_latex
 from .numerics import float_above, mp
-from .stats import MarginStats, Sample, Stats
+from .stats import MarginStats, SampleStats, Stats
 from .symbols import symbols
-from .theorems import CHAINS, Chain
+from .theorems import CHAINS, STATS_FORMS, Chain
 
 THEOREMS = {"margin": "4.3", "td": "4.4", "sm": "4.5"}
-FACTORS = (
-    "max_norm",
-    "diffusion_norms",
-    "matrix_count",
-    "max_dimension",
-    "entity_norm",
-    "relation_norm",
-    "lipschitz_phi",
-    "lipschitz_rho",
-    "lipschitz_psi",
-    "margin",
-    "kl",
-    "delta",
-)
-Values = dict[sympy.Symbol, Any]
 
-_UNIFORM = "The training triples are a uniform draw, without replacement, from the pool."
-_FIXED = "The margin, delta and the architecture were fixed before the draw."
-_ACTIVATIONS = "Activations act elementwise, map 0 to 0 and have the stated Lipschitz constants."
-_GRAPH = "The message-passing graph was built without the training triples."
-_PRIOR = "The prior was fixed before the draw."
-_PERTURBATION = "With probability 1/2 or more, the posterior moves every score by under margin/4."
-_AS_PRINTED = (
-    "As printed, with hidden constants taken as 1: it shows trends and guarantees nothing."
+_UNIFORM = Assumption(
+    "The training triples are a uniform draw, without replacement, from the pool."
 )
-_OWN = "NOT MET: the statistics must describe the general form; ask for them with form='explicit'."
-_NO_GRAPH = "NOT MET: the message-passing graph must be built without the training triples."
+_FIXED = Assumption("The margin, delta and the architecture were fixed before the draw.")
+_ACTIVATIONS = Assumption(
+    "Activations act elementwise, map 0 to 0 and have the stated Lipschitz constants."
+)
+_GRAPH = Assumption("The message-passing graph was built without the training triples.")
+_PRIOR = Assumption("The prior was fixed before the draw.")
+_PERTURBATION = Assumption(
+    "With probability 1/2 or more, the posterior moves every score by under margin/4."
+)
+_AS_PRINTED = Assumption(
+    "As printed, with hidden constants taken as 1: it shows trends and guarantees nothing.",
+    is_met=False,
+)
+_OWN_MATRICES = Assumption(
+    "NOT MET: the statistics must describe the general form; ask for them with form='explicit'.",
+    is_met=False,
+)
+_TRAINING_GRAPH = Assumption(
+    "NOT MET: the message-passing graph must be built without the training triples.", is_met=False
+)
 
 
 @dataclass(frozen=True)
 class Bound:
     """With probability 1 − delta, if `proven`: error on the pool ≤ margin loss + `gap`.
 
-    `gap` is rounded up, and is inf beyond the range of a float; `log10_gap` is always finite.
+    Attributes:
+        theorem: "4.3", "4.4" or "4.5".
+        form: "paper", "explicit", "layerwise" or "sampled".
+        gap: Rounded up; inf beyond the range of a float.
+        log10_gap: Its logarithm, which is always finite.
+        vacuous: It is no better than what holds for free.
+        proven: Every assumption that pacbound can judge is met.
+        delta: The chance that it fails.
+        assumptions: What it rests on, in words.
+        version: Of the pacbound that computed it.
+
+    Examples:
+        >>> bound = pacbound.margin_bound(kl=5, train_size=250, total_size=500, form="explicit")
+        >>> round(bound.gap, 3), bound.proven, bound.terms["beta"]
+        (0.14, True, 0.5)
     """
 
     theorem: str
@@ -72,6 +84,7 @@ class Bound:
 
     @property
     def log10_terms(self) -> Mapping[str, float]:
+        """The logarithms of `terms`, which do not overflow."""
         return MappingProxyType({name: float(mp.log10(x)) for name, x in self._terms.items()})
 
     @property
@@ -80,128 +93,156 @@ class Bound:
 
         For `layers` it is the growth with one more layer, and for `delta` with half of it.
         """
-        if self.form not in CHAINS:
-            return MappingProxyType({})
-        changed = {name: getattr(symbols, name) for name in ("layers", *FACTORS)}
-        moves = {"layers": lambda x: x + 1, "delta": lambda x: x / 2}
         drivers = {}
-        for name, symbol in changed.items():
-            if symbol in self._inputs:
-                value = moves.get(name, lambda x: 2 * x)(self._inputs[symbol])
-                moved = evaluate(self._chain, {**self._inputs, symbol: value})["gap"]
-                drivers[name] = float(mp.log10(moved / self._terms["gap"]))
+        for name in ("layers", *FACTORS):
+            symbol = getattr(symbols, name)
+            if self.form in STATS_FORMS and symbol in self._inputs:
+                inputs = {**self._inputs, symbol: _one_step_on(name, self._inputs[symbol])}
+                growth = evaluate(self._chain, inputs)["gap"] / self._terms["gap"]
+                drivers[name] = float(mp.log10(growth))
         return MappingProxyType(drivers)
 
     @property
     def latex(self) -> str:
         """Each step with its formula and value, as an amsmath `aligned` block."""
-        from .latex import chain_latex
-
         return chain_latex(self._chain, self._terms)
 
     def to_dict(self) -> dict[str, Any]:
         """For strict JSON: a value beyond the range of a float is None."""
-        plain = ("theorem", "form", "log10_gap", "vacuous", "proven", "delta")
-        return {
-            **{name: getattr(self, name) for name in plain},
-            "gap": _finite(self.gap),
-            "assumptions": list(self.assumptions),
-            "terms": {name: _finite(value) for name, value in self.terms.items()},
-            "log10_terms": {name: _finite(value) for name, value in self.log10_terms.items()},
-            "drivers": dict(self.drivers),
-        }
+        return {**asdict(summary_of(self)), "assumptions": list(self.assumptions)}
+
+
+def _one_step_on(factor: str, value: Any) -> Any:
+    if factor == "layers":
+        return value + 1
+    return value / 2 if factor == "delta" else value * 2
+
+
+@dataclass(frozen=True)
+class BoundSummary:
+    """A bound as it is stored and reported: numbers alone, and None for one that is not finite."""
+
+    theorem: str
+    form: str
+    log10_gap: float
+    vacuous: bool
+    proven: bool
+    delta: float
+    gap: float | None
+    assumptions: tuple[str, ...]
+    terms: dict[str, float | None]
+    log10_terms: dict[str, float | None]
+    drivers: dict[str, float]
 
 
 def _finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def inputs_of(sample: Sample) -> Values:
-    values: Values = {}
-    for name, value in sample:
-        if name == "layers":
-            values[symbols.layers] = value
-        elif name == "diffusion_norms":
-            # Rounded up, and far quicker than mpmath over hundreds of relations.
-            values[symbols.diffusion_norms] = _sum_above(value)
-        elif name in FACTORS or name.endswith("_size"):
-            values[getattr(symbols, name)] = mp.mpf(value)
-    return values
+def summary_of(bound: Bound) -> BoundSummary:
+    return BoundSummary(
+        theorem=bound.theorem,
+        form=bound.form,
+        log10_gap=bound.log10_gap,
+        vacuous=bound.vacuous,
+        proven=bound.proven,
+        delta=bound.delta,
+        gap=_finite(bound.gap),
+        assumptions=bound.assumptions,
+        terms={name: _finite(value) for name, value in bound.terms.items()},
+        log10_terms={name: _finite(value) for name, value in bound.log10_terms.items()},
+        drivers=dict(bound.drivers),
+    )
 
 
-def _sum_above(values: tuple[float, ...]) -> Any:
-    try:
-        total = math.fsum(values)
-    except OverflowError:
-        return mp.fsum(values)
-    return mp.mpf(float_above(total) if math.fsum([*values, -total]) > 0 else total)
-
-
-def evaluate(chain: Chain, inputs: Values) -> dict[str, Any]:
-    values, terms = dict(inputs), {}
-    for step in chain:
-        terms[step.name] = values[step.symbol] = step.function(values)
-    return terms
+def _assumptions(form: str, stats: SampleStats) -> list[Assumption]:
+    assumptions = [_UNIFORM, _FIXED]
+    if form == "paper":
+        assumptions.insert(0, _AS_PRINTED)
+    if not isinstance(stats, Stats):
+        return [*assumptions, _PRIOR, _PERTURBATION]
+    if stats.layers:
+        assumptions += [_ACTIVATIONS, _GRAPH if stats.independent_graph else _TRAINING_GRAPH]
+    if stats.own_matrices and form != "paper":
+        assumptions.append(_OWN_MATRICES)
+    return assumptions
 
 
 def make_bound(
     theorem: str,
     form: str,
-    sample: Sample,
-    chain: Chain,
-    extra_inputs: Values | None = None,
+    stats: SampleStats,
+    measured: Values | None = None,
     train_error: float | None = None,
+    more_assumptions: Sequence[Assumption] = (),
 ) -> Bound:
-    inputs = {**inputs_of(sample), **(extra_inputs or {})}
+    """Every bound comes from here, and so from a chain that the proofs have seen.
+
+    `measured` holds the inputs that a trained network gives in place of a chain's first steps.
+    """
+    chain, inputs = CHAINS[form][theorem], {**inputs_of(stats), **(measured or {})}
     terms = evaluate(chain, inputs)
-    margin_loss = sample.margin_loss or 0.0
-    error = margin_loss if train_error is None else train_error
-    free = terms["beta"] * error + 1 - terms["beta"]
-    assumptions = _assumptions(form, sample)
+    margin_loss = stats.margin_loss or 0.0
+    known_error = margin_loss if train_error is None else train_error
+    free_bound = terms["beta"] * known_error + 1 - terms["beta"]
+    is_informative = margin_loss + terms["gap"] < free_bound
+    assumptions = [*_assumptions(form, stats), *more_assumptions]
     return Bound(
         theorem=THEOREMS[theorem],
         form=form,
         gap=float_above(terms["gap"]),
         log10_gap=float_above(mp.log10(terms["gap"])),
-        vacuous=not margin_loss + terms["gap"] < free,
-        proven=not {_AS_PRINTED, _OWN, _NO_GRAPH} & set(assumptions),
-        delta=sample.delta,
-        assumptions=assumptions,
+        vacuous=not is_informative,
+        proven=all_met(assumptions),
+        delta=stats.delta,
+        assumptions=texts_of(assumptions),
         _chain=chain,
         _inputs=inputs,
         _terms=terms,
     )
 
 
-def _assumptions(form: str, sample: Sample) -> tuple[str, ...]:
-    assumptions = [_AS_PRINTED] * (form == "paper") + [_UNIFORM, _FIXED]
-    if not isinstance(sample, Stats):
-        return *assumptions, _PRIOR, _PERTURBATION
-    if sample.layers:
-        assumptions += [_ACTIVATIONS, _GRAPH if sample.independent_graph else _NO_GRAPH]
-    return *assumptions, *[_OWN] * (sample.own_matrices and form != "paper")
-
-
 def check_form(form: str) -> str:
-    if form not in ("paper", "explicit"):
+    if form not in STATS_FORMS:
         raise InputError(f"form must be 'paper' or 'explicit', got {shown(form)}")
     return form
 
 
-def theorem_bound(
-    theorem: str, sample: Sample, form: str, train_error: float | None = None
-) -> Bound:
-    return make_bound(theorem, form, sample, CHAINS[check_form(form)][theorem], None, train_error)
-
-
 def td_bound(stats: Stats | Mapping[str, Any], form: str = "paper") -> Bound:
-    """Theorem 4.4, for a translational distance decoder. Only form="explicit" can be proven."""
-    return theorem_bound("td", Stats.of(stats), form)
+    """Theorem 4.4, for a translational distance decoder.
+
+    Args:
+        stats: A `Stats`, or a dict of its fields.
+        form: "paper" as printed, which guarantees nothing, or "explicit" with proven constants.
+
+    Returns:
+        The bound on the gap between the error on the pool and the training margin loss.
+
+    Examples:
+        >>> stats = pacbound.graph_stats("generated", {"decoder": "td", "norm": 4})
+        >>> bound = pacbound.td_bound(stats)
+        >>> bound.theorem, bound.vacuous, bound.proven
+        ('4.4', True, False)
+    """
+    return make_bound("td", check_form(form), Stats.of(stats))
 
 
 def sm_bound(stats: Stats | Mapping[str, Any], form: str = "paper") -> Bound:
-    """Theorem 4.5, for a semantic matching decoder. Only form="explicit" can be proven."""
-    return theorem_bound("sm", Stats.of(stats), form)
+    """Theorem 4.5, for a semantic matching decoder.
+
+    Args:
+        stats: A `Stats`, or a dict of its fields.
+        form: "paper" as printed, which guarantees nothing, or "explicit" with proven constants.
+
+    Returns:
+        The bound on the gap between the error on the pool and the training margin loss.
+
+    Examples:
+        >>> stats = pacbound.graph_stats("generated", {"encoder": "none", "norm": 4})
+        >>> pacbound.sm_bound(stats, form="explicit").proven
+        True
+    """
+    return make_bound("sm", check_form(form), Stats.of(stats))
 
 
 def margin_bound(
@@ -212,8 +253,24 @@ def margin_bound(
     form: str = "paper",
     margin_loss: float | None = None,
 ) -> Bound:
-    """Theorem 4.3: gap = √((1 − β)/(2m) · [2 KL + ln(4θ/δ)])."""
-    sample = MarginStats(
+    """Theorem 4.3: gap = √((1 − β)/(2m) · [2 KL + ln(4θ/δ)]).
+
+    Args:
+        kl: The posterior's divergence from the prior.
+        train_size: m, at least 20.
+        total_size: N, at least m + 20.
+        delta: The chance that the bound fails.
+        form: "paper" for θ as printed, or "explicit" for the proven one.
+        margin_loss: L_γ on the training triples. Without it, `vacuous` takes the best case.
+
+    Returns:
+        The bound on the gap between the error on the pool and the training margin loss.
+
+    Examples:
+        >>> round(pacbound.margin_bound(kl=5, train_size=250, total_size=500).gap, 3)
+        0.137
+    """
+    stats = MarginStats(
         kl=kl, train_size=train_size, total_size=total_size, delta=delta, margin_loss=margin_loss
     )
-    return theorem_bound("margin", sample, form)
+    return make_bound("margin", check_form(form), stats)

@@ -8,17 +8,18 @@ from typing import Any
 import sympy
 from sympy import Expr, Symbol
 
-from .bounds import Bound, make_bound
+from .evaluating import Values
 from .numerics import compile_formula, mp
 from .stats import Stats
 from .symbols import symbols
-from .theorems import FROM_EPSILON, FROM_SIGMA, epsilon, sigma, weights_squared
+from .theorems import epsilon, sigma, tolerance_at, weights_squared
 
 SLOTS = ("own", "entity", "relation", "update", "head", "translation", "tail", "bilinear")
 # Each slot's spectral norm, and how far its matrices move: not at all where they are fixed at 0.
 norm = {slot: Symbol(f"w_{slot}", nonnegative=True) for slot in SLOTS}
 shift = {slot: Symbol(f"epsilon_{slot}", nonnegative=True) for slot in SLOTS}
 h, rho, moved_h, moved_rho, K = sympy.symbols("h rho Delta_h Delta_rho K", nonnegative=True)
+_LOWEST_EXPONENT = -(2**30)
 
 
 def product_movement(slot: str, moved: Expr, row: Expr) -> Expr:
@@ -97,37 +98,36 @@ def score_movement(network: NetworkNorms, stats: Stats, size: Any) -> Any:
 
 
 def tolerated_perturbation(network: NetworkNorms, stats: Stats) -> Any:
-    """The largest ε, from below, at which no score moves by γ/4."""
+    """The largest ε, from below, at which no score moves by γ/4. It bisects on log₂ ε."""
+    tolerance = tolerance_at(stats.margin)
 
     def tolerated(exponent: Any) -> bool:
-        return bool(score_movement(network, stats, mp.mpf(2) ** exponent) < stats.margin / 4)
+        return bool(score_movement(network, stats, mp.mpf(2) ** exponent) < tolerance)
 
     safe, unsafe = mp.mpf(-1), mp.mpf(64)  # σ is capped at 1, so more than 2^64 gains nothing
     while not tolerated(safe):
         safe, unsafe = 2 * safe, safe
-        if safe < -(2**30):
+        if safe < _LOWEST_EXPONENT:
             raise ArithmeticError(
                 "no perturbation is tolerated: the network's norms are not finite"
             )
     while unsafe - safe > 1e-9:
         middle = (safe + unsafe) / 2
-        safe, unsafe = (middle, unsafe) if tolerated(middle) else (safe, middle)
+        if tolerated(middle):
+            safe = middle
+        else:
+            unsafe = middle
     return mp.mpf(2) ** safe
 
 
-def bound_from_norms(
-    network: NetworkNorms, stats: Stats, train_error: float | None = None
-) -> Bound:
-    inputs = {
+def layerwise_inputs(network: NetworkNorms, stats: Stats) -> Values:
+    """What the layerwise form takes in place of the explicit form's ε and ‖w‖²."""
+    return {
         epsilon: tolerated_perturbation(network, stats),
         weights_squared: mp.mpf(network.weights_squared),
     }
-    return make_bound(network.decoder, "layerwise", stats, FROM_EPSILON, inputs, train_error)
 
 
-def bound_from_sigma(
-    network: NetworkNorms, stats: Stats, noise: float, train_error: float | None = None
-) -> Bound:
-    """The bound at a noise level of at most 1 that is known to meet Theorem 4.3's condition."""
-    inputs = {sigma: mp.mpf(noise), weights_squared: mp.mpf(network.weights_squared)}
-    return make_bound(network.decoder, "sampled", stats, FROM_SIGMA, inputs, train_error)
+def sampled_inputs(network: NetworkNorms, noise: float) -> Values:
+    """For a noise level of at most 1 that is known to meet Theorem 4.3's condition."""
+    return {sigma: mp.mpf(noise), weights_squared: mp.mpf(network.weights_squared)}

@@ -14,11 +14,11 @@ def sizes_suffice(train_size: int, total_size: int) -> bool:
     return SMALLEST_PART <= train_size <= total_size - SMALLEST_PART
 
 
-class Sample(Record):
+class SampleStats(Record):
     """m of N triples, drawn uniformly without replacement."""
 
     train_size: Size
-    total_size: Annotated[Size, Field(le=10**18)]
+    total_size: Annotated[Size, Field(le=limits.BOUND_POOL_SIZE)]
     delta: Delta = 0.05
     margin_loss: Share | None = None
 
@@ -34,18 +34,40 @@ class Sample(Record):
         return self
 
 
-class MarginStats(Sample):
+class MarginStats(SampleStats):
     kl: NonNegative
 
 
-class Stats(Sample):
+class Stats(SampleStats):
     """What Theorems 4.4 and 4.5 need to know of a model and its data.
 
-    `max_dimension` is d, and counts the inputs. `matrix_count` is N_w, and `max_norm` is s, the
-    largest Frobenius norm. `diffusion_norms` lists k_r, or holds their sum. `margin_loss` is
-    L_γ(train); without it, `vacuous` takes the best case. `independent_graph` says that the graph
-    was built without the training triples. `own_matrices` says that the numbers describe a named
-    model's factors, not its general form, so that no bound from them is proven.
+    Attributes:
+        train_size: m, at least 20.
+        total_size: N, the pool: at least m + 20.
+        delta: δ, the chance that the bound fails.
+        margin_loss: L_γ on the training triples. Without it, `vacuous` takes the best case.
+        layers: L.
+        max_dimension: d, the largest dimension of any matrix. It counts the inputs.
+        matrix_count: N_w, the number of learnable matrices.
+        max_norm: s, their largest Frobenius norm.
+        diffusion_norms: Each relation's k_r, or their sum.
+        margin: γ.
+        entity_norm: The spectral norm of the entity features; 1 for one-hot ones.
+        relation_norm: The same for the relation features.
+        lipschitz_phi: C_φ, of the outer activation.
+        lipschitz_rho: C_ρ, of the activation after aggregation.
+        lipschitz_psi: C_ψ, of the activation before projection.
+        independent_graph: The message-passing graph was built without the training triples.
+        own_matrices: The numbers describe a named model's factors, not its general form, so no
+            bound from them is proven.
+
+    Examples:
+        >>> stats = pacbound.Stats(
+        ...     layers=2, max_dimension=133, matrix_count=610, max_norm=12.5,
+        ...     diffusion_norms=[20.3], margin=0.75, train_size=10174, total_size=12732,
+        ... )
+        >>> pacbound.Stats.of(stats, layers=3).layers
+        3
     """
 
     layers: Annotated[Count, Field(le=limits.BOUND_LAYERS)]

@@ -42,6 +42,13 @@ complexity, prior, confidence, gap = sympy.symbols("C_model C_prior C_delta gap"
 _i = Symbol("i", integer=True, nonnegative=True)
 
 PRIORS_PER_OCTAVE = 8
+# Theorem 4.3 lets noise move a score by less than this.
+TOLERANCE = gamma / 4
+
+
+def tolerance_at(margin: float) -> float:
+    return float(TOLERANCE.subs(gamma, Rational(margin)))
+
 
 _ENCODER = (
     Step(
@@ -84,7 +91,7 @@ def _printed(decoder_factor: Expr) -> Chain:
 
 
 # From a tolerated noise level σ and the weights' squared norm to the gap.
-FROM_SIGMA: Chain = (
+_FROM_SIGMA: Chain = (
     _BETA,
     _EXPLICIT_THETA,
     Step("prior_index", prior_index, 1 + PRIORS_PER_OCTAVE * log(1 / sigma) / log(2)),
@@ -96,9 +103,9 @@ FROM_SIGMA: Chain = (
     _margin_gap(complexity + prior + confidence),
 )
 # The same, from a tolerated spectral perturbation ε.
-FROM_EPSILON: Chain = (
+_FROM_EPSILON: Chain = (
     Step("sigma", sigma, Min(1, epsilon / (2 * sqrt(d) + sqrt(2 * log(2 * N_w))))),
-    *FROM_SIGMA,
+    *_FROM_SIGMA,
 )
 # The most that a score moves when every matrix moves by ε.
 SCORE_MOVEMENT = amplitude * s**degree * expm1(degree * log1p(epsilon / s))
@@ -111,9 +118,9 @@ def _proven(score_amplitude: Expr, score_degree: Expr) -> Chain:
         Step("amplitude", amplitude, score_amplitude),
         Step("degree", degree, score_degree),
         # expm1 and log1p keep ε from rounding to 0 in a deep network.
-        Step("epsilon", epsilon, s * expm1(log1p(gamma / (4 * amplitude * s**degree)) / degree)),
+        Step("epsilon", epsilon, s * expm1(log1p(TOLERANCE / (amplitude * s**degree)) / degree)),
         Step("weights_squared", weights_squared, N_w * s**2),
-        *FROM_EPSILON,
+        *_FROM_EPSILON,
     )
 
 
@@ -129,26 +136,6 @@ def unfold(chain: Chain, name: str) -> Expr:
     return expression
 
 
-def _unfolded(theorem: str, name: str) -> Any:
-    return cached_property(lambda form: unfold(form._chains[theorem], name))
-
-
-class Form:
-    """One form of the three theorems, as expressions in `symbols`."""
-
-    def __init__(self, chains: Mapping[str, Chain]) -> None:
-        self._chains = chains
-
-    kappa = _unfolded("td", "kappa")
-    tau = _unfolded("td", "tau")
-    eta = _unfolded("td", "eta")
-    zeta = _unfolded("td", "zeta")
-    theta = _unfolded("td", "theta")
-    margin_gap = _unfolded("margin", "gap")
-    td_gap = _unfolded("td", "gap")
-    sm_gap = _unfolded("sm", "gap")
-
-
 CHAINS: dict[str, dict[str, Chain]] = {
     "paper": {
         "margin": _margin_theorem(_PAPER_THETA),
@@ -160,5 +147,22 @@ CHAINS: dict[str, dict[str, Chain]] = {
         "td": _proven(zeta, L + 1),
         "sm": _proven(eta**2, 2 * L + 1),
     },
+    "layerwise": {"td": _FROM_EPSILON, "sm": _FROM_EPSILON},
+    "sampled": {"td": _FROM_SIGMA, "sm": _FROM_SIGMA},
 }
-paper, explicit = Form(CHAINS["paper"]), Form(CHAINS["explicit"])
+# These need only statistics. The others need a trained network.
+STATS_FORMS = ("paper", "explicit")
+
+
+class Form:
+    """One form of the three theorems, as expressions in `symbols`."""
+
+    def __init__(self, chains: Mapping[str, Chain]) -> None:
+        self.kappa = unfold(chains["td"], "kappa")
+        self.tau = unfold(chains["td"], "tau")
+        self.eta = unfold(chains["td"], "eta")
+        self.zeta = unfold(chains["td"], "zeta")
+        self.theta = unfold(chains["td"], "theta")
+        self.margin_gap = unfold(chains["margin"], "gap")
+        self.td_gap = unfold(chains["td"], "gap")
+        self.sm_gap = unfold(chains["sm"], "gap")

@@ -1,1 +1,1 @@
-"""Reading, generating and splitting knowledge graphs."""
+"""The graph, its splits and its false triples."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,13 +13,46 @@ TRUE, FALSE, UNLABELLED, UNSURE = 1, 0, -1, -2
 Ids = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.float64]
+Rows = slice | Ids | Mask | list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Where a graph's rows came from.
+
+    `origin` and `reading` are what it takes to read them again, and `unused` names the reading
+    options that such a source has no use for. `lines` and `in_train` have an entry per row.
+    """
+
+    origin: str = ""
+    reading: dict[str, Any] = field(default_factory=dict)
+    unused: Mapping[str, str] = field(default_factory=dict)
+    has_header: bool = False
+    has_labels: bool = True
+    lines: Ids | None = None
+    in_train: Mask | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Distinct triples, as (head, relation, tail) positions in `entities` and `relations`.
+    """Distinct triples with names, as `read_graph` returns them.
 
-    A label is 1 for true, 0 for false, −1 for none and −2 for unsure.
+    Attributes:
+        name: Of the file, folder or known graph.
+        entities: The entities' names.
+        relations: The relations' names.
+        triples: A row of (head, relation, tail) per triple, as positions in those two lists.
+        labels: Per triple: 1 for true, 0 for false, −1 for none and −2 for unsure.
+        notes: What was skipped or guessed in reading.
+        scores: Per triple, if the table had any.
+        entity_features: A row per entity, or None for one-hot inputs.
+        relation_features: A row per relation, per inverse and for the self-loop, or None.
+        source: pacbound's own bookkeeping. It is not public, and may change.
+
+    Examples:
+        >>> graph = pacbound.read_graph([("oak", "near", "ash", "yes"), ("ash", "is", "oak", "no")])
+        >>> len(graph), graph.positives, graph.names()[0]
+        (2, 1, ('oak', 'near', 'ash'))
     """
 
     name: str
@@ -31,25 +64,23 @@ class Graph:
     scores: NDArray[np.float64] | None = field(default=None, repr=False)
     entity_features: NDArray[np.float32] | None = field(default=None, repr=False)
     relation_features: NDArray[np.float32] | None = field(default=None, repr=False)
-    _has_labels: bool = field(default=True, repr=False)
-    _in_train: Mask | None = field(default=None, repr=False)
-    _lines: Ids | None = field(default=None, repr=False)
-    _origin: str = field(default="", repr=False)
-    _reading: dict[str, Any] = field(default_factory=dict, repr=False)
+    source: Source = field(default_factory=Source, repr=False)
 
     def __len__(self) -> int:
         return len(self.triples)
 
     @property
     def positives(self) -> int:
+        """How many triples are labelled true."""
         return int((self.labels == TRUE).sum())
 
     @property
     def negatives(self) -> int:
+        """How many are labelled false."""
         return int((self.labels == FALSE).sum())
 
-    def names(self, rows: Any = slice(None)) -> list[tuple[str, str, str]]:
-        """The chosen triples, by name."""
+    def names(self, rows: Rows = slice(None)) -> list[tuple[str, str, str]]:
+        """The triples by name: all, or the `rows` that a slice, a mask or positions choose."""
         entities, relations = self.entities, self.relations
         return [(entities[h], relations[r], entities[t]) for h, r, t in self.triples[rows].tolist()]
 
@@ -58,17 +89,34 @@ def noted(graph: Graph, *notes: str) -> Graph:
     return replace(graph, notes=(*graph.notes, *notes))
 
 
-def subset(graph: Graph, rows: Any) -> Graph:
-    per_row = ("triples", "labels", "scores", "_in_train", "_lines")
-    columns = {name: getattr(graph, name) for name in per_row}
-    return replace(graph, **{name: x[rows] for name, x in columns.items() if x is not None})
+def with_source(graph: Graph, **changes: Any) -> Graph:
+    return replace(graph, source=replace(graph.source, **changes))
+
+
+def with_scores(graph: Graph, scores: Scores) -> Graph:
+    """The scores are not in the graph's file, so that file no longer counts as its origin."""
+    return with_source(replace(graph, scores=scores), origin="")
+
+
+def subset(graph: Graph, rows: Rows) -> Graph:
+    def chosen(column: NDArray[Any] | None) -> Any:
+        return None if column is None else column[rows]
+
+    source = graph.source
+    return replace(
+        graph,
+        triples=graph.triples[rows],
+        labels=graph.labels[rows],
+        scores=chosen(graph.scores),
+        source=replace(source, lines=chosen(source.lines), in_train=chosen(source.in_train)),
+    )
 
 
 def where(graph: Graph, row: int) -> str:
     """A triple's place, for a message."""
-    if graph._lines is None:
+    if graph.source.lines is None:
         return f"row {row + 1} of {graph.name}"
-    return f"line {graph._lines[row]} of {graph.name}"
+    return f"line {graph.source.lines[row]} of {graph.name}"
 
 
 def keys_of(triples: Ids, entities: int, relations: int) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from .graph import (
     UNLABELLED,
     Graph,
     Ids,
+    Source,
     keys,
     locate,
     noted,
@@ -41,8 +42,8 @@ def _refuse_conflict(graph: Graph, first: Ids, later: Ids, clash: str) -> None:
     pair = np.argmin(later)
     a, b = int(first[pair]), int(later[pair])
     lines = f"rows {a + 1} and {b + 1}"
-    if graph._lines is not None:
-        lines = f"lines {graph._lines[a]} and {graph._lines[b]}"
+    if graph.source.lines is not None:
+        lines = f"lines {graph.source.lines[a]} and {graph.source.lines[b]}"
     raise InputError(
         f"{lines} of {graph.name} give the triple {shown(graph.names([a])[0])} {clash} "
         f"(such triples in all: {len(np.unique(first)):,}); keep one row of each"
@@ -97,5 +98,8 @@ def joined(
         np.concatenate([translate(part, entities, relations) for part in parts]),
         np.concatenate([part.labels for part in parts]),
         tuple(note for part in parts for note in part.notes),
-        _has_labels=any(part._has_labels for part in parts),
+        source=Source(
+            has_header=any(part.source.has_header for part in parts),
+            has_labels=any(part.source.has_labels for part in parts),
+        ),
     )

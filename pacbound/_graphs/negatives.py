@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.errors import InputError
+from .._base.spelling import option
 from .graph import FALSE, TRUE, Graph, Ids, Mask, canonical_order, keys, keys_of, noted
 from .randomness import Stream
 
@@ -67,18 +68,20 @@ def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
     if len(waiting) == wanted:
         raise InputError(
             f"no {kind} false triple can be made from {graph.name}, since every candidate is "
-            "true; label some false triples, or try --negatives uniform"
+            f"true; label some false triples, or try {option('negatives', 'uniform')}"
         )
-    in_train = graph._in_train
+    in_train = graph.source.in_train
+    if in_train is not None:  # a false triple goes where the true one that it was made from is
+        in_train = np.append(in_train, in_train[np.concatenate(parents)])
     pool = replace(
         graph,
         triples=np.concatenate([graph.triples, *made]),
         labels=np.append(graph.labels, np.full(wanted - len(waiting), FALSE, np.int8)),
         scores=None,
-        _in_train=None
-        if in_train is None
-        else np.append(in_train, in_train[np.concatenate(parents)]),
-        _lines=None,
+        source=replace(graph.source, in_train=in_train, lines=None),
     )
-    note = f"The pool is {len(waiting):,} false triples short: no more {kind} ones were found."
-    return noted(pool, *[note] * bool(len(waiting)))
+    if not len(waiting):
+        return pool
+    return noted(
+        pool, f"The pool is {len(waiting):,} false triples short: no more {kind} ones were found."
+    )

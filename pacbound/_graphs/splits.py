@@ -70,7 +70,7 @@ def given_split(graph: Graph, in_train: Mask, support_share: float, seed: int) -
 
 def drawn_split(graph: Graph, support_share: float, seed: int) -> Split:
     """Depends on the pool's size and the seed alone, never on a label."""
-    share = TRAIN_SHARE if graph._in_train is None else float(graph._in_train.mean())
+    share = TRAIN_SHARE if graph.source.in_train is None else float(graph.source.in_train.mean())
     shuffled = Stream(seed, "split").shuffled(np.arange(len(graph)))
     train_size = round(share * len(graph))
     split = Split(*cut(shuffled[:train_size], support_share), np.sort(shuffled[train_size:]))

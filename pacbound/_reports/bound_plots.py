@@ -6,28 +6,29 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from .calculations import FORMS, driver_name
+from .._base.numbers import power_text
+from .._formulas.theorems import STATS_FORMS
+from .._ladder.case import Case
+from .calculations import driver_name
 from .drawing import DARK, GREY, LIGHT, as_powers, as_text, new_figure, tidy
-from .numbers import power_text
-from .statements import Record
 
 _LEGEND = {"paper": "paper form (guarantees nothing)", "explicit": "explicit form"}
 
 
-def bound_figure(cases: Sequence[Record]) -> Figure:
+def bound_figure(cases: Sequence[Case]) -> Figure:
     """Several cases side by side, or what drives a single one."""
     if len(cases) > 1:
-        names = [", ".join(f"{key} {value}" for key, value in x["varied"].items()) for x in cases]
-        values = {form: [x["bounds"][form]["log10_gap"] for x in cases] for form in FORMS}
+        names = [", ".join(f"{key} {value}" for key, value in x.varied.items()) for x in cases]
+        values = {form: [x.bounds[form].log10_gap for x in cases] for form in STATS_FORMS}
         label = "bound on the gap (1 or more says nothing)"
     else:
-        drivers = {form: cases[0]["bounds"][form]["drivers"] for form in FORMS}
+        drivers = {form: cases[0].bounds[form].drivers for form in STATS_FORMS}
         factors = sorted(drivers["explicit"], key=lambda factor: -drivers["explicit"][factor])
         names, label = [driver_name(factor) for factor in factors], "the gap is multiplied by"
-        values = {form: [drivers[form][factor] for factor in factors] for form in FORMS}
+        values = {form: [drivers[form][factor] for factor in factors] for form in STATS_FORMS}
     figure = new_figure(7, 1.4 + 0.42 * len(names))
     axes, places = figure.subplots(), np.arange(len(names))
-    for form, offset, colour in zip(FORMS, (-0.2, 0.2), (LIGHT, DARK), strict=True):
+    for form, offset, colour in zip(STATS_FORMS, (-0.2, 0.2), (LIGHT, DARK), strict=True):
         bars = axes.barh(places + offset, values[form], 0.38, color=colour, label=_LEGEND[form])
         axes.bar_label(
             bars,

@@ -1,15 +1,13 @@
 """The calculator's cases as rows of text, and as LaTeX."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from .numbers import power_text
-from .statements import Record, bound_status
+from .._base.numbers import power_latex, power_text
+from .._formulas.bounds import Bound
+from .._formulas.theorems import STATS_FORMS
+from .._ladder.case import Case
+from .statements import bound_status
 
-if TYPE_CHECKING:
-    from .._formulas.bounds import Bound
-
-FORMS = ("paper", "explicit")
 _STATS = {
     "layers": "L",
     "max_dimension": "d",
@@ -20,94 +18,88 @@ _STATS = {
     "total_size": "N",
     "delta": "δ",
 }
+_GAP_COLUMNS = ["Paper gap", "Explicit gap", "The explicit form is"]
 
 
-def headlines(case: Record) -> list[str]:
+def headlines(case: Case) -> list[str]:
     return [
-        f"Theorem {bound['theorem']}, {form} form: "
-        f"gap {power_text(bound['log10_gap'])} ({bound_status(bound)})."
-        for form, bound in case["bounds"].items()
+        f"Theorem {bound.theorem}, {form} form: "
+        f"gap {power_text(bound.log10_gap)} ({bound_status(bound)})."
+        for form, bound in case.bounds.items()
     ]
 
 
-def stat_rows(case: Record) -> list[list[str]]:
-    stats = [case["stats"][form] for form in FORMS]
+def stat_rows(case: Case) -> list[list[str]]:
+    columns = [case.stats[form] for form in STATS_FORMS]
     rows = [
-        [f"{name} ({symbol})", *(f"{x[name]:,.10g}" for x in stats)]
+        [f"{name} ({symbol})", *(f"{getattr(stats, name):,.10g}" for stats in columns)]
         for name, symbol in _STATS.items()
     ]
-    return [
-        *rows,
-        ["diffusion_norms (Σ k_r)", *(f"{sum(x['diffusion_norms']):.4g}" for x in stats)],
-    ]
+    sums = [f"{sum(stats.diffusion_norms):.4g}" for stats in columns]
+    return [*rows, ["diffusion_norms (Σ k_r)", *sums]]
 
 
-def term_rows(case: Record) -> list[list[str]]:
-    terms = [case["bounds"][form]["log10_terms"] for form in FORMS]
-    return [
-        [name, *(power_text(x[name], upward=name == "gap") if name in x else "" for x in terms)]
-        for name in terms[1]
-    ]
+def term_rows(case: Case) -> list[list[str]]:
+    """The explicit form has every term of the paper form, and more."""
+    paper, explicit = case.bounds["paper"].log10_terms, case.bounds["explicit"].log10_terms
+    rows = []
+    for name, value in explicit.items():
+        is_limit = name == "gap"
+        printed = power_text(paper[name], upward=is_limit) if name in paper else ""
+        rows.append([name, printed, power_text(value, upward=is_limit)])
+    return rows
 
 
 def driver_name(factor: str) -> str:
     return {"layers": "one more layer", "delta": "half of delta"}.get(factor, f"twice {factor}")
 
 
-def driver_rows(case: Record) -> list[list[str]]:
-    drivers = [case["bounds"][form]["drivers"] for form in FORMS]
-    order = sorted(drivers[0], key=lambda factor: -abs(drivers[1][factor]))
+def driver_rows(case: Case) -> list[list[str]]:
+    paper, explicit = case.bounds["paper"].drivers, case.bounds["explicit"].drivers
+    strongest_first = sorted(explicit, key=lambda factor: -abs(explicit[factor]))
     return [
-        [f"with {driver_name(factor)}", *(power_text(x[factor], upward=False) for x in drivers)]
-        for factor in order
-    ]
-
-
-def comparison(cases: Sequence[Record]) -> tuple[list[str], list[list[str]]]:
-    header = [
-        *cases[0]["varied"],
-        "N_w",
-        "Σ k_r",
-        "Paper gap",
-        "Explicit gap",
-        "The explicit form is",
-    ]
-    rows = [
         [
-            *map(str, case["varied"].values()),
-            f"{case['stats']['paper']['matrix_count']:,}",
-            f"{sum(case['stats']['paper']['diffusion_norms']):.4g}",
-            *(power_text(case["bounds"][form]["log10_gap"]) for form in FORMS),
-            bound_status(case["bounds"]["explicit"]),
+            f"with {driver_name(factor)}",
+            power_text(paper[factor], upward=False),
+            power_text(explicit[factor], upward=False),
         ]
-        for case in cases
+        for factor in strongest_first
     ]
-    return header, rows
 
 
-def _latex_cell(text: str) -> str:
-    digits, mark, exponent = text.partition("e")
-    if mark and digits.replace(".", "").isdecimal():
-        return rf"${digits} \cdot 10^{{{int(exponent)}}}$"
-    return {"N_w": "$N_w$", "Σ k_r": r"$\sum_r k_r$"}.get(text, text.replace("_", r"\_"))
+def _comparison_row(case: Case, as_latex: bool) -> list[str]:
+    stats, gap_text = case.stats["paper"], power_latex if as_latex else power_text
+    return [
+        *map(str, case.varied.values()),
+        f"{stats.matrix_count:,}",
+        f"{sum(stats.diffusion_norms):.4g}",
+        *(gap_text(case.bounds[form].log10_gap) for form in STATS_FORMS),
+        bound_status(case.bounds["explicit"]),
+    ]
 
 
-def comparison_latex(cases: Sequence[Record]) -> str:
-    header, rows = comparison(cases)
-    lines = [" & ".join(map(_latex_cell, row)) + r" \\" for row in (header, *rows)]
+def comparison(cases: Sequence[Case]) -> tuple[list[str], list[list[str]]]:
+    header = [*cases[0].varied, "N_w", "Σ k_r", *_GAP_COLUMNS]
+    return header, [_comparison_row(case, as_latex=False) for case in cases]
+
+
+def comparison_latex(cases: Sequence[Case]) -> str:
+    varied = [name.replace("_", r"\_") for name in cases[0].varied]
+    header = [*varied, "$N_w$", r"$\sum_r k_r$", *_GAP_COLUMNS]
+    rows = [_comparison_row(case, as_latex=True) for case in cases]
     return "\n".join(
         [
             "% The paper form takes hidden constants as 1: it shows trends and guarantees nothing.",
             rf"\begin{{tabular}}{{{'l' * len(header)}}}",
-            lines[0] + r" \hline",
-            *lines[1:],
+            " & ".join(header) + r" \\ \hline",
+            *(" & ".join(row) + r" \\" for row in rows),
             r"\end{tabular}",
         ]
     )
 
 
-def chains_latex(bounds: Mapping[str, "Bound"]) -> str:
+def chains_latex(bounds: Mapping[str, Bound]) -> str:
     return "\n".join(
-        f"% Theorem {x.theorem}, {form} form: {bound_status(x.to_dict())}.\n\\[\n{x.latex}\n\\]"
-        for form, x in bounds.items()
+        f"% Theorem {bound.theorem}, {form} form: {bound_status(bound)}.\n\\[\n{bound.latex}\n\\]"
+        for form, bound in bounds.items()
     )

@@ -1,1 +1,1 @@
-"""The jobs that users run: train, certify, audit, stress and sweep."""
+"""A file per command, and the result that certify and audit share."""

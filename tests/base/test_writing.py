@@ -56,7 +56,7 @@ def test_a_full_disk_leaves_a_file_as_it_was(write, monkeypatch):
 
 def test_overwriting_needs_the_flag_and_spares_other_files(write):
     write("mine", "out/notes")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         write_folder("out", {"a": "new"})
     write_folder("out", {"a": "new"}, overwrite=True)
     assert contents() == {"out": False, "out/notes": "mine", "out/a": "new"}

@@ -14,9 +14,11 @@ from pacbound._certificates.rounds import level_and_delta
 from pacbound._certificates.subsets import Checks, break_down, largest_confident_subset
 from pacbound._graphs.generated import generated_graph
 from pacbound._graphs.splits import Split
-from pacbound._workflows.certifying import judged
-from pacbound._workflows.learning import Choice, Learner, Trained
-from pacbound._workflows.posteriors import carried_predictor, gibbs_predictor
+from pacbound._learning.choice import Choice
+from pacbound._learning.learner import Learner, Trained
+from pacbound._methods.carry_over import carried_on
+from pacbound._methods.pac_bayes import best_posterior
+from pacbound._workflows.certify import judge
 
 POOL, CHECKED, SPLITS, DELTA = 600, 200, 3_000, 0.05
 most_errors = functools.cache(most_unseen_errors)
@@ -162,17 +164,16 @@ def test_the_real_methods_on_fresh_splits(method, splits):
         pacbound.CertifyOptions(epochs=9, learning_rate=0.1),
     )
     first = pacbound.certify(generated_graph(40, 3, 350, kinds=4), spec, options, support_share=0.4)
-    task, rng, failures = first._task, np.random.default_rng(0), []
+    task, rng, failures = first._outcome.task, np.random.default_rng(0), []
     for _ in range(splits):
-        rows = rng.permutation(task.covered[0])
+        rows = rng.permutation(task.covered)
         fresh = replace(task, split=Split(task.split.support, rows[:200], rows[200:]))
         if method == "pac-bayes":
-            predictor = gibbs_predictor(first.predictor, fresh)
+            predictor = best_posterior(first.predictor, fresh)
         else:
-            trained, learner = Trained(first.model, Choice(), 0), Learner(task.pool, spec, options)
-            predictor = carried_predictor(first.predictor, trained, learner, fresh)
-        margins = predictor._exact.margins(fresh.pool.triples)
-        result = judged(fresh, predictor, margins, pacbound.CertifyOptions(method=method), {})
-        assert not result.certificate.vacuous
-        failures.append(result.observed.unseen_error > result.certificate.unseen_limit)
+            trained = Trained(first.predictor, Choice(), 0)
+            predictor = carried_on(trained, fresh, Learner(task.pool, spec, options)).predictor
+        _, finding, certificate = judge(fresh, predictor, method)
+        assert not certificate.vacuous
+        failures.append(finding.observed.unseen_error > certificate.unseen_limit)
     assert covers(failures)

@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 
 import pacbound
+from pacbound._designs.labelled import labelled_task
 from pacbound._graphs.generated import generated_graph
-from pacbound._graphs.graph import Graph
-from pacbound._workflows.learning import Learner
-from pacbound._workflows.network_bounds import ladder_of
-from pacbound._workflows.tasks import labelled_task
-from pacbound._workflows.training import evidence_of, examples_of
+from pacbound._graphs.graph import Graph, with_source
+from pacbound._ladder.evidence import evidence_of
+from pacbound._ladder.measured import ladder_of
+from pacbound._learning.learner import Learner
+from pacbound._learning.losses import examples_of
 
 GRAPH, SEEDS = generated_graph(60, 4, 700, kinds=6), range(5)
 CENTRE = pacbound.ModelSpec(layers=1, width=8, norm=3, aggregator="mean")
@@ -40,12 +41,11 @@ def gap_and_bounds(spec, seed):
     task = labelled_task(GRAPH, options)
     support, checked = task.split.support, task.split.checked
     examples = (examples_of(task.pool, rows) for rows in (support, np.append(support, checked)))
-    model = Learner(task.pool, spec, options).learn(*examples).model
-    margins = model.margins(model.batch(task.pool.triples)).detach().numpy() * task.signs
-    evidence = evidence_of(task, margins, options)
-    return np.mean(margins[task.covered[0]] <= 0) - evidence.margin_loss, ladder_of(
-        model, evidence
-    )[0]
+    predictor = Learner(task.pool, spec, options).learn(*examples).predictor
+    margins = predictor.score(task.pool)
+    evidence = evidence_of(task, margins, options.margin, independent_graph=True)
+    pool_error = np.mean((margins * task.signs)[task.covered] <= 0)
+    return pool_error - evidence.margin_loss, ladder_of(predictor.model, evidence)[0]
 
 
 @pytest.mark.parametrize("decoder", ["td", "sm"])
@@ -90,7 +90,7 @@ def test_empirical_error_is_under_a_bound_that_is_not_vacuous():
     spec = pacbound.ModelSpec(encoder="none", decoder="sm", norm=1)
     settings = {"protocol": "paper", "epochs": 15, "learning_rate": 0.3, "margin": 0.4}
     half = rng.permutation(len(graph)) < len(graph) // 2
-    run = pacbound.train(replace(graph, _in_train=half), spec, **settings, assume_uniform=True)
+    run = pacbound.train(with_source(graph, in_train=half), spec, **settings, assume_uniform=True)
     bound = pacbound.layerwise_bound(run)
     assert bound.proven and not bound.vacuous
     assert run.full_loss <= run.margin_loss + bound.gap < 0.45
@@ -99,7 +99,9 @@ def test_empirical_error_is_under_a_bound_that_is_not_vacuous():
     margins = run.model.margins(run.model.batch(graph.triples)).detach().numpy()
     easy = half & (margins * (2 * graph.labels - 1) > 0.6)
     flipped = np.where(half, graph.labels, 1 - graph.labels).astype(np.int8)
-    run = pacbound.train(replace(graph, labels=flipped, _in_train=easy), spec, **settings)
+    run = pacbound.train(
+        with_source(replace(graph, labels=flipped), in_train=easy), spec, **settings
+    )
     bound = pacbound.layerwise_bound(run)
     assert not bound.proven
     assert run.full_loss > run.margin_loss + bound.gap

@@ -50,7 +50,7 @@ def test_unsure_blank_and_missing_rows_are_errors(here):
     result = audit(POOL, draw=drawn.sheet, sheets=["back.csv"], all_accepted=True)
     assert result.certificate.unseen_errors == holdout_bound(12, 300, 4_700).unseen_errors
     assert result.observed.settled_limit == holdout_bound(0, 300, 4_700).unseen_limit
-    assert "12 checked rows" in statements.warnings(result.to_dict())[0]
+    assert "12 checked rows" in statements.warnings(result._outcome.record)[0]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_the_guards_of_a_draw(here):
         (lambda: sample(POOL, extend=drawn.record, overwrite=True), "earlier batch"),
         (lambda: sample(POOL, out="b.csv", extend=drawn.record, rounds=2), "rounds was fixed"),
         (lambda: sample(POOL, SIZE, "b.csv"), "leaves none"),
-        (lambda: audit(POOL, threshold=0), "pacbound sample"),
+        (lambda: audit(POOL, threshold=0), "`pacbound.sample`"),
         (lambda: audit(labelled(), training=POOL[5:7]), "2 of the triples .* line 6"),
     ):
         with pytest.raises(InputError, match=message):
@@ -177,14 +177,15 @@ def test_the_largest_confident_subset(here):
     strict = audit(labelled(), threshold=0, max_error=0.005)
     assert strict.subset.part is None and strict.subset.more_labels > 100
     hopeless = audit(labelled().drop(columns="score"), all_accepted=True, max_error=0.01)
-    assert "would not help" in statements.subset_text(hopeless.to_dict())
+    assert "would not help" in statements.subset_text(hopeless._outcome.record)
 
 
 def test_a_model_no_better_than_the_commoner_label_is_called_so():
     assert (
-        "no better than always" in statements.warnings(audit(labelled(), threshold=-9).to_dict())[0]
+        "no better than always"
+        in statements.warnings(audit(labelled(), threshold=-9)._outcome.record)[0]
     )
-    assert not statements.warnings(audit(labelled(), threshold=0).to_dict())
+    assert not statements.warnings(audit(labelled(), threshold=0)._outcome.record)
 
 
 def test_with_every_row_labelled_the_limit_is_for_further_triples():

@@ -8,11 +8,11 @@ import torch
 import pacbound
 from pacbound import InputError, ModelSpec, certify
 from pacbound._graphs.generated import generated_graph
-from pacbound._graphs.graph import locate, subset
+from pacbound._graphs.graph import locate, subset, with_source
 from pacbound._graphs.splits import labelled_pool
-from pacbound._workflows.judging import wrong_of
-from pacbound._workflows.posteriors import NOISE_SHARES
-from pacbound._workflows.presets import PRESETS
+from pacbound._methods.observing import errors_of
+from pacbound._methods.pac_bayes import NOISE_SHARES
+from pacbound._settings.spec import PRESETS
 
 FACTS = generated_graph(40, 3, 600, kinds=4)
 GRAPH = labelled_pool(FACTS, "uniform", 0)[0]
@@ -78,7 +78,7 @@ def test_the_seed_decides_everything(result):
 
 def test_ties_and_nan_are_errors(result):
     margins = np.resize([0.0, np.nan], len(GRAPH))
-    assert wrong_of(result._task, margins).all()
+    assert errors_of(result._outcome.task, margins).all()
 
 
 def test_pac_bayes_covers_the_saved_randomised_predictor(result, here):
@@ -89,7 +89,7 @@ def test_pac_bayes_covers_the_saved_randomised_predictor(result, here):
         gibbs.certificate.terms,
         gibbs.part("checked"),
     )
-    assert same_weights(predictor._reference, result.model)
+    assert same_weights(predictor.reference, result.model)
     assert same_weights(predictor.model.layers, result.model.layers)
     moved = zip(predictor.model.parameters(), result.model.parameters(), strict=True)
     squares = sum(
@@ -145,13 +145,13 @@ def test_no_method_reads_an_unseen_label(method):
 
 
 def test_a_kept_split_is_proven_only_on_the_users_word_and_without_a_shift():
-    uniform = replace(GRAPH, _in_train=np.random.default_rng(0).random(len(GRAPH)) < 0.7)
-    assert certify(uniform, SPEC, epochs=1).sizes.unseen == (~uniform._in_train).sum()
+    uniform = with_source(GRAPH, in_train=np.random.default_rng(0).random(len(GRAPH)) < 0.7)
+    assert certify(uniform, SPEC, epochs=1).sizes.unseen == (~uniform.source.in_train).sum()
     withheld = certify(uniform, SPEC, epochs=1, keep_split=True)
     assert withheld.statement.startswith("No guarantee")
     assert not any(bound.proven for bound in withheld.bounds.values())
     assert certify(uniform, SPEC, epochs=1, keep_split=True, assume_uniform=True).certificate.proven
-    by_relation = replace(GRAPH, _in_train=GRAPH.triples[:, 1] > 0)
+    by_relation = with_source(GRAPH, in_train=GRAPH.triples[:, 1] > 0)
     assert (
         "relations"
         in certify(
@@ -174,7 +174,7 @@ def test_unlabelled_triples_with_a_new_entity():
     assert not certify(labelled, SPEC, epochs=1, unlabelled=candidates).certificate.proven
     with pytest.raises(InputError, match=r"2 of the triples .* line 1 "):
         certify(labelled, SPEC, unlabelled=labelled.names(slice(2)))
-    with pytest.raises(InputError, match="pacbound sample"):
+    with pytest.raises(InputError, match=r"`pacbound\.sample`"):
         certify(FACTS, SPEC, unlabelled=candidates[-1:])
 
 
@@ -208,7 +208,7 @@ def test_a_draw_from_unlabelled_triples(here):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_learns_and_comes_back_from_its_file(name, here, monkeypatch):
-    monkeypatch.setattr("pacbound._workflows.learning.SEARCHED_SIZES", ())  # five times quicker
+    monkeypatch.setattr("pacbound._learning.learner.SEARCHED_SIZES", ())  # five times quicker
     result = certify(GRAPH, ModelSpec.preset(name, width=16), epochs=100)
     assert errors_on(result, "support") < 0.4 * result.sizes.support
     assert result.bounds["layerwise"].proven
@@ -217,7 +217,7 @@ def test_every_preset_learns_and_comes_back_from_its_file(name, here, monkeypatc
 
 
 def test_pac_bayes_names_the_decoder_that_it_needs():
-    with pytest.raises(InputError, match="--decoder sm"):
+    with pytest.raises(InputError, match="decoder='sm'"):
         certify(GRAPH, ModelSpec(decoder="td"), method="pac-bayes")
 
 

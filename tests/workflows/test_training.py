@@ -1,14 +1,13 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 
 import pacbound
 from pacbound import InputError, ModelSpec, train
+from pacbound._designs.labelled import labelled_task, paper_task
 from pacbound._graphs.generated import generated_graph
-from pacbound._workflows.losses import Examples, HingeLoss
-from pacbound._workflows.tasks import labelled_task, paper_task
+from pacbound._graphs.graph import with_source
+from pacbound._learning.losses import Examples, HingeLoss
 from tests.plain import plain_scores
 
 GRAPH = generated_graph(20, 2, 150, kinds=2)
@@ -69,7 +68,7 @@ def test_the_standard_protocol_builds_its_graph_without_the_theorems_sample():
 def test_a_clear_shift_overrules_the_users_word(protocol, is_shifted):
     graph = generated_graph(40, 4, 600, kinds=2)
     by_chance = np.random.default_rng(0).random(len(graph)) < 0.7
-    graph = replace(graph, _in_train=graph.triples[:, 1] > 0 if is_shifted else by_chance)
+    graph = with_source(graph, in_train=graph.triples[:, 1] > 0 if is_shifted else by_chance)
     options = {"protocol": protocol, "keep_split": True, "assume_uniform": True, "epochs": 1}
     run = train(graph, {"encoder": "none", "width": 4}, options)
     assert pacbound.layerwise_bound(run).proven != is_shifted
@@ -105,10 +104,10 @@ def test_entity_rows_are_clipped_to_the_radius():
         (
             {"layers": 12, "aggregator": "sum", "norm": 1e6, "width": 4},
             {},
-            "NaN .* --learning-rate",
+            "NaN .* `learning_rate`",
         ),
-        ({"width": 60_000, "layers": 60}, {}, "GB of memory .* --width"),
-        ({}, {"device": "abacus"}, "--device cpu"),
+        ({"width": 60_000, "layers": 60}, {}, "GB of memory .* `width`"),
+        ({}, {"device": "abacus"}, "device='cpu'"),
         ({"layers": 65}, {}, "layers must be less"),
         ({"decoder": "quate", "width": 6}, {}, "multiple of 4"),
         ({}, {"keep_split": True}, "no split to keep"),

@@ -1,0 +1,1 @@
+"""Designs: how the checked triples were chosen, and the tasks that follow."""

@@ -1,0 +1,117 @@
+"""Tasks whose unseen triples really have no labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.spelling import command, option
+from .._graphs.graph import UNLABELLED, UNSURE, Graph, locate, subset
+from .._graphs.merging import joined, refuse_overlap
+from .._graphs.negatives import with_negatives
+from .._graphs.randomness import Stream
+from .._graphs.splits import Split, checked_split, given_split, in_order
+from .._settings.options import CandidateOptions
+from .answers import read_sheets, with_answers
+from .design import on_trust
+from .draw import draw_of
+from .labelled import unused_with
+from .task import Task
+
+
+def _without_labels(graph: Graph) -> Graph:
+    if graph.source.has_labels and (graph.labels != UNLABELLED).any():
+        raise InputError(
+            f"{graph.name} is to be unlabelled, but {int((graph.labels != UNLABELLED).sum()):,} of "
+            "its rows have labels; move those to the labelled file"
+        )
+    return replace(graph, labels=np.full(len(graph), UNLABELLED, np.int8))
+
+
+def _together(graph: Graph, parts: list[Graph]) -> Graph:
+    """Features follow the order of the graph's names, so with them no new name can join."""
+    names = None
+    if graph.entity_features is not None or graph.relation_features is not None:
+        names = graph.entities, graph.relations
+    pool = joined(graph.name, parts, names)
+    if (pool.triples < 0).any():
+        raise InputError(
+            f"the unlabelled triples use names that {graph.name} lacks, and so have no features; "
+            "put them in that file with empty labels, and give the features for the whole file"
+        )
+    return replace(
+        pool, entity_features=graph.entity_features, relation_features=graph.relation_features
+    )
+
+
+def _given_task(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Task:
+    """The labelled triples are said to be a sample of labelled and unlabelled together."""
+    if candidates:
+        refuse_overlap(candidates, graph, "a triple is labelled or unseen, not both; remove them")
+    if not graph.negatives:
+        raise InputError(
+            f"{graph.name} has no false triple, so it is no sample of the unlabelled ones; draw "
+            f"one with {command('sample')}, label it, and pass its record with {option('draw')}"
+        )
+    whole = _together(graph, [graph, _without_labels(candidates)]) if candidates else graph
+    pool = in_order(whole)
+    split = given_split(pool, pool.labels != UNLABELLED, options.support_share, options.seed)
+    labelled = len(pool) - len(split.unseen)
+    description = (
+        f"{graph.name}, {labelled:,} labelled triples and {len(split.unseen):,} unlabelled ones"
+    )
+    if candidates:
+        description += f" from {candidates.name}"
+    design = on_trust(options.assume_uniform, options.delta)
+    return Task(pool, description, split, design, pool.notes, unused_with(graph))
+
+
+def _with_background(
+    graph: Graph, sample: Graph, background: Graph, options: CandidateOptions
+) -> Graph:
+    """The sampled pool's rows, then the background's, then any generated false triples."""
+    # False triples must be made without the drawn labels, so those are hidden meanwhile.
+    hidden = np.where(sample.labels == UNLABELLED, UNLABELLED, UNSURE).astype(np.int8)
+    pool = _together(graph, [replace(sample, labels=hidden), background])
+    if background.positives and not background.negatives:
+        pool = with_negatives(pool, options.negatives, Stream(options.seed, "negatives"))
+    return replace(pool, labels=np.concatenate([sample.labels, pool.labels[len(sample) :]]))
+
+
+def _drawn_task(graph: Graph, candidates: Graph, options: CandidateOptions) -> Task:
+    """Labelled triples outside the pool are the support; without any, part of the draw is."""
+    candidates = in_order(candidates)
+    draw = draw_of(options, candidates)
+    rows = locate(graph, candidates)
+    undrawn = subset(graph, (rows >= 0) & ~np.isin(rows, draw.rows()))
+    refuse_overlap(undrawn, candidates, "they were not drawn, so they must be unseen; remove them")
+    answers_in_data = replace(subset(graph, rows >= 0), notes=())
+    sample = with_answers(candidates, draw, [*read_sheets(draw, options, graph), answers_in_data])
+    background = subset(graph, (rows < 0) & (graph.labels > UNLABELLED))
+    pool = _with_background(graph, sample, background, options)
+
+    is_drawn, unused = sample.labels != UNLABELLED, unused_with(background)
+    if len(background):
+        support = np.arange(len(sample), len(pool))
+        split = Split(support, np.flatnonzero(is_drawn), np.flatnonzero(~is_drawn))
+        split = checked_split(split, graph.name)
+        unused["support_share"] = f"the triples of {graph.name} outside the pool are the support"
+    else:
+        split = given_split(pool, is_drawn, options.support_share, options.seed)
+        unused["negatives"] = "the drawn triples are the only labelled ones"
+    description = f"{candidates.name}, {len(sample):,} triples of which {draw.size:,} were drawn"
+    return Task(pool, description, split, draw.design(), pool.notes, unused)
+
+
+def candidate_task(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Task:
+    if options.keep_split:
+        raise InputError(
+            f"{option('keep_split')} is for a published split; omit it with unlabelled triples"
+        )
+    if not options.draw:
+        return _given_task(graph, candidates, options)
+    if candidates is None:
+        raise InputError(
+            f"{option('draw')} needs the pool that was sampled; pass it with {option('unlabelled')}"
+        )
+    return _drawn_task(graph, candidates, options)

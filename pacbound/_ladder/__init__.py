@@ -1,0 +1,1 @@
+"""The theorems applied to a network, from the printed bound down to the sampled one."""

@@ -1,0 +1,18 @@
+"""What the standard protocol settles on the support. It is stored with the result."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Messages pass along the support's true triples ("facts") or along all of the pool's, whose
+    labels play no part ("pool"). `extra_weight` is that of the extra false triples.
+    """
+
+    edges: str = "facts"
+    extra_weight: float = 0.05
+    epochs: int | None = None
+
+
+# Extra false triples help where the pool's are random, and harm where they are hard.
+CANDIDATES = (Choice("facts", 0.3), Choice("facts", 0.05), Choice("pool", 0.02), Choice("pool", 0))

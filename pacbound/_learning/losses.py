@@ -1,0 +1,117 @@
+"""The two training objectives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .._base.network import models
+from .._graphs.graph import TRUE, UNLABELLED, Graph, Ids, Mask, keys_of
+from .._graphs.negatives import among, corrupt
+from .._graphs.randomness import Stream
+
+# Below this share of triples inside the margin, it pays to find them first and differentiate
+# only those. The gradient is the same.
+_SPARSE_SHARE = 0.45
+DROPOUT = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    triples: Ids
+    truth: Mask
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getitem__(self, rows: Ids | slice) -> "Examples":
+        return Examples(self.triples[rows], self.truth[rows])
+
+
+def examples_of(pool: Graph, rows: Ids) -> Examples:
+    """Those of the rows that are labelled true or false."""
+    known = rows[pool.labels[rows] > UNLABELLED]
+    return Examples(pool.triples[known], pool.labels[known] == TRUE)
+
+
+class Loss:
+    """Called with a batch; indexes it anew only when it is another one than last time."""
+
+    weight_decay = 0.0
+
+    def __init__(self, model: "models.ReED") -> None:
+        self.model = model
+        self.device = next(model.parameters()).device
+        self._last: tuple[Examples, models.Batch, Tensor] | None = None
+
+    def indexed(self, examples: Examples) -> tuple["models.Batch", Tensor]:
+        if self._last is None or self._last[0] is not examples:
+            signs = torch.as_tensor(np.where(examples.truth, 1, -1), dtype=torch.float32)
+            self._last = examples, self.model.batch(examples.triples), signs.to(self.device)
+        return self._last[1:]
+
+    def __call__(self, examples: Examples) -> Tensor:
+        raise NotImplementedError
+
+
+class HingeLoss(Loss):
+    """The paper's loss: the mean of max(0, γ − y (f[1] − f[0]))."""
+
+    def __init__(self, model: "models.ReED", margin: float) -> None:
+        super().__init__(model)
+        self.margin, self.share_inside = margin, 1.0
+
+    def __call__(self, examples: Examples) -> Tensor:
+        batch, signs = self.indexed(examples)
+        model, encoding = self.model, self.model.encodings()[-1]
+        if self.share_inside < _SPARSE_SHARE:
+            with torch.no_grad():
+                inside = ~(signs * model.margins(batch, encoding) >= self.margin)  # keeps NaN
+            batch, signs = model.batch(batch.triples[inside]), signs[inside]
+        losses = (self.margin - signs * model.margins(batch, encoding)).relu()
+        self.share_inside = int(losses.count_nonzero()) / len(examples)
+        return losses.sum() / len(examples)
+
+
+class LogisticLoss(Loss):
+    """The logistic loss of the margins, with dropout on H and weight decay.
+
+    With `extra_weight`, each step also counts fresh corruptions of the true examples as false.
+    They avoid the whole pool, whose triples may be true; no label outside the examples is read.
+    """
+
+    weight_decay = 0.5
+
+    def __init__(self, model: "models.ReED", pool: Ids, extra_weight: float, seed: int) -> None:
+        super().__init__(model)
+        self.sizes = model.layout.inputs.entities, model.layout.inputs.relations
+        self.pool_keys = np.sort(keys_of(pool, *self.sizes))
+        self.extra_weight, self.stream = extra_weight, Stream(seed, "learning", salt=1)
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def _dropped(self, rows: Tensor | None) -> Tensor | None:
+        if rows is None or not self.model.layers:
+            return rows
+        kept = torch.rand(rows.shape, generator=self.generator) >= DROPOUT
+        return rows * (kept.to(rows.device) / (1 - DROPOUT))
+
+    def _corruptions(self, examples: Examples) -> Ids:
+        facts = examples.triples[examples.truth]
+        tried = corrupt(np.concatenate([facts, facts]), self.sizes[0], self.stream)
+        tried_keys = keys_of(tried, *self.sizes)
+        order = np.argsort(tried_keys, kind="stable")  # sorted look-ups are several times faster
+        return tried[order[~among(tried_keys[order], self.pool_keys)]]
+
+    def __call__(self, examples: Examples) -> Tensor:
+        entities, relations = self.model.encodings()[-1]
+        size = len(examples)
+        batch, signs = self.indexed(examples)
+        if self.extra_weight:
+            batch = self.model.batch(
+                np.concatenate([examples.triples, self._corruptions(examples)])
+            )
+        margins = self.model.margins(batch, (self._dropped(entities), relations))
+        own = functional.softplus(-signs * margins[:size]).sum()
+        return (own + self.extra_weight * functional.softplus(margins[size:]).sum()) / size

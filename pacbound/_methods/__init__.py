@@ -1,0 +1,1 @@
+"""Methods: what limit follows, for which predictor, on which assumptions."""

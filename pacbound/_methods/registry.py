@@ -1,0 +1,48 @@
+"""The methods by name."""
+
+from importlib import import_module
+
+from pydantic import field_validator
+
+from .._base.errors import shown
+from .._settings.options import CandidateOptions
+from .method import Method
+
+# Each method's file and class. They load on first use, since most need torch.
+METHODS = {
+    "holdout": (".holdout", "Holdout"),
+    "pac-bayes": (".pac_bayes", "PacBayes"),
+    "carry-over": (".carry_over", "CarryOver"),
+}
+
+
+def method_named(name: str) -> Method:
+    module, kind = METHODS[name]
+    method: Method = getattr(import_module(module, __package__), kind)()
+    return method
+
+
+def check_method(name: str) -> str:
+    if name not in METHODS:
+        raise ValueError(f"must be one of {', '.join(METHODS)}, got {shown(name)}")
+    return name
+
+
+class CertifyOptions(CandidateOptions):
+    """How to certify. It has every field of `TrainOptions` too.
+
+    Attributes:
+        method: "holdout" for any model; "pac-bayes" or "carry-over" for a predictor that also
+            learns from the checked labels.
+        draw: The record that `sample` wrote for the unlabelled triples.
+        sheets: Filled sheets, in place of those that the record names.
+
+    Examples:
+        >>> options = pacbound.CertifyOptions(method="carry-over", epochs=1)
+        >>> pacbound.certify("generated", {"width": 4}, options).certificate.method
+        'carry-over'
+    """
+
+    method: str = "holdout"
+
+    _known_method = field_validator("method")(check_method)

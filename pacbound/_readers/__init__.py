@@ -1,0 +1,1 @@
+"""From files, folders, names and tables in memory to a graph."""

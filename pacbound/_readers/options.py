@@ -1,0 +1,91 @@
+"""What a user can say about a file, where the reader cannot tell."""
+
+import codecs
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from .._base.errors import shown
+from .._base.records import Count, Record
+from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE
+
+NAME_ROLES = ("head", "relation", "tail")
+ROLES = (*NAME_ROLES, "score", "label", "skip")
+DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+MEANINGS = {"true": TRUE, "false": FALSE, "unlabelled": UNLABELLED, "unsure": UNSURE}
+
+
+class ReadOptions(Record):
+    """What to say of a table where it is ambiguous. Each field is detected unless given.
+
+    Attributes:
+        columns: Each column's role, as in "head,tail,relation"; also score, label and skip.
+        delimiter: "tab", "comma", "semicolon", "pipe", "space" or one character.
+        encoding: Such as "utf-8" or "cp1252".
+        header: Whether the first row is a header.
+        quotes: Whether quotes wrap names.
+        decimal: The scores' decimal mark, "point" or "comma".
+        labels: What other spellings mean, as in "oui=true,0=unsure".
+        skip_lines: How many lines to skip at the top.
+        trim: Strip spaces from around names.
+
+    Examples:
+        >>> options = pacbound.ReadOptions(columns="head,tail,relation")
+        >>> pacbound.read_graph([("oak", "ash", "near")], options).names()
+        [('oak', 'near', 'ash')]
+    """
+
+    columns: tuple[str, ...] | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    quotes: bool | None = None
+    decimal: Literal["point", "comma"] | None = None
+    labels: dict[str, Literal["true", "false", "unlabelled", "unsure"]] | None = None
+    skip_lines: Count = 0
+    trim: bool = False
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _roles(cls, given: Any) -> Any:
+        if not isinstance(given, str | list | tuple):
+            return given
+        parts = given.split(",") if isinstance(given, str) else given
+        roles = tuple(str(part).strip().lower() for part in parts)
+        used = [role for role in roles if role != "skip"]
+        if not set(NAME_ROLES) <= set(used) <= set(ROLES) or len(set(used)) < len(used):
+            raise ValueError(
+                "must name head, relation and tail once each, and may name score, label and skip; "
+                f"got {shown(given)}"
+            )
+        return roles
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        character = given and {**DELIMITERS, "\\t": "\t"}.get(given.lower(), given)
+        if character is not None and (len(character) != 1 or character in '"\r\n'):
+            raise ValueError(
+                f"must be {', '.join(DELIMITERS)} or one character, got {shown(given)}"
+            )
+        return character
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str | None) -> str | None:
+        try:
+            "".encode(given or "utf-8")
+            return given and codecs.lookup(given).name
+        except (LookupError, ValueError):
+            raise ValueError(f"{shown(given)} is not known; try utf-8 or cp1252") from None
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _pairs(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            if not all("=" in pair for pair in given.split(",")):
+                raise ValueError(f"must look like 1=true,0=false; got {shown(given)}")
+            given = dict(pair.lower().rsplit("=", 1) for pair in given.split(","))
+        if isinstance(given, dict):
+            return {str(text).strip().lower(): str(to).strip() for text, to in given.items()}
+        return given

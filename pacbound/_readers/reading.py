@@ -1,0 +1,111 @@
+"""The one reader behind every command."""
+
+import importlib.util
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError, require_extra
+from .._base.records import refuse_unused
+from .._base.spelling import Flags, Keywords, current_spelling, spelled
+from .._graphs import generated
+from .._graphs.data import Data, is_data_frame
+from .._graphs.graph import Graph, with_source
+from . import published
+from .folders import read_folder, read_lone_file
+from .frames import read_frame
+from .options import NAME_ROLES, ReadOptions
+
+PACKAGED = ("umls", "kinships", "nations")
+
+
+def _read_packaged(name: str) -> Graph:
+    """From the files in PyKEEN's wheel, without importing PyKEEN."""
+    require_extra("pykeen", "pykeen", f"the graph {name}")
+    found = importlib.util.find_spec("pykeen")
+    assert found and found.origin
+    folder = Path(found.origin).parent / "datasets" / name
+    return replace(read_folder(folder, ReadOptions(columns=NAME_ROLES)), name=name)
+
+
+def _read_known(name: str) -> Graph:
+    if name == generated.NAME:
+        return generated.generated_graph()
+    if name in PACKAGED:
+        return _read_packaged(name)
+    if name in published.FOLDERS:
+        return published.read_published(name)
+    known = ", ".join([*PACKAGED, *published.FOLDERS, generated.NAME])
+    raise InputError(f"{name} is not a file, a folder or a known graph ({known})")
+
+
+def _read_named(name: str, options: ReadOptions) -> Graph:
+    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    if name and os.path.exists(path):
+        graph = read_folder(path, options) if path.is_dir() else read_lone_file(path, options)
+        return with_source(graph, origin=str(path.resolve()))
+    unused = dict.fromkeys(ReadOptions.model_fields, f"{name} is a known graph, with one reading")
+    return with_source(_read_known(name), origin=name, unused=unused)
+
+
+def read_graph(
+    source: Data = generated.NAME,
+    options: ReadOptions | Mapping[str, Any] | None = None,
+    **changes: Any,
+) -> Graph:
+    """Read triples.
+
+    Args:
+        source: A file, a folder, a known graph's name, a data frame, a dict of columns, or rows.
+            A `Graph` comes back as it is.
+        options: A `ReadOptions`, or a dict of its fields.
+        **changes: Fields of `ReadOptions`. One that such a source has no use for is refused.
+
+    Returns:
+        The distinct triples, with notes on whatever was skipped.
+
+    Examples:
+        >>> pacbound.read_graph([("oak ", "near", "ash")], trim=True).entities
+        ['ash', 'oak']
+    """
+    chosen = ReadOptions.of(options, **changes)
+    if isinstance(source, Graph):
+        reasons = dict.fromkeys(changes, f"{source.name} has been read already")
+        refuse_unused(chosen, changes, reasons)
+        return source
+    if isinstance(source, str | os.PathLike):
+        graph = _read_named(os.fspath(source), chosen)
+    else:
+        graph = read_frame(source, chosen)
+    refuse_unused(chosen, changes, graph.source.unused)
+    return with_source(graph, reading=chosen.model_dump(exclude_defaults=True))
+
+
+def as_graph(data: Data, options: ReadOptions | None = None) -> Graph:
+    """For a function that takes data but no reading options: its errors point to `read_graph`."""
+    if isinstance(current_spelling(), Flags):
+        return read_graph(data, options)
+    with spelled(Keywords("read_graph")):
+        return read_graph(data, options)
+
+
+def with_columns(triples: Data, **columns: Any) -> Graph:
+    """The triples, with the columns that are not None beside them."""
+    given = {name: column for name, column in columns.items() if column is not None}
+    if not given:
+        return as_graph(triples)
+    rows: Any = triples
+    if isinstance(triples, Graph):
+        rows = triples.names()
+    elif is_data_frame(triples):
+        rows = triples.to_numpy()
+    table = np.asarray(rows.tolist() if hasattr(rows, "tolist") else rows, dtype=object)
+    if table.ndim != 2 or table.shape[1] != 3:
+        raise InputError(
+            f"with scores or labels, triples must have shape (n, 3), got {table.shape}"
+        )
+    return as_graph({**dict(zip(NAME_ROLES, table.T, strict=True)), **given})

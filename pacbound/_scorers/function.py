@@ -1,0 +1,32 @@
+"""A model that is any function from triples, by name, to their scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.errors import InputError, shown
+from .._graphs.graph import Graph, Scores
+
+ScoreFunction = Callable[[list[tuple[str, str, str]]], ArrayLike]
+
+
+@dataclass(frozen=True)
+class FunctionScorer:
+    function: ScoreFunction
+
+    def score(self, triples: Graph) -> Scores:
+        answer = self.function(triples.names())
+        rule = f"the function must return a number for each of the {len(triples):,} triples"
+        try:
+            scores = np.asarray(answer, dtype=np.float64)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"{rule}, got {shown(answer)}: {error}") from None
+        if scores.shape not in ((len(triples),), (len(triples), 1)):
+            raise InputError(f"{rule}, got shape {scores.shape}")
+        return scores.ravel()
+
+
+def from_function(model: object) -> FunctionScorer | None:
+    return FunctionScorer(model) if callable(model) else None

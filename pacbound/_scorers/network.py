@@ -1,0 +1,142 @@
+"""A trained ReED, with the names of its entities and relations."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from .._base.arithmetic import fast_arithmetic
+from .._base.errors import InputError, shown
+from .._base.network import models
+from .._graphs.data import Triples, is_data_frame
+from .._graphs.graph import Graph, Ids, Scores, positions, translate
+from .._settings.spec import ModelSpec
+
+if TYPE_CHECKING:
+    from models import ReED as ReED
+else:
+    ReED = models.ReED
+
+_CHUNK_ROWS = 100_000
+_PLACES = ("head", "relation", "tail")
+
+
+class ExactNetwork:
+    """A frozen network in float64, so that no answer depends on a machine or a batch."""
+
+    def __init__(self, model: ReED) -> None:
+        self.model = model.exact_copy()
+        with fast_arithmetic():
+            self.encoding = self.model.encodings()[-1]
+
+    def margins(self, triples: Ids) -> Scores:
+        if not len(triples):
+            return np.empty(0)
+        pieces = np.array_split(triples, len(triples) // _CHUNK_ROWS + 1)
+        with fast_arithmetic():
+            parts = [self.model.margins(self.model.batch(x), self.encoding) for x in pieces]
+        return torch.cat(parts).numpy()
+
+    def spreads(self, triples: Ids) -> Scores:
+        """‖H[h]‖ ‖H[t]‖: the deviation of an SM margin under unit noise on D."""
+        entities, _ = self.encoding
+        if entities is None:  # one-hot rows
+            return np.ones(len(triples))
+        lengths = torch.linalg.vector_norm(entities, dim=1).numpy()
+        spreads: Scores = lengths[triples[:, 0]] * lengths[triples[:, 2]]
+        return spreads
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A trained network that scores triples by name.
+
+    Attributes:
+        model: The network, an ordinary nn.Module on ids.
+        spec: Its encoder, decoder and sizes.
+        entities: The entities' names, in order of id.
+        relations: The relations' names, likewise.
+        noise: Above 0, this is the randomised predictor of a PAC-Bayes certificate.
+        reference: The network trained on the support alone, where `model` went on from it to
+            learn from the checked labels too.
+
+    Examples:
+        >>> predictor = pacbound.train("generated", {"width": 4}, epochs=1).predictor
+        >>> predictor.score([("kind0-0", "rule1", "kind3-2")]).shape
+        (1,)
+    """
+
+    model: ReED = field(repr=False)
+    spec: ModelSpec
+    entities: Sequence[str] = field(repr=False)
+    relations: Sequence[str] = field(repr=False)
+    noise: float = 0.0
+    reference: ReED | None = field(default=None, repr=False)
+
+    @cached_property
+    def _exact(self) -> ExactNetwork:
+        return ExactNetwork(self.model)
+
+    def _ids(self, triples: Triples) -> Ids:
+        if isinstance(triples, Graph):
+            ids = translate(triples, self.entities, self.relations)
+            if (ids < 0).any():
+                raise _unknown_name(ids, triples.names())
+            return ids
+        rows = _named_rows(triples)
+        known = self.entities, self.relations, self.entities
+        columns = [positions([row[place] for row in rows], known[place]) for place in range(3)]
+        ids = np.stack(columns, axis=1)
+        if (ids < 0).any():
+            raise _unknown_name(ids, rows)
+        return ids
+
+    def score(self, triples: Triples, seed: int = 0) -> Scores:
+        """Score triples by name.
+
+        Args:
+            triples: Rows of head, relation and tail, a data frame of them, or a `Graph`.
+            seed: From which a randomised predictor draws its noise.
+
+        Returns:
+            A margin per triple: above 0 means true.
+        """
+        ids = self._ids(triples)
+        margins = self._exact.margins(ids)
+        if not self.noise:
+            return margins
+        draws = np.random.default_rng(seed).standard_normal(len(ids))
+        return margins + self.noise * self._exact.spreads(ids) * draws
+
+
+def support_predictor(predictor: Predictor) -> Predictor:
+    """The stage of the predictor that has seen no checked label."""
+    if predictor.reference is None:
+        return predictor
+    return Predictor(predictor.reference, predictor.spec, predictor.entities, predictor.relations)
+
+
+def _unknown_name(ids: Ids, rows: Sequence[Sequence[str]]) -> InputError:
+    row, place = np.argwhere(ids < 0)[0]
+    return InputError(
+        f"the model does not know the {'relation' if place == 1 else 'entity'} "
+        f"{shown(rows[row][place])} of triple {row + 1}; it scores the names that it was "
+        "trained with, so pass new ones to certify as unlabelled triples"
+    )
+
+
+def _named_rows(triples: Any) -> list[list[str]]:
+    if is_data_frame(triples):
+        frame: Any = triples
+        has_named_columns = set(_PLACES) <= set(frame.columns)
+        triples = (frame[list(_PLACES)] if has_named_columns else frame).to_numpy()
+    rows = list(triples) if isinstance(triples, Iterable) else [triples]
+    for row in rows:
+        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != 3:
+            raise InputError(
+                f"expected a list of (head, relation, tail), got the item {shown(row)}"
+            )
+    return [[str(name) for name in row] for row in rows]

@@ -1,0 +1,48 @@
+"""Rules that turn any model's scores into margins, which accept above 0."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.spelling import option
+from .._graphs.graph import Graph, Ids, Scores
+from .scorer import Scorer
+
+
+class AcceptAll:
+    """A top-k list claims that every triple in it is true."""
+
+    description = "accepting every triple"
+
+    def score(self, triples: Graph) -> Scores:
+        return np.ones(len(triples))
+
+
+@dataclass(frozen=True)
+class AboveThreshold:
+    model: Scorer
+    threshold: float
+
+    @property
+    def description(self) -> str:
+        return f"accepting scores above {self.threshold!r}"
+
+    def score(self, triples: Graph) -> Scores:
+        with np.errstate(over="ignore"):
+            return self.model.score(triples) - self.threshold
+
+
+def fitted_threshold(scores: Scores, signs: Ids) -> float:
+    """The threshold with the fewest errors on these rows, halfway between two of their scores."""
+    usable = np.isfinite(scores) & (signs != 0)
+    values, place = np.unique(scores[usable], return_inverse=True)
+    if not len(values):
+        raise InputError(f"no row for fitting has a score and a label; pass {option('threshold')}")
+    below_all, above_all = np.nextafter(values[0], -np.inf), np.nextafter(values[-1], np.inf)
+    cuts = np.concatenate([[below_all], values[:-1] / 2 + values[1:] / 2, [above_all]])
+    # Moving the cut past a score adds its true rows to the errors and takes its false rows away.
+    errors = np.append(0, np.cumsum(np.bincount(place, signs[usable])))
+    best = np.flatnonzero(errors == errors.min())
+    middle_one = cuts[best[len(best) // 2]]
+    return float(np.nan_to_num(middle_one))

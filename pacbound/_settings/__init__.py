@@ -1,0 +1,1 @@
+"""What a user chooses: the model, and each command's options."""

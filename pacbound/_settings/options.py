@@ -1,0 +1,102 @@
+"""The options of training, of certifying and of auditing."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from .._base.records import Delta, OpenShare, Positive, Real, Record, Seed, Size
+from .._base.spelling import option
+
+
+class TrainOptions(Record):
+    """How to train. Fields left at None follow the protocol.
+
+    Attributes:
+        protocol: "standard" chooses its settings on the support alone; "paper" is the authors'.
+        epochs: Train exactly this many.
+        learning_rate: Adam's rate.
+        margin: γ, the theorems' margin.
+        batch_size: Triples per step.
+        seed: Of every random choice.
+        delta: The chance that a limit fails.
+        support_share: The share of the training triples from which the model is chosen.
+        negatives: How to generate false triples where the data have none: "uniform" or
+            "plausible".
+        keep_split: Use a folder's own split in place of a uniform draw.
+        assume_uniform: Your word that the labelled triples are a uniform draw. Without it, a
+            split that pacbound did not draw proves nothing.
+        device: Where to train, such as "cpu" or "cuda".
+
+    Examples:
+        >>> options = pacbound.TrainOptions(protocol="paper", epochs=2)
+        >>> pacbound.train("generated", {"width": 4}, options).epochs
+        2
+    """
+
+    protocol: Literal["standard", "paper"] = "standard"
+    epochs: Size | None = None
+    learning_rate: Annotated[Positive, Field(le=1e30)] | None = None
+    margin: Annotated[Positive, Field(ge=1e-12, le=1e30)] | None = None
+    batch_size: Size | None = None
+    seed: Seed = 0
+    delta: Delta = 0.05
+    support_share: OpenShare = 0.8
+    negatives: Literal["uniform", "plausible"] = "uniform"
+    keep_split: bool = False
+    assume_uniform: bool = False
+    device: str = "cpu"
+
+
+class DrawOptions(Record):
+    """What `audit` and `certify` both take about a recorded draw."""
+
+    draw: Path | None = None
+    sheets: tuple[Path, ...] = ()
+    delta: Delta = 0.05
+
+    @model_validator(mode="after")
+    def _sheets_need_their_draw(self) -> Self:
+        if self.sheets and not self.draw:
+            raise ValueError(f"a sheet needs the record of its draw; pass {option('draw')} too")
+        return self
+
+
+class CandidateOptions(DrawOptions, TrainOptions):
+    """Training where the unseen triples may really have no labels."""
+
+
+class AuditOptions(DrawOptions):
+    """How to turn a model's scores into answers, and where the labels come from.
+
+    Attributes:
+        draw: The record that `sample` wrote. A guarantee needs it, or `assume_uniform`.
+        sheets: Filled sheets, in place of those that the record names.
+        delta: The chance that a limit fails. A draw has its own.
+        threshold: Scores above it are accepted. By default one is fitted.
+        all_accepted: Every triple is accepted, as in a top-k list.
+        threshold_share: The share of the labelled rows on which a threshold is fitted. The
+            certificate leaves them out.
+        assume_uniform: Your word that the labelled triples are a uniform draw.
+        max_error: Also find the largest confident subset that is certified at this error.
+        seed: Chooses the rows on which a threshold is fitted.
+
+    Examples:
+        >>> options = pacbound.AuditOptions(all_accepted=True, assume_uniform=True)
+        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
+        >>> pacbound.audit(pool, options, labels=[True] * 200 + [None] * 800).certificate.proven
+        True
+    """
+
+    threshold: Real | None = None
+    all_accepted: bool = False
+    threshold_share: OpenShare = 0.25
+    assume_uniform: bool = False
+    max_error: OpenShare | None = None
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if self.all_accepted and self.threshold is not None:
+            raise ValueError(f"choose {option('threshold')} or {option('all_accepted')}, not both")
+        return self

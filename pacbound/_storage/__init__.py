@@ -1,0 +1,1 @@
+"""What pacbound saves: a result's record and folder, model files and sheets."""

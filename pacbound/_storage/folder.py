@@ -1,0 +1,99 @@
+"""A result's folder: result.json, and with it the model, the predictions and the report."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._base.documents import read_stored, stamp, unstamped
+from .._base.errors import InputError, shown
+from .._base.records import Record, record_from_file
+from .._base.writing import PathLike, strict_json, write_folder
+from .results import KINDS, ResultRecord
+
+if TYPE_CHECKING:
+    from .._scorers.network import Predictor
+
+FORMAT_VERSION = 1
+FILES = "result.json", "model.safetensors", "predictions.csv", "report.html"
+RESULT, MODEL, PREDICTIONS, REPORT = FILES
+
+
+class Checksums(Record):
+    """A training run has none for its data, and an audit none for a model."""
+
+    data_sha256: str | None = None
+    model_sha256: str | None = None
+
+
+def save_folder(
+    folder: PathLike,
+    record: ResultRecord,
+    predictor: "Predictor | None",
+    overwrite: bool,
+    data_sha256: str | None = None,
+    more_files: Mapping[str, str] | None = None,
+) -> None:
+    files: dict[str, str | bytes] = dict(more_files or {})
+    model_sha256 = None
+    if predictor:
+        from .model_file import model_bytes
+
+        files[MODEL] = content = model_bytes(predictor)
+        model_sha256 = hashlib.sha256(content).hexdigest()
+    checksums = Checksums(data_sha256=data_sha256, model_sha256=model_sha256)
+    files[RESULT] = strict_json(
+        {
+            **stamp("result", FORMAT_VERSION),
+            **record.model_dump(),
+            **checksums.model_dump(exclude_none=True),
+        }
+    )
+    # An earlier result's files would pass for this one's; a user's files of the same name stay.
+    outdated = FILES if (Path(folder) / RESULT).exists() else ()
+    write_folder(folder, files, overwrite, outdated)
+
+
+@dataclass(frozen=True)
+class SavedFolder:
+    """`fields` is result.json as it stands, and `record` the same after validation."""
+
+    path: Path
+    fields: dict[str, Any]
+    record: ResultRecord
+    checksums: Checksums
+
+    def model_is_unchanged(self) -> bool:
+        try:
+            with (self.path / MODEL).open("rb") as file:
+                found = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise InputError(f"cannot read {self.path / MODEL}: {error.strerror}") from None
+        return found == self.checksums.model_sha256
+
+    def read_predictor(self) -> "Predictor":
+        from .model_file import read_model
+
+        is_unchanged = self.model_is_unchanged()
+        predictor = read_model(self.path / MODEL)  # first, since its errors say more
+        if not is_unchanged:
+            raise InputError(
+                f"{self.path / MODEL} is not the model that {RESULT} describes: its checksum "
+                "differs"
+            )
+        return predictor
+
+
+def open_folder(folder: PathLike) -> SavedFolder:
+    path = Path(folder) / RESULT
+    if not path.is_file():
+        raise InputError(f"{folder} holds no {RESULT}; name a folder in which a result was saved")
+    fields, damaged = read_stored(path, "result", FORMAT_VERSION), f"{path} is damaged"
+    content = unstamped(fields)
+    sums = {name: content.pop(name) for name in Checksums.model_fields if name in content}
+    kind = KINDS.get(str(content.get("kind")))
+    if kind is None:
+        raise InputError(f"{damaged}: {shown(content.get('kind'))} is no kind of result")
+    record: ResultRecord = record_from_file(kind, content, damaged)
+    return SavedFolder(Path(folder), fields, record, record_from_file(Checksums, sums, damaged))

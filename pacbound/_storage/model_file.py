@@ -1,0 +1,87 @@
+"""A predictor as one safetensors file, which holds no code."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+import torch
+
+from .._base.documents import check_version
+from .._base.errors import InputError
+from .._base.network import models
+from .._learning.resources import weight_count
+from .._scorers.network import Predictor
+from .._settings.spec import ModelSpec, architecture_of
+
+FORMAT_VERSION = 1
+_INPUTS = ("edges", "entity_features", "relation_features")
+
+
+def model_bytes(predictor: Predictor) -> bytes:
+    description = {
+        "spec": predictor.spec.model_dump(),
+        "entities": list(predictor.entities),
+        "relations": list(predictor.relations),
+        "noise": predictor.noise,
+    }
+    arrays = {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)}
+    for name in _INPUTS:
+        if (array := getattr(predictor.model.layout.inputs, name)) is not None:
+            arrays[name] = array
+    for prefix, model in (("weights", predictor.model), ("reference", predictor.reference)):
+        state = model.state_dict() if model else {}
+        arrays |= {f"{prefix}.{name}": x.cpu().numpy() for name, x in state.items()}
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    return safetensors.numpy.save(arrays, {"format_version": str(FORMAT_VERSION)})
+
+
+def _network(layout: "models.Layout", arrays: dict[str, Any], prefix: str) -> "models.ReED":
+    state = {
+        name.removeprefix(prefix): torch.from_numpy(array)
+        for name, array in arrays.items()
+        if name.startswith(prefix)
+    }
+    if weight_count(layout) > sum(weights.numel() for weights in state.values()):
+        raise ValueError("it has fewer weights than its model needs")
+    model = models.ReED(layout.architecture, layout.inputs)
+    model.load_state_dict(state)
+    return model
+
+
+def _predictor(arrays: dict[str, Any]) -> Predictor:
+    description = json.loads(arrays["description"].tobytes())
+    spec = ModelSpec.of(description["spec"])
+    entities, relations = description["entities"], description["relations"]
+    features = arrays.get("entity_features"), arrays.get("relation_features")
+    inputs = models.GraphInputs(len(entities), len(relations), arrays["edges"], *features)
+    counts = [len(entities), len(relations), len(entities)]
+    if (inputs.edges < 0).any() or (inputs.edges >= counts).any():
+        raise ValueError("its edges name entities or relations that it lacks")
+    layout = models.Layout(architecture_of(spec), inputs)
+    has_reference = any(name.startswith("reference.") for name in arrays)
+    reference = _network(layout, arrays, "reference.") if has_reference else None
+    model = _network(layout, arrays, "weights.")
+    return Predictor(model, spec, entities, relations, float(description["noise"]), reference)
+
+
+def read_model(path: Path) -> Predictor:
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            version = (file.metadata() or {}).get("format_version", "")
+            check_version(version, FORMAT_VERSION, path)
+            return _predictor({name: file.get_tensor(name) for name in list(file.keys())})
+    except InputError:
+        raise
+    except (
+        OSError,
+        safetensors.SafetensorError,
+        ValueError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+    ) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{path} is not a whole pacbound model file: {reason}") from None

@@ -1,0 +1,142 @@
+"""The main job: train a model, then certify its unseen error."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.progress import Progress, silent
+from .._base.records import refuse_unused
+from .._designs.candidates import candidate_task
+from .._designs.labelled import labelled_task
+from .._designs.task import Task, after_shift_test
+from .._formulas.bounds import Bound, summary_of
+from .._graphs.data import Data
+from .._graphs.graph import UNLABELLED, Graph
+from .._ladder.evidence import Evidence, evidence_of
+from .._ladder.measured import ladder_of
+from .._ladder.sampled import sampled_bound
+from .._learning.learner import Learner
+from .._methods.certificate import Certificate, Finding
+from .._methods.observing import sizes_of
+from .._methods.registry import CertifyOptions, method_named
+from .._readers.reading import as_graph
+from .._scorers.network import Predictor, support_predictor
+from .._settings.protocols import completed_spec, margin_of
+from .._settings.spec import ModelSpec
+from .._storage.results import CertifyInputs, CertifyRecord, origin_of, with_absolute_paths
+from .._storage.sheets import Predictions
+from .outcome import Outcome, with_statement
+from .result import Result, result_of
+
+
+def certify_task(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> Task:
+    if candidates or options.draw or (graph.labels == UNLABELLED).any():
+        return candidate_task(graph, candidates, options)
+    return labelled_task(graph, options)
+
+
+def inputs_of(graph: Graph, candidates: Graph | None) -> CertifyInputs:
+    unlabelled = None if candidates is None else origin_of(candidates)
+    return CertifyInputs(data=origin_of(graph), unlabelled=unlabelled)
+
+
+def judge(task: Task, predictor: Predictor, method_name: str) -> tuple[Task, Finding, Certificate]:
+    """All that follows from a finished predictor; `verify` repeats it."""
+    method = method_named(method_name)
+    task = after_shift_test(task, support_predictor(predictor))
+    finding = method.judge(task, predictor)
+    return task, finding, method.certificate(task, finding.limit)
+
+
+def _new_entity_notes(task: Task) -> list[str]:
+    ends, split = task.pool.triples[:, [0, 2]], task.split
+    count = len(np.setdiff1d(ends[split.unseen], ends[np.append(split.support, split.checked)]))
+    if not count:
+        return []
+    return [f"{count:,} entities occur in unseen triples only. They are scored, and covered too."]
+
+
+def _ladder(
+    task: Task, predictor: Predictor, evidence: Evidence, seed: int
+) -> tuple[dict[str, Bound], list[str]]:
+    bounds, notes = ladder_of(predictor.model, evidence)
+    if bounds:
+        sampled = sampled_bound(predictor.model, evidence, task.pool.triples[task.covered], seed)
+        if sampled:
+            bounds["sampled"] = sampled
+    # Each was computed at one look's share of δ, and holds over all looks with the whole of it.
+    return {form: replace(bound, delta=task.design.delta) for form, bound in bounds.items()}, notes
+
+
+def checked_spec(spec: ModelSpec | Mapping[str, Any] | None, options: CertifyOptions) -> ModelSpec:
+    whole = completed_spec(spec, options.protocol)
+    method_named(options.method).check_model(whole)
+    return whole
+
+
+def run_certify(
+    task: Task, spec: ModelSpec, options: CertifyOptions, inputs: CertifyInputs, progress: Progress
+) -> Outcome:
+    method = method_named(options.method)
+    trained = method.learn(task, Learner(task.pool, spec, options, progress))
+    predictor = trained.predictor
+    progress("Computing the bounds", 0, 1)
+    task, finding, certificate = judge(task, predictor, method.name)
+    evidence = evidence_of(task, finding.margins, margin_of(options), independent_graph=True)
+    bounds, ladder_notes = _ladder(task, predictor, evidence, options.seed)
+    record = CertifyRecord(
+        sizes=sizes_of(task),
+        certificate=certificate,
+        observed=finding.observed,
+        breakdown=finding.breakdown,
+        bounds={form: summary_of(bound) for form, bound in bounds.items()},
+        notes=[*task.notes, *_new_entity_notes(task), *ladder_notes],
+        seed=options.seed,
+        model=spec,
+        training=trained.choice if options.protocol == "standard" else None,
+        options=with_absolute_paths(options),
+        inputs=inputs,
+        evidence=evidence,
+    )
+    answers = predictor.score(task.pool, options.seed) if method.is_randomised else finding.margins
+    return Outcome(with_statement(record), task, Predictions(answers, answers), predictor, bounds)
+
+
+def certify(
+    graph: Data = "generated",
+    spec: ModelSpec | Mapping[str, Any] | None = None,
+    options: CertifyOptions | Mapping[str, Any] | None = None,
+    *,
+    unlabelled: Data | None = None,
+    progress: Progress = silent,
+    **changes: Any,
+) -> Result:
+    """Train a model, and certify its error on the unseen triples.
+
+    Args:
+        graph: The labelled triples, as anything that `read_graph` takes.
+        spec: The model. By default, one RAMP layer with the SM decoder.
+        options: A `CertifyOptions`, or a dict of its fields.
+        unlabelled: The triples to certify. By default a part of `graph` is held back.
+        progress: Called with a stage's name, the steps done and the steps in all.
+        **changes: Fields of `CertifyOptions`. One that would have no effect is refused.
+
+    Returns:
+        The certificate, with the model and the theorems' bounds.
+
+    Examples:
+        >>> result = pacbound.certify("generated", {"width": 8}, epochs=5, delta=0.1)
+        >>> result.certificate.proven, result.certificate.delta
+        (True, 0.1)
+    """
+    chosen = CertifyOptions.of(options, **changes)
+    model_spec = checked_spec(spec, chosen)
+    labelled = as_graph(graph)
+    candidates = None if unlabelled is None else as_graph(unlabelled)
+    task = certify_task(labelled, candidates, chosen)
+    refuse_unused(chosen, changes, task.unused)
+    return result_of(
+        run_certify(task, model_spec, chosen, inputs_of(labelled, candidates), progress)
+    )

@@ -1,0 +1,117 @@
+"""The verdicts on the paper's claims, from the committed runs."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from pacbound._experiments.grid import read_grid
+from pacbound._experiments.table import RunResult, read_results, write_results
+from pacbound._experiments.verdicts import HEADER, underfit_notes, verdicts
+from pacbound._reports.markdown import markdown_table
+
+ROOT = Path(__file__).parents[2]
+TABLE = ROOT / "figures" / "results.csv"
+
+
+def test_the_docs_table_is_what_the_runs_give():
+    table = markdown_table(HEADER, [verdict.cells() for verdict in verdicts(read_results(TABLE))])
+    assert table in (ROOT / "docs" / "experiments.md").read_text("utf-8")
+
+
+def test_the_runs_are_those_of_the_presets():
+    keys = {run.key for name in ("paper", "depth", "dimension") for run in read_grid(name)[0]}
+    assert [run.key for run in read_results(TABLE)] == sorted(keys)
+
+
+def test_each_interval_and_correlation_against_scipy():
+    for verdict in verdicts(read_results(TABLE)):
+        runs = pd.DataFrame(run.model_dump() for run in verdict.series.runs)
+        gaps = (
+            runs.pivot(index="seed", columns=verdict.series.factor, values="gap")
+            .iloc[:, [0, -1]]
+            .dropna()
+        )
+        paired = stats.ttest_rel(gaps.iloc[:, 1], gaps.iloc[:, 0])
+        assert verdict.interval == pytest.approx(tuple(paired.confidence_interval()))
+        significant = "holds" if paired.statistic > 0 else "contradicted"
+        assert verdict.outcome == (significant if paired.pvalue < 0.05 else "inconclusive")
+        if runs.paper_log10_gap.nunique() > 1:
+            assert verdict.correlation == pytest.approx(
+                runs.gap.rank().corr(runs.paper_log10_gap.rank())
+            )
+
+
+def test_in_every_series_the_bound_rises_and_is_above_the_gap():
+    for series in (verdict.series for verdict in verdicts(read_results(TABLE))):
+        bounds = [series.at(level)[0].paper_log10_gap for level in series.levels]
+        assert bounds == sorted(set(bounds))
+        assert all(10**run.layerwise_log10_gap > run.gap for run in series.runs)
+
+
+def made_up(gaps, bound=lambda width, seed: width):
+    """Runs at widths 8 and 16, with a pair of gaps per seed."""
+    base = read_results(TABLE)[0]
+    return [
+        RunResult.of(base, seed=seed, width=width, gap=gap, paper_log10_gap=bound(width, seed))
+        for seed, pair in enumerate(gaps)
+        for width, gap in zip((8, 16), pair, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("gaps", "outcome"),
+    [
+        ([(0.1, 0.11), (0.5, 0.511), (0.9, 0.912)], "holds"),  # only pairing sees this
+        ([(0.11, 0.1), (0.511, 0.5), (0.912, 0.9)], "contradicted"),
+        ([(0.1, 0.2), (0.2, 0.1), (0.1, 0.3)], "inconclusive"),
+        ([(0.1, 0.9)], "inconclusive"),
+    ],
+)
+def test_each_outcome(gaps, outcome):
+    assert [verdict.outcome for verdict in verdicts(made_up(gaps))] == [outcome]
+
+
+def test_a_bound_that_moves_with_the_seed_alone_has_no_correlation():
+    (verdict,) = verdicts(made_up([(0.1, 0.2), (0.3, 0.4)], lambda width, seed: seed))
+    assert verdict.correlation is None
+
+
+def test_only_a_poor_fit_gets_a_note():
+    good, poor = (RunResult.of(read_results(TABLE)[0], margin_loss=x) for x in (0.05, 0.4))
+    assert not underfit_notes([good])
+    (note,) = underfit_notes([good, poor])
+    assert note.startswith("1 of 2 runs") and "at 40%" in note
+
+
+def draw(*arguments):
+    script = [sys.executable, ROOT / "figures" / "plot_trends.py"]
+    return subprocess.run([*script, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.slow
+def test_five_pictures_are_drawn(here):
+    assert draw("--out", "pictures").returncode == 0
+    names = ("aggregator", "norm", "layers", "dimension", "ladder")
+    assert {x.name for x in Path("pictures").iterdir()} == {
+        f"{x}.{y}" for x in names for y in ("png", "pdf")
+    }
+    assert "--overwrite" in draw("--out", "pictures").stderr
+
+
+@pytest.mark.slow
+def test_a_users_own_sweep_and_a_rerun(write):
+    runs = [
+        x
+        for x in read_results(TABLE)
+        if (x.data, x.layers, x.aggregator, x.seed) == ("UMLS-43", 2, "mean", 0)
+    ]
+    write_results("mine.csv", [RunResult.of(run, data=r"=$\bad$") for run in runs])
+    assert "No layers figure" in draw("mine.csv").stderr
+    assert {x.stem for x in Path("trends").iterdir()} == {"norm", "ladder"}
+    write('data = "generated"\nepochs = 2\nwidth = [2, 4]\n', "grid.toml")
+    assert draw("--rerun", "grid.toml", "--out", "fresh").returncode == 0
+    assert len(read_results("fresh/rerun.csv")) == 2 and Path("fresh/dimension.pdf").exists()

@@ -1,0 +1,174 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import pacbound
+from pacbound import InputError, sweep
+from pacbound._experiments.grid import read_grid
+from pacbound._experiments.table import read_results
+
+GRID = """
+data = "generated"
+epochs = 12
+width = 4
+seed = [0, 1, 2, 3]
+vary = { layers = [1], norm = [2] }
+"""
+ONE = {"data": "generated", "epochs": 2, "width": 4}
+
+
+@pytest.fixture(scope="module")
+def left_alone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    (folder / "grid.toml").write_text(GRID)
+    return sweep(folder / "grid.toml", folder / "alone.csv", jobs=1).table.read_bytes()
+
+
+def test_a_sweep_killed_midway_resumes_to_the_same_table(write, left_alone):
+    command = [sys.executable, "-m", "pacbound", "sweep", write(GRID, "grid.toml"), "--jobs", "2"]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+        while not Path("sweep.csv").exists() and process.poll() is None:
+            time.sleep(0.005)
+        os.killpg(process.pid, signal.SIGKILL)
+    kept, steps = len(read_results("sweep.csv")), []
+    resumed = sweep("grid.toml", jobs=1, progress=lambda *step: steps.append(step))
+    assert 0 < resumed.reused == kept < 12
+    assert steps[-1] == ("Runs", 12 - kept, 12 - kept)
+    assert resumed.table.read_bytes() == left_alone
+
+
+# Loaded by every Python process that Ray starts. It stops the attempt, and writes it down.
+WATCHER = """
+import socket, sys
+
+def watch(event, arguments):
+    if event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = arguments[0]
+    else:
+        return
+    with open({log!r}, "a") as log:
+        print(host, file=log)
+    if host not in {own!r}:
+        raise OSError("only this machine may be contacted")
+
+sys.addaudithook(watch)
+with open({log!r}, "a") as log:
+    print("watching", file=log)
+"""
+ON_RAY = """
+import os, ray, pacbound
+
+def check_address(*progress):
+    assert all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in ray.nodes())
+
+home = os.environ.get("HOME")
+pacbound.sweep("grid.toml", ray="local", progress=lambda _, done, __: done and check_address())
+assert os.environ.get("HOME") == home
+"""
+
+
+@pytest.mark.extra
+def test_a_local_ray_gives_the_same_table_and_contacts_only_this_machine(write, here, left_alone):
+    pytest.importorskip("ray")
+    own, log = {"127.0.0.1", "::1", "localhost"}, here / "hosts.log"
+    write(WATCHER.format(log=str(log), own=own), "watcher/sitecustomize.py")
+    write(GRID, "grid.toml")
+    paths = [str(here / "watcher"), os.environ.get("PYTHONPATH", "")]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    subprocess.run([sys.executable, "-c", ON_RAY], env=environment, check=True)
+    assert Path("sweep.csv").read_bytes() == left_alone
+    seen = log.read_text().split()
+    assert seen.count("watching") > 2
+    assert set(seen) - {"watching"} <= own
+
+
+@pytest.mark.slow
+def test_a_worker_that_grows_is_replaced_quietly(here, monkeypatch, recwarn):
+    def growing(settings, graph, in_worker):
+        """joblib replaces a worker that holds 300 MB more than after its first run."""
+        vars(sys).setdefault("kept", []).append(b"x" * 320_000_000)
+        time.sleep(1.1)
+        return str(os.getpid())
+
+    pytest.importorskip("psutil")
+    monkeypatch.setattr("pacbound._experiments.sweep.measure", growing)
+    workers = sweep({**ONE, "seed": list(range(6))}, jobs=2).failures
+    assert len(workers) == 6 and len(set(workers)) > 2
+    assert not [x for x in recwarn if "worker" in str(x.message)]
+
+
+def test_a_row_is_what_train_gives(here):
+    (row,) = sweep(ONE).results
+    run = pacbound.train("generated", {"width": 4}, protocol="paper", epochs=2)
+    assert row.gap == pytest.approx(run.gap, abs=1e-8)
+    assert row.paper_log10_gap == pytest.approx(
+        pacbound.td_bound(pacbound.run_stats(run)).log10_gap, abs=1e-4
+    )
+
+
+def test_a_poor_fit_is_pointed_out_when_resuming_too(here):
+    for reused in (0, 1):
+        told = []
+        done = sweep(ONE, tell=told.append)
+        assert done.reused == reused and done.results[0].margin_loss > 0.5
+        assert told[-1] == done.notes[-1] and "1 of 1 runs fit poorly" in told[-1]
+
+
+def test_a_failed_run_costs_no_other(here):
+    done = sweep({**ONE, "layers": 12, "aggregator": "sum", "norm": [1e6, 0.5]}, jobs=1)
+    assert "NaN" in done.failures[0]
+    assert [row.norm for row in read_results("sweep.csv")] == [0.5]
+
+
+def test_another_file_is_not_taken_for_a_table(write):
+    with pytest.raises(InputError, match="not a table from pacbound sweep"):
+        sweep(ONE, write("name,age\n", "mine.csv"))
+    assert Path("mine.csv").read_text() == "name,age\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (",", ";", "separated by commas"),
+        (",gap,", ",Gap,", "lacks the column gap"),
+        ("\n", ",remark\n", "extra column 'remark'"),
+        (",ramp,", ",", "line 2 of mine.csv must have 20 cells"),
+        (",ramp,", ",ramp,,", "line 2 of mine.csv must have 20 cells"),
+    ],
+)
+def test_an_edited_table_is_refused_with_the_cause(write, left_alone, old, new, message):
+    edited = left_alone.decode().replace(old, new)
+    with pytest.raises(InputError, match=message):
+        sweep(ONE, write(edited, "mine.csv"))
+    assert Path("mine.csv").read_bytes() == edited.encode()
+
+
+def test_a_spreadsheets_blank_rows_are_skipped(write, left_alone):
+    assert len(read_results(write(left_alone + b"  \n" + b"," * 19 + b"\n", "mine.csv"))) == 12
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({name: list(range(1, 1000)) for name in ("seed", "width", "norm")}, "exceed the limit"),
+        ({"layer": 1}, "did you mean layers"),
+        ({"seed": []}, "empty list"),
+        ({"decoder": ["td", "nope"]}, "decoder must be one of"),
+        ({"format_version": 2}, "newer pacbound"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_run(here, changes, message):
+    with pytest.raises(InputError, match=message):
+        sweep({**ONE, **changes})
+    assert not list(here.iterdir())
+
+
+def test_the_presets():
+    assert [len(read_grid(name)[0]) for name in ("paper", "quick")] == [210, 48]
