@@ -39,9 +39,8 @@ def main() -> int:
         code = pytest.main(["-q", "--tb=short", *map(str, files)], plugins=[outcomes])
     for path, status in files.items():
         name = path.relative_to(ROOT).as_posix()
-        statement = (ast.get_docstring(ast.parse(path.read_text("utf-8"))) or "").partition("\n\n")[
-            0
-        ]
+        docstring = ast.get_docstring(ast.parse(path.read_text("utf-8"))) or ""
+        statement, _, _ = docstring.partition("\n\n")
         passed = outcomes.by_file[name]
         rows.append(
             [" ".join(statement.split()), status if passed and all(passed) else "FAILED", path.name]

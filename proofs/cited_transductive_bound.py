@@ -1,17 +1,35 @@
 """Bégin, Germain, Laviolette and Roy (2014): the D* bound, and T ≤ 3 ln(m) √(m (1 − β))."""
 
 import pytest
+import sympy
 from scipy.stats import hypergeom
 
 import pacbound
 from pacbound._certificates.normaliser import normaliser
+from pacbound._formulas.theorems import beta, m
+from proofs.solver import same
+from proofs.steps import over_chains_with
 
 
-@pytest.mark.parametrize("total", [40, 41, 60, 100, 500, 5_000, 50_000])
-def test_corollary_7_theta_dominates_the_normaliser(total):
-    for train in {20, total - 20, *(min(total - 20, max(20, total * i // 10)) for i in range(10))}:
-        theta = pacbound.margin_bound(0, train, total, form="explicit").terms["theta"]
-        assert normaliser(train, total) <= theta
+@over_chains_with("theta")
+def test_theta_is_that_of_corollary_7(formula):
+    assert same(formula("theta"), 3 * sympy.log(m) * sympy.sqrt(m * (1 - beta)))
+
+
+@over_chains_with("theta")
+def test_theta_dominates_the_normaliser(formula):
+    theta = sympy.lambdify([m, beta], formula("theta"))
+    for total in (40, 41, 60, 100, 500, 5_000, 50_000):
+        for tenths in range(11):
+            train = min(total - 20, max(20, total * tenths // 10))
+            assert normaliser(train, total) <= theta(train, train / total)
+
+
+def test_the_corollarys_conditions_on_the_sizes_are_enforced():
+    assert pacbound.margin_bound(0, 20, 40, form="explicit").proven
+    for train, total in ((19, 100), (81, 100), (20, 39)):
+        with pytest.raises(pacbound.InputError, match="the theorems need"):
+            pacbound.margin_bound(0, train, total, form="explicit")
 
 
 @pytest.mark.parametrize("delta", [0.05, 0.5])

@@ -1,16 +1,13 @@
-"""At the calculator's ε, the limit on a score's movement is exactly γ/4."""
+"""At the calculator's ε, the limit on a score's movement is exactly what Theorem 4.3 tolerates."""
 
-import pytest
-
-from pacbound._formulas.theorems import SCORE_MOVEMENT, epsilon, gamma
+from pacbound._formulas.theorems import SCORE_MOVEMENT, TOLERANCE, epsilon
 from proofs.solver import plain, same, verdict
-from proofs.steps import formula
+from proofs.steps import over_chains_with
 
 
-@pytest.mark.parametrize("decoder", ["td", "sm"])
-def test_epsilon_solves_its_equation(decoder):
-    movement = plain(SCORE_MOVEMENT).subs(epsilon, formula("epsilon", decoder))
-    assert same(movement, gamma / 4)
+@over_chains_with("epsilon")
+def test_epsilon_solves_its_equation(formula):
+    assert same(plain(SCORE_MOVEMENT).subs(epsilon, formula("epsilon")), TOLERANCE)
 
 
 def test_a_smaller_epsilon_moves_scores_less():

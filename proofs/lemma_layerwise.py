@@ -1,37 +1,81 @@
-"""The layerwise rules bound the movement of a product and of a score, and grow with every norm."""
+"""The layerwise rules bound the movement of a layer and of a score, and grow with every norm.
 
+Each slot has a matrix, a perturbation and two norms of its own, so no slot can stand for another.
+"""
+
+import pytest
 import sympy
-from sympy import MatrixSymbol, symbols
+from sympy import MatrixSymbol
 
-from pacbound._formulas.layerwise import MOVEMENT, h, moved_h, norm, product_movement, shift
-from proofs.solver import same, verdict
+from pacbound._formulas.layerwise import (
+    MOVEMENT,
+    SLOTS,
+    K,
+    h,
+    moved_h,
+    moved_rho,
+    norm,
+    rho,
+    shift,
+)
+from pacbound._formulas.symbols import symbols as given
+from proofs.solver import same
 
 n = sympy.Symbol("n", integer=True, positive=True)
-x, dx, y, dy = (MatrixSymbol(name, 1, n) for name in ("x", "dx", "y", "dy"))
-W, E = MatrixSymbol("W", n, n), MatrixSymbol("E", n, n)
+W = {slot: MatrixSymbol(f"W_{slot}", n, n) for slot in SLOTS}
+E = {slot: MatrixSymbol(f"E_{slot}", n, n) for slot in SLOTS}
+# Two rows of H and one of R, then the same after ψ, which multiplies norms and movements by C_ψ.
+ROWS = {
+    "x": (h, moved_h),
+    "y": (h, moved_h),
+    "r": (rho, moved_rho),
+    "psi_y": (given.lipschitz_psi * h, given.lipschitz_psi * moved_h),
+    "psi_r": (given.lipschitz_psi * rho, given.lipschitz_psi * moved_rho),
+}
+ROW = {name: MatrixSymbol(name, 1, n) for name in ROWS}
+MOVE = {name: MatrixSymbol(f"d_{name}", 1, n) for name in ROWS}
+x, y, r, psi_y, psi_r = ROW.values()
+
+PERTURBED = {W[slot]: W[slot] + E[slot] for slot in SLOTS}
+PERTURBED |= {ROW[name]: ROW[name] + MOVE[name] for name in ROWS}
+NORMS = {W[slot]: norm[slot] for slot in SLOTS} | {E[slot]: shift[slot] for slot in SLOTS}
+for name, (size, movement) in ROWS.items():
+    NORMS |= {ROW[name]: size, ROW[name].T: size, MOVE[name]: movement, MOVE[name].T: movement}
 
 
-def test_a_product_splits_into_three_terms():
-    assert ((x + dx) * (W + E) - x * W - (dx * W + dx * E + x * E)).expand().doit().is_ZeroMatrix
+def most_movement(expression):
+    """Perturb everything and multiply out. Each term is at most the product of its norms."""
+    change = (expression.xreplace(PERTURBED).doit() - expression).expand().doit()
+    total = 0
+    for term in change.args:
+        coefficient, factors = term.as_coeff_matrices()
+        total += abs(coefficient) * sympy.prod(NORMS[factor] for factor in factors)
+    return total
 
 
-def test_the_three_terms_sum_to_the_rule():
-    a, b, c = symbols("a b c", nonnegative=True)
-    w, epsilon = norm["own"], shift["own"]
-    terms = a <= moved_h * w, b <= moved_h * epsilon, c <= h * epsilon
-    assert verdict(a + b + c <= product_movement("own", moved_h, h), *terms)
+def test_a_layer():
+    """H′ = φ(H W_0 + ρ(Σ_r S_r (ψ(H) W_r + ψ(R) U_r))), where a row of the S_r sums to K."""
+    messages = K * most_movement(psi_y * W["entity"] + psi_r * W["relation"])
+    inside = most_movement(x * W["own"]) + given.lipschitz_rho * messages
+    assert same(MOVEMENT["entities"], given.lipschitz_phi * inside)
+    assert same(MOVEMENT["relations"], most_movement(r * W["update"]))
 
 
-def test_a_bilinear_score_moves_by_at_most_the_norms_of_its_terms():
-    terms = ((x + dx) * (W + E) * (y + dy).T - x * W * y.T).expand().doit().args
-    norms = {x: h, y.T: h, dx: moved_h, dy.T: moved_h, W: norm["bilinear"], E: shift["bilinear"]}
-    total = sum(sympy.prod(norms[factor] for factor in term.args) for term in terms)
-    assert len(terms) == 7
-    assert same(total, MOVEMENT["sm"])
+def test_a_translational_score():
+    """A length changes by no more than its vector moves."""
+    assert same(MOVEMENT["td"], most_movement(x * W["head"] + r * W["translation"] - y * W["tail"]))
 
 
-def test_every_rule_grows_with_every_norm():
+def test_a_bilinear_score():
+    assert same(MOVEMENT["sm"], most_movement(x * W["bilinear"] * y.T))
+
+
+def test_no_two_slots_share_a_symbol():
+    assert len({*norm.values(), *shift.values(), h, rho, moved_h, moved_rho}) == 2 * len(SLOTS) + 4
+
+
+@pytest.mark.parametrize("rule", MOVEMENT)
+def test_every_rule_grows_with_every_norm(rule):
     """So an upper limit may stand for any of them, and bisection on ε is sound."""
-    for rule in MOVEMENT.values():
-        assert all(symbol.is_nonnegative for symbol in rule.free_symbols)
-        assert all(coefficient > 0 for coefficient in sympy.Poly(rule).coeffs())
+    assert all(symbol.is_nonnegative for symbol in MOVEMENT[rule].free_symbols)
+    assert all(coefficient > 0 for coefficient in sympy.Poly(MOVEMENT[rule]).coeffs())

@@ -2,15 +2,14 @@
 
 from sympy import symbols
 
+from pacbound._formulas import layerwise
 from pacbound._formulas.symbols import symbols as given
-from pacbound._formulas.theorems import G, L, X_ent, X_rel, eta, kappa, s, tau
+from pacbound._formulas.theorems import G, L, X_ent, X_rel, eta, s
 from proofs.solver import verdict
-from proofs.steps import formula
+from proofs.steps import next_eta, over_chains_with
 
 # `power` is s^l; h and r are the longest rows of H^l and R^l.
 power, h, r, messages, following = symbols("power h r messages following", nonnegative=True)
-KAPPA = formula("kappa")
-NEXT_ETA = (tau * eta + kappa * X_rel).subs(tau, formula("tau")).subs(kappa, KAPPA)
 INDUCTION = h <= power * eta, r <= power * X_rel
 # The triangle inequality, ‖xW‖ ≤ s‖x‖, and ‖f(x)‖ ≤ C‖x‖ for an activation with f(0) = 0.
 LAYER = (
@@ -19,19 +18,25 @@ LAYER = (
 )
 
 
-def test_base():
+@over_chains_with("eta")
+def test_base(formula):
     """No row is longer than the spectral norm of its matrix."""
     start = (s**L * formula("eta").subs(G, formula("geometric_sum"))).subs(L, 0).doit()
     assert verdict(h <= start, h <= X_ent)
 
 
-def test_step_for_entities():
-    assert verdict(following <= s * power * NEXT_ETA, *INDUCTION, *LAYER)
+@over_chains_with("kappa")
+def test_step_for_entities(formula):
+    assert verdict(following <= s * power * next_eta(formula), *INDUCTION, *LAYER)
 
 
 def test_step_for_relations():
-    assert verdict(following <= s * power * X_rel, *INDUCTION, following <= s * r)
+    """A row of R′ is as long as it would have moved if it had started from 0."""
+    from_zero = {layerwise.moved_rho: r, layerwise.norm["update"]: s, layerwise.shift["update"]: 0}
+    longest = layerwise.MOVEMENT["relations"].xreplace(from_zero)
+    assert verdict(longest <= s * power * X_rel, *INDUCTION)
 
 
-def test_the_solver_refutes_a_smaller_constant():
-    assert not verdict(following <= s * power * NEXT_ETA * 99 / 100, *INDUCTION, *LAYER)
+@over_chains_with("kappa")
+def test_the_solver_refutes_a_smaller_constant(formula):
+    assert not verdict(following <= s * power * next_eta(formula) * 99 / 100, *INDUCTION, *LAYER)

@@ -1,13 +1,12 @@
 """The explicit form's order: (L + 1)² ζ_L² s^(2L+2) for TD, (2L + 1)² η_L⁴ s^(4L+2) for SM."""
 
-import pytest
 import sympy
 from sympy import log, sqrt
 
 from pacbound._formulas import theorems
 from pacbound._formulas.theorems import L, N_w, amplitude, d, degree, epsilon, eta, gamma, s, zeta
 from proofs.solver import same
-from proofs.steps import formula
+from proofs.steps import over_chains_with
 
 ORDERS = {
     "td": (L + 1) ** 2 * zeta**2 * s ** (2 * L + 2),
@@ -15,14 +14,14 @@ ORDERS = {
 }
 
 
-@pytest.mark.parametrize("decoder", ORDERS)
-def test_the_leading_term_as_the_margin_shrinks_beside_the_scores(decoder):
-    exact = formula("epsilon", decoder)
+@over_chains_with("epsilon")
+def test_the_leading_term_as_the_margin_shrinks_beside_the_scores(formula):
+    exact = formula("epsilon")
     assert exact.subs(gamma, 0) == 0
     leading = gamma * exact.diff(gamma).subs(gamma, 0)
     (uncapped,) = set(formula("sigma").args) - {1}
     term = formula("complexity").subs(theorems.sigma, uncapped).subs(epsilon, leading)
     term = term.subs(theorems.weights_squared, formula("weights_squared"))
-    term = term.subs({amplitude: formula("amplitude", decoder), degree: formula("degree", decoder)})
+    term = term.subs({amplitude: formula("amplitude"), degree: formula("degree")})
     rest = 16 * sympy.root(2, 4) * N_w * (2 * sqrt(d) + sqrt(2 * log(2 * N_w))) ** 2 / gamma**2
-    assert same(sympy.simplify(term / rest), ORDERS[decoder])
+    assert same(sympy.simplify(term / rest), ORDERS[formula.theorem])

@@ -1,8 +1,5 @@
 """By induction, moving every matrix by ε moves a score by at most A ((s + ε)^p − s^p)."""
 
-import pytest
-import sympy
-
 from pacbound._formulas import layerwise
 from pacbound._formulas.layerwise import MOVEMENT
 from pacbound._formulas.symbols import symbols as given
@@ -14,44 +11,56 @@ from pacbound._formulas.theorems import (
     degree,
     epsilon,
     eta,
-    kappa,
     s,
-    tau,
     zeta,
 )
 from proofs.solver import plain, same
-from proofs.steps import formula
+from proofs.steps import next_eta, over_chains_with
 
-GROWTH = (s + epsilon) ** L - s**L
-# The rules grow with every norm (lemma_layerwise), so the hypothesis may be put in at equality.
+
+def movement(size, power):
+    """The calculator's limit, for a quantity of norm `size` s^`power`."""
+    return plain(SCORE_MOVEMENT).simplify().subs({amplitude: size, degree: power})
+
+
+# The hypothesis: after L layers, rows of H and R have moved as a score of degree L would.
+# The rules grow with every norm (lemma_layerwise), so it may be put in at equality.
 WORST = {
     **dict.fromkeys(layerwise.norm.values(), s),
     **dict.fromkeys(layerwise.shift.values(), epsilon),
     layerwise.K: given.diffusion_norms,
     layerwise.h: s**L * eta,
     layerwise.rho: s**L * X_rel,
-    layerwise.moved_h: GROWTH * eta,
-    layerwise.moved_rho: GROWTH * X_rel,
+    layerwise.moved_h: movement(eta, L),
+    layerwise.moved_rho: movement(X_rel, L),
 }
 
 
-def test_base():
-    """The inputs do not move."""
-    assert WORST[layerwise.moved_h].subs(L, 0) == WORST[layerwise.moved_rho].subs(L, 0) == 0
+def test_the_calculators_limit_is_this_one():
+    assert same(movement(amplitude, degree), amplitude * ((s + epsilon) ** degree - s**degree))
 
 
-def test_step():
-    next_eta = (tau * eta + kappa * X_rel).subs(tau, formula("tau")).subs(kappa, formula("kappa"))
-    assert same(MOVEMENT["entities"].xreplace(WORST), GROWTH.subs(L, L + 1) * next_eta)
-    assert same(MOVEMENT["relations"].xreplace(WORST), GROWTH.subs(L, L + 1) * X_rel)
+@over_chains_with("amplitude", "degree")
+def test_base(formula):
+    """Without a layer, the rule for unmoved inputs gives the calculator's limit."""
+    unmoved = {**WORST, layerwise.moved_h: 0, layerwise.moved_rho: 0}
+    size = formula("amplitude").subs(zeta, formula("zeta"))
+    limit = movement(size, formula("degree"))
+    assert same(MOVEMENT[formula.theorem].xreplace(unmoved).subs(L, 0), limit.subs(L, 0))
 
 
-def test_the_calculator_uses_this_movement():
-    expected = amplitude * ((s + epsilon) ** degree - s**degree)
-    assert same(sympy.simplify(plain(SCORE_MOVEMENT)), expected)
+@over_chains_with("tau")
+def test_step(formula):
+    assert same(MOVEMENT["entities"].xreplace(WORST), movement(next_eta(formula), L + 1))
+    assert same(MOVEMENT["relations"].xreplace(WORST), movement(X_rel, L + 1))
 
 
-@pytest.mark.parametrize("decoder", ["td", "sm"])
-def test_decoder(decoder):
-    a, p = formula("amplitude", decoder).subs(zeta, formula("zeta")), formula("degree", decoder)
-    assert same(MOVEMENT[decoder].xreplace(WORST), a * ((s + epsilon) ** p - s**p))
+@over_chains_with("amplitude", "degree")
+def test_decoder(formula):
+    size = formula("amplitude").subs(zeta, formula("zeta"))
+    assert same(MOVEMENT[formula.theorem].xreplace(WORST), movement(size, formula("degree")))
+
+
+@over_chains_with("zeta")
+def test_zeta_is_the_amplitude_of_a_translational_score(formula):
+    assert same(MOVEMENT["td"].xreplace(WORST), movement(formula("zeta"), L + 1))

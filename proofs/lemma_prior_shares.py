@@ -5,20 +5,22 @@ from sympy import exp, log
 
 from pacbound._formulas.theorems import PRIORS_PER_OCTAVE, delta, prior_index, sigma
 from proofs.solver import same, verdict
-from proofs.steps import formula
+from proofs.steps import over_chains_with
 
 j, n = sympy.symbols("j n", integer=True, nonnegative=True)
-SHARE = delta * exp(-formula("prior")).subs(prior_index, j)
 
 
-def test_the_shares_sum_to_at_most_delta():
+@over_chains_with("prior")
+def test_the_shares_sum_to_at_most_delta(formula):
+    share = delta * exp(-formula("prior")).subs(prior_index, n)
     first = delta * (1 - 1 / (n + 1))  # of the first n, by induction
     assert first.subs(n, 0) == 0
-    assert same(first + SHARE.subs(j, n), first.subs(n, n + 1))
+    assert same(first + share, first.subs(n, n + 1))
     assert verdict(first <= delta)
 
 
-def test_the_largest_prior_under_sigma_has_index_at_most_the_calculators():
+@over_chains_with("prior_index")
+def test_the_largest_prior_under_sigma_has_index_at_most_the_calculators(formula):
     """Prior j − 1 is above σ; in octaves, (j − 1)/8 < log₂(1/σ)."""
     octaves = sympy.Symbol("octaves", nonnegative=True)
     index = sympy.simplify(formula("prior_index").subs(sigma, exp(-octaves * log(2))))

@@ -55,9 +55,9 @@ class _Translation:
     def _facts(self, node: Any, y: Any) -> list[Any]:
         if node.is_Symbol or isinstance(node, sympy.Sum):
             term = node if node.is_Symbol else node.function
-            return [y > 0] * bool(node.is_Symbol and term.is_positive) + [y >= 0] * bool(
-                term.is_nonnegative
-            )
+            if node.is_Symbol and term.is_positive:  # a sum of positive terms may be empty
+                return [y > 0]
+            return [y >= 0] if term.is_nonnegative else []
         if isinstance(node, sympy.log):
             x = self(node.args[0])
             return [

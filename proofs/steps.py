@@ -1,12 +1,50 @@
-"""The calculator's own expressions, by name."""
+"""The calculator's own expressions, chain by chain."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from pacbound._formulas.theorems import CHAINS, step
+import pytest
+
+from pacbound._formulas.theorems import CHAINS, Chain, X_rel, eta, kappa, step, tau
 
 from .solver import plain
 
+PROVEN_FORMS = tuple(form for form in CHAINS if form != "paper")
+# The steps that some lemma has asked for. lemma_calculator checks that none is left out.
+EXAMINED: set[str] = set()
 
-def formula(name: str, theorem: str = "td", form: str = "explicit") -> Any:
-    """One step, in terms of the inputs and of the earlier steps' symbols."""
-    return plain(step(CHAINS[form][theorem], name).formula)
+
+@dataclass(frozen=True)
+class Formulas:
+    """Called with a step's name, it gives the formula in the inputs and the earlier symbols."""
+
+    form: str
+    theorem: str
+
+    @property
+    def chain(self) -> Chain:
+        return CHAINS[self.form][self.theorem]
+
+    def __call__(self, name: str) -> Any:
+        return plain(step(self.chain, name).formula)
+
+    def __str__(self) -> str:
+        return f"{self.form}-{self.theorem}"
+
+
+def all_chains(forms: tuple[str, ...] = PROVEN_FORMS) -> list[Formulas]:
+    return [Formulas(form, theorem) for form in forms for theorem in CHAINS[form]]
+
+
+def over_chains_with(*names: str, forms: tuple[str, ...] = PROVEN_FORMS) -> pytest.MarkDecorator:
+    """Run a lemma on every chain that has any of these steps, as its argument `formula`."""
+    EXAMINED.update(names)
+    found = [x for x in all_chains(forms) if any(part.name in names for part in x.chain)]
+    assert found, f"no chain has the steps {names}"
+    return pytest.mark.parametrize("formula", found, ids=str)
+
+
+def next_eta(formula: Formulas) -> Any:
+    """η_{l+1} in terms of η_l, by the recursion that lemma_eta proves of the closed form."""
+    recursion = tau * eta + kappa * X_rel
+    return recursion.subs(tau, formula("tau")).subs(kappa, formula("kappa"))

@@ -1,4 +1,5 @@
 import mpmath
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,7 +37,7 @@ def test_published_limits(train, total, limit):
 
 @pytest.mark.parametrize(("train", "total", "exact"), NORMALISERS)
 def test_the_normaliser_is_rounded_up(train, total, exact):
-    assert exact < normaliser(train, total) < exact * (1 + 1e-8)
+    assert exact * (1 + 0.8e-9) < normaliser(train, total) < exact * (1 + 1.2e-9)
 
 
 @pytest.mark.slow
@@ -74,7 +75,39 @@ def test_bisection_returns_the_safe_end(percent, divergence, train, unseen):
         assert percent == 100 or spent(bound.unseen_limit - 1e-8) < budget
 
 
+@pytest.mark.parametrize(("error", "divergence"), [(0.0, 0), (0.2, 5), (0.5, 300)])
+def test_the_allowances_for_rounding_are_added(error, divergence):
+    train, unseen = 700, 2_300
+    bound = gibbs_bound(error, divergence, train, train + unseen, delta=0.02)
+    with mpmath.workdps(40):
+        q, limit = mpmath.mpf(error), mpmath.mpf(bound.unseen_limit)
+        p = (train * q + unseen * limit) / (train + unseen)
+        budget = divergence + mpmath.log(bound.normaliser / mpmath.mpf(0.02))
+        excess = train * kl(q, p) + unseen * kl(limit, p) - budget
+        assert excess == pytest.approx(1e-12 * budget + 1e-14 * (train + unseen), rel=0.08, abs=0)
+        assert 0.6e-15 < bound.full_limit / p - 1 < 1.6e-15
+    assert bound.proven and not bound.vacuous and bound.delta == 0.02
+
+
+def test_beyond_the_size_limit_theta_stands_in():
+    train, total = 1_000, EXACT_NORMALISER_SIZE + 1
+    theta = 3 * mpmath.log(train) * mpmath.sqrt(train * (1 - train / total))
+    assert 0.9e-9 < normaliser(train, total) / theta - 1 < 1.1e-9
+    with pytest.raises(InputError, match="got 19 and 19,999,982"):
+        normaliser(19, total)
+
+
+def test_a_broken_transform_raises(monkeypatch):
+    monkeypatch.setattr("scipy.fft.irfft", lambda values, length: np.full(length, np.nan))
+    with pytest.raises(ArithmeticError):
+        normaliser(17, 43)
+
+
 def test_a_huge_kl_gives_the_trivial_bound_and_no_unseen_triple_is_refused():
-    assert gibbs_bound(0.1, 1e300, 100, 200).vacuous
+    trivial = gibbs_bound(0.1, 1e300, 100, 200)
+    assert trivial.vacuous and trivial.unseen_limit == 1
+    assert gibbs_bound(1, 0, 100, 200).full_limit == 1
     with pytest.raises(InputError, match="under total_size"):
         gibbs_bound(0.1, 1, 100, 100)
+    with pytest.raises(InputError, match="under total_size"):
+        gibbs_bound(0.1, 1, 101, 100)

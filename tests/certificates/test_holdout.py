@@ -5,9 +5,9 @@ import mpmath
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import hypergeom
+from scipy import special
 
-from pacbound import InputError, holdout_bound, plan
+from pacbound import InputError, holdout_bound
 
 
 def by_fractions(errors, checked, unseen, delta):
@@ -67,7 +67,8 @@ def test_without_a_pool_it_is_clopper_pearson_from_above(errors, checked, delta)
             )
 
     limit = holdout_bound(errors, checked, delta=delta).unseen_limit
-    assert tail(limit) <= delta < tail(limit * (1 - 1e-9))
+    # It is raised by 1e-12, to cover the rounding of SciPy's inverse.
+    assert tail(limit * (1 - 0.9e-12)) <= delta < tail(limit * (1 - 1.1e-12))
 
 
 def test_a_huge_pool_approaches_no_pool():
@@ -77,20 +78,47 @@ def test_a_huge_pool_approaches_no_pool():
 
 
 def test_all_errors_is_vacuous_and_more_is_refused():
-    assert holdout_bound(12, 12).vacuous
+    assert holdout_bound(12, 12).vacuous and holdout_bound(12, 12).unseen_limit == 1
     with pytest.raises(InputError, match="cannot exceed"):
         holdout_bound(13, 12)
 
 
-def test_a_plan_reaches_its_target_with_the_stated_chance():
-    found = plan(0.05, 0.02, pool_size=5_000)
-    labels, allowed = found.labels, found.allowed_errors
-    assert holdout_bound(allowed, labels, 5_000 - labels).unseen_limit <= 0.05
-    assert holdout_bound(allowed + 1, labels, 5_000 - labels).unseen_limit > 0.05
-    assert 0.8 <= hypergeom.cdf(allowed, 5_000, 100, labels) < 0.9
-    assert plan(0.05, 0.02, 5_000, rounds=3).labels > labels
+def test_what_a_bound_says_of_itself():
+    bound, endless = holdout_bound(1, 30, 70), holdout_bound(1, 30)
+    assert bound.proven and not bound.vacuous and bound.delta == 0.05
+    assert "without replacement" in bound.assumptions[0]
+    assert "independently" in endless.assumptions[0] and endless.unseen_errors is None
+    assert holdout_bound(1, 30, 0).unseen_limit == 0
 
 
-def test_plans_at_the_extremes():
-    assert plan(0.05, 0).labels == 59  # the smallest n with 0.95^n ≤ 0.05
-    assert plan(0.05, 0.06).labels is None
+@pytest.mark.parametrize("counts", [(3, 40, 60, 10), (0, 7, 9, 3), (30, 40, 60, 45), (9, 10, 3, 3)])
+def test_a_tail_within_rounding_of_delta_is_settled_in_fractions(counts):
+    errors, checked, unseen, more = counts
+    total, wrong = checked + unseen, errors + more
+    ways = sum(comb(wrong, k) * comb(total - wrong, checked - k) for k in range(errors + 1))
+    tail = ways / comb(total, checked)
+    for factor, expected in ((1 - 1e-15, more), (1 + 1e-15, more - 1)):
+        assert holdout_bound(errors, checked, unseen, tail * factor).unseen_errors == expected
+
+
+def test_in_a_large_sample_a_close_call_goes_to_the_safe_side():
+    errors, checked, unseen, more = 4_000, 6_000, 500, 350
+    total, wrong = checked + unseen, errors + more
+    with mpmath.workdps(40):
+        terms = range(checked - (total - wrong), errors + 1)
+        ways = sum(comb(wrong, k) * comb(total - wrong, checked - k) for k in terms)
+        tail = float(mpmath.mpf(ways) / comb(total, checked))
+    # The allowance for rounding is 1e-11, and 1e-15 more for each error.
+    assert holdout_bound(errors, checked, unseen, tail * (1 + 1.3e-11)).unseen_errors == more
+    assert holdout_bound(errors, checked, unseen, tail * (1 + 1.5e-11)).unseen_errors == more - 1
+
+
+@pytest.mark.parametrize("fault", [1 - 1e-8, 0.5, float("nan"), 1e9])
+def test_a_faulty_inverse_is_raised_until_it_is_confirmed_or_trivial(monkeypatch, fault):
+    true_limit, inverse = holdout_bound(7, 90).unseen_limit, special.betainccinv
+    monkeypatch.setattr(special, "betainccinv", lambda *values: inverse(*values) * fault)
+    limit = holdout_bound(7, 90).unseen_limit
+    if fault == 1 - 1e-8:
+        assert true_limit * (1 - 1e-12) <= limit < true_limit * (1 + 2e-9)
+    else:
+        assert limit == 1

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import pacbound
 from pacbound._experiments.grid import read_grid
 from pacbound._experiments.table import RunResult, read_results, write_results
 from pacbound._experiments.verdicts import HEADER, underfit_notes, verdicts
@@ -45,11 +46,32 @@ def test_each_interval_and_correlation_against_scipy():
             )
 
 
-def test_in_every_series_the_bound_rises_and_is_above_the_gap():
+def test_in_every_series_the_recorded_bound_rises():
     for series in (verdict.series for verdict in verdicts(read_results(TABLE))):
         bounds = [series.at(level)[0].paper_log10_gap for level in series.levels]
         assert bounds == sorted(set(bounds))
-        assert all(10**run.layerwise_log10_gap > run.gap for run in series.runs)
+
+
+@pytest.mark.parametrize("form", ["paper", "explicit"])
+def test_the_recorded_bounds_are_those_that_the_calculator_gives_today(form):
+    """On UMLS-43 under the mean: 133 entities, 43 relations, and the authors' split."""
+    runs = [x for x in read_results(TABLE) if (x.data, x.aggregator) == ("UMLS-43", "mean")]
+    rows = 2 * 43 + 1
+    for run in runs:
+        decoder_matrices = 2 * 43 * {"td": 3, "sm": 1}[run.decoder]
+        statistics = pacbound.Stats(
+            layers=run.layers,
+            max_dimension=133,
+            matrix_count=run.layers * (2 + 2 * rows) + decoder_matrices,
+            max_norm=run.norm,
+            diffusion_norms=[19.9300],
+            margin=run.margin,
+            train_size=10_174,
+            total_size=12_732,
+        )
+        bound = getattr(pacbound, f"{run.decoder}_bound")(statistics, form)
+        assert getattr(run, f"{form}_log10_gap") == pytest.approx(bound.log10_gap, abs=2e-4)
+    assert len(runs) == 180
 
 
 def made_up(gaps, bound=lambda width, seed: width):

@@ -173,6 +173,37 @@ def test_vacuous_compares_with_the_bound_that_is_free():
 def test_drivers_are_the_growth_under_doubling():
     assert 10 ** td_bound(CENTRE).drivers["max_norm"] == pytest.approx(2**2)
     assert 10 ** sm_bound(CENTRE).drivers["max_norm"] == pytest.approx(2**4)
+    bound = td_bound(SMALL, "explicit")
+    for name, value in (("layers", 2), ("delta", 0.025), ("margin", 4)):
+        changed = td_bound({**SMALL, name: value}, "explicit")
+        assert bound.drivers[name] == pytest.approx(changed.log10_gap - bound.log10_gap)
+    assert set(margin_bound(5, 250, 500).drivers) == {"kl", "delta"}
+
+
+def test_each_assumption_is_listed_where_it_applies():
+    def beginnings(bound):
+        return [" ".join(text.split()[:2]) for text in bound.assumptions]
+
+    always = ["The training", "The margin,"]
+    assert beginnings(margin_bound(5, 250, 500)) == [
+        "As printed,",
+        *always,
+        "The prior",
+        "With probability",
+    ]
+    own = {**CENTRE, "layers": 0, "own_matrices": True}
+    assert beginnings(td_bound(own)) == ["As printed,", *always]
+    assert beginnings(td_bound(own, "explicit")) == [*always, "NOT MET:"]
+    assert beginnings(td_bound(CENTRE, "explicit")) == [*always, "Activations act", "NOT MET:"]
+    with pytest.raises(InputError, match="form must be"):
+        td_bound(CENTRE, "layerwise")
+
+
+def test_latex_shows_each_step_with_its_value():
+    lines = td_bound(CENTRE, "explicit").latex.splitlines()
+    assert lines[2] == r"\tau &= C_{\phi} + \kappa &&\approx 21.3 \\"
+    assert lines[-2].endswith(r"\approx 1.287 \cdot 10^{8}")
+    assert "log1p" not in "".join(lines) and "expm1" not in "".join(lines)
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,12 @@
-"""Apply deliberate faults to a copy of the project, one at a time. Each must fail a test.
+"""Deliberate faults that no mutation operator makes. Each must fail a test.
 
-Run as `python tests/mutate.py`. It exits with 0 only if every fault is caught.
+Run as `python -m tests.mutation.faults`. It exits with 0 only if every fault is caught.
 """
 
-import os
-import shutil
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from .running import ROOT, Change, preload, pytest_status, run_changed
+
 THEOREMS, LAYERWISE = "pacbound/_formulas/theorems.py", "pacbound/_formulas/layerwise.py"
 HOLDOUT, DIFFUSION = "pacbound/_certificates/holdout.py", "models/_reed_diffusion.py"
 BOUNDS, PERTURBATION = "tests/formulas/test_bounds.py", "tests/properties/test_perturbation.py"
@@ -39,9 +35,9 @@ FAULTS = [
     (
         "γ/2 for γ/4",
         THEOREMS,
-        "gamma / (4 * amplitude",
-        "gamma / (2 * amplitude",
-        "proofs/lemma_epsilon.py",
+        "TOLERANCE = gamma / 4",
+        "TOLERANCE = gamma / 2",
+        "proofs/lemma_margin_step.py",
     ),
     ("SM's degree too low", THEOREMS, "2 * L + 1)", "L + 1)", "proofs/lemma_perturbation.py"),
     ("no union over the matrices", THEOREMS, "log(2 * N_w)", "log(2)", "proofs/lemma_noise.py"),
@@ -117,23 +113,23 @@ FAULTS = [
     ),
     (
         "ties counted as right",
-        "pacbound/_workflows/judging.py",
+        "pacbound/_methods/observing.py",
         "margins * task.signs > 0",
         "margins * task.signs >= 0",
         f"{AUDITING}::test_a_tie_with_the_threshold_is_an_error",
     ),
     (
         "training on the checked labels",
-        "pacbound/_workflows/certifying.py",
+        "pacbound/_learning/learner.py",
         "task.pool, task.split.support",
         "task.pool, np.append(task.split.support, task.split.checked)",
         f"{CERTIFYING}::test_flipping_every_label_outside_the_support_changes_no_weight",
     ),
     (
         "disagreements not paid for",
-        "pacbound/_workflows/certifying.py",
-        "held.unseen_errors + disagreements",
-        "held.unseen_errors",
+        "pacbound/_methods/carry_over.py",
+        "first_bound.unseen_errors + disagreements",
+        "first_bound.unseen_errors",
         f"{CERTIFYING}::test_carry_over_adds_the_disagreements_of_the_saved_second_model",
     ),
     (
@@ -145,37 +141,74 @@ FAULTS = [
     ),
     (
         "a limit rounded down in print",
-        "pacbound/_reports/numbers.py",
+        "pacbound/_base/numbers.py",
         "Decimal('0.1'), ROUND_CEILING",
         "Decimal('0.1'), ROUND_FLOOR",
-        "tests/reports/test_numbers.py",
+        "tests/base/test_numbers.py",
     ),
 ]
 
-
-def pytest_status(folder, tests):
-    environment = {**os.environ, "PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
-    command = [sys.executable, "-m", "pytest", "-xq", "--hypothesis-profile=unshrunk", *tests]
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True).returncode
+# Faults in the chains of 4.4 and 4.5 alone, which the whole of the proofs must notice.
+CHAIN_START = "_FROM_SIGMA: Chain = (\n    _BETA,\n    _{}_THETA,"
+PRIOR_STEP = "(prior_index + 2))),\n    "
+FAULTS += [
+    (
+        "the printed θ in the explicit form",
+        THEOREMS,
+        CHAIN_START.format("EXPLICIT"),
+        CHAIN_START.format("PAPER"),
+        "proofs",
+    ),
+    (
+        "a hundredth of ln(1/δ) for the confidence term",
+        THEOREMS,
+        f"{PRIOR_STEP}_CONFIDENCE",
+        f'{PRIOR_STEP}Step("confidence", confidence, log(1 / delta) / 100)',
+        "proofs",
+    ),
+    (
+        "a looser γ/4 in the layerwise form",
+        LAYERWISE,
+        "at(stats.margin)",
+        "at(2 * stats.margin)",
+        "proofs",
+    ),
+]
+FAULTS += [
+    (
+        f"the slot {other} for {slot}",
+        LAYERWISE,
+        f'_of_{rows}("{slot}")',
+        f'_of_{rows}("{other}")',
+        "proofs",
+    )
+    for rows, slot, other in (
+        ("entities", "tail", "head"),
+        ("entities", "head", "tail"),
+        ("entities", "own", "entity"),
+        ("entities", "entity", "own"),
+        ("relations", "update", "relation"),
+        ("relations", "relation", "update"),
+        ("relations", "translation", "head"),
+    )
+]
 
 
 def main():
-    with tempfile.TemporaryDirectory() as temporary:
-        copy = Path(temporary) / "project"
-        shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-        if pytest_status(copy, sorted({fault[-1] for fault in FAULTS})):
-            sys.exit("The tests fail without any fault, so a failure would show nothing.")
-        missed = 0
-        for name, file, right, wrong, tests in FAULTS:
-            source = (copy / file).read_text("utf-8")
-            if source.count(right) != 1:
-                sys.exit(f"{file} must hold {right!r} exactly once; update the fault.")
-            (copy / file).write_text(source.replace(right, wrong), "utf-8")
-            # Status 1 is a failed test; an error on import has another, and does not count.
-            is_caught = pytest_status(copy, [tests]) == 1
-            (copy / file).write_text(source, "utf-8")
-            print("caught" if is_caught else "MISSED", name, flush=True)
-            missed += not is_caught
+    preload()
+    for tests in sorted({fault[-1] for fault in FAULTS}):
+        if run_changed(None, pytest_status, [tests]) != 0:
+            sys.exit(f"{tests} fails without any fault, so a failure would show nothing.")
+    missed = 0
+    for name, file, right, wrong, tests in FAULTS:
+        source = (ROOT / file).read_text("utf-8")
+        if source.count(right) != 1:
+            sys.exit(f"{file} must hold {right!r} exactly once; update the fault.")
+        # Status 1 is a failed test; an error on import has another, and does not count.
+        change = Change(file, source.replace(right, wrong))
+        is_caught = run_changed(change, pytest_status, [tests]) == 1
+        print("caught" if is_caught else "MISSED", name, flush=True)
+        missed += not is_caught
     print(f"{len(FAULTS) - missed} of {len(FAULTS)} faults caught")
     sys.exit(bool(missed))
 

@@ -1,0 +1,147 @@
+"""The calculator's numbers are the proven expressions' values, rounded toward safety.
+
+Every input has a value of its own, so that none can be taken for another.
+"""
+
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import sympy
+from sympy import Rational
+
+import pacbound
+from pacbound._formulas import layerwise, theorems
+from pacbound._formulas.bounds import make_bound
+from pacbound._formulas.layerwise import MOVEMENT, NetworkNorms, Stage
+from pacbound._formulas.stats import MarginStats
+from pacbound._formulas.symbols import symbols
+from proofs.steps import EXAMINED, all_chains
+
+SAMPLE = {"train_size": 811, "total_size": 1_009, "delta": 0.031}
+STATS = pacbound.Stats(
+    **SAMPLE,
+    layers=2,
+    max_dimension=13,
+    matrix_count=17,
+    max_norm=1.9,
+    diffusion_norms=[0.1, 0.7, 0.6],  # their sum is rounded down in floats
+    margin=0.29,
+    entity_norm=3.1,
+    relation_norm=0.37,
+    lipschitz_phi=1.13,
+    lipschitz_rho=0.83,
+    lipschitz_psi=1.27,
+)
+# A slot that is left out is fixed at 0. The first stage is an embedding.
+LAYERS = [
+    Stage({"own": 0.6}, 1.1, 0.9, 1.0),
+    Stage({"own": 1.3, "entity": 0.7, "relation": 2.3, "update": 1.7}, 0.8, 1.4, 1.19),
+    Stage({"own": 0.4, "entity": 2.9, "relation": 0.3, "update": 0.2}, 2.1, 0.5, 1.07),
+]
+SCORES = {
+    "td": Stage({"head": 1.6, "translation": 0.45, "tail": 2.6}, 1.8, 0.65),
+    "sm": Stage({"bilinear": 1.45}, 1.8, 0.65),
+}
+NOISE = 0.0043
+
+
+def network_of(decoder, layers=LAYERS):
+    return NetworkNorms(
+        decoder, layers, SCORES[decoder], joint_diffusion=1.55, weights_squared=43.0
+    )
+
+
+def exact_inputs(stats):
+    numbers = stats.model_dump(include={*vars(symbols)}, exclude_none=True)
+    values = {}
+    for name, value in numbers.items():
+        if not isinstance(value, bool):
+            parts = value if isinstance(value, tuple) else [value]
+            values[getattr(symbols, name)] = sum(map(Rational, parts))
+    return values
+
+
+def exact_movement(network, size):
+    """The rules of lemma_layerwise, applied stage by stage in exact fractions."""
+    moved_h = moved_rho = 0
+    for stage in [*network.layers, network.scores]:
+        values = {
+            **exact_inputs(STATS),
+            symbols.lipschitz_phi: Rational(stage.lipschitz_phi),
+            layerwise.K: Rational(network.joint_diffusion),
+            layerwise.h: Rational(stage.entity_row),
+            layerwise.rho: Rational(stage.relation_row),
+            layerwise.moved_h: moved_h,
+            layerwise.moved_rho: moved_rho,
+        }
+        for slot in layerwise.SLOTS:
+            values[layerwise.norm[slot]] = Rational(stage.norms.get(slot, 0))
+            values[layerwise.shift[slot]] = size if slot in stage.norms else 0
+        moved_h, moved_rho = (MOVEMENT[x].xreplace(values) for x in ("entities", "relations"))
+    return MOVEMENT[network.decoder].xreplace(values)
+
+
+def as_fraction(number):
+    return Rational(number.man) * Rational(2) ** number.exp
+
+
+@pytest.mark.parametrize("decoder", SCORES)
+@pytest.mark.parametrize("layers", [[], LAYERS], ids=["alone", "layers"])
+@pytest.mark.parametrize("margin", [1e-40, 0.29, 5e4])
+def test_the_layerwise_epsilon_is_just_tolerated(decoder, layers, margin):
+    network, stats = network_of(decoder, layers), pacbound.Stats.of(STATS, margin=margin)
+    size = as_fraction(layerwise.tolerated_perturbation(network, stats))
+    tolerance = theorems.TOLERANCE.subs(theorems.gamma, Rational(margin))
+    assert 1 - 1e-8 < exact_movement(network, size) / tolerance < 1
+
+
+def test_a_network_that_tolerates_nothing_has_no_bound():
+    endless = NetworkNorms("sm", [], Stage({"bilinear": 1}, float("inf"), 1), 0, 1)
+    with pytest.raises(ArithmeticError):
+        layerwise.tolerated_perturbation(endless, STATS)
+
+
+def bound_and_inputs(formula):
+    """The bound as the product computes it, and its inputs as exact fractions."""
+    if formula.theorem == "margin":
+        bound = pacbound.margin_bound(kl=4.7, **SAMPLE, form=formula.form)
+        return bound, exact_inputs(MarginStats(kl=4.7, **SAMPLE))
+    if formula.form == "explicit":
+        calculate = {"td": pacbound.td_bound, "sm": pacbound.sm_bound}[formula.theorem]
+        return calculate(STATS, "explicit"), exact_inputs(STATS)
+    network = network_of(formula.theorem)
+    exact = {theorems.weights_squared: Rational(network.weights_squared)}
+    if formula.form == "layerwise":
+        measured = layerwise.layerwise_inputs(network, STATS)
+        exact[theorems.epsilon] = as_fraction(layerwise.tolerated_perturbation(network, STATS))
+    else:
+        measured = layerwise.sampled_inputs(network, NOISE)
+        exact[theorems.sigma] = Rational(NOISE)
+    return make_bound(formula.theorem, formula.form, STATS, measured), exact_inputs(STATS) | exact
+
+
+@pytest.mark.parametrize("formula", all_chains(), ids=str)
+def test_the_gap_is_just_above_the_chains_value(formula):
+    bound, values = bound_and_inputs(formula)
+    for step in formula.chain:
+        assert step.symbol not in values, f"{step.name} is defined twice"
+        values[step.symbol] = formula(step.name).xreplace(values).doit().evalf(60)
+    exact = values[theorems.gap]
+    assert 1 <= Rational(bound.gap) / exact < 1 + 1e-14
+    assert 0 <= Rational(bound.log10_gap) - sympy.log(exact, 10).evalf(60) < 1e-13
+    assert bound.delta == SAMPLE["delta"]
+
+
+def test_the_k_r_are_summed_upward():
+    for norms in ([0.1, 0.7, 0.6], [0.1, 0.2], [1.0, 1e-30], [1.7e308, 1.7e308]):
+        bound = pacbound.td_bound(pacbound.Stats.of(STATS, diffusion_norms=norms), "explicit")
+        used = as_fraction(bound._inputs[symbols.diffusion_norms])
+        assert 1 <= used / sum(map(Rational, norms)) < 1 + 1e-15
+
+
+def test_every_step_of_every_proven_chain_has_a_lemma():
+    for path in Path(__file__).parent.glob("[lc]*_*.py"):
+        if not path.name.startswith("counterexample"):
+            import_module(f"proofs.{path.stem}")
+    assert {step.name for formula in all_chains() for step in formula.chain} <= EXAMINED

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from pacbound._certificates.shift import _relations_p, clear_shift
+
+
+def rows_of(checked, unseen):
+    """From each relation's counts in the two parts."""
+    relations = np.concatenate([np.repeat(range(len(x)), x) for x in (checked, unseen)])
+    return np.arange(len(relations)) < sum(checked), relations
+
+
+# A quarter is checked, so a cell needs 20 triples.
+@pytest.mark.parametrize(
+    ("checked", "unseen", "cells"),
+    [
+        ([10, 5], [10, 35], [[10, 5], [10, 35]]),
+        ([10, 1, 6, 8], [9, 4, 30, 32], [[11, 6, 8], [13, 30, 32]]),
+        ([3, 9, 2, 6], [9, 4, 23, 24], [[12, 2, 6], [13, 23, 24]]),
+        ([8, 1, 1, 2], [2, 9, 11, 14], [[9, 3], [11, 25]]),
+        ([9, 1, 1, 3, 1], [1, 9, 10, 9, 16], [[10, 5], [10, 35]]),
+    ],
+)
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_rare_relations_are_joined_before_the_chi_squared_test(checked, unseen, cells, is_swapped):
+    is_checked, relations = rows_of(checked, unseen)
+    found = _relations_p(relations, ~is_checked if is_swapped else is_checked)
+    assert found == pytest.approx(stats.chi2_contingency(cells).pvalue)
+
+
+def test_one_cell_shows_nothing():
+    is_checked, relations = rows_of([9, 0], [0, 27])
+    assert _relations_p(relations[:30], is_checked[:30]) == 1
+
+
+@pytest.mark.parametrize(("tilt", "is_clear"), [(11, False), (13, True)])
+def test_a_shift_is_clear_under_one_in_a_thousand(tilt, is_clear):
+    table = [[50 + tilt, 50 - tilt], [50 - tilt, 50 + tilt]]
+    p = stats.chi2_contingency(table).pvalue
+    assert (p < 0.001) == is_clear and 1e-4 < p < 1e-2
+    assert clear_shift(*rows_of(*table), None) == (f"relations (p = {p:.0e})" if is_clear else None)
+
+
+def test_scores_are_compared_too_and_a_missing_one_is_the_lowest():
+    is_checked, relations = rows_of([40], [60])
+    scores = np.where(is_checked, np.arange(100) + 75.0, np.arange(100))
+    p = stats.ks_2samp(scores[:40], scores[40:], method="asymp").pvalue
+    assert clear_shift(is_checked, relations, scores) == f"scores (p = {p:.0e})"
+    lowest = np.where(is_checked, np.nan, -np.inf)
+    assert clear_shift(is_checked, relations, np.where(is_checked, np.nan, 0)).startswith("scores")
+    assert clear_shift(is_checked, relations, np.nan_to_num(lowest, nan=-np.inf)) is None
+
+
+def test_both_shifts_are_named_and_two_triples_a_side_are_needed():
+    is_checked, relations = rows_of([3_000, 0], [0, 3_000])
+    assert clear_shift(is_checked, relations, 1.0 * relations) == (
+        "relations (p < 1e-300) and scores (p < 1e-300)"
+    )
+    for checked in (1, 2, 5_998, 5_999):
+        is_checked = np.arange(6_000) < checked
+        found = clear_shift(is_checked, 0 * relations, 1.0 * is_checked)
+        assert (found is None) == (checked in (1, 5_999))

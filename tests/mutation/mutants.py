@@ -1,0 +1,165 @@
+"""Every mutant that Cosmic Ray's operators make of the formulas and the certificates.
+
+Run as `python -m tests.mutation.mutants [FILE ...]`. It exits with 0 only if no survivor makes a
+proven limit smaller, none that makes a theorem's smaller gets past the proofs, and each survivor
+has a reason in survivors.toml. It keeps its findings in build/, so a stopped run resumes.
+"""
+
+import argparse
+import hashlib
+import json
+import multiprocessing
+import re
+import sys
+import tomllib
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from cosmic_ray import plugins
+from cosmic_ray.ast import ast_nodes, get_ast
+from cosmic_ray.mutating import mutate_code
+
+from .probe import proven_limits
+from .running import ROOT, Change, preload, pytest_status, run_changed
+
+# Bitwise operators, shifts and identity tests in place of arithmetic only raise type errors.
+_ARITHMETIC, _ORDER = "(Add|Sub|Mul|Div|Pow|FloorDiv|Mod)", "(Eq|NotEq|Lt|LtE|Gt|GtE)"
+OPERATORS = re.compile(
+    f"ReplaceBinaryOperator_{_ARITHMETIC}_(Add|Sub|Mul|Div)|ReplaceBinaryOperator_BitAnd_BitOr"
+    f"|ReplaceComparisonOperator_({_ORDER}_{_ORDER}|Is_IsNot|IsNot_Is)"
+    "|ReplaceUnaryOperator_Delete_.*|AddNot|Replace(True|False|And|Or)With.*"
+    "|NumberReplacer|ZeroIterationForLoop"
+)
+_BINDING = ["proofs/lemma_calculator.py", "proofs/cited_transductive_bound.py"]
+_LEMMAS = [
+    "margin_step",
+    "perturbation",
+    "eta",
+    "norms",
+    "noise",
+    "epsilon",
+    "prior_shares",
+    "gaussian_kl",
+]
+PROOFS = {
+    "theorems.py": [*_BINDING, *(f"proofs/lemma_{name}.py" for name in _LEMMAS)],
+    "layerwise.py": ["proofs/lemma_layerwise.py", *_BINDING, "proofs/lemma_slots.py"],
+    "latex.py": [],
+}
+_GIBBS = ["tests/certificates/test_gibbs.py"]
+TESTS = {"normaliser.py": [*_GIBBS, "proofs/lemma_normaliser.py"]}
+FINDINGS = ROOT / "build" / "mutants.jsonl"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    change: Change
+    line: int
+    before: str
+    after: str
+
+    @property
+    def key(self):
+        return hashlib.sha256(self.change.source.encode()).hexdigest()
+
+
+def mutants_of(path):
+    source, file = path.read_text("utf-8"), path.relative_to(ROOT).as_posix()
+    for name in sorted(plugins.operator_names()):
+        if not OPERATORS.fullmatch(name.removeprefix("core/")):
+            continue
+        operator = plugins.get_operator(name)()
+        places = [
+            x for node in ast_nodes(get_ast(source)) for x in operator.mutation_positions(node)
+        ]
+        for occurrence in range(len(places)):
+            changed = mutate_code(source, operator, occurrence)
+            pairs = enumerate(zip(source.splitlines(), changed.splitlines(), strict=False), 1)
+            line, (before, after) = next((n, pair) for n, pair in pairs if pair[0] != pair[1])
+            yield Mutant(Change(file, changed), line, before.strip(), after.strip())
+
+
+def stages_of(file):
+    path = Path(file)
+    if path.parent.name == "_formulas":
+        return {"proofs": PROOFS.get(path.name, _BINDING), "tests": ["tests/formulas"]}
+    return {"tests": TESTS.get(path.name, [f"tests/certificates/test_{path.name}"])}
+
+
+def effect_on_limits(change):
+    package = Path(change.file).parent.name
+    usual, changed = (run_changed(x, proven_limits, package) for x in (None, change))
+    assert usual, "the probe fails without any mutant"
+    if changed is None:
+        return "raises"
+    if any(not new >= old for old, new in zip(usual, changed, strict=True)):
+        return "smaller"
+    return "same" if changed == usual else "larger"
+
+
+def fate_of(mutant):
+    """What caught it, and where the proofs did not, its effect on the limits."""
+    stages = stages_of(mutant.change.file)
+    caught_by = None
+    for stage, tests in stages.items():
+        if tests and run_changed(mutant.change, pytest_status, tests) != 0:
+            caught_by = stage
+            break
+    needs_probe = caught_by is None or (caught_by == "tests" and stages.get("proofs"))
+    return mutant.key, caught_by, effect_on_limits(mutant.change) if needs_probe else None
+
+
+def fates_of(mutants, jobs):
+    """Only those that the proofs or tests caught are trusted from an earlier run."""
+    FINDINGS.parent.mkdir(exist_ok=True)
+    FINDINGS.touch()
+    earlier = (json.loads(line) for line in FINDINGS.read_text().splitlines())
+    fates = {key: (by, effect) for key, by, effect in earlier if by and effect != "smaller"}
+    waiting = [mutant for mutant in mutants if mutant.key not in fates]
+    with multiprocessing.get_context("fork").Pool(jobs) as pool, FINDINGS.open("a") as log:
+        for done, (key, *fate) in enumerate(pool.imap_unordered(fate_of, waiting), 1):
+            fates[key] = fate
+            print(json.dumps([key, *fate]), file=log, flush=True)
+            print(f"{done}/{len(waiting)}", end="\r", file=sys.stderr)
+    return fates
+
+
+def report(mutants, fates):
+    reasons = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text("utf-8"))
+    counts, faults = Counter(), 0
+    for mutant in sorted(mutants, key=lambda mutant: (mutant.change.file, mutant.line)):
+        (caught_by, effect), path = fates[mutant.key], Path(mutant.change.file)
+        counts[
+            path.parent.name, f"caught by {caught_by}" if caught_by else f"survives, {effect}"
+        ] += 1
+        is_explained = any(text in mutant.before for text in reasons.get(path.stem, ()))
+        if effect == "smaller" or not (caught_by or is_explained):
+            faults += 1
+            print(f"{path.name}:{mutant.line} [{caught_by or 'survives'}, {effect}] {mutant.after}")
+    for (package, fate), count in sorted(counts.items()):
+        print(f"{package}: {count} {fate}")
+    print(f"{len(mutants)} mutants, {faults} to look into")
+    return faults
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    paths = [path.resolve() for path in arguments.files] or [
+        path
+        for name in ("_formulas", "_certificates")
+        for path in ROOT.glob(f"pacbound/{name}/[a-z]*.py")
+    ]
+    preload()
+    for tests in {tuple(x) for path in paths for x in stages_of(path).values() if x}:
+        if run_changed(None, pytest_status, tests) != 0:
+            sys.exit(f"{tests} fail without any mutant, so a failure would show nothing.")
+    mutants = [mutant for path in paths for mutant in mutants_of(path)]
+    sys.exit(bool(report(mutants, fates_of(mutants, arguments.jobs))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""Many proven limits at once, to tell whether a surviving mutant makes any of them smaller."""
+
+import itertools
+
+
+def _theorems():
+    import pacbound
+    from pacbound._formulas import layerwise
+    from pacbound._formulas.bounds import make_bound
+
+    sizes = {"train_size": 700, "total_size": 1_000, "delta": 0.03, "margin_loss": 0.2}
+    yield pacbound.margin_bound(3.3, **sizes, form="explicit")
+    for decoder, layers, margin in itertools.product(("td", "sm"), (0, 3), (0.4, 900)):
+        stats = pacbound.Stats(
+            **sizes,
+            layers=layers,
+            max_dimension=11,
+            matrix_count=23,
+            max_norm=1.4,
+            diffusion_norms=[0.1, 0.7, 0.6],
+            margin=margin,
+            independent_graph=True,
+        )
+        slots = {slot: 0.3 + place / 5 for place, slot in enumerate(layerwise.SLOTS[1:])}
+        stage = layerwise.Stage(slots, 1.3, 0.6)
+        network = layerwise.NetworkNorms(decoder, [stage] * layers, stage, 1.2, 31.0)
+        yield make_bound(decoder, "explicit", stats)
+        yield make_bound(decoder, "layerwise", stats, layerwise.layerwise_inputs(network, stats))
+        yield make_bound(decoder, "sampled", stats, layerwise.sampled_inputs(network, 0.01))
+
+
+def _certificates():
+    import numpy as np
+
+    import pacbound
+    from pacbound._certificates import rounds, subsets
+
+    for errors, checked, delta in itertools.product((0, 1, 17), (17, 400, 9_000), (0.5, 1e-4)):
+        for unseen in (None, 1, 333, 10**7):
+            yield pacbound.holdout_bound(errors, checked, unseen, delta).unseen_limit
+        for divergence, unseen in itertools.product((0, 7.5), (1, 333)):
+            bound = pacbound.gibbs_bound(
+                errors / checked, divergence, checked, checked + unseen, delta
+            )
+            yield from (bound.unseen_limit, bound.full_limit, bound.normaliser)
+    for planned, sizes in itertools.product((1, 3), ([9], [9, 9], [9, 4], [9, 4, 5], [9] * 5)):
+        level, delta = rounds.level_and_delta(0.05, planned, sizes)
+        yield from (-level, delta)  # a higher level gives a smaller limit
+    rng = np.random.default_rng(7)
+    margins, is_checked = rng.normal(size=900), rng.random(900) < 0.4
+    checks = subsets.Checks(is_checked, is_checked & (rng.random(900) < 0.3 - abs(margins) / 4))
+    found = subsets.break_down(checks, margins, ("abc", rng.integers(3, size=900)), 0.05)
+    parts = [found.accepted, found.rejected, *sorted(found.relations, key=lambda part: part.name)]
+    parts.append(subsets.largest_confident_subset(checks, abs(margins), 0.15, 0.05).part)
+    yield from (part.unseen_limit for part in parts)
+
+
+def proven_limits(package):
+    if package == "_formulas":
+        return [bound.gap if bound.proven else float("inf") for bound in _theorems()]
+    return list(_certificates())
