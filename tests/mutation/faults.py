@@ -5,7 +5,7 @@ Run as `python -m tests.mutation.faults`. It exits with 0 only if every fault is
 
 import sys
 
-from .running import ROOT, Change, preload, pytest_status, run_changed
+from .running import ROOT, Change, pytest_status, run_changed, warm_up
 
 THEOREMS, LAYERWISE = "pacbound/_formulas/theorems.py", "pacbound/_formulas/layerwise.py"
 HOLDOUT, DIFFUSION = "pacbound/_certificates/holdout.py", "models/_reed_diffusion.py"
@@ -195,10 +195,7 @@ FAULTS += [
 
 
 def main():
-    preload()
-    for tests in sorted({fault[-1] for fault in FAULTS}):
-        if run_changed(None, pytest_status, [tests]) != 0:
-            sys.exit(f"{tests} fails without any fault, so a failure would show nothing.")
+    warm_up([[tests] for tests in sorted({fault[-1] for fault in FAULTS})])
     missed = 0
     for name, file, right, wrong, tests in FAULTS:
         source = (ROOT / file).read_text("utf-8")

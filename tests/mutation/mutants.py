@@ -21,7 +21,7 @@ from cosmic_ray.ast import ast_nodes, get_ast
 from cosmic_ray.mutating import mutate_code
 
 from .probe import proven_limits
-from .running import ROOT, Change, preload, pytest_status, run_changed
+from .running import ROOT, Change, pytest_status, run_changed, warm_up
 
 # Bitwise operators, shifts and identity tests in place of arithmetic only raise type errors.
 _ARITHMETIC, _ORDER = "(Add|Sub|Mul|Div|Pow|FloorDiv|Mod)", "(Eq|NotEq|Lt|LtE|Gt|GtE)"
@@ -153,10 +153,7 @@ def main():
         for name in ("_formulas", "_certificates")
         for path in ROOT.glob(f"pacbound/{name}/[a-z]*.py")
     ]
-    preload()
-    for tests in {tuple(x) for path in paths for x in stages_of(path).values() if x}:
-        if run_changed(None, pytest_status, tests) != 0:
-            sys.exit(f"{tests} fail without any mutant, so a failure would show nothing.")
+    warm_up({tuple(tests) for path in paths for tests in stages_of(path).values() if tests})
     mutants = [mutant for path in paths for mutant in mutants_of(path)]
     sys.exit(bool(report(mutants, fates_of(mutants, arguments.jobs))))
 

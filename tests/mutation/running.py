@@ -1,29 +1,18 @@
 """Runs a job with one source file changed. The change is in a forked process, never on disk."""
 
-import importlib
+import gc
 import importlib.machinery
 import multiprocessing
 import os
 import resource
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SECONDS, BYTES = 60, 6 * 2**30
-# Imported once, before any fork. pacbound itself must not be among them.
-HEAVY = [
-    "torch",
-    "sympy",
-    "scipy.stats",
-    "scipy.fft",
-    "z3",
-    "hypothesis",
-    "pytest",
-    "pydantic",
-    "typer",
-    "jinja2",
-]
+SECONDS, BYTES = 40, 6 * 2**30
+OURS = ("pacbound", "models", "proofs", "conftest", "tests")
 
 
 @dataclass(frozen=True)
@@ -32,11 +21,19 @@ class Change:
     source: str
 
 
-def preload():
+def warm_up(test_lists):
+    """Run the tests unchanged, so that each fork finds the libraries loaded and warm."""
     os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ["SYMPY_CACHE_SIZE"] = "none"
     os.chdir(ROOT)
-    for name in HEAVY:
-        importlib.import_module(name)
+    for tests in test_lists:
+        if pytest_status(tests) != 0:
+            sys.exit(f"{tests} fail without any change, so a failure would show nothing.")
+    for name in list(sys.modules):  # a fork must import the project afresh
+        is_this_tool = name == "tests" or name.startswith(__package__)
+        if name.partition(".")[0] in OURS and not is_this_tool:
+            del sys.modules[name]
+    gc.freeze()  # or pytest's last collection walks the whole of torch in every fork
 
 
 def _apply(change):
