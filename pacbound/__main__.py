@@ -1,4 +1,37 @@
-from ._cli.main import main
+"""Starts the command line. It imports next to nothing, so that Ctrl-C is handled from the start."""
+
+import os
+import signal
+import sys
+from types import FrameType
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    while frame is not None:
+        if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _on_interrupt(number: int, frame: FrameType | None) -> None:
+    """An exception inside the import of NumPy or torch comes out as another, or as a crash."""
+    if not _is_importing(frame):
+        raise KeyboardInterrupt
+    print("pacbound: interrupted; earlier results are unchanged", file=sys.stderr, flush=True)
+    os._exit(130)
+
+
+def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _on_interrupt)
+    try:
+        from ._cli.main import run
+
+        run()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
 
 if __name__ == "__main__":
     main()

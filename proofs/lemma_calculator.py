@@ -37,6 +37,8 @@ STATS = pacbound.Stats(
 LAYERS = [
     Stage({"own": 0.6}, 1.1, 0.9, 1.0),
     Stage({"own": 1.3, "entity": 0.7, "relation": 2.3, "update": 1.7}, 0.8, 1.4, 1.19),
+    Stage({"entity": 1.2}, 0.75, 0.35),
+    Stage({"own": 0.9, "update": 1.1}, 1.25, 0.55, 1.02),
     Stage({"own": 0.4, "entity": 2.9, "relation": 0.3, "update": 0.2}, 2.1, 0.5, 1.07),
 ]
 SCORES = {
@@ -94,6 +96,23 @@ def test_the_layerwise_epsilon_is_just_tolerated(decoder, layers, margin):
     size = as_fraction(layerwise.tolerated_perturbation(network, stats))
     tolerance = theorems.TOLERANCE.subs(theorems.gamma, Rational(margin))
     assert 1 - 1e-8 < exact_movement(network, size) / tolerance < 1
+
+
+@pytest.mark.parametrize("margin", [1e-9, 1e-4, 0.29])
+def test_the_layerwise_epsilon_is_the_last_tolerated_point_of_one_grid(margin):
+    """So the way in which the search brackets it cannot move the bound."""
+    size = layerwise.tolerated_perturbation(
+        network_of("td"), pacbound.Stats.of(STATS, margin=margin)
+    )
+    steps = (sympy.log(as_fraction(size), 2) * 2**30).evalf(40)
+    assert abs(steps - round(steps)) < 1e-9
+
+
+def test_what_is_left_out_is_taken_as_one_hot_inputs_and_the_identity():
+    """Any smaller default would claim something of a network that nobody has measured."""
+    for name in ("entity_norm", "relation_norm", "lipschitz_phi", "lipschitz_rho", "lipschitz_psi"):
+        assert pacbound.Stats.model_fields[name].default == 1
+    assert Stage({}, 1, 1).lipschitz_phi == 1
 
 
 def test_a_network_that_tolerates_nothing_has_no_bound():

@@ -26,3 +26,9 @@ def test_the_largest_prior_under_sigma_has_index_at_most_the_calculators(formula
     index = sympy.simplify(formula("prior_index").subs(sigma, exp(-octaves * log(2))))
     assert verdict(j <= index, (j - 1) / PRIORS_PER_OCTAVE < octaves)
     assert verdict(formula("prior").diff(prior_index) > 0)
+
+
+@over_chains_with("prior_index")
+def test_the_grid_is_the_stated_one(formula):
+    """Priors must be fixed before any data. Another grid is another bound, and would share δ."""
+    assert same(formula("prior_index").subs(sigma, sympy.Rational(1, 2)), 1 + 8)

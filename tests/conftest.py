@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shlex
 from pathlib import Path
 
@@ -27,6 +28,12 @@ class Command:
         result = self(line, status=2)
         assert not result.stdout
         return result.stderr
+
+
+@pytest.fixture(autouse=True)
+def seeded_fresh_seeds(monkeypatch):
+    """Each draw without a seed still gets a new one, but the same in every run of the tests."""
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)
 
 
 @pytest.fixture

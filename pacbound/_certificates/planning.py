@@ -4,15 +4,18 @@ import math
 from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from .._base import limits
 from .._base.records import Delta, OpenShare, Record, Share, Size
 from .._base.version import VERSION
-from .holdout import holdout_bound
+from .holdout import clopper_pearson, rules_out
 from .search import last_true
 
 MOST_LABELS = 1_000_000
+_ROUND_UP = 1 + 1e-15
+_TIE = 1e-12  # in a small pool a chance may equal the wished one, but for rounding
 
 
 class _Wish(Record):
@@ -68,14 +71,21 @@ def _likely_errors(wish: _Wish, labels: int) -> int:
     if wish.pool_size is None or wish.pool_size > 1_000 * labels:
         return int(stats.binom.ppf(wish.chance, labels, wish.expected_error))
     wrong = math.ceil(wish.expected_error * wish.pool_size - 1e-9)
-    law = stats.hypergeom(wish.pool_size, wrong, labels)
-    return last_true(lambda k: k == 0 or law.cdf(k - 1) < wish.chance, 0, labels)
+    # SciPy's own quantile is slow. No chance worth counting lies ten deviations from the mean.
+    mean = labels * wrong / wish.pool_size
+    reach = 10 * math.sqrt(mean) + 10
+    counts = np.arange(max(0, math.floor(mean - reach)), min(labels, math.ceil(mean + reach)) + 1)
+    chances = np.cumsum(np.exp(stats.hypergeom.logpmf(counts, wish.pool_size, wrong, labels)))
+    return int(counts[np.argmax(chances / chances[-1] >= wish.chance - _TIE)])
 
 
 def _certifies(wish: _Wish, errors: int, labels: int) -> bool:
-    unseen = None if wish.pool_size is None else wish.pool_size - labels
-    limit = holdout_bound(errors, labels, unseen, wish.delta / wish.rounds).unseen_limit
-    return limit <= wish.target * (1 + 1e-15)
+    level = wish.delta / wish.rounds
+    if wish.pool_size is None:
+        return clopper_pearson(errors, labels, level) <= wish.target
+    unseen = wish.pool_size - labels
+    allowed = math.floor(wish.target * unseen * _ROUND_UP)  # 0.29 × 100 falls just short of 29
+    return rules_out(allowed + 1, errors, labels, unseen, level)
 
 
 def _labels_needed(wish: _Wish) -> int | None:

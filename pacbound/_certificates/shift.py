@@ -1,5 +1,7 @@
 """Two-sample tests: do the checked triples look like the unseen ones?"""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,13 +40,30 @@ def _p_text(p: float) -> str:
 
 
 def clear_shift(
-    is_checked: NDArray[np.bool_], relations: NDArray[np.int64], scores: NDArray[np.float64] | None
+    is_checked: NDArray[np.bool_],
+    relations: NDArray[np.int64] | None,
+    scores: NDArray[np.float64] | None,
 ) -> str | None:
     """In words, what differs clearly. Passing does not show that a draw was uniform."""
     if min(is_checked.sum(), (~is_checked).sum()) < 2:
         return None
-    p_values = {"relations": _relations_p(relations, is_checked)}
+    p_values = {}
+    if relations is not None:
+        p_values["relations"] = _relations_p(relations, is_checked)
     if scores is not None:
         p_values["scores"] = _scores_p(scores, is_checked)
     found = [f"{what} ({_p_text(p)})" for what, p in p_values.items() if p < CLEAR]
     return " and ".join(found) or None
+
+
+def clear_excess(is_checked: NDArray[np.bool_], marks: Sequence[NDArray[np.bool_]]) -> str | None:
+    """The p-value in words, if clearly too many checked triples have one of the marks.
+
+    The test is exact, so it serves where a mark is rare. The marks share its level.
+    """
+    from scipy import stats
+
+    size, checked = len(is_checked), is_checked.sum()
+    tails = [stats.hypergeom.sf((x & is_checked).sum() - 1, size, x.sum(), checked) for x in marks]
+    p = float(min(tails)) * len(marks)
+    return _p_text(p) if p < CLEAR else None

@@ -13,6 +13,9 @@ from .planning import plan
 Mask = NDArray[np.bool_]
 # The confident subsets that are tried, as shares of the pool. They share δ.
 KEPT_SHARES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)
+# The subset that looks best is seldom as clean as it looks, so a forecast adds errors to those
+# seen: the most of these that leave some subset within reach.
+_DOUBTS = (1, 0.5, 0.25, 0.1)
 _LARGEST = 1e308  # a cutoff is stored as JSON, which has no infinity
 
 
@@ -126,7 +129,11 @@ class ConfidentSubset:
         cutoff: It holds the triples whose score is at least this far from the threshold; where
             every triple is accepted, those whose score is at least this.
         more_labels: Without a subset, a forecast of how many more labels would certify one, or
-            None if no number would.
+            None if no number would. For a recorded draw it is the size of the batch to add.
+        delta_with_more: The draw's delta after that batch.
+        fresh_labels: The forecast for a new draw, which would keep the first delta.
+        accept_from: Under a threshold, the lowest accepted score in the subset.
+        reject_up_to: Likewise, the highest rejected one.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -141,16 +148,11 @@ class ConfidentSubset:
     max_error: float
     part: Part | None
     cutoff: float | None
-    more_labels: int | None
-
-
-def _more_labels(part: Part, checks: Checks, max_error: float, level: float) -> float:
-    guess = (part.errors + 0.5) / (part.checked + 1) if part.errors else 0.0
-    size = part.checked + part.unseen
-    needed = plan(max_error, guess, size, level).labels if part.unseen else None
-    if needed is None:
-        return math.inf
-    return math.ceil(max(1, needed - part.checked) * len(checks.is_checked) / size)
+    more_labels: int | None = None
+    delta_with_more: float | None = None
+    fresh_labels: int | None = None
+    accept_from: float | None = None
+    reject_up_to: float | None = None
 
 
 def _cutoffs(confidence: NDArray[np.float64]) -> list[float]:
@@ -167,12 +169,26 @@ def largest_confident_subset(
     checks: Checks, confidence: NDArray[np.float64], max_error: float, level: float
 ) -> ConfidentSubset:
     cutoffs = _cutoffs(confidence)
-    if not cutoffs:
-        return ConfidentSubset(max_error, None, None, None)
-    share = level / len(cutoffs)
-    parts = [checks.part("confident", confidence >= cutoff, share) for cutoff in cutoffs]
-    for cutoff, part in zip(cutoffs, parts, strict=True):
+    for cutoff in cutoffs:
+        part = checks.part("confident", confidence >= cutoff, level / len(cutoffs))
         if part.unseen and part.unseen_errors / part.unseen <= max_error:
-            return ConfidentSubset(max_error, part, cutoff, None)
-    more = min(_more_labels(part, checks, max_error, share) for part in parts)
-    return ConfidentSubset(max_error, None, None, int(more) if more < math.inf else None)
+            return ConfidentSubset(max_error, part, cutoff)
+    return ConfidentSubset(max_error, None, None)
+
+
+def labels_needed(
+    checks: Checks, confidence: NDArray[np.float64], max_error: float, level: float
+) -> int | None:
+    """A forecast: how many checked triples of the whole pool would certify some subset."""
+    cutoffs = _cutoffs(confidence)
+    for doubt in _DOUBTS:
+        forecasts = []
+        for cutoff in cutoffs:
+            inside = confidence >= cutoff
+            size, checked = int(inside.sum()), int((inside & checks.is_checked).sum())
+            guess = (int((inside & checks.wrong).sum()) + doubt) / (checked + 1)
+            if size and (needed := plan(max_error, guess, size, level / len(cutoffs)).labels):
+                forecasts.append(math.ceil(needed * len(inside) / size))
+        if forecasts:
+            return min(forecasts)
+    return None

@@ -15,6 +15,7 @@ from .._formulas.theorems import STATS_FORMS
 from .._ladder.case import Case
 from .._reports import calculations
 from .._settings.options import TrainOptions
+from .._storage.protecting import protect
 from .._workflows.bound import cases_from_graph, cases_from_stats
 from . import console, flags
 from .flags import AsJson, Given, Overwrite, flag, with_flags
@@ -112,7 +113,7 @@ def _as_json(cases: list[Case], with_latex: bool) -> dict[str, Any]:
 @with_flags(
     settings=_SETTINGS,
     stats=_STATS,
-    options={**flags.NEGATIVES, **flags.SEED},
+    options={**flags.NEGATIVES, **flags.ASSUME, **flags.SEED},
     reading=flags.READING,
     features=flags.FEATURES,
 )
@@ -136,7 +137,7 @@ def bound(
         picture_kind(check_file(plot, overwrite))
     if data is None:
         _refuse({**options, **reading, **features}, "is about a graph, so it needs --data")
-        cases = _from_stats(file, settings, stats)
+        cases, inputs = _from_stats(file, settings, stats), [file] if file else []
     else:
         if file:
             raise InputError("--data and a file of statistics exclude each other")
@@ -144,10 +145,12 @@ def bound(
         graph = graph_from(data, reading, features)
         cases = cases_from_graph(graph, _levels(settings), TrainOptions.of(options))
         console.tell(*graph.notes)
+        inputs = list(graph.source.files)
     if plot:
         from .._reports.bound_plots import bound_figure
         from .._reports.drawing import picture_bytes
 
+        protect([plot], inputs)
         write_file(plot, picture_bytes(bound_figure(cases), plot), overwrite)
     if as_json:
         console.emit(_as_json(cases, latex))

@@ -48,10 +48,11 @@ def inspect(reading: Given, data: Data, as_json: AsJson = False) -> None:
 
 @with_flags(moved=_MOVED)
 def verify(moved: Given, folder: Folder, as_json: AsJson = False) -> None:
-    """Recompute a saved certificate. Exits with status 1 if model, data or numbers have changed."""
+    """Recompute a saved certificate. Exits with status 1 if any part of it has changed."""
     from .._workflows.verify import Moved, verify
 
     found = verify(folder, Moved.of(moved))
+    console.tell(*found.notes)
     if as_json:
         console.emit({"verified": not found.differences, **asdict(found)})
     elif found.differences:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from .._base.errors import shown
-from .._base.spelling import Flags
+from .._base.spelling import Flags, option
 
 Group = Mapping[str, Any]
 Given = dict[str, Any]
@@ -17,8 +18,8 @@ SPELLING = Flags({"sheets": "sheet", "text_dimension": "text_features"})
 
 
 def flag(kind: Any, text: str, *names: str, panel: str | None = None, **more: Any) -> Any:
-    option = typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
-    return Annotated[kind | None, option]
+    declared = typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
+    return Annotated[kind | None, declared]
 
 
 def share(text: str) -> float:
@@ -58,6 +59,12 @@ DRAW = {
     "draw": flag(Path, "The record that `sample` wrote."),
     "sheets": flag(
         list[Path], "A filled sheet, if not where the record says; repeatable.", "--sheet"
+    ),
+}
+ANSWERED_FOR = {
+    "tries": flag(int, "How many rules, models or draws you try before keeping one. Default 1."),
+    "assume_frozen": flag(
+        bool, "Give your word that the model has not seen the drawn labels.", "--assume-frozen"
     ),
 }
 
@@ -123,6 +130,14 @@ TRAINING = {
     **SEED,
     **DELTA,
 }
+
+
+def as_words(given: Given) -> list[str]:
+    """Flags as they would be typed, from the values that they were given."""
+    words = []
+    for name, value in given.items():
+        words += shlex.split(option(name, value))
+    return words
 
 
 def with_flags(**groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:

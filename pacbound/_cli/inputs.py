@@ -1,6 +1,6 @@
 """From flags to a graph and a model, and early checks of where output will go."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from .._base.errors import InputError
@@ -11,7 +11,8 @@ from .._graphs.graph import Graph
 from .._readers.features import with_features, with_given_features
 from .._readers.reading import read_graph
 from .._settings.spec import ModelSpec
-from .._storage.folder import FILES
+from .._storage.folder import FILES, replaced_files
+from .._storage.protecting import protect
 from . import console
 from .flags import SPELLING, Given
 
@@ -59,3 +60,9 @@ def check_outputs(folder: Path | None, report: Path | None, overwrite: bool) -> 
         taken = [folder.resolve(), *(folder.resolve() / name for name in FILES)]
         if report.resolve() in taken:
             raise InputError(f"--out writes {report} itself, and a report too; omit --report")
+
+
+def spare_inputs(folder: Path | None, report: Path | None, inputs: Iterable[Path]) -> None:
+    """Saving checks this too, but only after the work is done."""
+    outputs = replaced_files(folder) if folder else []
+    protect([*outputs, report] if report else outputs, inputs)

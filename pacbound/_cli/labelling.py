@@ -1,6 +1,7 @@
 """The labelling workflow: plan, sample and audit."""
 
 import shlex
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -9,12 +10,16 @@ import typer
 
 from .._base.errors import InputError
 from .._base.numbers import confidence_text, share_text
+from .._designs.draw import read_record
 from .._readers.reading import read_graph
 from .._settings.options import AuditOptions
-from .._storage.results import AuditInputs, origin_of
+from .._storage.results import origin_of
+from .._workflows.audit import prepared_audit, run_audit
+from .._workflows.sample import Sample
+from .._workflows.sample import sample as draw_sample
 from . import console, flags
 from .flags import AsJson, Given, Out, Overwrite, Report, flag, share_flag, with_flags
-from .inputs import check_outputs, second_graph, tell_unused
+from .inputs import check_outputs, second_graph, spare_inputs, tell_unused
 from .results import deliver
 
 _ROUNDS = {
@@ -27,9 +32,14 @@ _WISH = {
     "pool_size": flag(int, "How many triples there are, if the pool is finite."),
     "chance": share_flag("How sure you want to be of reaching the target. Default 0.8."),
 }
-_AUDIT = {
-    "threshold": flag(float, "Accept scores above this. Default: fit one."),
+_RULE = {
+    "threshold": flag(float, "Accept scores above this."),
     "all_accepted": flag(bool, "Every triple is accepted, as in a top-k list.", "--all-accepted"),
+}
+_SEED = {"seed": flag(int, "Repeat a draw. By default each one is new.")}
+Training = Annotated[str | None, typer.Option(help="What the model learnt from.", metavar="FILE")]
+_AUDIT = {
+    **_RULE,
     "threshold_share": share_flag("Of the labelled rows, to fit the threshold. Default 0.25."),
     "max_error": share_flag("Find the largest confident subset certified at this error."),
 }
@@ -64,7 +74,30 @@ def plan(wish: Given, as_json: AsJson = False) -> None:
     )
 
 
-@with_flags(request={**_ROUNDS, **flags.SEED}, reading=flags.READING)
+def _agree_to(cost: str) -> None:
+    """A person at a terminal is asked. A script is told, and goes on."""
+    console.tell(cost)
+    is_person = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+    if is_person and not typer.confirm("Record this batch?", err=True):
+        raise InputError("nothing was drawn or recorded")
+
+
+def _show_next_step(drawn: Sample, pool: str, has_scores: bool, reading: Given) -> None:
+    words = ["pacbound", "audit", pool, "--draw", str(drawn.record), *flags.as_words(reading)]
+    has_rule = read_record(drawn.record).has_rule
+    console.say(
+        f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} triples into {drawn.sheet}. Fill its "
+        "label column with yes, no or unsure, then run:",
+        "  " + shlex.join(words if has_rule else [*words, "--all-accepted"]),
+    )
+    if has_scores and not has_rule:
+        console.say(
+            "Where the model rejects some triples, give its --threshold in place of "
+            "--all-accepted. Choose it before you see a label, or give it to `sample`."
+        )
+
+
+@with_flags(request={**_RULE, **_ROUNDS, **_SEED}, reading=flags.READING)
 def sample(
     request: Given,
     reading: Given,
@@ -72,40 +105,51 @@ def sample(
     size: Annotated[int | None, typer.Option(help="How many to draw.")] = None,
     out: Annotated[Path, typer.Option(help="The sheet to label.")] = Path("sample.csv"),
     extend: Annotated[Path | None, typer.Option(help="Add a batch to this draw's record.")] = None,
+    training: Training = None,
+    training_columns: flags.SecondColumns = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Draw the uniform sample to label, and record the draw."""
-    from .._workflows.sample import sample
+    """Draw the uniform sample to label, and record the draw. Training triples are left out."""
+    graph, costs = read_graph(pool, reading), []
 
-    drawn = sample(
-        read_graph(pool, reading), size, out, extend=extend, overwrite=overwrite, **request
+    def on_cost(cost: str) -> None:
+        _agree_to(cost)
+        costs.append(cost)
+
+    drawn = draw_sample(
+        graph,
+        size,
+        out,
+        extend=extend,
+        overwrite=overwrite,
+        training=second_graph(training, "training", training_columns, reading),
+        on_cost=on_cost,
+        **request,
     )
-    console.tell(*drawn.notes)
+    console.tell(*(note for note in drawn.notes if note not in costs))
     if as_json:
         record = {**asdict(drawn), "sheet": str(drawn.sheet), "record": str(drawn.record)}
         return console.emit({"size": len(record.pop("triples")), **record})
-    console.say(
-        f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} triples into {drawn.sheet}. Fill its "
-        "label column with yes, no or unsure, then run:",
-        "  "
-        + shlex.join(["pacbound", "audit", pool, "--draw", str(drawn.record)])
-        + " --all-accepted",
-        "Where the model rejects some triples, give its --threshold in place of --all-accepted.",
-    )
+    _show_next_step(drawn, pool, graph.scores is not None, reading)
 
 
 @with_flags(
-    options={**_AUDIT, **flags.DRAW, **flags.ASSUME, **flags.DELTA, **flags.SEED},
+    options={
+        **_AUDIT,
+        **flags.DRAW,
+        **flags.ANSWERED_FOR,
+        **flags.ASSUME,
+        **flags.DELTA,
+        **flags.SEED,
+    },
     reading=flags.READING,
 )
 def audit(
     options: Given,
     reading: Given,
     file: Annotated[str, typer.Argument(help="A table of head, relation, tail, score and label.")],
-    training: Annotated[
-        str | None, typer.Option(help="What the model learnt from.", metavar="FILE")
-    ] = None,
+    training: Training = None,
     training_columns: flags.SecondColumns = None,
     out: Out = None,
     report: Report = None,
@@ -113,14 +157,11 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Certify any model from its scores and a labelled sample. An empty label means unseen."""
-    from .._designs.audited import audit_task
-    from .._workflows.audit import apart_from_training, run_audit
-
     chosen = AuditOptions.of(options)
     check_outputs(out, report, overwrite)
     learnt = second_graph(training, "training", training_columns, reading)
     pool = read_graph(file, reading)
-    task = audit_task(apart_from_training(pool, learnt), chosen)
-    tell_unused(chosen, task.unused)
-    outcome = run_audit(task, chosen, AuditInputs(data=origin_of(pool)))
-    deliver(outcome, out, report, overwrite, as_json)
+    prepared = prepared_audit(pool, chosen, learnt)
+    spare_inputs(out, report, prepared.task.files)
+    tell_unused(chosen, prepared.task.unused)
+    deliver(run_audit(prepared, origin_of(pool)), out, report, overwrite, as_json)

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
@@ -27,11 +28,19 @@ def _stop(message: str, status: int = 2) -> NoReturn:
     raise typer.Exit(status)
 
 
+def _discard_output() -> None:
+    """What could not be written would fail once more, and noisily, when Python exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     """What a user can cause ends in one line, never in a traceback."""
 
     @functools.wraps(command)
-    def run(**values: Any) -> None:
+    def guarded(**values: Any) -> None:
         try:
             with spelled(flags.SPELLING):
                 command(**values)
@@ -40,9 +49,11 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             _stop("interrupted; earlier results are unchanged, and a sweep resumes", 130)
         except (InputError, ArithmeticError) as error:
             _stop(str(error))
-        except BrokenPipeError:
-            raise
+        except BrokenPipeError:  # the reader has gone, as `head` does
+            _discard_output()
+            raise typer.Exit(141) from None
         except OSError as error:
+            _discard_output()
             reason = error.strerror or str(error)
             _stop(f"{reason}: {error.filename}" if error.filename else reason)
         except (MemoryError, RuntimeError) as error:
@@ -50,7 +61,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
                 raise
             _stop("out of memory; use less data, a smaller --width or a smaller --batch-size")
 
-    return run
+    return guarded
 
 
 def _print_version(wanted: bool) -> None:
@@ -85,9 +96,12 @@ for _command in _COMMANDS:
     app.command()(_guarded(_command))
 
 
-def main() -> None:
+def run() -> None:
     keep_freed_memory()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # it was closed, and what is saved to files still counts
+            setattr(sys, name, open(os.devnull, "w", errors="backslashreplace"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     app(prog_name="pacbound")

@@ -17,6 +17,8 @@ def show_ladder(bounds: Mapping[str, BoundSummary]) -> None:
     if bounds:
         theorem = next(iter(bounds.values())).theorem
         console.table([f"Theorem {theorem}", "Gap", "Status"], statements.ladder_rows(bounds), [1])
+    if caption := statements.ladder_caption(bounds):
+        console.say(caption)
 
 
 def _show_breakdown(result: Certified) -> None:
@@ -42,7 +44,7 @@ def _show(result: Certified) -> None:
     _show_breakdown(result)
     show_ladder(result.bounds)
     console.say("", "Assumptions:", *(f"- {text}" for text in result.certificate.assumptions))
-    console.say(statements.SCOPE)
+    console.say(statements.scope(result))
 
 
 def deliver(

@@ -13,7 +13,7 @@ from .._settings.protocols import completed_spec
 from .._storage.folder import save_folder
 from . import console, flags
 from .flags import AsJson, Data, Given, Out, Overwrite, Report, flag, with_flags
-from .inputs import check_outputs, graph_from, second_graph, spec_from, tell_unused
+from .inputs import check_outputs, graph_from, second_graph, spare_inputs, spec_from, tell_unused
 from .progress import progress_bar
 from .results import deliver, show_ladder
 
@@ -21,7 +21,7 @@ _SHARED = {"model": flags.MODEL, "reading": flags.READING, "features": flags.FEA
 _METHOD = {"method": flag(str, f"{', '.join(METHODS)}. Default holdout.")}
 
 
-@with_flags(options={**_METHOD, **flags.DRAW, **flags.TRAINING}, **_SHARED)
+@with_flags(options={**_METHOD, **flags.DRAW, **flags.ANSWERED_FOR, **flags.TRAINING}, **_SHARED)
 def certify(
     options: Given,
     model: Given,
@@ -45,6 +45,7 @@ def certify(
     from .._workflows.certify import certify_task, checked_spec, inputs_of, run_certify
 
     spec, task = checked_spec(spec, chosen), certify_task(graph, candidates, chosen)
+    spare_inputs(out, report, task.files)
     tell_unused(chosen, task.unused)
     with progress_bar() as progress:
         outcome = run_certify(task, spec, chosen, inputs_of(graph, candidates), progress)
@@ -69,6 +70,7 @@ def train(
     from .._workflows.train import record_of, run_train, train_task
 
     spec, task = completed_spec(spec, chosen.protocol), train_task(graph, chosen)
+    spare_inputs(out, None, task.files)
     tell_unused(chosen, task.unused)
     with progress_bar() as progress:
         run = run_train(task, spec, chosen, progress)

@@ -1,32 +1,74 @@
-"""The labels that came back for a draw."""
+"""The labels that came back for a draw. Only what was filled in for the draw counts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from .._base.errors import InputError, shown
 from .._base.sheets import unguard
-from .._graphs.graph import UNLABELLED, UNSURE, Graph, Ids, locate, noted, where, with_source
+from .._base.spelling import option
+from .._graphs.graph import UNLABELLED, UNSURE, Graph, Ids, Mask, locate, noted, where, with_source
 from .._graphs.merging import renamed
 from .._readers.options import ReadOptions
 from .._readers.reading import as_graph
-from .._settings.options import DrawOptions
-from .draw import Draw, record_path, scores_fingerprint
+from .draw import Draw
+
+_KEEP_HEADER = "keep the header that the sheet came with: head,relation,tail,label,pacbound_format"
 
 
-def read_sheets(draw: Draw, options: DrawOptions, data: Graph) -> list[Graph]:
-    """The given sheets, or else those that the record names. They spell labels as `data` does."""
-    assert options.draw
-    folder = record_path(options.draw).parent
-    recorded = [folder / batch.sheet for batch in draw.batches if batch.sheet]
-    paths = options.sheets or [path for path in recorded if path.exists()]
-    reading = ReadOptions(labels=data.source.reading.get("labels"))
-    sheets = [as_graph(path, reading) for path in paths]
-    for sheet in sheets:
-        if not sheet.source.has_labels:
-            raise InputError(f"{sheet.name} has no label column; keep the header that it came with")
-    return sheets
+def refuse_doubtful_labels(table: Graph, remedy: str) -> None:
+    if table.source.labels_are_doubtful:
+        raise InputError(
+            f"{table.name} has no header, and its last column is 1 in every row: that may be a "
+            f"score or a sheet's format number, and no label; {remedy}"
+        )
+
+
+def read_sheet(path: Path, data: Graph) -> Graph:
+    """It spells labels as `data` does."""
+    try:
+        sheet = as_graph(path, ReadOptions(labels=data.source.reading.get("labels")))
+    except InputError as error:
+        if not path.is_file():
+            raise
+        raise InputError(f"{error}. If its first line is gone, {_KEEP_HEADER}") from None
+    if not sheet.source.has_labels:
+        raise InputError(f"{sheet.name} has no label column; {_KEEP_HEADER}")
+    refuse_doubtful_labels(sheet, _KEEP_HEADER)
+    return sheet
+
+
+def has_label(table: Graph) -> Mask:
+    """Without a label column every triple reads as true, though nobody said so."""
+    return (table.labels != UNLABELLED) & table.source.has_labels
+
+
+def answers_in_pool(pool: Graph, draw: Draw) -> Graph:
+    """The pool with those of its own labels that were filled in for the draw, and no others.
+
+    A column of a judge's verdicts, or of anything else, is known by two signs: it was there
+    before the draw, or it pays no heed to which triples were drawn.
+    """
+    is_drawn = np.zeros(len(pool), bool)
+    is_drawn[draw.rows()] = True
+    labelled, before = has_label(pool), draw.was_labelled()
+    was_replaced = (before & ~is_drawn).any() and not (labelled & ~is_drawn).any()
+    is_new = labelled if was_replaced else labelled & ~before
+    inside, outside = int((is_new & is_drawn).sum()), int((is_new & ~is_drawn).sum())
+    follows_draw = outside <= inside and 2 * outside < int((~is_drawn).sum())
+    counts = is_new & follows_draw
+    answers = replace(
+        pool, labels=np.where(counts, pool.labels, UNLABELLED).astype(np.int8), notes=()
+    )
+    if unused := int((labelled & ~counts).sum()):
+        note = (
+            f"{unused:,} labels in {pool.name} go unused: they were there before the draw, or "
+            "were given also to triples that were not drawn."
+        )
+        return noted(answers, note)
+    return answers
 
 
 def _sheet_rows(sheet: Graph, pool: Graph) -> Ids:
@@ -35,33 +77,61 @@ def _sheet_rows(sheet: Graph, pool: Graph) -> Ids:
     return np.where(rows >= 0, rows, locate(renamed(sheet, unguard, unguard), pool))
 
 
-def with_answers(pool: Graph, draw: Draw, sheets: Sequence[Graph]) -> Graph:
-    """Labels on the drawn rows alone, where one that is blank or missing becomes unsure."""
-    is_drawn = np.zeros(len(pool), bool)
-    is_drawn[draw.rows()] = True
-    labels, notes = np.full(len(pool), UNSURE, np.int8), draw.notes()
-    if pool.source.has_labels:
-        sheets = [pool, *sheets]
+def _refuse_unfilled(pool: Graph, sheets: Sequence[Graph], is_drawn: Mask, came_back: Mask) -> None:
+    """A blank sheet is harmless only where its triples' labels came another way."""
     for sheet in sheets:
         rows = _sheet_rows(sheet, pool)
-        answered = sheet.labels > UNLABELLED
-        counts = answered & (rows >= 0) & is_drawn[rows]
-        earlier = labels[rows]
-        if len(clash := np.flatnonzero(counts & (earlier != UNSURE) & (earlier != sheet.labels))):
+        rows = rows[(rows >= 0) & is_drawn[rows]]
+        if len(rows) and not came_back[rows].any():
             raise InputError(
-                f"{where(sheet, int(clash[0]))} labels {shown(sheet.names(clash[:1])[0])} "
+                f"{sheet.name} has no label at all; fill in the labels with yes, no or unsure and "
+                f"save it as CSV under that name, or pass the filled copy with {option('sheets')}"
+                + _on_own_labels(pool)
+            )
+    if came_back.any():
+        return
+    if sheets:
+        raise InputError(
+            f"{sheets[0].name} has no label for any drawn triple, so it seems to belong to "
+            "another draw; pass the record that was written with it"
+        )
+    raise InputError(
+        f"the sheet that the draw names is not beside its record; pass it with {option('sheets')}"
+        + _on_own_labels(pool)
+    )
+
+
+def _on_own_labels(pool: Graph) -> str:
+    if not has_label(pool).any():
+        return ""
+    return f". The labels in {pool.name} were not filled in for this draw, so they do not count"
+
+
+def with_answers(
+    pool: Graph, draw: Draw, sheets: Sequence[Graph], other_answers: Sequence[Graph]
+) -> Graph:
+    """Labels on the drawn rows alone, where one that is blank or missing becomes unsure."""
+    is_drawn, came_back = np.zeros(len(pool), bool), np.zeros(len(pool), bool)
+    is_drawn[draw.rows()] = True
+    labels, notes = np.full(len(pool), UNSURE, np.int8), []
+    for table in (*other_answers, *sheets):
+        if (table.labels == UNLABELLED).all():
+            continue
+        rows = _sheet_rows(table, pool)
+        in_draw, answered = (rows >= 0) & is_drawn[rows], table.labels > UNLABELLED
+        came_back[rows[in_draw & (table.labels != UNLABELLED)]] = True
+        counts, earlier = answered & in_draw, labels[rows]
+        if len(clash := np.flatnonzero(counts & (earlier != UNSURE) & (earlier != table.labels))):
+            raise InputError(
+                f"{where(table, int(clash[0]))} labels {shown(table.names(clash[:1])[0])} "
                 "otherwise than an earlier file does; settle which is right"
             )
-        labels[rows[counts]] = sheet.labels[counts]
-        if len(stray := np.flatnonzero(answered & ~counts)):
+        labels[rows[counts]] = table.labels[counts]
+        if len(stray := np.flatnonzero(answered & ~in_draw)):
             notes.append(
                 f"{len(stray):,} labels are for triples that were not drawn, and go unused; the "
-                f"first is on {where(sheet, int(stray[0]))}."
+                f"first is on {where(table, int(stray[0]))}."
             )
-    if draw.scores_sha256 and scores_fingerprint(pool) not in (None, draw.scores_sha256):
-        notes.append(
-            "The scores have changed since the draw. The limit holds only if the new model has "
-            "not seen the drawn labels."
-        )
+    _refuse_unfilled(pool, sheets, is_drawn, came_back)
     labels[~is_drawn] = UNLABELLED
     return noted(with_source(replace(pool, labels=labels), has_labels=True), *notes)

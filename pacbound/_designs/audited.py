@@ -1,57 +1,171 @@
 """The task of an audit, in which the model is given and only a threshold may be learnt."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from .._base.errors import InputError
 from .._base.spelling import command, option
 from .._graphs.graph import UNLABELLED, Graph
+from .._graphs.merging import refuse_overlap
 from .._graphs.randomness import Stream
 from .._graphs.splits import Split, cut, in_order
-from .._settings.options import AuditOptions
-from .answers import read_sheets, with_answers
+from .._settings.options import AuditOptions, names_no_rule
+from .answers import has_label, refuse_doubtful_labels
 from .design import Design, on_trust
-from .draw import draw_of
-from .task import Task
+from .draw import Draw
+from .drawn import Drawn, drawn_pool
+from .guards import pair_leak, score_leak
+from .task import Task, tries_premise
+from .training_data import check_names, refuse_marked
+
+_SAME_SCORES = "That is so for the scores: they are those that the draw recorded."
+_UNKNOWN_SCORES = "That the model has not seen those labels rests on your word."
+_FIXED_RULE = "That is so for the rule: the draw fixed it before any label was seen."
+_CHANGED_SCORES = (
+    "the scores have changed since the draw, so the model may have learnt the drawn labels. Draw "
+    "afresh, or give your word with --assume-frozen that it has not"
+)
 
 
-def _labelled(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
-    if options.draw:
-        draw = draw_of(options, graph)
-        sheets = read_sheets(draw, options, graph)
-        if not sheets and not graph.source.has_labels:
-            raise InputError(
-                f"the sheet that {options.draw} names is not beside it; pass it with "
-                f"{option('sheets')}"
-            )
-        return with_answers(graph, draw, sheets), draw.design()
-    if not graph.source.has_labels or (graph.labels == UNLABELLED).all():
+@dataclass(frozen=True)
+class Replay:
+    """How a saved audit was made: its unseen triples then, and the seed of its threshold's rows."""
+
+    unseen: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """`options` has the draw's rule and seed. `training_leak` is what the training data showed."""
+
+    task: Task
+    options: AuditOptions
+    draw: Draw | None
+    training_leak: str | None = None
+
+
+def _is_recorded_rule(options: AuditOptions, draw: Draw) -> bool:
+    rule = options.threshold, options.all_accepted
+    return draw.has_rule and rule == (draw.threshold, draw.all_accepted)
+
+
+def _under_draw(options: AuditOptions, draw: Draw) -> AuditOptions:
+    """The draw's seed chooses the rows for a fitted threshold, so that no other can be tried."""
+    options = AuditOptions.of(options, seed=draw.seed)
+    if not draw.has_rule:
+        return options
+    if names_no_rule(options):
+        return AuditOptions.of(options, threshold=draw.threshold, all_accepted=draw.all_accepted)
+    if not _is_recorded_rule(options, draw) and options.tries == 1:
+        fixed = option("all_accepted", True)
+        if not draw.all_accepted:
+            fixed = option("threshold", draw.threshold)
+        raise InputError(
+            f"the draw fixed the rule at {fixed}; omit yours, or pay for each rule that you try, "
+            f"as in {option('tries', 2)}"
+        )
+    return options
+
+
+def _on_users_word(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
+    if not has_label(graph).any():
         raise InputError(
             f"no row of {graph.name} has a label; draw some with {command('sample')}, label "
             f"them, and pass the record with {option('draw')}"
         )
-    return graph, on_trust(options.assume_uniform, options.delta)
+    refuse_doubtful_labels(graph, "add a header that names its columns")
+    refuse_marked(graph, f"remove those rows, or let {command('sample')} leave them out")
+    return in_order(graph), on_trust(options.assume_uniform, options.delta)
 
 
-def audit_task(graph: Graph, options: AuditOptions) -> Task:
+def _split(pool: Graph, options: AuditOptions) -> Split:
     """The support is the labelled rows on which a threshold is to be fitted, if one is."""
+    labelled = np.flatnonzero(pool.labels != UNLABELLED)
+    unseen = np.flatnonzero(pool.labels == UNLABELLED)
+    if not len(labelled):
+        raise InputError(f"every drawn triple of {pool.name} is a training triple; draw afresh")
+    if not names_no_rule(options):
+        return Split(labelled[:0], labelled, unseen)
+    shuffled = Stream(options.seed, "threshold").shuffled(labelled)
+    support, checked = cut(shuffled, options.threshold_share)
+    if not len(support) or not len(checked):
+        raise InputError(
+            f"{len(labelled)} labelled rows are too few to fit a threshold; pass "
+            f"{option('threshold')}"
+        )
+    return Split(support, checked, unseen)
+
+
+def _with_model_premises(task: Task, options: AuditOptions, drawn: Drawn | None) -> Task:
+    """Was the model, and its rule, fixed before the labels? A draw can vouch for both."""
+    if drawn is None:
+        return task.resting_on(_UNKNOWN_SCORES, tries_premise(options.tries, "model and rule"))
+    task = task.breached_by(drawn.breach(options))
+    uses_scores = task.pool.scores is not None and (not options.all_accepted or options.max_error)
+    if uses_scores and drawn.scores_changed is False:
+        task = task.resting_on(_SAME_SCORES)
+    elif uses_scores:
+        if drawn.scores_changed and not options.assume_frozen:
+            task = task.breached_by(_CHANGED_SCORES)
+        task = task.resting_on(_UNKNOWN_SCORES).breached_by(score_leak(task))
+    if _is_recorded_rule(options, drawn.draw):
+        task = task.resting_on(_FIXED_RULE, tries_premise(options.tries, "draw"))
+    else:
+        task = task.resting_on(tries_premise(options.tries, "rule and draw"))
+    return task.resting_on(*drawn.premises)
+
+
+def audit_of(graph: Graph, options: AuditOptions, replay: Replay | None = None) -> Audit:
+    drawn, unused = None, {}
+    if options.draw:
+        drawn = drawn_pool(graph, options, unseen=replay.unseen if replay else None)
+        options = _under_draw(options, drawn.draw)
+    if replay:
+        options = AuditOptions.of(options, seed=replay.seed)
     if graph.scores is None and not options.all_accepted:
         raise InputError(
             f"{graph.name} has no score column; call it score in the header, or pass "
             f"{option('all_accepted', True)} if the model accepts every triple in it"
         )
-    pool, design = _labelled(in_order(graph), options)
-    labelled = np.flatnonzero(pool.labels != UNLABELLED)
-    unseen, unused = np.flatnonzero(pool.labels == UNLABELLED), {}
-    if options.threshold is None and not options.all_accepted:
-        shuffled = Stream(options.seed, "threshold").shuffled(labelled)
-        support, checked = cut(shuffled, options.threshold_share)
-        if not len(support) or not len(checked):
-            raise InputError(
-                f"{len(labelled)} labelled rows are too few to fit a threshold; pass "
-                f"{option('threshold')}"
-            )
-    else:
-        support, checked = labelled[:0], labelled
+    pool, design = (drawn.pool, drawn.draw.design()) if drawn else _on_users_word(graph, options)
+    if not names_no_rule(options):
         unused["threshold_share"] = "no threshold is fitted"
     description = f"{graph.name}, {len(pool):,} triples as given"
-    return Task(pool, description, Split(support, checked, unseen), design, pool.notes, unused)
+    if len(pool) < len(graph):
+        description = f"{graph.name}, the {len(pool):,} triples that the model was not trained on"
+    task = Task(
+        pool,
+        description,
+        _split(pool, options),
+        design,
+        pool.notes,
+        unused,
+        tries=options.tries,
+        is_refitted=names_no_rule(options),
+        files=(*graph.source.files, *(drawn.files if drawn else ())),
+    )
+    return Audit(_with_model_premises(task, options, drawn), options, drawn.draw if drawn else None)
+
+
+def with_leak(audit: Audit, leak: str | None) -> Audit:
+    return replace(audit, task=audit.task.breached_by(leak), training_leak=leak)
+
+
+def apart_from_training(audit: Audit, training: Graph | None) -> Audit:
+    if training is None:
+        return audit
+    task = audit.task
+    notes = check_names(training, task.pool)
+    remedy = (
+        f"the model has seen them, so give the training triples to {command('sample')}, which "
+        "leaves them out"
+    )
+    refuse_overlap(task.pool, training, remedy)
+    task = replace(
+        task,
+        notes=(*task.notes, *(notes or [f"No triple is also in {training.name}."])),
+        files=(*task.files, *training.source.files),
+    )
+    return with_leak(replace(audit, task=task), pair_leak(task, training))

@@ -12,9 +12,9 @@ from .._graphs.negatives import with_negatives
 from .._graphs.randomness import Stream
 from .._graphs.splits import Split, checked_split, given_split, in_order
 from .._settings.options import CandidateOptions
-from .answers import read_sheets, with_answers
 from .design import on_trust
-from .draw import draw_of
+from .drawn import drawn_pool
+from .guards import pair_leak, with_pair_test
 from .labelled import unused_with
 from .task import Task
 
@@ -63,7 +63,7 @@ def _given_task(graph: Graph, candidates: Graph | None, options: CandidateOption
     if candidates:
         description += f" from {candidates.name}"
     design = on_trust(options.assume_uniform, options.delta)
-    return Task(pool, description, split, design, pool.notes, unused_with(graph))
+    return with_pair_test(Task(pool, description, split, design, pool.notes, unused_with(graph)))
 
 
 def _with_background(
@@ -78,16 +78,13 @@ def _with_background(
     return replace(pool, labels=np.concatenate([sample.labels, pool.labels[len(sample) :]]))
 
 
-def _drawn_task(graph: Graph, candidates: Graph, options: CandidateOptions) -> Task:
+def _drawn_task(
+    graph: Graph, candidates: Graph, options: CandidateOptions, unseen: int | None
+) -> Task:
     """Labelled triples outside the pool are the support; without any, part of the draw is."""
-    candidates = in_order(candidates)
-    draw = draw_of(options, candidates)
-    rows = locate(graph, candidates)
-    undrawn = subset(graph, (rows >= 0) & ~np.isin(rows, draw.rows()))
-    refuse_overlap(undrawn, candidates, "they were not drawn, so they must be unseen; remove them")
-    answers_in_data = replace(subset(graph, rows >= 0), notes=())
-    sample = with_answers(candidates, draw, [*read_sheets(draw, options, graph), answers_in_data])
-    background = subset(graph, (rows < 0) & (graph.labels > UNLABELLED))
+    drawn = drawn_pool(candidates, options, graph, unseen)
+    sample = drawn.pool
+    background = subset(graph, (locate(graph, sample) < 0) & (graph.labels > UNLABELLED))
     pool = _with_background(graph, sample, background, options)
 
     is_drawn, unused = sample.labels != UNLABELLED, unused_with(background)
@@ -99,11 +96,29 @@ def _drawn_task(graph: Graph, candidates: Graph, options: CandidateOptions) -> T
     else:
         split = given_split(pool, is_drawn, options.support_share, options.seed)
         unused["negatives"] = "the drawn triples are the only labelled ones"
-    description = f"{candidates.name}, {len(sample):,} triples of which {draw.size:,} were drawn"
-    return Task(pool, description, split, draw.design(), pool.notes, unused)
+    description = f"{sample.name}, {len(sample):,} triples of which {is_drawn.sum():,} were drawn"
+    task = Task(
+        pool,
+        description,
+        split,
+        drawn.draw.design(),
+        pool.notes,
+        unused,
+        is_refitted=not len(background),
+        premises=drawn.premises,
+        breach=drawn.breach(options),
+        files=drawn.files,
+    )
+    if not len(background):
+        return task
+    premise = f"That the other triples of {graph.name} owe nothing to the draw rests on your word."
+    return task.resting_on(premise).breached_by(pair_leak(task, background))
 
 
-def candidate_task(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Task:
+def candidate_task(
+    graph: Graph, candidates: Graph | None, options: CandidateOptions, unseen: int | None = None
+) -> Task:
+    """`unseen` goes back to the stage of a draw that left so many triples unseen."""
     if options.keep_split:
         raise InputError(
             f"{option('keep_split')} is for a published split; omit it with unlabelled triples"
@@ -114,4 +129,4 @@ def candidate_task(graph: Graph, candidates: Graph | None, options: CandidateOpt
         raise InputError(
             f"{option('draw')} needs the pool that was sampled; pass it with {option('unlabelled')}"
         )
-    return _drawn_task(graph, candidates, options)
+    return _drawn_task(graph, candidates, options, unseen)

@@ -1,25 +1,36 @@
 """The record of a uniform draw."""
 
+import base64
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .._base import limits
 from .._base.documents import read_stored, stamp, unstamped
 from .._base.errors import InputError
-from .._base.records import Delta, Record, Seed, Size, record_from_file
-from .._base.spelling import option_name
+from .._base.numbers import confidence_text
+from .._base.records import Delta, Real, Record, Seed, Size, record_from_file
 from .._base.writing import PathLike, strict_json
-from .._certificates.rounds import level_and_delta
-from .._graphs.graph import Graph, Ids, fingerprint
+from .._certificates.rounds import Price, price_of
+from .._graphs.graph import Graph, Ids, Mask, fingerprint
 from .._graphs.randomness import Stream
-from .._settings.options import DrawOptions
 from .design import Design, RecordedDraw, Unknown
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Rounds = Annotated[Size, Field(le=limits.ROUNDS)]
+
+
+def packed(marks: Mask) -> str:
+    """A bit per triple of the pool, as text; empty where none is set."""
+    return base64.b64encode(np.packbits(marks).tobytes()).decode() if marks.any() else ""
+
+
+def _unpacked(text: str | None, size: int) -> Mask:
+    if not text:
+        return np.zeros(size, bool)
+    return np.unpackbits(np.frombuffer(base64.b64decode(text), np.uint8), count=size).astype(bool)
 
 
 class DrawnBatch(Record):
@@ -30,7 +41,10 @@ class DrawnBatch(Record):
 
 
 class Draw(Record):
-    """The drawn triples are the first of the pool in an order that seed and pool determine."""
+    """The drawn triples are the first of the pool in an order that seed and pool determine.
+
+    The fields with defaults came with version 2, and the defaults say that nothing is known.
+    """
 
     pool_sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     pool_size: Size
@@ -39,37 +53,85 @@ class Draw(Record):
     delta: Delta
     rounds: Rounds
     batches: Annotated[tuple[DrawnBatch, ...], Field(min_length=1)]
+    seed_was_fresh: bool = False
+    # An earlier record with the same pool and seed, whose labels had been filled in.
+    repeats: str | None = None
+    # The rule, if it was fixed before any label.
+    threshold: Real | None = None
+    all_accepted: bool = False
+    # Packed marks: the known facts that could not be drawn, and the rows that had labels already.
+    left_out: str | None = None
+    labelled_before: str | None = None
+
+    @model_validator(mode="after")
+    def _check_marks(self) -> Self:
+        for text in (self.left_out, self.labelled_before):
+            if text and len(base64.b64decode(text, validate=True)) != (self.pool_size + 7) // 8:
+                raise ValueError("left_out and labelled_before need a bit for each triple")
+        return self
 
     @property
     def size(self) -> int:
         return sum(batch.size for batch in self.batches)
 
+    @property
+    def has_rule(self) -> bool:
+        return self.all_accepted or self.threshold is not None
+
+    def is_left_out(self) -> Mask:
+        return _unpacked(self.left_out, self.pool_size)
+
+    def was_labelled(self) -> Mask:
+        return _unpacked(self.labelled_before, self.pool_size)
+
+    def candidates(self) -> int:
+        """How many triples could be drawn."""
+        return self.pool_size - int(self.is_left_out().sum())
+
     def rows(self) -> Ids:
         """Positions in the pool's canonical order, as they were drawn."""
         stream = Stream(self.seed, "draw", salt=int(self.pool_sha256[:15], 16))
-        return stream.shuffled(np.arange(self.pool_size))[: self.size]
+        order = stream.shuffled(np.arange(self.pool_size))
+        return order[~self.is_left_out()[order]][: self.size]
+
+    def price(self, more: int = 0) -> Price:
+        """Now, or after a batch of `more`."""
+        sizes = [batch.size for batch in self.batches]
+        return price_of(self.delta, self.rounds, [*sizes, more] if more else sizes)
 
     def design(self) -> Design:
-        level, delta = level_and_delta(self.delta, self.rounds, [x.size for x in self.batches])
-        if delta >= 1:
+        price = self.price()
+        if price.delta >= 1:
             reason = "the draw was extended so often that no confidence is left; draw afresh"
-            return Unknown(delta, level, reason)
-        return RecordedDraw(delta, level)
+            return Unknown(price, reason)
+        return RecordedDraw(price)
 
-    def notes(self) -> list[str]:
-        delta, planned, notes = self.design().delta, self.batches[0].size, []
-        if self.rounds > 1:
-            notes.append(f"The draw's {self.rounds} rounds share delta.")
+    def cost(self) -> str:
+        """In words, what leaving the plan costs. Empty within it."""
+        delta, planned, costs = self.price().delta, self.batches[0].size, []
         if delta > self.delta:
-            notes.append(
-                f"The draw went beyond its plan ({self.rounds} × {planned:,} triples), so delta is "
-                f"{delta:g}, not {self.delta:g}."
+            costs.append(
+                f"The draw goes beyond its plan ({self.rounds} × {planned:,} triples), so its "
+                f"confidence is {confidence_text(delta)}, not {confidence_text(self.delta)}."
             )
         if self.size % planned:
-            notes.append(
+            costs.append(
                 f"{self.size:,} is no multiple of the first batch, {planned:,}, so the limit must "
                 f"hold at every size, and is wider; {-self.size % planned:,} more would mend that."
             )
+        return " ".join(costs)
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.left_out:
+            known = self.pool_size - self.candidates()
+            notes.append(
+                f"{known:,} triples that the model was trained on are left out of the pool."
+            )
+        if self.rounds > 1:
+            notes.append(f"The draw's {self.rounds} rounds share delta.")
+        if cost := self.cost():
+            notes.append(cost)
         return notes
 
     def to_json(self) -> str:
@@ -82,31 +144,29 @@ def record_path(path: PathLike) -> Path:
     return path if path.suffix == ".json" or not path.name else path.with_suffix(".draw.json")
 
 
+def sheet_paths(draw: Draw, record: PathLike) -> list[Path]:
+    folder = record_path(record).parent
+    return [folder / batch.sheet for batch in draw.batches if batch.sheet]
+
+
 def scores_fingerprint(pool: Graph) -> str | None:
     return None if pool.scores is None else fingerprint(pool, np.nan_to_num(pool.scores))
 
 
-def read_draw(path: PathLike, pool: Graph) -> Draw:
-    path = record_path(path)
+def read_record(path: Path) -> Draw:
     fields = unstamped(read_stored(path, "draw", FORMAT_VERSION))
-    draw = record_from_file(Draw, fields, f"{path} is damaged")
+    return record_from_file(Draw, fields, f"{path} is damaged")
+
+
+def read_draw(path: PathLike, pool: Graph) -> Draw:
+    """The record, which must be of this pool."""
+    path = record_path(path)
+    draw = read_record(path)
     if (draw.pool_sha256, draw.pool_size) != (fingerprint(pool), len(pool)):
         raise InputError(
             f"{path} records a draw from another pool: {draw.pool_size:,} triples, which are not "
             f"the {len(pool):,} of {pool.name}; pass the file that was sampled, or sample this one"
         )
-    if draw.size >= len(pool):
+    if draw.size >= draw.candidates():
         raise InputError(f"{path} is damaged: it draws {draw.size:,} of {len(pool):,} triples")
-    return draw
-
-
-def draw_of(options: DrawOptions, pool: Graph) -> Draw:
-    """The draw that the options name, unless they contradict it."""
-    assert options.draw
-    draw = read_draw(options.draw, pool)
-    if "delta" in options.model_fields_set and options.delta != draw.delta:
-        raise InputError(
-            f"{option_name('delta')} was fixed at {draw.delta:g} by the draw, got "
-            f"{options.delta:g}; omit it"
-        )
     return draw

@@ -4,17 +4,30 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.spelling import option
+from .._certificates.rounds import single_look
 from .._graphs.graph import UNLABELLED, Graph
 from .._graphs.randomness import Stream
 from .._graphs.splits import TRAIN_SHARE, Split, drawn_split, given_split, labelled_pool
 from .._settings.options import TrainOptions
-from .design import Design, OwnSplit, on_trust
+from .design import Design, OwnSplit, Unknown, on_trust
+from .guards import with_pair_test
 from .task import Task
 
 _PUBLISHED_SPLIT = (
     "a published split is seldom a uniform draw. Omit --keep-split, or give your word with "
     "--assume-uniform"
 )
+_FOLLOW_PARENTS = (
+    "each generated false triple goes where the true one that it was made from is, so a kept "
+    "split is no uniform draw, whatever its true triples are. Let pacbound draw the split, or give "
+    "false triples of your own"
+)
+
+
+def _kept_design(graph: Graph, options: TrainOptions) -> Design:
+    if not graph.negatives:
+        return Unknown(single_look(options.delta), _FOLLOW_PARENTS)
+    return on_trust(options.assume_uniform, options.delta, _PUBLISHED_SPLIT)
 
 
 def unused_with(graph: Graph) -> dict[str, str]:
@@ -27,7 +40,7 @@ def labelled_task(graph: Graph, options: TrainOptions) -> Task:
     design: Design
     if in_train is not None and (options.keep_split or options.protocol == "paper"):
         split = given_split(pool, in_train, options.support_share, options.seed)
-        design = on_trust(options.assume_uniform, options.delta, _PUBLISHED_SPLIT)
+        design = _kept_design(graph, options)
         note = "The given split was kept."
     elif options.keep_split:
         raise InputError(
@@ -36,12 +49,13 @@ def labelled_task(graph: Graph, options: TrainOptions) -> Task:
         )
     else:
         split = drawn_split(pool, options.support_share, options.seed)
-        design = OwnSplit(options.delta)
+        design = OwnSplit(single_look(options.delta))
         note = f"pacbound drew the split uniformly, from seed {options.seed}"
         if in_train is not None:
             note += ", with the sizes of the given one; --keep-split uses that"
         note += "."
-    return Task(pool, description, split, design, (*pool.notes, note), unused_with(graph))
+    task = Task(pool, description, split, design, (*pool.notes, note), unused_with(graph))
+    return with_pair_test(task)
 
 
 def paper_task(graph: Graph, options: TrainOptions) -> Task:
@@ -56,11 +70,11 @@ def paper_task(graph: Graph, options: TrainOptions) -> Task:
     design: Design
     if pool.source.in_train is None:
         in_train = np.arange(len(pool)) < round(TRAIN_SHARE * len(pool))
-        design = OwnSplit(options.delta)
+        design = OwnSplit(single_look(options.delta))
         unused["keep_split"] = f"{graph.name} has no split to keep"
     else:
         in_train = pool.source.in_train[order]
-        design = on_trust(options.assume_uniform, options.delta)
+        design = _kept_design(graph, options)
     if in_train.all() or not in_train.any():
         raise InputError(f"{graph.name} is too small to split: it has {len(pool)} triples")
     split = Split(support=order[:0], checked=order[in_train], unseen=order[~in_train])

@@ -1,22 +1,30 @@
 """What is to be certified: a pool, its split, and the design that chose the checked triples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from .._base.errors import InputError
-from .._certificates.shift import clear_shift
 from .._graphs.graph import FALSE, TRUE, Graph, Ids, Mask, fingerprint, translate
 from .._graphs.splits import Split
-from .._scorers.scorer import Scorer
-from .design import Design, Unknown, UsersWord
+from .design import Design, Unknown
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`unused` names the options that this task has no use for, each with the reason."""
+    """Beside the pool, its split and its design:
+
+    Attributes:
+        unused: The options that this task has no use for, each with the reason.
+        tries: How many attempts share δ.
+        is_refitted: The model learns from part of the draw, and so changes as the draw grows.
+        premises: Sentences on why the model is taken to be fixed without the checked labels.
+        breach: Why it is not, which withholds every guarantee.
+        files: The inputs, which no output may replace.
+    """
 
     pool: Graph
     description: str
@@ -24,6 +32,43 @@ class Task:
     design: Design
     notes: tuple[str, ...]
     unused: Mapping[str, str] = field(default_factory=dict)
+    tries: int = 1
+    is_refitted: bool = False
+    premises: tuple[str, ...] = ()
+    breach: str | None = None
+    files: tuple[Path, ...] = ()
+
+    @property
+    def delta(self) -> float:
+        """A limit that is computed at one of the two levels below fails with this chance."""
+        return self.design.price.delta
+
+    @property
+    def level_for_any_model(self) -> float:
+        return self.design.price.any_model / self.tries
+
+    @property
+    def holdout_level(self) -> float:
+        if self.is_refitted:
+            return self.level_for_any_model
+        return self.design.price.fixed_model / self.tries
+
+    def resting_on(self, *premises: str) -> "Task":
+        return replace(self, premises=(*self.premises, *premises))
+
+    def breached_by(self, reason: str | None) -> "Task":
+        return replace(self, breach=self.breach or reason)
+
+    def why_unproven(self, valid_under: Collection[type[Design]]) -> str | None:
+        """The one judge of every guarantee: None if a limit for these designs is proven here.
+
+        A design must be listed by its own type, so that a new one never inherits a guarantee.
+        """
+        if type(self.design) in valid_under:
+            return self.breach
+        if isinstance(self.design, Unknown):
+            return self.design.reason
+        return f"this limit is not known to hold under the design {type(self.design).__name__}"
 
     @cached_property
     def signs(self) -> Ids:
@@ -58,20 +103,13 @@ def data_fingerprint(task: Task) -> str:
     return fingerprint(pool, pool.labels, parts, *scores)
 
 
-def after_shift_test(task: Task, model: Scorer | None) -> Task:
-    """Where uniformity rests on the user's word, a clear shift overrules it.
-
-    `model` must have seen no checked label, or its scores would differ in any split.
-    """
-    design = task.design
-    if not isinstance(design, UsersWord):
-        return task
-    scores = None if model is None else model.score(task.pool)[task.covered]
-    shift = clear_shift(task.is_checked, task.pool.triples[task.covered, 1], scores)
-    if shift is None:
-        return task
-    reason = (
-        f"the checked and the unseen triples differ clearly in their {shift}, so the checked ones "
-        "are no uniform draw. Draw them with `pacbound sample`"
+def tries_premise(tries: int, what: str) -> str:
+    if tries == 1:
+        return (
+            f"That this is the only {what} that you tried rests on your word; --tries K pays for "
+            "keeping the best of K."
+        )
+    return (
+        f"{tries:,} tries share delta. That there were no more, and that none was made to suit the "
+        "checked labels, rests on your word."
     )
-    return replace(task, design=Unknown(design.delta, design.level, reason))

@@ -38,6 +38,13 @@ _OWN_MATRICES = Assumption(
     "NOT MET: the statistics must describe the general form; ask for them with form='explicit'.",
     is_met=False,
 )
+_NOT_UNIFORM = Assumption(
+    "NOT MET: the training triples are not known to be a uniform draw.", is_met=False
+)
+_NO_MAIN_TERM = Assumption(
+    "NOT MET: without a layer the printed main term is 0, so its small value says nothing.",
+    is_met=False,
+)
 _TRAINING_GRAPH = Assumption(
     "NOT MET: the message-passing graph must be built without the training triples.", is_met=False
 )
@@ -52,7 +59,7 @@ class Bound:
         form: "paper", "explicit", "layerwise" or "sampled".
         gap: Rounded up; inf beyond the range of a float.
         log10_gap: Its logarithm, which is always finite.
-        vacuous: It is no better than what holds for free.
+        vacuous: It is no better than what holds for free, or it is the printed form at L = 0.
         proven: Every assumption that pacbound can judge is met.
         delta: The chance that it fails.
         assumptions: What it rests on, in words.
@@ -165,6 +172,10 @@ def _assumptions(form: str, stats: SampleStats) -> list[Assumption]:
         assumptions += [_ACTIVATIONS, _GRAPH if stats.independent_graph else _TRAINING_GRAPH]
     if stats.own_matrices and form != "paper":
         assumptions.append(_OWN_MATRICES)
+    if not stats.layers and form == "paper":
+        assumptions.append(_NO_MAIN_TERM)
+    if not stats.uniform:
+        assumptions.append(_NOT_UNIFORM)
     return assumptions
 
 
@@ -192,7 +203,7 @@ def make_bound(
         form=form,
         gap=float_above(terms["gap"]),
         log10_gap=float_above(mp.log10(terms["gap"])),
-        vacuous=not is_informative,
+        vacuous=not is_informative or _NO_MAIN_TERM in assumptions,
         proven=all_met(assumptions),
         delta=stats.delta,
         assumptions=texts_of(assumptions),

@@ -60,6 +60,7 @@ class Stats(SampleStats):
         independent_graph: The message-passing graph was built without the training triples.
         own_matrices: The numbers describe a named model's factors, not its general form, so no
             bound from them is proven.
+        uniform: The training triples are a uniform draw from the pool. If not, none is proven.
 
     Examples:
         >>> stats = pacbound.Stats(
@@ -83,6 +84,7 @@ class Stats(SampleStats):
     lipschitz_psi: Positive = 1.0
     independent_graph: bool = False
     own_matrices: bool = False
+    uniform: bool = True
 
     @model_validator(mode="after")
     def _check_diffusion(self) -> Self:

@@ -22,5 +22,6 @@ symbols = SimpleNamespace(
     margin_loss=Symbol("L_gamma", nonnegative=True),
     independent_graph=Symbol("independent_graph"),
     own_matrices=Symbol("own_matrices"),
+    uniform=Symbol("uniform"),
     kl=Symbol("KL", nonnegative=True),
 )

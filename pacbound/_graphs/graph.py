@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,12 @@ Rows = slice | Ids | Mask | list[int]
 class Source:
     """Where a graph's rows came from.
 
-    `origin` and `reading` are what it takes to read them again, and `unused` names the reading
-    options that such a source has no use for. `lines` and `in_train` have an entry per row.
+    `origin` and `reading` are what it takes to read them again, `files` are all that were read,
+    and `unused` names the reading options that such a source has no use for. The labels are
+    doubtful where a column without a header holds nothing but 1.
+
+    The last three have an entry per row: its line, whether a published split has it for training,
+    and whether the table's own in_training column marks it.
     """
 
     origin: str = ""
@@ -29,8 +34,11 @@ class Source:
     unused: Mapping[str, str] = field(default_factory=dict)
     has_header: bool = False
     has_labels: bool = True
+    labels_are_doubtful: bool = False
+    files: tuple[Path, ...] = ()
     lines: Ids | None = None
     in_train: Mask | None = None
+    seen_by_model: Mask | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +101,10 @@ def with_source(graph: Graph, **changes: Any) -> Graph:
     return replace(graph, source=replace(graph.source, **changes))
 
 
+def with_files(graph: Graph, *paths: Path) -> Graph:
+    return with_source(graph, files=(*graph.source.files, *(path.resolve() for path in paths)))
+
+
 def with_scores(graph: Graph, scores: Scores) -> Graph:
     """The scores are not in the graph's file, so that file no longer counts as its origin."""
     return with_source(replace(graph, scores=scores), origin="")
@@ -108,8 +120,19 @@ def subset(graph: Graph, rows: Rows) -> Graph:
         triples=graph.triples[rows],
         labels=graph.labels[rows],
         scores=chosen(graph.scores),
-        source=replace(source, lines=chosen(source.lines), in_train=chosen(source.in_train)),
+        source=replace(
+            source,
+            lines=chosen(source.lines),
+            in_train=chosen(source.in_train),
+            seen_by_model=chosen(source.seen_by_model),
+        ),
     )
+
+
+def marked_as_training(graph: Graph) -> Mask:
+    """By the table's own in_training column, as PyKEEN writes it."""
+    marks = graph.source.seen_by_model
+    return np.zeros(len(graph), bool) if marks is None else marks
 
 
 def where(graph: Graph, row: int) -> str:

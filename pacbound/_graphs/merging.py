@@ -101,5 +101,6 @@ def joined(
         source=Source(
             has_header=any(part.source.has_header for part in parts),
             has_labels=any(part.source.has_labels for part in parts),
+            files=tuple(file for part in parts for file in part.source.files),
         ),
     )

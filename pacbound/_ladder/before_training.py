@@ -14,6 +14,7 @@ from .._readers.reading import as_graph
 from .._settings.options import TrainOptions
 from .._settings.protocols import paper_edges
 from .._settings.spec import ModelSpec, layout_of
+from .evidence import THEOREM_DESIGNS
 from .layout_stats import layout_fields
 
 
@@ -31,6 +32,7 @@ def task_stats(task: Task, spec: ModelSpec, margin: float, form: str, delta: flo
         train_size=len(train),
         total_size=len(pool),
         delta=delta,
+        uniform=task.why_unproven(THEOREM_DESIGNS) is None,
         **layout_fields(layout, form),
     )
 
@@ -49,7 +51,8 @@ def graph_stats(
         spec: The model. It must set `norm`.
         margin: γ.
         form: That of the bound which they are for. A named model has other N_w and s in each.
-        options: Sets delta, the seed and the kind of generated false triples.
+        options: Sets delta, the seed and the kind of generated false triples. For a folder's own
+            split, `assume_uniform` gives your word that it is a uniform draw.
 
     Returns:
         The statistics, for `td_bound` or `sm_bound`.

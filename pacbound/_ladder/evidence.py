@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._base.records import Count, Delta, Positive, Record, Share
-from .._designs.design import UNIFORM_DESIGNS, why_unproven
+from .._designs.design import UNIFORM_DESIGNS
 from .._designs.task import Task
 from .._graphs.graph import Scores
 
@@ -48,7 +48,7 @@ def evidence_of(task: Task, margins: Scores, margin: float, independent_graph: b
         margin=margin,
         margin_loss=float(np.mean(~(signed > margin))),
         train_error=float(np.mean(~(signed > 0))),
-        delta=task.design.level,
+        delta=task.level_for_any_model,
         independent_graph=independent_graph,
-        uniform=why_unproven(task.design, THEOREM_DESIGNS) is None,
+        uniform=task.why_unproven(THEOREM_DESIGNS) is None,
     )

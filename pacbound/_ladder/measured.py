@@ -16,10 +16,6 @@ from .._formulas.stats import Stats, sizes_suffice
 from .evidence import Evidence
 from .layout_stats import SAFETY, diffusion_of, layout_fields
 
-_NOT_UNIFORM = Assumption(
-    "NOT MET: the training triples are not known to be a uniform draw.", is_met=False
-)
-
 
 @dataclass(frozen=True, eq=False)
 class Measured:
@@ -43,7 +39,7 @@ class Measured:
         return Stats(
             max_norm=max(largest * SAFETY, sys.float_info.min),
             **layout_fields(self.model.layout, form),
-            **self.evidence.model_dump(exclude={"train_error", "uniform"}),
+            **self.evidence.model_dump(exclude={"train_error"}),
         )
 
     @cached_property
@@ -79,12 +75,9 @@ class Measured:
     def bound_from(
         self, form: str, inputs: Values, more_assumptions: Sequence[Assumption] = ()
     ) -> Bound:
-        assumptions = list(more_assumptions)
-        if not self.evidence.uniform:
-            assumptions.append(_NOT_UNIFORM)
         stats = self.stats("paper" if form == "paper" else "explicit")
         theorem = self.model.layout.decoder.family
-        return make_bound(theorem, form, stats, inputs, self.evidence.train_error, assumptions)
+        return make_bound(theorem, form, stats, inputs, self.evidence.train_error, more_assumptions)
 
     def bound(self, form: str) -> Bound:
         """The paper, explicit or layerwise form."""

@@ -44,7 +44,8 @@ class CarryOver(Method):
             unseen_limit=share_above(most, len(unseen)),
             unseen_errors=most,
             draw=UNIFORM_DRAW,
-            other_assumptions=(_FROZEN_FIRST, RIGHT_LABELS),
+            frozen=_FROZEN_FIRST,
+            other_assumptions=(RIGHT_LABELS,),
             terms={
                 "checked_errors": first_bound.errors,
                 "first_errors": first_bound.unseen_errors,

@@ -100,12 +100,14 @@ class Limit:
     """A method's limit, before anything is said of whether it is proven.
 
     `draw` is the assumption on how the checked triples were chosen, which the design answers.
+    `frozen` is the one on what was fixed without their labels, which the task's premises answer.
     """
 
     predictor: str
     unseen_limit: float
     unseen_errors: int | None
     draw: str
+    frozen: str
     other_assumptions: tuple[str, ...]
     terms: dict[str, int | float]
 

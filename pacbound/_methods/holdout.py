@@ -33,10 +33,18 @@ class Holdout(Method):
         errors = errors_of(task, margins)
         checked_errors = errors[task.split.checked]
         bound = holdout_of(task, int(checked_errors.sum()))
-        draw, *others = bound.assumptions
+        draw, frozen, *others = bound.assumptions
         terms: dict[str, int | float] = {"checked_errors": bound.errors}
         return Finding(
-            Limit(self.covers, bound.unseen_limit, bound.unseen_errors, draw, tuple(others), terms),
+            Limit(
+                self.covers,
+                bound.unseen_limit,
+                bound.unseen_errors,
+                draw,
+                frozen,
+                tuple(others),
+                terms,
+            ),
             observe(task, checked_errors, errors[task.split.unseen]),
             margins,
             _breakdown(task, margins, has_two_answers=not isinstance(predictor, AcceptAll)),
@@ -53,5 +61,5 @@ def _breakdown(task: Task, margins: Scores, has_two_answers: bool) -> Breakdown 
         checks_of(task, margins),
         margins[task.covered] if has_two_answers else None,
         (task.pool.relations, task.pool.triples[task.covered, 1]),
-        task.design.level,
+        task.holdout_level,
     )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
-from .._designs.design import Design, why_unproven
+from .._designs.design import Design
 from .._designs.task import Task
 from .._settings.spec import ModelSpec
 from .certificate import Certificate, Finding, Limit, Observed
@@ -47,18 +47,21 @@ class Method(ABC):
         return []
 
     def certificate(self, task: Task, limit: Limit) -> Certificate:
-        withheld = why_unproven(task.design, self.designs)
-        evidence = f"NOT MET: {withheld}." if withheld else task.design.evidence
+        withheld = task.why_unproven(self.designs)
+        on_draw = (
+            task.design.evidence if type(task.design) in self.designs else f"NOT MET: {withheld}."
+        )
+        on_model = (f"NOT MET: {task.breach}.",) if task.breach else task.premises
         return Certificate(
             method=self.name,
             predictor=limit.predictor,
             unseen_limit=limit.unseen_limit,
             unseen_errors=limit.unseen_errors,
-            delta=task.design.delta,
+            delta=task.delta,
             proven=withheld is None,
             vacuous=limit.unseen_limit >= 1,
             withheld=withheld,
-            assumptions=(limit.draw, evidence, *limit.other_assumptions),
+            assumptions=(limit.draw, on_draw, limit.frozen, *on_model, *limit.other_assumptions),
             pool=task.description,
             terms=limit.terms,
         )

@@ -25,7 +25,7 @@ def errors_of(task: Task, margins: Scores) -> Mask:
 
 def holdout_of(task: Task, checked_errors: int) -> HoldoutBound:
     sizes = sizes_of(task)
-    return holdout_bound(checked_errors, sizes.checked, sizes.unseen or None, task.design.level)
+    return holdout_bound(checked_errors, sizes.checked, sizes.unseen or None, task.holdout_level)
 
 
 def checks_of(task: Task, margins: Scores) -> Checks:

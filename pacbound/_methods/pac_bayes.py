@@ -11,7 +11,7 @@ from torch import Tensor
 from .._base.arithmetic import fast_arithmetic
 from .._base.errors import InputError
 from .._base.network import models
-from .._base.numbers import limit_text
+from .._base.numbers import confidence_text, limit_text
 from .._base.spelling import option
 from .._certificates.gibbs import FIXED_PRIOR, GIBBS_ERROR, gibbs_bound
 from .._certificates.holdout import RIGHT_LABELS, UNIFORM_DRAW
@@ -66,7 +66,8 @@ class PacBayes(Method):
             unseen_limit=unseen_limit,
             unseen_errors=None,
             draw=UNIFORM_DRAW,
-            other_assumptions=(FIXED_PRIOR, RIGHT_LABELS, GIBBS_ERROR),
+            frozen=FIXED_PRIOR,
+            other_assumptions=(RIGHT_LABELS, GIBBS_ERROR),
             terms={
                 "kl": kl,
                 "sigma": predictor.noise,
@@ -77,9 +78,14 @@ class PacBayes(Method):
 
     def explain(self, certificate: Certificate) -> list[tuple[str, str]]:
         terms = certificate.terms
+        without_noise = f"at most {limit_text(terms['mean_limit'])} error, "
+        if certificate.proven:
+            without_noise += f"with {confidence_text(certificate.delta)} confidence"
+        else:
+            without_noise += "not guaranteed"
         return [
             ("Posterior", f"σ = {terms['sigma']:.3g}, KL = {terms['kl']:.3g}"),
-            ("Without the noise", f"at most {limit_text(terms['mean_limit'])} error"),
+            ("Without the noise", without_noise),
         ]
 
 
@@ -121,7 +127,7 @@ def _checked_error(exact: ExactNetwork, noise: float, task: Task) -> float:
 
 
 def _gibbs_limit(task: Task, error: float, kl: float) -> float:
-    level = task.design.level / len(NOISE_SHARES)
+    level = task.level_for_any_model / len(NOISE_SHARES)
     return gibbs_bound(error, kl, len(task.split.checked), len(task.covered), level).unseen_limit
 
 

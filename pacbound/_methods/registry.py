@@ -36,6 +36,9 @@ class CertifyOptions(CandidateOptions):
             learns from the checked labels.
         draw: The record that `sample` wrote for the unlabelled triples.
         sheets: Filled sheets, in place of those that the record names.
+        tries: How many models, seeds or draws you try before keeping one. They share delta.
+        assume_frozen: Your word that nothing was chosen from the drawn labels, where the draw
+            repeats a labelled one.
 
     Examples:
         >>> options = pacbound.CertifyOptions(method="carry-over", epochs=1)

@@ -62,6 +62,10 @@ class LabelColumn:
                 self.meanings[text] = self._meaning(text, lines[cells.index(text)])
         return np.fromiter(map(self.meanings.__getitem__, cells), np.int8, len(cells))
 
+    @property
+    def holds_only_ones(self) -> bool:
+        return {_spelling(text) for text in self.meanings} == {"1"}
+
     def _meaning(self, text: str, line: int) -> int:
         spelling = _spelling(text)
         if meaning := self.given.get(text.strip().lower()) or self.given.get(spelling):

@@ -9,7 +9,7 @@ from .cells import is_label, is_number, is_verdict
 from .options import NAME_ROLES, ReadOptions
 
 Row = tuple[int, list[str]]
-FORMAT_COLUMN = "pacbound_format"
+FORMAT_COLUMN, TRAINING_COLUMN = "pacbound_format", "in_training"
 _HEADER_WITHIN = 20
 
 _WORDS = {
@@ -76,7 +76,7 @@ def roles_from_header(header: Row, rows: list[Row], source: object) -> tuple[lis
         if rivals:
             roles[rivals[0][1]] = role
     unread = [i for i, role in enumerate(roles) if role == "skip" and _filled(_column(rows, i))]
-    unread = [i for i in unread if names[i].strip() != FORMAT_COLUMN]
+    unread = [i for i in unread if names[i].strip().lower() not in (FORMAT_COLUMN, TRAINING_COLUMN)]
     for i in unread:
         if "label" not in roles and _may_hold_labels(names[i], _column(rows, i)):
             raise InputError(

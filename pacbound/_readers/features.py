@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._base.errors import InputError, import_extra, shown
 from .._base.spelling import option, option_name
 from .._base.writing import PathLike
-from .._graphs.graph import Graph, noted
+from .._graphs.graph import Graph, noted, with_files
 from . import published
 from .cells import ScoreColumn, is_number
 from .dialect import Dialect, rows_of
@@ -166,6 +166,8 @@ def with_features(
         entities = computed[0] if entities is None else entities
         relations = computed[1] if relations is None else relations
         graph = noted(graph, f"Text features come from {TEXT_MODEL}, reduced by PCA.")
+    files = [x for x in (entities, relations, descriptions) if isinstance(x, str | os.PathLike)]
+    graph = with_files(graph, *map(Path, files))
     if entities is not None:
         rows = _matrix(entities, graph.entities, [len(graph.entities)], "entity")
         graph = replace(graph, entity_features=rows)

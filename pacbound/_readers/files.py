@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .._base.errors import InputError, shown
-from .._graphs.graph import Graph, where
+from .._graphs.graph import Graph, where, with_files
 from .._graphs.merging import renamed, without_repeats
 from .delimited import read_delimited
 from .options import ReadOptions
@@ -70,5 +70,5 @@ def read_file(path: Path, options: ReadOptions) -> Graph:
     file = open_text(path, options.encoding)
     for read in TEXT_FORMATS:
         if (graph := read(file, options)) is not None:
-            return graph
-    return read_delimited(file, options)
+            return with_files(graph, path)
+    return with_files(read_delimited(file, options), path)

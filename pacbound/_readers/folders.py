@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .._base.errors import InputError
-from .._graphs.graph import FALSE, TRUE, Graph, noted, with_source
+from .._graphs.graph import FALSE, TRUE, Graph, noted, with_files, with_source
 from .._graphs.merging import joined, refuse_overlap
 from .files import named, read_file, vocabularies
 from .options import NAME_ROLES, ReadOptions
@@ -60,7 +60,7 @@ def read_folder(folder: Path, options: ReadOptions) -> Graph:
     in_train = [
         np.full(len(x), p.name.startswith("train")) for x, p in zip(parts, paths, strict=True)
     ]
-    graph = joined(str(folder), parts, names)
+    graph = with_files(joined(str(folder), parts, names), *folder.glob("*2id.txt"))
     if not all(mask.all() for mask in in_train):
         graph = with_source(graph, in_train=np.concatenate(in_train))
     return noted(graph, *(f"{path} is empty." for path in found if path not in paths))

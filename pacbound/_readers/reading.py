@@ -16,6 +16,7 @@ from .._graphs import generated
 from .._graphs.data import Data, is_data_frame
 from .._graphs.graph import Graph, with_source
 from . import published
+from .columns import TRAINING_COLUMN
 from .folders import read_folder, read_lone_file
 from .frames import read_frame
 from .options import NAME_ROLES, ReadOptions
@@ -101,6 +102,8 @@ def with_columns(triples: Data, **columns: Any) -> Graph:
     rows: Any = triples
     if isinstance(triples, Graph):
         rows = triples.names()
+        if triples.source.seen_by_model is not None:
+            given[TRAINING_COLUMN] = triples.source.seen_by_model
     elif is_data_frame(triples):
         rows = triples.to_numpy()
     table = np.asarray(rows.tolist() if hasattr(rows, "tolist") else rows, dtype=object)

@@ -14,7 +14,7 @@ from .._base.spelling import option
 from .._graphs.graph import TRUE, Graph, Ids, Source, noted, with_source
 from .._graphs.merging import renamed, without_repeats
 from .cells import LabelColumn, ScoreColumn, is_label
-from .columns import FORMAT_COLUMN, Columns, Row, is_comment
+from .columns import FORMAT_COLUMN, TRAINING_COLUMN, Columns, Row, is_comment
 from .name_notes import name_notes
 from .options import NAME_ROLES, ReadOptions
 
@@ -102,14 +102,19 @@ def _collect(chunks: Iterator[Chunk], roles: list[str], options: ReadOptions, so
     entities: defaultdict[str, int] = defaultdict(count().__next__)
     relations: defaultdict[str, int] = defaultdict(count().__next__)
     labels, scores = LabelColumn(source, options), ScoreColumn(source, options)
+    readers: dict[str, LabelColumn | ScoreColumn] = {
+        "label": labels,
+        "score": scores,
+        TRAINING_COLUMN: LabelColumn(source, ReadOptions()),
+    }
     parts: defaultdict[str, list[Any]] = defaultdict(list)
     for lines, columns in chunks:
         parts["line"].append(np.array(lines))
         for role, cells in zip(roles, columns, strict=True):
             if role in NAME_ROLES:
                 parts[role].append(_ids(relations if role == "relation" else entities, cells))
-            elif role in ("label", "score"):
-                parts[role].append((labels if role == "label" else scores).read(cells, lines))
+            elif role in readers:
+                parts[role].append(readers[role].read(cells, lines))
             elif role != "skip":
                 _check_unread(role, cells, lines, source)
     scores.finish()
@@ -123,7 +128,12 @@ def _collect(chunks: Iterator[Chunk], roles: list[str], options: ReadOptions, so
         np.stack([whole.pop(role) for role in NAME_ROLES], axis=1),
         whole.get("label", np.full(len(whole["line"]), TRUE, np.int8)),
         scores=whole.get("score"),
-        source=Source(has_labels="label" in roles, lines=whole["line"]),
+        source=Source(
+            has_labels="label" in roles,
+            labels_are_doubtful=labels.holds_only_ones and not options.columns,
+            lines=whole["line"],
+            seen_by_model=whole[TRAINING_COLUMN] == TRUE if TRAINING_COLUMN in whole else None,
+        ),
     )
 
 
@@ -131,10 +141,13 @@ def graph_from_rows(
     rows: Iterable[Row], columns: Columns, options: ReadOptions, source: str
 ) -> Graph:
     roles, regular = list(columns.roles), _Regular(columns, source)
-    header = [name.strip() for name in columns.header or []]
+    header = [name.strip().lower() for name in columns.header or []]
     is_our_sheet = FORMAT_COLUMN in header[: len(roles)]
     if is_our_sheet:
         roles[header.index(FORMAT_COLUMN)] = "version"
+    for place, name in enumerate(header[: len(roles)]):
+        if name == TRAINING_COLUMN and roles[place] == "skip" and name not in roles:
+            roles[place] = TRAINING_COLUMN
     graph = _collect(regular(rows), roles, options, source)
     if columns.promised_rows not in (None, len(graph)):
         raise InputError(
@@ -145,7 +158,8 @@ def graph_from_rows(
         )
     if not columns.counts_lines:
         graph = with_source(graph, lines=None)
-    graph = with_source(graph, has_header=columns.header is not None)
+    if header:
+        graph = with_source(graph, has_header=True, labels_are_doubtful=False)
     if is_our_sheet:
         graph = renamed(graph, unguard, unguard)
     tidy = str.strip if options.trim else str

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from .._base.numbers import power_latex, power_text
+from .._base.numbers import confidence_text, power_latex, power_text
 from .._formulas.bounds import Bound
 from .._formulas.theorems import STATS_FORMS
 from .._ladder.case import Case
@@ -22,11 +22,13 @@ _GAP_COLUMNS = ["Paper gap", "Explicit gap", "The explicit form is"]
 
 
 def headlines(case: Case) -> list[str]:
-    return [
-        f"Theorem {bound.theorem}, {form} form: "
-        f"gap {power_text(bound.log10_gap)} ({bound_status(bound)})."
-        for form, bound in case.bounds.items()
-    ]
+    lines = []
+    for form, bound in case.bounds.items():
+        gap = power_text(bound.log10_gap)
+        if bound.proven:
+            gap += f" with {confidence_text(bound.delta)} confidence"
+        lines.append(f"Theorem {bound.theorem}, {form} form: gap {gap} ({bound_status(bound)}).")
+    return lines
 
 
 def stat_rows(case: Case) -> list[list[str]]:

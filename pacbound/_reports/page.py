@@ -79,5 +79,6 @@ def report_page(result: Certified) -> str:
         more_parts=statements.part_rows(result, _MOST_RELATIONS)[len(first_parts) :],
         caption=statements.breakdown_caption(result),
         ladder=_ladder(result),
-        scope=statements.SCOPE,
+        ladder_caption=statements.ladder_caption(result.bounds),
+        scope=statements.scope(result),
     )

@@ -9,10 +9,6 @@ from .._methods.certificate import Observed
 from .._methods.registry import method_named
 from .._storage.results import AuditRecord, Certified
 
-SCOPE = (
-    "The limit is on this pool alone. It is neither a ranking metric nor the precision of new "
-    "predictions."
-)
 RUNGS = {
     "paper": "as printed",
     "explicit": "explicit constants",
@@ -23,6 +19,18 @@ RUNGS = {
 
 def accepts_all(result: Certified) -> bool:
     return isinstance(result, AuditRecord) and result.options.all_accepted
+
+
+def scope(result: Certified) -> str:
+    if accepts_all(result):
+        return (
+            "The limit is on the precision of this list alone. It is not a ranking metric, and "
+            "says nothing of triples outside the list."
+        )
+    return (
+        "The limit is on this pool alone. It is neither a ranking metric nor the precision of new "
+        "predictions."
+    )
 
 
 def commoner_answer(observed: Observed) -> str:
@@ -56,7 +64,7 @@ def claim(result: Certified) -> str:
     certificate = result.certificate
     if not certificate.proven:
         return (
-            f"No guarantee: {certificate.withheld}. A uniform draw with these labels would "
+            f"No guarantee: {certificate.withheld}. Taken at face value, these labels would "
             f"show that {_limit_clause(result)}."
         )
     text = f"With {confidence_text(certificate.delta)} confidence, {_limit_clause(result)}."
@@ -92,28 +100,55 @@ def warnings(result: Certified) -> list[str]:
     return found
 
 
-def _advice(subset: ConfidentSubset) -> str:
-    if subset.more_labels:
-        return f"About {subset.more_labels:,} more labels would help."
-    return "At the error seen so far, more labels would not help."
+def _advice(result: Certified, subset: ConfidentSubset) -> str:
+    """Each way to more labels, with what it costs."""
+    more, delta, ways = subset.more_labels, subset.delta_with_more, []
+    if more and delta is None:
+        ways.append(
+            f"About {more:,} more labels would help. Looking again is another try, so audit them "
+            f"with --tries {result.options.tries + 1}."
+        )
+    elif more and delta is not None:
+        keeps = delta == result.certificate.delta
+        cost = "keeps the confidence at" if keeps else "lowers the confidence to"
+        ways.append(
+            f"About {more:,} more labels would help; `sample --extend` with --size {more} {cost} "
+            f"{confidence_text(delta)}."
+        )
+        if keeps:
+            return ways[0]
+    if subset.fresh_labels:
+        ways.append(f"A fresh draw would need about {subset.fresh_labels:,}, at full confidence.")
+    return " ".join(ways) or "At the error seen so far, more labels would not help enough."
+
+
+def _subset_rule(result: Certified, subset: ConfidentSubset) -> str:
+    """Every digit is given: scores may lie so close that a rounded rule selects other rows."""
+    if accepts_all(result):
+        return f"a score of {subset.cutoff!r} or more"
+    rule, sides = f"a score at least {subset.cutoff!r} from the threshold", []
+    if subset.accept_from is not None:
+        sides.append(f"of {subset.accept_from!r} or more")
+    if subset.reject_up_to is not None:
+        sides.append(f"of {subset.reject_up_to!r} or less")
+    return f"{rule} (that is, {', or '.join(sides)})" if sides else rule
 
 
 def subset_text(result: Certified) -> str | None:
-    subset = result.subset
+    subset, certificate = result.subset, result.certificate
     if subset is None:
         return None
     level, part = f"{100 * subset.max_error:g}%", subset.part
     if part is None:
-        return f"No confident subset can be certified at {level}. {_advice(subset)}"
+        return f"No confident subset can be certified at {level}. {_advice(result, subset)}"
     kept = f"{part.unseen:,} unseen triples"
     if part.unseen < result.sizes.unseen:
-        if accepts_all(result):
-            kept += f" with a score of {subset.cutoff:.6g} or more"
-        else:
-            kept += f" with a score at least {subset.cutoff:.6g} from the threshold"
-    opening = "Certified" if result.certificate.proven else "Not guaranteed, but within reach"
+        kept += f" with {_subset_rule(result, subset)}"
+    opening = f"Not guaranteed, but within reach at {level}"
+    if certificate.proven:
+        opening = f"Certified at {level}, with {confidence_text(certificate.delta)} confidence"
     return (
-        f"{opening} at {level}: of the {kept}, at most {part.unseen_errors:,} "
+        f"{opening}: of the {kept}, at most {part.unseen_errors:,} "
         f"({limit_text(part.unseen_limit)}) are wrong."
     )
 
@@ -151,6 +186,13 @@ def bound_status(bound: Bound | BoundSummary) -> str:
 
 def ladder_rows(bounds: Mapping[str, BoundSummary]) -> list[tuple[str, str, str]]:
     return [(RUNGS[form], power_text(x.log10_gap), bound_status(x)) for form, x in bounds.items()]
+
+
+def ladder_caption(bounds: Mapping[str, BoundSummary]) -> str:
+    deltas = [bound.delta for bound in bounds.values() if bound.proven]
+    return (
+        f"Each proven gap holds with {confidence_text(max(deltas))} confidence." if deltas else ""
+    )
 
 
 def part_rows(result: Certified, most_relations: int) -> list[tuple[str, Part]]:

@@ -1,5 +1,6 @@
 """A trained PyKEEN model object. No file is ever unpickled, and PyKEEN is never imported."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -9,14 +10,35 @@ import numpy as np
 from .._base.errors import InputError, shown
 from .._base.spelling import command
 from .._graphs.data import Data
-from .._graphs.graph import Graph, Ids, Scores, noted, where, with_scores
+from .._graphs.graph import (
+    Graph,
+    Ids,
+    Mask,
+    Scores,
+    keys_of,
+    marked_as_training,
+    noted,
+    where,
+    with_scores,
+    with_source,
+)
+from .._graphs.negatives import corrupt
+from .._graphs.randomness import Stream
 from .._readers.reading import as_graph
 
 _BATCH_ROWS = 4_096
+# Chance gives a half, give or take 0.016.
+_TRIED_FACTS, _TRAINED_WINS = 1_000, 0.6
+_STRANGE_FACTORY = (
+    "The model scores the factory's triples hardly higher than random ones. Either it has learnt "
+    "little, or the factory is another model's and the scores belong to other triples."
+)
 
 
 class PykeenModel(Protocol):
     training: bool
+    num_entities: int
+    num_relations: int
 
     @property
     def device(self) -> Any: ...
@@ -27,6 +49,15 @@ class PykeenModel(Protocol):
 
 
 class TriplesFactory(Protocol):
+    @property
+    def num_entities(self) -> int: ...
+
+    @property
+    def num_relations(self) -> int: ...
+
+    @property
+    def mapped_triples(self) -> Any: ...
+
     @property
     def entity_to_id(self) -> Mapping[str, int]: ...
 
@@ -62,6 +93,28 @@ class PykeenScorer:
                 "expected the TriplesFactory that the model was trained with, got "
                 f"{shown(self.factory)}"
             )
+        model, factory = self.model, self.factory
+        if (model.num_entities, model.num_relations) != (
+            factory.num_entities,
+            factory.num_relations,
+        ):
+            raise InputError(
+                f"the model has {model.num_entities:,} entities and {model.num_relations:,} "
+                f"relations, but the factory {factory.num_entities:,} and "
+                f"{factory.num_relations:,}; pass the factory that this model was trained with"
+            )
+
+    def was_trained_on(self, triples: Graph) -> Mask:
+        ids, sizes = self.ids(triples), (self.factory.num_entities, self.factory.num_relations)
+        facts = keys_of(self.factory.mapped_triples.cpu().numpy(), *sizes)
+        return (ids >= 0).all(axis=1) & np.isin(keys_of(ids, *sizes), facts)
+
+    def knows_its_factory(self) -> bool:
+        """Whether the factory's facts clearly outscore corruptions of them, as after training."""
+        stream, facts = Stream(0, "negatives"), self.factory.mapped_triples.cpu().numpy()
+        facts = facts[stream.below(len(facts), _TRIED_FACTS)]
+        corrupted = corrupt(facts, self.factory.num_entities, stream)
+        return bool(np.mean(self._score_ids(facts) > self._score_ids(corrupted)) > _TRAINED_WINS)
 
     def ids(self, triples: Graph) -> Ids:
         """The model's ids, and −1 for a name that it lacks."""
@@ -72,9 +125,12 @@ class PykeenScorer:
         return np.stack([entities[heads], relations[middles], entities[tails]], axis=1)
 
     def score(self, triples: Graph) -> Scores:
+        return self._score_ids(self.ids(triples))
+
+    def _score_ids(self, ids: Ids) -> Scores:
         import torch
 
-        ids, scores = self.ids(triples), np.full(len(triples), np.nan)
+        scores = np.full(len(ids), np.nan)
         known, was_training = np.flatnonzero((ids >= 0).all(axis=1)), self.model.training
         try:
             with torch.no_grad():
@@ -100,13 +156,17 @@ def pykeen_scores(
             without a score, so that it counts as an error.
 
     Returns:
-        The triples with their scores, ready for `sample` and `audit`.
+        The triples with their scores, ready for `sample` and `audit`. Those that are in the
+        factory are marked as training triples, and `sample` leaves them out.
 
     Examples:
         >>> from pykeen.datasets import Nations
-        >>> from pykeen.models import DistMult
+        >>> from pykeen.pipeline import pipeline
         >>> data = Nations()
-        >>> model = DistMult(triples_factory=data.training, random_seed=0)
+        >>> model = pipeline(
+        ...     dataset=data, model="DistMult", epochs=20, optimizer_kwargs={"lr": 0.05},
+        ...     random_seed=0, device="cpu", use_tqdm=False,
+        ... ).model
         >>> pacbound.pykeen_scores(model, data.training, data.testing.triples).scores.shape
         (201,)
     """
@@ -124,4 +184,8 @@ def pykeen_scores(
                 "unknown='error' to count them as errors"
             )
         graph = noted(graph, f"{found}, and no score.")
-    return with_scores(graph, scorer.score(graph))
+    if not scorer.knows_its_factory():
+        graph = noted(graph, _STRANGE_FACTORY)
+        warnings.warn(_STRANGE_FACTORY, stacklevel=2)
+    is_known = scorer.was_trained_on(graph) | marked_as_training(graph)
+    return with_scores(with_source(graph, seen_by_model=is_known), scorer.score(graph))

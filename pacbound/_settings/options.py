@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from .._base import limits
 from .._base.records import Delta, OpenShare, Positive, Real, Record, Seed, Size
 from .._base.spelling import option
 
@@ -49,11 +50,13 @@ class TrainOptions(Record):
 
 
 class DrawOptions(Record):
-    """What `audit` and `certify` both take about a recorded draw."""
+    """What `audit` and `certify` both take: a recorded draw, and what the user answers for."""
 
     draw: Path | None = None
     sheets: tuple[Path, ...] = ()
     delta: Delta = 0.05
+    tries: Annotated[Size, Field(le=limits.TRIES)] = 1
+    assume_frozen: bool = False
 
     @model_validator(mode="after")
     def _sheets_need_their_draw(self) -> Self:
@@ -66,20 +69,40 @@ class CandidateOptions(DrawOptions, TrainOptions):
     """Training where the unseen triples may really have no labels."""
 
 
-class AuditOptions(DrawOptions):
+class RuleOptions(Record):
+    """Which triples count as accepted."""
+
+    threshold: Real | None = None
+    all_accepted: bool = False
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if self.all_accepted and self.threshold is not None:
+            raise ValueError(f"choose {option('threshold')} or {option('all_accepted')}, not both")
+        return self
+
+
+def names_no_rule(options: RuleOptions) -> bool:
+    return options.threshold is None and not options.all_accepted
+
+
+class AuditOptions(RuleOptions, DrawOptions):
     """How to turn a model's scores into answers, and where the labels come from.
 
     Attributes:
         draw: The record that `sample` wrote. A guarantee needs it, or `assume_uniform`.
         sheets: Filled sheets, in place of those that the record names.
         delta: The chance that a limit fails. A draw has its own.
-        threshold: Scores above it are accepted. By default one is fitted.
+        tries: How many rules, models or draws you try before keeping one. They share delta.
+        assume_frozen: Your word that the model has not seen the drawn labels, where its scores
+            changed after the draw or the draw repeats a labelled one.
+        threshold: Scores above it are accepted. By default the draw's rule holds, or one is fitted.
         all_accepted: Every triple is accepted, as in a top-k list.
         threshold_share: The share of the labelled rows on which a threshold is fitted. The
             certificate leaves them out.
         assume_uniform: Your word that the labelled triples are a uniform draw.
         max_error: Also find the largest confident subset that is certified at this error.
-        seed: Chooses the rows on which a threshold is fitted.
+        seed: Chooses the rows on which a threshold is fitted. With a draw, its own seed does.
 
     Examples:
         >>> options = pacbound.AuditOptions(all_accepted=True, assume_uniform=True)
@@ -88,15 +111,7 @@ class AuditOptions(DrawOptions):
         True
     """
 
-    threshold: Real | None = None
-    all_accepted: bool = False
     threshold_share: OpenShare = 0.25
     assume_uniform: bool = False
     max_error: OpenShare | None = None
     seed: Seed = 0
-
-    @model_validator(mode="after")
-    def _one_rule(self) -> Self:
-        if self.all_accepted and self.threshold is not None:
-            raise ValueError(f"choose {option('threshold')} or {option('all_accepted')}, not both")
-        return self

@@ -11,6 +11,8 @@ from .._base.records import Count, Positive, Record, Size
 from .._base.spelling import option_name
 from .._graphs.graph import Graph, Ids
 
+_LARGEST_FLOAT32 = 3.4e38  # the network trains in single precision
+
 
 class ModelSpec(Record):
     """An encoder and a decoder.
@@ -44,7 +46,7 @@ class ModelSpec(Record):
     aggregator: Literal["mean", "sum"] | None = None
     norm: Annotated[Positive, Field(le=1e18)] | None = None
     normalise: Literal["exact", "clip"] = "exact"
-    entity_radius: Positive | None = None
+    entity_radius: Annotated[Positive, Field(le=_LARGEST_FLOAT32)] | None = None
     phi: str | None = None
     rho: str = "identity"
     psi: str = "identity"

@@ -9,22 +9,35 @@ from typing import TYPE_CHECKING, Any
 from .._base.documents import read_stored, stamp, unstamped
 from .._base.errors import InputError, shown
 from .._base.records import Record, record_from_file
-from .._base.writing import PathLike, strict_json, write_folder
+from .._base.writing import PathLike, as_bytes, strict_json, write_folder
 from .results import KINDS, ResultRecord
 
 if TYPE_CHECKING:
     from .._scorers.network import Predictor
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILES = "result.json", "model.safetensors", "predictions.csv", "report.html"
 RESULT, MODEL, PREDICTIONS, REPORT = FILES
 
 
-class Checksums(Record):
-    """A training run has none for its data, and an audit none for a model."""
+class Seal(Record):
+    """What `verify` needs beside the result. A training run has no data, and an audit no model.
+
+    The last two came with version 2: the checksums of the other files, and the folder's place.
+    """
 
     data_sha256: str | None = None
     model_sha256: str | None = None
+    files_sha256: dict[str, str] | None = None
+    saved_in: str | None = None
+
+
+def _sha256(content: bytes | str) -> str:
+    return hashlib.sha256(as_bytes(content)).hexdigest()
+
+
+def replaced_files(folder: PathLike) -> list[Path]:
+    return [Path(folder) / name for name in FILES]
 
 
 def save_folder(
@@ -41,13 +54,18 @@ def save_folder(
         from .model_file import model_bytes
 
         files[MODEL] = content = model_bytes(predictor)
-        model_sha256 = hashlib.sha256(content).hexdigest()
-    checksums = Checksums(data_sha256=data_sha256, model_sha256=model_sha256)
+        model_sha256 = _sha256(content)
+    seal = Seal(
+        data_sha256=data_sha256,
+        model_sha256=model_sha256,
+        files_sha256={name: _sha256(text) for name, text in (more_files or {}).items()},
+        saved_in=str(Path(folder).resolve()),
+    )
     files[RESULT] = strict_json(
         {
             **stamp("result", FORMAT_VERSION),
             **record.model_dump(),
-            **checksums.model_dump(exclude_none=True),
+            **seal.model_dump(exclude_none=True),
         }
     )
     # An earlier result's files would pass for this one's; a user's files of the same name stay.
@@ -62,15 +80,30 @@ class SavedFolder:
     path: Path
     fields: dict[str, Any]
     record: ResultRecord
-    checksums: Checksums
+    seal: Seal
+
+    def _checksum(self, name: str) -> str:
+        try:
+            with (self.path / name).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise InputError(f"cannot read {self.path / name}: {error.strerror}") from None
 
     def model_is_unchanged(self) -> bool:
-        try:
-            with (self.path / MODEL).open("rb") as file:
-                found = hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError as error:
-            raise InputError(f"cannot read {self.path / MODEL}: {error.strerror}") from None
-        return found == self.checksums.model_sha256
+        return self._checksum(MODEL) == self.seal.model_sha256
+
+    def changed_files(self) -> list[str]:
+        """In words, what has happened to the predictions and the report."""
+        changes = []
+        checksums = self.seal.files_sha256 or {}
+        for name in (PREDICTIONS, REPORT):
+            if name not in checksums:
+                continue
+            if not (self.path / name).is_file():
+                changes.append(f"{name} is missing")
+            elif self._checksum(name) != checksums[name]:
+                changes.append(f"{name} has changed: its checksum differs")
+        return changes
 
     def read_predictor(self) -> "Predictor":
         from .model_file import read_model
@@ -91,9 +124,9 @@ def open_folder(folder: PathLike) -> SavedFolder:
         raise InputError(f"{folder} holds no {RESULT}; name a folder in which a result was saved")
     fields, damaged = read_stored(path, "result", FORMAT_VERSION), f"{path} is damaged"
     content = unstamped(fields)
-    sums = {name: content.pop(name) for name in Checksums.model_fields if name in content}
+    sums = {name: content.pop(name) for name in Seal.model_fields if name in content}
     kind = KINDS.get(str(content.get("kind")))
     if kind is None:
         raise InputError(f"{damaged}: {shown(content.get('kind'))} is no kind of result")
     record: ResultRecord = record_from_file(kind, content, damaged)
-    return SavedFolder(Path(folder), fields, record, record_from_file(Checksums, sums, damaged))
+    return SavedFolder(Path(folder), fields, record, record_from_file(Seal, sums, damaged))

@@ -32,7 +32,10 @@ def origin_of(graph: Graph) -> Origin:
 
 
 class AuditInputs(Record):
+    """The training triples are not read again, so what they showed is kept."""
+
     data: Origin
+    training_leak: str | None = None
 
 
 class CertifyInputs(Record):

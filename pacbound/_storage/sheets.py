@@ -1,14 +1,19 @@
 """The sheet to label and the table of predictions, as CSV that a spreadsheet opens."""
 
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
+from .._base.errors import InputError
 from .._base.sheets import SHEET_VERSION, sheet_text
 from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE, Graph, Ids, Mask, Scores
 from .._graphs.splits import Split
 from .._readers.columns import FORMAT_COLUMN
 from .._readers.options import NAME_ROLES
+from .._readers.reading import read_graph
+from .._readers.text_file import open_text
 
 # Without a byte-order mark, Excel reads UTF-8 in the local code page.
 _MARK = "\ufeff"
@@ -19,6 +24,32 @@ def label_sheet(pool: Graph, rows: Ids) -> str:
     """Scores are left out, so that they cannot sway whoever labels."""
     cells = ([*triple, "", SHEET_VERSION] for triple in pool.names(rows))
     return _MARK + sheet_text([*NAME_ROLES, "label", FORMAT_COLUMN], cells)
+
+
+def _opening(path: Path) -> str:
+    """The lines in which a header may stand, or nothing for a file that is not text."""
+    try:
+        return "".join(islice(open_text(path).lines(), 20)).lower()
+    except InputError:
+        return ""
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether somebody's work may be in it. A table that no longer reads may well hold some."""
+    if not path.is_file():
+        return False
+    try:
+        table = read_graph(path)
+    except InputError:
+        return path.stat().st_size > 0 and len(_opening(path).splitlines()) != 1
+    return table.source.has_labels and bool((table.labels != UNLABELLED).any())
+
+
+def is_filled_sheet(path: Path) -> bool:
+    """Unlike a report, a picture or a table of predictions, which may be replaced."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return False
+    return "prediction,part" not in _opening(path) and holds_labels(path)
 
 
 @dataclass(frozen=True, eq=False)

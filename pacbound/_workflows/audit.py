@@ -1,6 +1,7 @@
 """Certifying any model, from its scores. No torch."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ from .._base.errors import InputError
 from .._base.records import refuse_unused
 from .._base.spelling import option
 from .._certificates.subsets import ConfidentSubset, largest_confident_subset
-from .._designs.audited import audit_task
-from .._designs.task import Task, after_shift_test
+from .._designs.audited import Audit, apart_from_training, audit_of
+from .._designs.guards import after_shift_test
+from .._designs.task import Task
 from .._graphs.data import Column, Data
-from .._graphs.graph import Graph, Scores, noted, with_scores
-from .._graphs.merging import refuse_overlap
+from .._graphs.graph import Graph, Mask, Scores, with_scores
 from .._methods.holdout import Holdout
 from .._methods.observing import checks_of, sizes_of
 from .._readers.reading import as_graph, with_columns
@@ -23,8 +24,9 @@ from .._scorers.rules import AboveThreshold, AcceptAll, fitted_threshold
 from .._scorers.scorer import Scorer
 from .._scorers.table import TableScorer
 from .._settings.options import AuditOptions
-from .._storage.results import AuditInputs, AuditRecord, origin_of, with_absolute_paths
+from .._storage.results import AuditInputs, AuditRecord, Origin, origin_of, with_absolute_paths
 from .._storage.sheets import Predictions
+from .forecasting import with_forecast
 from .outcome import Outcome, with_statement
 from .result import Result, result_of
 
@@ -45,18 +47,38 @@ def _threshold_rule(
     return AboveThreshold(model, threshold), notes
 
 
+def _with_score_range(subset: ConfidentSubset, scores: Scores, margins: Scores) -> ConfidentSubset:
+    """The rule in the scores themselves, which nobody's arithmetic can round. From its rows."""
+    accepted, rejected = scores[margins > 0], scores[margins < 0]
+    return replace(
+        subset,
+        accept_from=float(np.nan_to_num(accepted.min())) if len(accepted) else None,
+        reject_up_to=float(np.nan_to_num(rejected.max())) if len(rejected) else None,
+    )
+
+
 def _confident_subset(
-    task: Task, margins: Scores, confidence: Scores, max_error: float
-) -> ConfidentSubset:
+    audit: Audit, margins: Scores, max_error: float
+) -> tuple[ConfidentSubset, Mask | None]:
+    """The subset, and which rows of the pool are in it."""
+    task, scores, accepts_all = audit.task, audit.task.pool.scores, audit.options.all_accepted
     if not len(task.split.unseen):
         raise InputError(
             f"{option('max_error')} chooses among unlabelled triples, and every row has a label"
         )
-    checks = checks_of(task, margins)
-    return largest_confident_subset(checks, confidence[task.covered], max_error, task.design.level)
+    confidence = scores if accepts_all and scores is not None else np.abs(margins)
+    checks, covered = checks_of(task, margins), confidence[task.covered]
+    subset = largest_confident_subset(checks, covered, max_error, task.holdout_level)
+    if subset.cutoff is None:
+        return with_forecast(subset, audit, checks, covered), None
+    inside = confidence >= subset.cutoff
+    if scores is not None and not accepts_all:
+        subset = _with_score_range(subset, scores[inside], margins[inside])
+    return subset, inside
 
 
-def run_audit(task: Task, options: AuditOptions, inputs: AuditInputs) -> Outcome:
+def run_audit(audit: Audit, data: Origin) -> Outcome:
+    task, options = audit.task, audit.options
     scores, notes = task.pool.scores, list(task.notes)
     model = None if scores is None else TableScorer(task.pool, scores)
     rule: AcceptAll | AboveThreshold = AcceptAll()
@@ -68,12 +90,7 @@ def run_audit(task: Task, options: AuditOptions, inputs: AuditInputs) -> Outcome
 
     subset = is_confident = None
     if options.max_error:
-        confidence = np.abs(finding.margins)
-        if options.all_accepted and scores is not None:
-            confidence = scores
-        subset = _confident_subset(task, finding.margins, confidence, options.max_error)
-        if subset.cutoff is not None:
-            is_confident = confidence >= subset.cutoff
+        subset, is_confident = _confident_subset(audit, finding.margins, options.max_error)
     record = AuditRecord(
         sizes=sizes_of(task),
         certificate=method.certificate(task, finding.limit),
@@ -84,17 +101,17 @@ def run_audit(task: Task, options: AuditOptions, inputs: AuditInputs) -> Outcome
         notes=notes,
         seed=options.seed,
         options=with_absolute_paths(options),
-        inputs=inputs,
+        inputs=AuditInputs(data=data, training_leak=audit.training_leak),
     )
     return Outcome(with_statement(record), task, Predictions(finding.margins, scores, is_confident))
 
 
-def apart_from_training(pool: Graph, training: Graph | None) -> Graph:
-    if training is None:
-        return pool
-    remedy = "the model has seen them, so remove them from the pool before sampling"
-    refuse_overlap(pool, training, remedy)
-    return noted(pool, f"No triple is also in {training.name}.")
+def prepared_audit(pool: Graph, options: AuditOptions, training: Graph | None) -> Audit:
+    prepared = apart_from_training(audit_of(pool, options), training)
+    if "seed" in options.model_fields_set and options.seed != prepared.options.seed:
+        note = "The seed that was given has no effect: the draw's own chooses any rows to fit on."
+        return replace(prepared, task=replace(prepared.task, notes=(*prepared.task.notes, note)))
+    return prepared
 
 
 def audit(
@@ -115,7 +132,8 @@ def audit(
         scores: One per triple. Or the model that gives them: one of pacbound's, or a function
             from a list of (head, relation, tail) to as many numbers.
         labels: One per triple, where None or NaN means unseen.
-        training: The triples that the model learnt from. A pool that holds any is refused.
+        training: The triples that the model learnt from. A pool that holds any is refused,
+            and the guarantee is withheld if they seem to hold the checked labels in another form.
         **changes: Fields of `AuditOptions`. One that would have no effect is refused.
 
     Returns:
@@ -137,8 +155,6 @@ def audit(
     else:
         graph = with_columns(table, label=labels)
         graph = with_scores(graph, model.score(graph))
-    inputs = AuditInputs(data=origin_of(graph))
-    graph = apart_from_training(graph, None if training is None else as_graph(training))
-    task = audit_task(graph, chosen)
-    refuse_unused(chosen, changes, task.unused)
-    return result_of(run_audit(task, chosen, inputs))
+    prepared = prepared_audit(graph, chosen, None if training is None else as_graph(training))
+    refuse_unused(chosen, changes, prepared.task.unused)
+    return result_of(run_audit(prepared, origin_of(graph)))

@@ -9,8 +9,9 @@ import numpy as np
 from .._base.progress import Progress, silent
 from .._base.records import refuse_unused
 from .._designs.candidates import candidate_task
+from .._designs.guards import after_shift_test
 from .._designs.labelled import labelled_task
-from .._designs.task import Task, after_shift_test
+from .._designs.task import Task, tries_premise
 from .._formulas.bounds import Bound, summary_of
 from .._graphs.data import Data
 from .._graphs.graph import UNLABELLED, Graph
@@ -31,10 +32,16 @@ from .outcome import Outcome, with_statement
 from .result import Result, result_of
 
 
-def certify_task(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> Task:
+def certify_task(
+    graph: Graph, candidates: Graph | None, options: CertifyOptions, unseen: int | None = None
+) -> Task:
     if candidates or options.draw or (graph.labels == UNLABELLED).any():
-        return candidate_task(graph, candidates, options)
-    return labelled_task(graph, options)
+        task = candidate_task(graph, candidates, options, unseen)
+    else:
+        task = labelled_task(graph, options)
+    files = *task.files, *graph.source.files, *(candidates.source.files if candidates else ())
+    task = replace(task, tries=options.tries, files=files)
+    return task.resting_on(tries_premise(options.tries, "model, seed and draw"))
 
 
 def inputs_of(graph: Graph, candidates: Graph | None) -> CertifyInputs:
@@ -67,7 +74,7 @@ def _ladder(
         if sampled:
             bounds["sampled"] = sampled
     # Each was computed at one look's share of δ, and holds over all looks with the whole of it.
-    return {form: replace(bound, delta=task.design.delta) for form, bound in bounds.items()}, notes
+    return {form: replace(bound, delta=task.delta) for form, bound in bounds.items()}, notes
 
 
 def checked_spec(spec: ModelSpec | Mapping[str, Any] | None, options: CertifyOptions) -> ModelSpec:

@@ -63,5 +63,5 @@ def load(folder: PathLike) -> Saved:
         (1,)
     """
     saved = open_folder(folder)
-    has_model = saved.checksums.model_sha256 is not None
+    has_model = saved.seal.model_sha256 is not None
     return Saved(saved.fields, saved.read_predictor() if has_model else None)

@@ -9,7 +9,8 @@ from .._designs.task import Task, data_fingerprint
 from .._formulas.bounds import Bound
 from .._reports.page import report_page
 from .._reports.statements import statement
-from .._storage.folder import PREDICTIONS, REPORT, save_folder
+from .._storage.folder import PREDICTIONS, REPORT, replaced_files, save_folder
+from .._storage.protecting import protect
 from .._storage.results import AuditRecord, Certified, CertifyRecord
 from .._storage.sheets import Predictions, prediction_sheet
 
@@ -32,9 +33,11 @@ class Outcome:
     bounds: Mapping[str, Bound] = field(default_factory=dict)
 
     def write_report(self, path: PathLike, overwrite: bool) -> None:
+        protect([path], self.task.files)
         write_file(path, report_page(self.record), overwrite)
 
     def save(self, folder: PathLike, overwrite: bool) -> None:
+        protect(replaced_files(folder), self.task.files)
         files = {
             PREDICTIONS: prediction_sheet(self.task.pool, self.task.split, self.predictions),
             REPORT: report_page(self.record),

@@ -1,26 +1,45 @@
 """Drawing the uniform sample to label."""
 
 import os
+import secrets
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from .._base.errors import InputError
-from .._base.records import Delta, Record, Seed, Size
-from .._base.spelling import command, option_name
+from .._base.records import Delta, Seed, Size
+from .._base.spelling import command, option, option_name
 from .._base.version import VERSION
-from .._base.writing import PathLike, check_file, write_file
-from .._designs.draw import Draw, DrawnBatch, Rounds, read_draw, record_path, scores_fingerprint
+from .._base.writing import PathLike, check_file, writing_lock
+from .._designs.answers import has_label
+from .._designs.draw import (
+    Draw,
+    DrawnBatch,
+    Rounds,
+    packed,
+    read_draw,
+    read_record,
+    record_path,
+    scores_fingerprint,
+)
+from .._designs.training_data import check_names
 from .._graphs.data import Data
-from .._graphs.graph import Graph, fingerprint
+from .._graphs.graph import Graph, Mask, fingerprint, locate, marked_as_training
 from .._graphs.splits import in_order
 from .._readers.reading import as_graph
-from .._storage.sheets import label_sheet
+from .._settings.options import RuleOptions
+from .._storage.draw_files import has_answers, records_in, recover, write_draw
+from .._storage.protecting import refuse_inputs
+from .._storage.sheets import holds_labels, label_sheet
+
+_SEED_BITS = 48  # it survives a spreadsheet and any JSON reader, and never comes twice
 
 
-class _Request(Record):
+class _Request(RuleOptions):
     size: Size | None = None
-    seed: Seed = 0
+    seed: Seed | None = None
     delta: Delta = 0.05
     rounds: Rounds = 1
 
@@ -34,7 +53,7 @@ class Sample:
         sheet: The file to label.
         record: The draw's record, for `audit` or `certify`.
         drawn: How many triples all batches so far hold.
-        pool_size: How many the pool holds.
+        pool_size: How many the pool holds, without those that the model was trained on.
         delta: The chance of failure that an audit of all batches so far will have.
         seed: Of the draw.
         notes: What was skipped or noticed on the way.
@@ -57,7 +76,11 @@ class Sample:
     version: str = VERSION
 
 
-def _first_draw(pool: Graph, request: _Request, sheet: str) -> Draw:
+def fresh_seed() -> int:
+    return secrets.randbits(_SEED_BITS)
+
+
+def _first_draw(pool: Graph, is_known: Mask, request: _Request, sheet: str) -> Draw:
     if request.size is None:
         raise InputError(
             f"{option_name('size')} is missing: say how many triples to draw; "
@@ -67,22 +90,84 @@ def _first_draw(pool: Graph, request: _Request, sheet: str) -> Draw:
         pool_sha256=fingerprint(pool),
         pool_size=len(pool),
         scores_sha256=scores_fingerprint(pool),
+        seed=fresh_seed() if request.seed is None else request.seed,
+        seed_was_fresh=request.seed is None,
         batches=(DrawnBatch(size=request.size, sheet=sheet),),
-        **request.model_dump(exclude={"size"}),
+        left_out=packed(is_known),
+        labelled_before=packed(has_label(pool)),
+        **request.model_dump(exclude={"size", "seed"}),
     )
 
 
-def _extended(earlier: Draw, request: _Request, sheet: str) -> Draw:
-    for name in request.model_fields_set - {"size"}:
-        if getattr(request, name) != getattr(earlier, name):
+def _extended(earlier: Draw, is_known: Mask, request: _Request, sheet: str) -> Draw:
+    for name, value in request.model_dump(exclude_unset=True, exclude_none=True).items():
+        if name != "size" and value != getattr(earlier, name):
             raise InputError(
                 f"{option_name(name)} was fixed at {getattr(earlier, name)} by the first draw; "
                 "omit it"
             )
+    if earlier.left_out is not None and (is_known & ~earlier.is_left_out()).any():
+        raise InputError(
+            "the model's training triples are not those that the first draw left out, so it is "
+            "another model; draw afresh"
+        )
     if sheet in [batch.sheet for batch in earlier.batches]:
         raise InputError(f"{sheet} is an earlier batch of this draw; choose another name")
     batch = DrawnBatch(size=request.size or earlier.batches[0].size, sheet=sheet)
     return Draw.of(earlier, batches=(*earlier.batches, batch))
+
+
+def _beside_earlier_draws(draw: Draw, record: Path, pool: Graph) -> tuple[Draw, list[str]]:
+    """A labelled draw from the same pool makes this one a second try, or with its seed a repeat."""
+    labelled = {
+        path.name: earlier
+        for path, earlier in records_in(record.parent)
+        if earlier.pool_sha256 == draw.pool_sha256 and has_answers(earlier, path, pool)
+    }
+    for name, earlier in labelled.items():
+        if earlier.seed == draw.seed:
+            note = (
+                f"{name} has the same seed, so its labelled triples come again and an audit of "
+                "this draw gives no guarantee. Omit --seed, or add to that draw with --extend."
+            )
+            return Draw.of(draw, repeats=name), [note]
+    if not labelled:
+        return draw, []
+    return draw, [
+        f"This pool has a labelled draw already: {', '.join(labelled)}. If you will keep "
+        f"whichever result is better, audit with --tries {len(labelled) + 1}."
+    ]
+
+
+def _replacing(record: Path, pool: Graph) -> list[str]:
+    """Refuses to replace a record that labels depend on. Otherwise notes how to get it back."""
+    try:
+        earlier = read_record(record)
+    except InputError:
+        return []
+    is_same_pool = earlier.pool_sha256 == fingerprint(pool)
+    if has_answers(earlier, record, pool if is_same_pool else None):
+        raise InputError(
+            f"{record} records a draw that has labels, and is never replaced; choose another "
+            f"name for the sheet, or add a batch with {option('extend')}"
+        )
+    return [
+        f"This replaces an unlabelled draw. Should its sheet come back filled, --seed "
+        f"{earlier.seed} --size {earlier.batches[0].size} draws it again."
+    ]
+
+
+def _check_outputs(sheet: Path, record: Path, inputs: list[Path], overwrite: bool) -> None:
+    refuse_inputs([sheet, record], inputs)
+    if holds_labels(sheet):
+        raise InputError(
+            f"{sheet} exists and has labels, so it is never replaced; choose another name"
+        )
+    check_file(sheet, overwrite)
+
+
+def _warn(cost: str) -> None:
+    warnings.warn(cost, stacklevel=3)
 
 
 def sample(
@@ -92,6 +177,8 @@ def sample(
     *,
     extend: PathLike | None = None,
     overwrite: bool = False,
+    training: Data | None = None,
+    on_cost: Callable[[str], None] = _warn,
     **plan: Any,
 ) -> Sample:
     """Draw the uniform sample to label, and record the draw.
@@ -102,46 +189,77 @@ def sample(
         out: The sheet to write. A new record goes beside it.
         extend: An earlier record. The new batch comes from the rest of the pool, by default in
             the same size, and joins that record.
-        overwrite: Replace an existing sheet.
-        **plan: `seed`, `delta`, and `rounds`: how many equal batches you may label.
+        overwrite: Replace an existing sheet, unless it is an input or has labels.
+        training: The triples that the model learnt from. They are left out of the pool, and so
+            are those that its in_training column marks.
+        on_cost: Called with what a batch beyond the plan costs, before anything is recorded. By
+            default it warns; raise in it to stop.
+        **plan: `threshold` or `all_accepted` fixes the rule of the audit, `delta` its chance of
+            failure, and `rounds` how many equal batches you may label. `seed` repeats a draw;
+            without it each draw is new.
 
     Returns:
         The batch, with the places of its sheet and record.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
-        >>> first = pacbound.sample(pool, 50, rounds=2)
+        >>> first = pacbound.sample(pool, 50, all_accepted=True, rounds=2)
         >>> pacbound.sample(pool, out="second.csv", extend=first.record).drawn
         100
     """
-    request, sheet = _Request.of(plan, size=size), check_file(out, overwrite)
+    request, sheet = _Request.of(plan, size=size), Path(out)
     if sheet.suffix.lower() != ".csv":
         raise InputError(f"the sheet is written as CSV, so its name must end in .csv, got {sheet}")
-    record = check_file(record_path(extend or sheet), overwrite or bool(extend))
-    graph = in_order(as_graph(pool))
-    if graph.source.origin == str(sheet.resolve()):
-        raise InputError(f"{sheet} is the pool itself; choose another name for the sheet")
+    record, graph = record_path(extend or sheet), in_order(as_graph(pool))
+    is_known, inputs, notes = marked_as_training(graph), [*graph.source.files], [*graph.notes]
+    if training is not None:
+        learnt = as_graph(training)
+        notes += check_names(learnt, graph)
+        is_known = is_known | (locate(graph, learnt) >= 0)
+        inputs += learnt.source.files
     name = Path(os.path.relpath(sheet, record.parent)).as_posix()
-    if extend:
-        draw = _extended(read_draw(record, graph), request, name)
-    else:
-        draw = _first_draw(graph, request, name)
-    if draw.size >= len(graph):
-        raise InputError(
-            f"a draw of {draw.size:,} leaves none of the {len(graph):,} triples unseen; "
-            "draw fewer, or label them all and count the errors"
-        )
-    rows = draw.rows()[-draw.batches[-1].size :]
-    is_new = not sheet.exists()
-    write_file(sheet, label_sheet(graph, rows), overwrite)
-    try:
-        write_file(record, draw.to_json(), overwrite=True)
-    except BaseException:
-        if is_new:
-            sheet.unlink()
-        raise
-    notes = (*graph.notes, *draw.notes())
-    triples = tuple(graph.names(rows))
+
+    def planned() -> tuple[Draw, list[str]]:
+        """From the files as they are now, and so under the lock."""
+        recover(sheet, record)
+        _check_outputs(sheet, record, inputs, overwrite)
+        check_file(record, overwrite or bool(extend))
+        if extend:
+            return _extended(read_draw(record, graph), is_known, request, name), []
+        replaced = _replacing(record, graph) if record.exists() else []
+        first = _first_draw(graph, is_known, request, name)
+        draw, remarks = _beside_earlier_draws(first, record, graph)
+        return draw, [*remarks, *replaced]
+
+    told = ""
+    while True:
+        with writing_lock():
+            draw, remarks = planned()
+            _check_size(draw)
+            if draw.cost() in ("", told):
+                rows = draw.rows()[-draw.batches[-1].size :]
+                write_draw(draw, record, sheet, label_sheet(graph, rows))
+                break
+        # The caller may take long to agree, so others may write meanwhile, and the cost change.
+        told = draw.cost()
+        on_cost(told)
     return Sample(
-        triples, sheet, record, draw.size, len(graph), draw.design().delta, draw.seed, notes
+        triples=tuple(graph.names(rows)),
+        sheet=sheet,
+        record=record,
+        drawn=draw.size,
+        pool_size=draw.candidates(),
+        delta=draw.price().delta,
+        seed=draw.seed,
+        notes=(*notes, *remarks, *draw.notes()),
+    )
+
+
+def _check_size(draw: Draw) -> None:
+    if draw.size < draw.candidates():
+        return
+    kind = "triples that the model was not trained on" if draw.left_out else "triples"
+    raise InputError(
+        f"a draw of {draw.size:,} leaves none of the {draw.candidates():,} {kind} unseen; "
+        "draw fewer, or label them all and count the errors"
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from .._base.progress import Progress, silent
 from .._base.records import refuse_unused
 from .._base.version import VERSION
 from .._base.writing import PathLike
-from .._designs.design import why_unproven
+from .._designs.guards import after_shift_test
 from .._designs.labelled import labelled_task, paper_task
-from .._designs.task import Task, after_shift_test
+from .._designs.task import Task
 from .._formulas.bounds import Bound, summary_of
 from .._formulas.stats import Stats
 from .._graphs.data import Data
@@ -29,7 +30,8 @@ from .._scorers.network import Predictor, ReED
 from .._settings.options import TrainOptions
 from .._settings.protocols import completed_spec, margin_of
 from .._settings.spec import ModelSpec
-from .._storage.folder import save_folder
+from .._storage.folder import replaced_files, save_folder
+from .._storage.protecting import protect
 from .._storage.results import TrainRecord
 
 
@@ -70,6 +72,7 @@ class Run:
     notes: tuple[str, ...]
     pool: str = field(repr=False)
     evidence: Evidence = field(repr=False)
+    _files: tuple[Path, ...] = field(repr=False)
     version: str = VERSION
 
     @property
@@ -93,6 +96,7 @@ class Run:
 
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write the result and the model into `folder`, which must be empty or `overwrite`."""
+        protect(replaced_files(folder), self._files)
         save_folder(folder, record_of(self), self.predictor, overwrite)
 
 
@@ -122,11 +126,11 @@ def train_task(graph: Graph, options: TrainOptions) -> Task:
         paper_task(graph, options) if options.protocol == "paper" else labelled_task(graph, options)
     )
     # The model learns the checked labels, so its scores would show a shift in any split.
-    tested = after_shift_test(task, model=None)
-    if tested.design == task.design:
-        return task
-    reason = why_unproven(tested.design, THEOREM_DESIGNS)
-    return replace(tested, notes=(*task.notes, f"No bound is proven: {reason}."))
+    task = replace(after_shift_test(task, model=None), files=graph.source.files)
+    reason = task.why_unproven(THEOREM_DESIGNS)
+    if reason and options.assume_uniform:  # the user expects a proof, and should hear why not
+        return replace(task, notes=(*task.notes, f"No bound is proven: {reason}."))
+    return task
 
 
 def _single_precision_margins(model: ReED, pool: Graph) -> Scores:
@@ -159,6 +163,7 @@ def run_train(task: Task, spec: ModelSpec, options: TrainOptions, progress: Prog
         notes=task.notes,
         pool=task.description,
         evidence=evidence,
+        _files=task.files,
     )
 
 

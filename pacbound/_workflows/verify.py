@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import InputError
+from .._base.numbers import confidence_text
 from .._base.records import Record
 from .._base.spelling import option
 from .._base.version import VERSION
 from .._base.writing import PathLike
-from .._designs.audited import audit_task
+from .._designs.audited import Replay, audit_of, with_leak
+from .._designs.draw import read_record, record_path
 from .._designs.task import Task, data_fingerprint
 from .._graphs.graph import Graph
 from .._methods.observing import sizes_of
@@ -19,6 +21,7 @@ from .._readers.options import ReadOptions
 from .._readers.reading import read_graph
 from .._reports.statements import statement
 from .._storage.folder import MODEL, SavedFolder, open_folder
+from .._storage.places import present_place
 from .._storage.results import (
     AuditRecord,
     Certified,
@@ -30,7 +33,11 @@ from .._storage.results import (
 from .audit import run_audit
 from .outcome import with_statement
 
-_COMPARED = {"sizes", "certificate", "observed", "breakdown", "subset", "threshold"}
+# A forecast is advice, which may improve, and a subset's range of scores follows from its cutoff.
+_COMPARED: dict[str, Any] = {
+    **dict.fromkeys(("sizes", "certificate", "observed", "breakdown", "threshold"), True),
+    "subset": {"max_error", "part", "cutoff"},
+}
 
 
 class Moved(Record):
@@ -48,6 +55,7 @@ class Verification:
 
     differences: tuple[str, ...]
     statement: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 class _Changed(Exception):
@@ -78,41 +86,52 @@ def _differences(saved: Any, fresh: Any, name: str) -> Iterator[str]:
         yield f"{name} is saved as {str(saved)[:80]}, but comes to {str(fresh)[:80]}"
 
 
-def _read_again(saved: Origin, new_place: str | None, name: str) -> Graph:
-    origin = new_place or saved.origin
+def _place(saved: SavedFolder, path: Path) -> Path:
+    return present_place(path, saved.path, saved.seal.saved_in)
+
+
+def _read_again(saved: SavedFolder, source: Origin, new_place: str | None, name: str) -> Graph:
+    origin = new_place or source.origin
+    if not new_place and Path(origin).is_absolute():
+        origin = str(_place(saved, Path(origin)))
     if not origin or (Path(origin).is_absolute() and not Path(origin).exists()):
         was = f"is no longer at {origin}" if origin else "came from memory"
         raise InputError(f"the data {was}; name its file with {option(name)}")
-    return read_graph(origin, ReadOptions.of(saved.options))
+    return read_graph(origin, ReadOptions.of(source.options))
 
 
-def _with_moved_draw(options: Options, moved: Moved) -> Options:
-    places = moved.model_dump(include={"draw", "sheets"}, exclude_defaults=True)
-    return type(options).of(options, **places)
+def _with_present_draw(saved: SavedFolder, options: Options, moved: Moved) -> Options:
+    if not options.draw:
+        return options
+    draw = moved.draw or _place(saved, record_path(options.draw))
+    sheets = moved.sheets or tuple(_place(saved, sheet) for sheet in options.sheets)
+    return type(options).of(options, draw=draw, sheets=sheets)
 
 
 def _check_data(task: Task, saved: SavedFolder) -> None:
-    if data_fingerprint(task) != saved.checksums.data_sha256:
+    if data_fingerprint(task) != saved.seal.data_sha256:
         raise _Changed("the data have changed: triples, labels or scores differ")
 
 
 def _audit_again(saved: SavedFolder, record: AuditRecord, moved: Moved) -> Certified:
-    options = _with_moved_draw(record.options, moved)
-    task = audit_task(_read_again(record.inputs.data, moved.data, "data"), options)
-    _check_data(task, saved)
-    return run_audit(task, options, record.inputs).record
+    options = _with_present_draw(saved, record.options, moved)
+    graph = _read_again(saved, record.inputs.data, moved.data, "data")
+    audit = audit_of(graph, options, Replay(record.sizes.unseen, record.seed))
+    _check_data(audit.task, saved)
+    return run_audit(with_leak(audit, record.inputs.training_leak), record.inputs.data).record
 
 
 def _certify_again(saved: SavedFolder, record: CertifyRecord, moved: Moved) -> Certified:
     from .certify import certify_task, judge  # an audit verifies without torch
 
-    graph, candidates = _read_again(record.inputs.data, moved.data, "data"), None
+    graph, candidates = _read_again(saved, record.inputs.data, moved.data, "data"), None
     if not saved.model_is_unchanged():
         raise _Changed(f"the model has changed: the checksum of {MODEL} differs")
     predictor = saved.read_predictor()
     if record.inputs.unlabelled:
-        candidates = _read_again(record.inputs.unlabelled, moved.unlabelled, "unlabelled")
-    task = certify_task(graph, candidates, _with_moved_draw(record.options, moved))
+        candidates = _read_again(saved, record.inputs.unlabelled, moved.unlabelled, "unlabelled")
+    options = _with_present_draw(saved, record.options, moved)
+    task = certify_task(graph, candidates, options, record.sizes.unseen)
     _check_data(task, saved)
     task = task.over(predictor.entities, predictor.relations)
     task, finding, certificate = judge(task, predictor, record.options.method)
@@ -125,6 +144,20 @@ def _certify_again(saved: SavedFolder, record: CertifyRecord, moved: Moved) -> C
         "threshold": None,
     }
     return with_statement(record.model_copy(update=fresh))
+
+
+def _notes(saved: SavedFolder, record: Certified, moved: Moved) -> list[str]:
+    notes = []
+    if saved.seal.files_sha256 is None:
+        notes.append("This result has no checksums for its predictions and report.")
+    if path := _with_present_draw(saved, record.options, moved).draw:
+        delta = read_record(record_path(path)).price().delta
+        if delta > record.certificate.delta:
+            notes.append(
+                "The draw has since gone beyond its plan. This result and the later ones hold "
+                f"together with {confidence_text(delta)} confidence."
+            )
+    return notes
 
 
 def verify(folder: PathLike, moved: Moved) -> Verification:
@@ -143,4 +176,5 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
     found = [text for key in before for text in _differences(before[key], now[key], key)]
     if record.version == VERSION and record.statement != statement(record):
         found.append("the saved statement is not the one that the saved numbers give")
-    return Verification(tuple(sorted(found)), fresh.statement)
+    differences = *sorted(found), *saved.changed_files()
+    return Verification(differences, fresh.statement, tuple(_notes(saved, record, moved)))

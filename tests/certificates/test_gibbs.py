@@ -89,6 +89,18 @@ def test_the_allowances_for_rounding_are_added(error, divergence):
     assert bound.proven and not bound.vacuous and bound.delta == 0.02
 
 
+def test_a_divergence_that_equals_the_budget_is_still_plausible(monkeypatch):
+    exact = {
+        "_SLACK": 0,
+        "_BUDGET_ROUND_UP": 1,
+        "normaliser": lambda *_: 0.5,
+        "binary_kl": lambda *_: 2,
+    }
+    for name, value in exact.items():
+        monkeypatch.setattr(f"pacbound._certificates.gibbs.{name}", value)
+    assert gibbs_bound(0.5, kl=4, train_size=1, total_size=2, delta=0.5).vacuous
+
+
 def test_beyond_the_size_limit_theta_stands_in():
     train, total = 1_000, EXACT_NORMALISER_SIZE + 1
     theta = 3 * mpmath.log(train) * mpmath.sqrt(train * (1 - train / total))

@@ -1,6 +1,6 @@
 import pytest
 
-from pacbound._certificates.rounds import level_and_delta
+from pacbound._certificates.rounds import Price, price_of, single_look
 
 
 # Worked by hand, at δ = 0.06: the planned rounds, the batches, the level and the δ spent.
@@ -19,9 +19,12 @@ from pacbound._certificates.rounds import level_and_delta
     ],
 )
 def test_what_each_look_costs(rounds, sizes, level, delta):
-    found_level, found_delta = level_and_delta(0.06, rounds, sizes)
-    assert found_level == pytest.approx(level, rel=1e-15) and found_delta == delta
+    price, total = price_of(0.06, rounds, sizes), sum(sizes)
+    assert price.fixed_model == pytest.approx(level, rel=1e-15) and price.delta == delta
+    assert price.planned == 0.06 / rounds
+    assert price.any_model == pytest.approx(level / total if total % sizes[0] else level, rel=1e-15)
 
 
 def test_a_draw_within_its_plan_keeps_delta_to_the_last_digit():
-    assert level_and_delta(1 / 3, 7, [5, 5])[1] == 1 / 3
+    assert price_of(1 / 3, 7, [5, 5]).delta == 1 / 3
+    assert price_of(0.2, 1, [5]) == single_look(0.2) == Price(0.2, 0.2, 0.2, 0.2)

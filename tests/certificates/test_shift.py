@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pacbound._certificates.shift import _relations_p, clear_shift
+from pacbound._certificates.shift import _relations_p, clear_excess, clear_shift
 
 
 def rows_of(checked, unseen):
@@ -61,3 +61,13 @@ def test_both_shifts_are_named_and_two_triples_a_side_are_needed():
         is_checked = np.arange(6_000) < checked
         found = clear_shift(is_checked, 0 * relations, 1.0 * is_checked)
         assert (found is None) == (checked in (1, 5_999))
+
+
+@pytest.mark.parametrize(("hits", "is_clear"), [(12, False), (13, False), (14, True)])
+def test_an_excess_of_marks_is_fishers_test_shared_among_the_marks(hits, is_clear):
+    is_checked, marks = rows_of([100 - hits, hits], [850 + hits, 50 - hits])
+    p = 2 * stats.fisher_exact([[hits, 100 - hits], [50 - hits, 850 + hits]], "greater").pvalue
+    assert (p < 0.001) == is_clear
+    found = clear_excess(is_checked, [marks < 0, marks > 0])
+    assert found == (f"p = {p:.0e}" if is_clear else None)
+    assert clear_excess(~is_checked, [marks > 0]) is None

@@ -3,8 +3,13 @@ import math
 import numpy as np
 import pytest
 
-from pacbound import Part, holdout_bound
-from pacbound._certificates.subsets import Checks, break_down, largest_confident_subset
+from pacbound import Part, holdout_bound, plan
+from pacbound._certificates.subsets import (
+    Checks,
+    break_down,
+    labels_needed,
+    largest_confident_subset,
+)
 
 SIZE = 2_000
 RNG = np.random.default_rng(0)
@@ -68,3 +73,17 @@ def test_equal_cutoffs_count_once_and_missing_scores_are_never_kept():
     assert (found.cutoff, found.part) == (-1e308, by_hand("confident", confidence > 0, 0.03))
     nothing = largest_confident_subset(CHECKS, np.full(SIZE, np.nan), 0.5, 0.06)
     assert nothing.part is nothing.cutoff is nothing.more_labels is None
+
+
+@pytest.mark.parametrize(
+    ("max_error", "doubt"), [(0.04, 1), (0.025, 0.5), (0.02, 0.25), (0.012, 0.1), (0.008, 0.1)]
+)
+def test_the_forecast_is_the_cheapest_subsets_plan_scaled_to_the_pool(max_error, doubt):
+    checked, wrong = np.arange(SIZE) % 20 == 0, CONFIDENCE < 600
+    confidence, forecasts = np.digitize(CONFIDENCE, [600, 800]).astype(float), []
+    for inside in (confidence >= cutoff for cutoff in range(3)):
+        guess = ((inside & checked & wrong).sum() + doubt) / ((inside & checked).sum() + 1)
+        if labels := plan(max_error, guess, inside.sum(), 0.02).labels:
+            forecasts.append(math.ceil(labels * SIZE / inside.sum()))
+    found = labels_needed(Checks(checked, checked & wrong), confidence, max_error, 0.06)
+    assert found == min(forecasts, default=None)

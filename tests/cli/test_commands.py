@@ -95,7 +95,7 @@ def test_newer_and_damaged_files_are_refused(cli, write, saved):
     assert "not a whole pacbound model" in cli.error("stress out")
     edit_result(lambda record: record.pop("inputs"))
     assert "damaged" in cli.error("verify out")
-    edit_result(lambda record: record.update(format_version=2))
+    edit_result(lambda record: record.update(format_version=99))
     assert "newer pacbound" in cli.error("verify out")
 
 
@@ -185,6 +185,7 @@ def test_an_audit_can_be_verified(cli, write):
         ("certify --model bert", "model must be one of"),
         ("certify --method magic", "method must be"),
         ("certify --layers two", "layers must be a valid integer"),
+        ("certify --entity-radius 1e39", "--entity-radius must be"),
         ("certify --epochs 0", "epochs must be"),
         ("certify --epochs 999999999 --out .", "--overwrite"),
         ("certify --epochs 999999999 --out facts.tsv/out", "cannot write"),

@@ -7,6 +7,8 @@ import sympy
 
 import pacbound
 from pacbound import InputError, Stats, margin_bound, sm_bound, td_bound
+from pacbound._formulas.bounds import make_bound
+from pacbound._formulas.theorems import sigma, weights_squared
 
 # Computed apart from this code, from the formulas of docs/theory.md in mpmath at 60 digits:
 # κ, τ, η, ζ and θ in each form; then log10 of the TD and SM gaps, paper form and explicit form.
@@ -105,6 +107,7 @@ REFERENCE = [
     ),
 ]
 CENTRE, SMALL = REFERENCE[0][0], REFERENCE[2][0]
+SAMPLED = {sigma: 0.5, weights_squared: 3}
 
 
 @pytest.mark.parametrize(("stats", "terms", "gaps"), REFERENCE)
@@ -128,7 +131,7 @@ def test_a_gap_beyond_floats_is_inf_with_a_finite_logarithm():
 def test_the_public_expressions_give_the_calculators_numbers(form):
     stats = Stats(**REFERENCE[3][0])
     fields = {
-        **stats.model_dump(exclude={"margin_loss", "independent_graph", "own_matrices"}),
+        **stats.model_dump(exclude={"margin_loss", "independent_graph", "own_matrices", "uniform"}),
         "diffusion_norms": 497,
     }
     values = {
@@ -155,6 +158,7 @@ def test_theorem_4_3_by_hand():
         ("explicit", {}, False),
         ("explicit", {"independent_graph": True}, True),
         ("explicit", {"layers": 0}, True),
+        ("explicit", {"layers": 0, "uniform": False}, False),
         ("explicit", {"layers": 0, "own_matrices": True}, False),
     ],
 )
@@ -166,8 +170,15 @@ def test_vacuous_compares_with_the_bound_that_is_free():
     # With half of the pool in training, L_γ / 2 + ½ holds for free, and this gap is 0.013.
     assert not td_bound({**SMALL, "margin_loss": 0.97}, "explicit").vacuous
     assert td_bound({**SMALL, "margin_loss": 0.98}, "explicit").vacuous
+    assert not td_bound(SMALL, "explicit").vacuous  # without a margin loss, the best case
     bound = margin_bound(60, 80, 100)
     assert 0.2 < bound.gap < 1 and bound.vacuous
+
+
+def test_without_a_layer_the_printed_form_is_small_and_vacuous():
+    bound = td_bound(REFERENCE[1][0])
+    assert bound.gap < 0.04 and bound.vacuous
+    assert not td_bound(SMALL).vacuous and not td_bound({**SMALL, "layers": 0}, "explicit").vacuous
 
 
 def test_drivers_are_the_growth_under_doubling():
@@ -192,8 +203,9 @@ def test_each_assumption_is_listed_where_it_applies():
         "With probability",
     ]
     own = {**CENTRE, "layers": 0, "own_matrices": True}
-    assert beginnings(td_bound(own)) == ["As printed,", *always]
+    assert beginnings(td_bound(own)) == ["As printed,", *always, "NOT MET:"]
     assert beginnings(td_bound(own, "explicit")) == [*always, "NOT MET:"]
+    assert beginnings(make_bound("td", "sampled", Stats(**own), SAMPLED)) == [*always, "NOT MET:"]
     assert beginnings(td_bound(CENTRE, "explicit")) == [*always, "Activations act", "NOT MET:"]
     with pytest.raises(InputError, match="form must be"):
         td_bound(CENTRE, "layerwise")
@@ -203,7 +215,9 @@ def test_latex_shows_each_step_with_its_value():
     lines = td_bound(CENTRE, "explicit").latex.splitlines()
     assert lines[2] == r"\tau &= C_{\phi} + \kappa &&\approx 21.3 \\"
     assert lines[-2].endswith(r"\approx 1.287 \cdot 10^{8}")
-    assert "log1p" not in "".join(lines) and "expm1" not in "".join(lines)
+    (epsilon,) = (line for line in lines if line.startswith(r"\epsilon"))
+    assert r"\ln{\left(1 + \frac{\gamma s^{- p}}{4 A} \right)}" in epsilon
+    assert r"}} - 1\right) &&" in epsilon
 
 
 @pytest.mark.parametrize(

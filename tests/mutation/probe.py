@@ -44,8 +44,8 @@ def _certificates():
             )
             yield from (bound.unseen_limit, bound.full_limit, bound.normaliser)
     for planned, sizes in itertools.product((1, 3), ([9], [9, 9], [9, 4], [9, 4, 5], [9] * 5)):
-        level, delta = rounds.level_and_delta(0.05, planned, sizes)
-        yield from (-level, delta)  # a higher level gives a smaller limit
+        price = rounds.price_of(0.05, planned, sizes)
+        yield from (price.delta, -price.fixed_model, -price.any_model)  # a higher level is bolder
     rng = np.random.default_rng(7)
     margins, is_checked = rng.normal(size=900), rng.random(900) < 0.4
     checks = subsets.Checks(is_checked, is_checked & (rng.random(900) < 0.3 - abs(margins) / 4))

@@ -10,7 +10,7 @@ from scipy.stats import binom
 
 import pacbound
 from pacbound._certificates.holdout import most_unseen_errors
-from pacbound._certificates.rounds import level_and_delta
+from pacbound._certificates.rounds import price_of
 from pacbound._certificates.subsets import Checks, break_down, largest_confident_subset
 from pacbound._graphs.generated import generated_graph
 from pacbound._graphs.splits import Split
@@ -106,7 +106,7 @@ def test_planned_rounds_hold_together_and_unplanned_ones_at_their_lower_confiden
     wrong = np.arange(POOL) < 150
 
     def any_look_fails(place, rounds):
-        levels = (level_and_delta(DELTA, rounds, [100] * looks)[0] for looks in (1, 2, 3, 4))
+        levels = (price_of(DELTA, rounds, [100] * looks).fixed_model for looks in (1, 2, 3, 4))
         return any(
             holdout_fails(wrong, place < 100 * i, level) for i, level in enumerate(levels, 1)
         )
@@ -114,12 +114,12 @@ def test_planned_rounds_hold_together_and_unplanned_ones_at_their_lower_confiden
     assert covers(any_look_fails(place, rounds=4) for place in orders())
     unplanned = [any_look_fails(place, rounds=1) for place in orders()]
     assert not covers(unplanned)
-    assert covers(unplanned, level_and_delta(DELTA, 1, [100] * 4)[1])
+    assert covers(unplanned, price_of(DELTA, 1, [100] * 4).delta)
 
 
 def test_a_size_off_the_plan_holds_even_if_chosen_from_the_labels():
     wrong, sizes = np.arange(POOL) < 150, range(105, 400, 10)
-    levels = {size: level_and_delta(DELTA, 1, [100, size - 100])[0] for size in sizes}
+    levels = {size: price_of(DELTA, 1, [100, size - 100]).fixed_model for size in sizes}
     assert covers(any(holdout_fails(wrong, x < n, levels[n]) for n in sizes) for x in orders(1_000))
     assert not covers(any(holdout_fails(wrong, x < n) for n in sizes) for x in orders(1_000))
 
@@ -143,8 +143,7 @@ def test_the_breakdown_holds_together():
     assert covers(fails(place < CHECKED) for place in orders(1_000))
 
 
-def test_the_search_for_a_confident_subset_is_paid_for(monkeypatch):
-    monkeypatch.setattr("pacbound._certificates.subsets._more_labels", lambda *_: math.inf)
+def test_the_search_for_a_confident_subset_is_paid_for():
     confidence, wrong, outcomes = np.arange(POOL, dtype=float), np.arange(POOL) % 3 == 0, []
     for checked in (place < CHECKED for place in orders(1_000)):
         # Every subset's error is a third, so to certify 32% is nearly always a failure.

@@ -53,6 +53,7 @@ def test_unsure_blank_and_missing_rows_are_errors(here):
     assert "12 checked rows" in statements.warnings(result._outcome.record)[0]
 
 
+@pytest.mark.filterwarnings("ignore:The draw goes beyond")
 @pytest.mark.parametrize(
     ("rounds", "size", "level", "delta"),
     [(2, None, 0.025, 0.05), (1, None, 0.05, 0.1), (2, 50, 0.025 / 251, 0.075)],
@@ -84,7 +85,7 @@ def test_the_guards_of_a_draw(here):
         (lambda: audit(POOL[1:], draw=drawn.record), "another pool"),
         (lambda: audit(POOL, draw=drawn.record, delta=0.2), "fixed at 0.05"),
         (lambda: sample(POOL, 50), "exists"),
-        (lambda: sample(POOL, extend=drawn.record, overwrite=True), "earlier batch"),
+        (lambda: sample(POOL, extend=drawn.record, overwrite=True), "has labels"),
         (lambda: sample(POOL, out="b.csv", extend=drawn.record, rounds=2), "rounds was fixed"),
         (lambda: sample(POOL, SIZE, "b.csv"), "leaves none"),
         (lambda: audit(POOL, threshold=0), "`pacbound.sample`"),
@@ -95,10 +96,11 @@ def test_the_guards_of_a_draw(here):
     sheet.assign(label=~sheet.label).to_csv("other.csv", index=False)
     with pytest.raises(InputError, match="otherwise than an earlier file"):
         audit(POOL, draw=drawn.record, sheets=[drawn.sheet, "other.csv"])
-    result = audit(labelled(), draw=drawn.record, threshold=0)
-    assert result.sizes.checked == 50 and "were not drawn" in " ".join(result.notes)
-    assert "scores have changed" in " ".join(
-        audit(POOL.assign(score=-SCORES), draw=drawn.record).notes
+    extra = POOL[~POOL["head"].isin(sheet["head"])][:3].assign(label=True, pacbound_format=1)
+    pd.concat([sheet, extra.drop(columns="score")]).to_csv("longer.csv", index=False)
+    result = audit(POOL, draw=drawn.record, sheets=["longer.csv"], threshold=0)
+    assert (
+        result.sizes.checked == 50 and "3 labels are for triples that were not" in result.notes[-1]
     )
 
 
@@ -174,8 +176,9 @@ def test_the_largest_confident_subset(here):
     table = pd.read_csv("out/predictions.csv")
     assert (table.in_confident_subset == "yes").sum() == inside.sum()
     assert ((table.prediction == "accept") == (table.score > 0)).all() and len(table) == SIZE
-    strict = audit(labelled(), threshold=0, max_error=0.005)
+    strict = audit(labelled(CHECKED & (np.arange(SIZE) % 4 == 0)), threshold=0, max_error=0.03)
     assert strict.subset.part is None and strict.subset.more_labels > 100
+    assert "--tries 2" in statements.subset_text(strict._outcome.record)
     hopeless = audit(labelled().drop(columns="score"), all_accepted=True, max_error=0.01)
     assert "would not help" in statements.subset_text(hopeless._outcome.record)
 
@@ -199,7 +202,7 @@ def test_with_every_row_labelled_the_limit_is_for_further_triples():
 
 def test_a_record_from_a_newer_version_is_refused(here):
     record = sample(POOL, 5).record
-    Path(record).write_text(json.dumps({**json.loads(record.read_text()), "format_version": 2}))
+    Path(record).write_text(json.dumps({**json.loads(record.read_text()), "format_version": 99}))
     with pytest.raises(InputError, match="newer pacbound"):
         audit(POOL, draw=record)
 
@@ -247,6 +250,18 @@ def test_a_real_pykeen_model(here, monkeypatch):
     unseen = result.part("unseen")
     error = np.mean((unseen.scores > result.threshold) != [truth[x] for x in unseen.names()])
     assert result.certificate.proven and error <= result.certificate.unseen_limit < 0.25
+    assert not [note for note in scored.notes if "hardly higher" in note]
+    raw = pacbound.pykeen_scores(model, data.training, pool)
+    assert sample(raw, 10, "raw.csv").pool_size == len(truth)
+
+    from pykeen.triples import TriplesFactory
+
+    with pytest.raises(InputError, match=r"the model has 135 entities .* but the factory 14"):
+        pacbound.pykeen_scores(model, datasets.Nations().training, list(truth))
+    shuffled = dict(zip(data.entity_to_id, RNG.permutation(135).tolist(), strict=True))
+    other = TriplesFactory.from_labeled_triples(data.training.triples, entity_to_id=shuffled)
+    with pytest.warns(UserWarning, match="another model's"):
+        pacbound.pykeen_scores(model, other, list(truth))
     strangers = [("nobody", "isa", "entity"), ("alga", "isa", "entity")]
     with pytest.raises(InputError, match="nobody"):
         pacbound.pykeen_scores(model, data.training, strangers)

@@ -16,6 +16,7 @@ ROWS = [(f"e{i}", "r", f"e{i % 7}", i / 60, i % 2) for i in range(60)]
 def files(write):
     write("".join(",".join(map(str, row)) + "\n" for row in ROWS), "pool.csv")
     write("Facts\na\tr\tb\nb\tr\tc\n", "titled.tsv")
+    write("", "empty.csv")
 
 
 @pytest.mark.parametrize(
@@ -40,9 +41,9 @@ def files(write):
             "--skip-lines 1",
         ),
         (
-            lambda: pacbound.sample("pool.csv", 5, "pool.csv"),
+            lambda: pacbound.sample("pool.csv", 5, "empty.csv"),
             "`overwrite=True`",
-            "sample pool.csv --size 5 --out pool.csv",
+            "sample pool.csv --size 5 --out empty.csv",
             "--overwrite",
         ),
     ],

@@ -8,6 +8,7 @@ import pytest
 
 import pacbound
 from pacbound import InputError
+from pacbound._certificates.rounds import single_look
 from pacbound._designs.design import Design, OwnSplit, RecordedDraw
 from pacbound._designs.labelled import labelled_task
 from pacbound._graphs.generated import generated_graph
@@ -67,7 +68,7 @@ class WeightedDraw(RecordedDraw):
 
 
 @pytest.mark.parametrize("name", registry.METHODS)
-@pytest.mark.parametrize("design", [Stratified(0.05), WeightedDraw(0.05, 0.05)])
+@pytest.mark.parametrize("design", [Stratified(single_look(0.05)), WeightedDraw(single_look(0.05))])
 def test_a_new_design_is_proven_by_no_method_that_does_not_list_it(name, design):
     task, method = replace(TASK, design=design), registry.method_named(name)
     finding = Holdout().judge(task, FunctionScorer(knows_one_relation))

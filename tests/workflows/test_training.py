@@ -7,6 +7,7 @@ from pacbound import InputError, ModelSpec, train
 from pacbound._designs.labelled import labelled_task, paper_task
 from pacbound._graphs.generated import generated_graph
 from pacbound._graphs.graph import with_source
+from pacbound._graphs.splits import labelled_pool
 from pacbound._learning.losses import Examples, HingeLoss
 from tests.plain import plain_scores
 
@@ -66,12 +67,14 @@ def test_the_standard_protocol_builds_its_graph_without_the_theorems_sample():
 @pytest.mark.parametrize("protocol", ["standard", "paper"])
 @pytest.mark.parametrize("is_shifted", [False, True])
 def test_a_clear_shift_overrules_the_users_word(protocol, is_shifted):
-    graph = generated_graph(40, 4, 600, kinds=2)
+    graph, _ = labelled_pool(generated_graph(40, 4, 600, kinds=2), "uniform", 0)
     by_chance = np.random.default_rng(0).random(len(graph)) < 0.7
     graph = with_source(graph, in_train=graph.triples[:, 1] > 0 if is_shifted else by_chance)
     options = {"protocol": protocol, "keep_split": True, "assume_uniform": True, "epochs": 1}
     run = train(graph, {"encoder": "none", "width": 4}, options)
     assert pacbound.layerwise_bound(run).proven != is_shifted
+    stats = pacbound.run_stats(run, "explicit")
+    assert pacbound.sm_bound(stats, "explicit").proven != is_shifted
     assert any("differ clearly in their relations" in note for note in run.notes) == is_shifted
 
 

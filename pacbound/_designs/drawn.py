@@ -1,0 +1,105 @@
+"""A pool with the labels of its recorded draw, and what the record can vouch for."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.spelling import option_name
+from .._graphs.graph import Graph, Mask, locate, marked_as_training, noted, subset
+from .._graphs.merging import refuse_overlap
+from .._graphs.splits import in_order
+from .._settings.options import DrawOptions
+from .answers import answers_in_pool, read_sheet, refuse_doubtful_labels, with_answers
+from .draw import Draw, read_draw, record_path, scores_fingerprint, sheet_paths
+from .training_data import refuse_marked
+
+_OLD_SEED = "That no earlier draw from this pool had the same seed rests on your word."
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """`pool` lacks the known facts, and has labels on the drawn rows alone.
+
+    `scores_changed` is None where the draw saw no scores. `files` are the record and its sheets.
+    """
+
+    pool: Graph
+    draw: Draw
+    scores_changed: bool | None
+    files: tuple[Path, ...]
+
+    @property
+    def premises(self) -> tuple[str, ...]:
+        return () if self.draw.seed_was_fresh else (_OLD_SEED,)
+
+    def breach(self, options: DrawOptions) -> str | None:
+        if not self.draw.repeats or options.assume_frozen:
+            return None
+        return (
+            f"this draw has the seed of {self.draw.repeats}, so it repeats triples whose labels "
+            "were known already. Draw without --seed, or give your word with --assume-frozen that "
+            "nothing was chosen from those labels"
+        )
+
+
+def _known_facts(pool: Graph, draw: Draw) -> Mask:
+    """An old draw took no heed of them. Among the other triples it is uniform all the same."""
+    return marked_as_training(pool) if draw.left_out is None else draw.is_left_out()
+
+
+def _answers_in_data(data: Graph, pool: Graph, whole: Draw) -> Graph:
+    """The rows of a graph of facts that are drawn triples. It may hold no other candidate."""
+    rows = locate(data, pool)
+    is_known = _known_facts(pool, whole)
+    is_candidate, is_drawn = (rows >= 0) & ~is_known[rows], np.isin(rows, whole.rows())
+    undrawn = subset(data, is_candidate & ~is_drawn)
+    refuse_overlap(undrawn, pool, "they were not drawn, so they must be unseen; remove them")
+    answers = replace(subset(data, is_candidate), notes=())
+    if len(answers) == len(data):
+        refuse_doubtful_labels(data, "if it is a sheet, put its header back")
+    return answers
+
+
+def _as_it_stood(whole: Draw, is_known: Mask, unseen: int) -> Draw:
+    """Without the batches that came after it had left so many triples unseen, if it ever had."""
+    rows, size = whole.rows(), 0
+    for count, batch in enumerate(whole.batches, 1):
+        size += batch.size
+        if (~is_known).sum() - (~is_known[rows[:size]]).sum() == unseen:
+            return Draw.of(whole, batches=whole.batches[:count])
+    return whole
+
+
+def drawn_pool(
+    candidates: Graph, options: DrawOptions, data: Graph | None = None, unseen: int | None = None
+) -> Drawn:
+    """`data` is a graph that may hold answers too. `unseen` goes back to an earlier stage."""
+    assert options.draw
+    pool = in_order(candidates)
+    whole = read_draw(options.draw, pool)
+    if "delta" in options.model_fields_set and options.delta != whole.delta:
+        raise InputError(
+            f"{option_name('delta')} was fixed at {whole.delta:g} by the draw, got "
+            f"{options.delta:g}; omit it"
+        )
+    is_known = _known_facts(pool, whole)
+    draw = whole if unseen is None else _as_it_stood(whole, is_known, unseen)
+    paths = options.sheets or [path for path in sheet_paths(draw, options.draw) if path.exists()]
+    sheets = [read_sheet(path, pool if data is None else data) for path in paths]
+    own = answers_in_pool(pool, whole)
+    others = [own] if data is None else [own, _answers_in_data(data, pool, whole)]
+    labelled = noted(with_answers(pool, draw, sheets, others), *draw.notes(), *own.notes)
+
+    if count := int((is_known & ~draw.is_left_out()).sum()):
+        labelled = noted(
+            labelled, f"{count:,} triples marked in_training are left out of the pool."
+        )
+    labelled = subset(labelled, ~is_known)
+    refuse_marked(labelled, "they were not when it was sampled, so draw afresh")
+    scores_changed = None
+    if draw.scores_sha256:
+        scores_changed = scores_fingerprint(pool) != draw.scores_sha256
+    files = record_path(options.draw), *sheet_paths(whole, options.draw), *options.sheets
+    return Drawn(labelled, draw, scores_changed, files)

@@ -1,0 +1,80 @@
+"""A made-up pool whose truth is known, and a curator who labels it."""
+
+import csv
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import pacbound
+
+
+@dataclass(frozen=True)
+class World:
+    """Triple i is (h<i>, r, t<i>). The model accepts a score above 0."""
+
+    truth: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, size=1_500, noise=0.8):
+        rng = np.random.default_rng(size)
+        truth = rng.random(size) < 0.7
+        return cls(truth, np.where(truth, 1, -1) + noise * rng.normal(size=size))
+
+    def triples(self, rows=slice(None)):
+        return [(f"h{i}", "r", f"t{i}") for i in np.arange(len(self.truth))[rows]]
+
+    def pool(self, **columns):
+        """Its columns may be changed, added, or left out with None."""
+        heads, relations, tails = zip(*self.triples(), strict=True)
+        table = {
+            "head": heads,
+            "relation": relations,
+            "tail": tails,
+            "score": self.scores,
+            **columns,
+        }
+        return pacbound.read_graph({name: x for name, x in table.items() if x is not None})
+
+    def csv(self, path, **columns):
+        table = {"score": self.scores, **columns}
+        cells = zip(self.triples(), *(np.asarray(x).tolist() for x in table.values()), strict=True)
+        with open(path, "w", newline="") as file:
+            rows = [(*triple, *rest) for triple, *rest in cells]
+            csv.writer(file).writerows([("head", "relation", "tail", *table), *rows])
+        return path
+
+    def fill(self, drawn):
+        """Label a batch rightly, and return its rows."""
+        rows = rows_of(drawn.triples)
+        with open(drawn.sheet, "w", newline="") as file:
+            labelled = [
+                (*x, "yes" if self.truth[i] else "no", 1)
+                for x, i in zip(drawn.triples, rows, strict=True)
+            ]
+            csv.writer(file).writerows(
+                [("head", "relation", "tail", "label", "pacbound_format"), *labelled]
+            )
+        return rows
+
+    def memorised(self, rows):
+        """The scores of a model that has learnt these labels, and nothing else."""
+        scores = self.scores.copy()
+        scores[rows] = np.abs(scores[rows]) * np.where(self.truth[rows], 1, -1)
+        return scores
+
+    def unseen_errors(self, result):
+        unseen = result.part("unseen")
+        truth = self.truth[rows_of(unseen.names())]
+        if result.threshold is None:
+            return int((~truth).sum())
+        return int(((unseen.scores > result.threshold) != truth).sum())
+
+
+def rows_of(triples):
+    return np.array([int(head[1:]) for head, _, _ in triples])
+
+
+def rescored(pool, scores):
+    """Quicker than reading the pool again."""
+    return replace(pool, scores=scores)
