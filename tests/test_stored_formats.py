@@ -8,9 +8,12 @@ import pytest
 import pacbound
 
 
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
 @pytest.fixture(autouse=True)
 def version1(here):
-    shutil.copytree(Path(__file__).parent / "fixtures" / "version1", here, dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / "version1", here, dirs_exist_ok=True)
 
 
 def test_a_model_opens_and_scores_as_it_did():
@@ -41,3 +44,31 @@ def test_a_sweep_resumes_and_statistics_open(cli):
     assert cli.json("bound stats.json")["bounds"]["paper"]["log10_gap"] == pytest.approx(
         6.507327792375
     )
+
+
+def test_an_old_audit_with_a_seed_of_its_own_verifies_in_its_new_place(cli):
+    shutil.copytree(FIXTURES / "version1-moved", "moved")
+    assert cli.json("verify moved/fitted")["verified"]
+
+
+def test_an_old_draw_keeps_its_labels_beside_a_judges_column_and_training_triples(cli):
+    shutil.copytree(FIXTURES / "version1-moved", "moved")
+    found = cli.json("audit moved/raw.csv --draw moved/raw-sample.draw.json --all-accepted")
+    known = {f"h{i}" for i in range(0, 120, 4)}
+    sheet = pacbound.read_graph("moved/raw-sample.csv")
+    new = [
+        label
+        for (head, _, _), label in zip(sheet.names(), sheet.labels, strict=True)
+        if head not in known
+    ]
+    assert found["sizes"] == {"support": 0, "checked": len(new), "unseen": 90 - len(new)}
+    assert found["certificate"]["terms"]["checked_errors"] == new.count(0) > 0
+    assert found["certificate"]["proven"]
+
+
+@pytest.mark.parametrize("folder", ["certified", "audited"])
+def test_a_version_2_result_verifies_with_its_draw(cli, folder):
+    shutil.copytree(FIXTURES / "version2", "second")
+    found = cli.json(f"verify second/{folder}")
+    assert found["verified"] and found["statement"].startswith("With 95%") and not found["notes"]
+    assert pacbound.load(f"second/{folder}").result["format_version"] == 2

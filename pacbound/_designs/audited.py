@@ -132,6 +132,8 @@ def audit_of(graph: Graph, options: AuditOptions, replay: Replay | None = None) 
     pool, design = (drawn.pool, drawn.draw.design()) if drawn else _on_users_word(graph, options)
     if not names_no_rule(options):
         unused["threshold_share"] = "no threshold is fitted"
+    if not drawn:
+        unused["assume_frozen"] = "it speaks of a recorded draw"
     description = f"{graph.name}, {len(pool):,} triples as given"
     if len(pool) < len(graph):
         description = f"{graph.name}, the {len(pool):,} triples that the model was not trained on"

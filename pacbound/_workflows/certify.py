@@ -40,7 +40,10 @@ def certify_task(
     else:
         task = labelled_task(graph, options)
     files = *task.files, *graph.source.files, *(candidates.source.files if candidates else ())
-    task = replace(task, tries=options.tries, files=files)
+    unused = dict(task.unused)
+    if not options.draw:
+        unused["assume_frozen"] = "it speaks of a recorded draw"
+    task = replace(task, tries=options.tries, files=files, unused=unused)
     return task.resting_on(tries_premise(options.tries, "model, seed and draw"))
 
 

@@ -107,11 +107,11 @@ def best_of(results):
     return verdict(min(results, key=lambda result: result.certificate.unseen_limit))
 
 
-def pick_the_best_of_eleven_thresholds(rng):
+def pick_the_best_of_eleven_thresholds(rng, tries=11):
     drawn = draw(POOL, SIZE)
     WORLD.fill(drawn)
     return best_of(
-        audit(POOL, draw=drawn.record, threshold=x, tries=11) for x in np.linspace(-0.8, 0.2, 11)
+        audit(POOL, draw=drawn.record, threshold=x, tries=tries) for x in np.linspace(-0.8, 0.2, 11)
     )
 
 
@@ -215,3 +215,15 @@ def test_a_proven_limit_fails_no_more_often_than_delta(habit, plays, here, monke
     )
     assert false <= binom.ppf(0.999, plays, delta)
     assert proven >= 0.98 * plays if HABITS[habit] else proven == 0
+
+
+@pytest.mark.slow
+def test_the_simulation_catches_tries_that_are_not_owned_up_to(here):
+    """Only the user's word can rule those out, and the result says so."""
+    false, plays = 0, 200
+    for play in range(plays):
+        (here / str(play)).mkdir()
+        with contextlib.chdir(here / str(play)):
+            false += pick_the_best_of_eleven_thresholds(None, tries=1)[1]
+    print(f"\nunpaid tries: {false} of {plays} false, at δ = {DELTA}")
+    assert false > DELTA * plays

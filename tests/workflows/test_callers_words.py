@@ -69,6 +69,7 @@ def test_a_files_keys_are_not_called_flags(cli, write):
         lambda: pacbound.read_graph("generated", trim=True),
         lambda: pacbound.read_graph(ROWS, delimiter=";"),
         lambda: pacbound.audit("pool.csv", threshold=0.5, threshold_share=0.5),
+        lambda: pacbound.audit("pool.csv", assume_frozen=True),
         lambda: pacbound.certify("pool.csv", negatives="plausible"),
         lambda: pacbound.train("generated", protocol="paper", support_share=0.5),
         lambda: pacbound.train("generated", protocol="paper", keep_split=True),
