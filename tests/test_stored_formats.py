@@ -7,7 +7,6 @@ import pytest
 
 import pacbound
 
-
 FIXTURES = Path(__file__).parent / "fixtures"
 
 

@@ -13,6 +13,7 @@ from .._graphs.graph import UNLABELLED, UNSURE, Graph, Ids, Mask, locate, noted,
 from .._graphs.merging import renamed
 from .._readers.options import ReadOptions
 from .._readers.reading import as_graph
+from .._readers.text_file import opening_of
 from .draw import Draw
 
 _KEEP_HEADER = "keep the header that the sheet came with: head,relation,tail,label,pacbound_format"
@@ -31,9 +32,9 @@ def read_sheet(path: Path, data: Graph) -> Graph:
     try:
         sheet = as_graph(path, ReadOptions(labels=data.source.reading.get("labels")))
     except InputError as error:
-        if not path.is_file():
+        if "label" in opening_of(path) or not opening_of(path):
             raise
-        raise InputError(f"{error}. If its first line is gone, {_KEEP_HEADER}") from None
+        raise InputError(f"{error}. It seems to have lost its first line; {_KEEP_HEADER}") from None
     if not sheet.source.has_labels:
         raise InputError(f"{sheet.name} has no label column; {_KEEP_HEADER}")
     refuse_doubtful_labels(sheet, _KEEP_HEADER)

@@ -53,6 +53,7 @@ class Draw(Record):
     delta: Delta
     rounds: Rounds
     batches: Annotated[tuple[DrawnBatch, ...], Field(min_length=1)]
+    rounded_scores_sha256: str | None = None
     seed_was_fresh: bool = False
     # An earlier record with the same pool and seed, whose labels had been filled in.
     repeats: str | None = None
@@ -151,6 +152,26 @@ def sheet_paths(draw: Draw, record: PathLike) -> list[Path]:
 
 def scores_fingerprint(pool: Graph) -> str | None:
     return None if pool.scores is None else fingerprint(pool, np.nan_to_num(pool.scores))
+
+
+def rounded_scores_fingerprint(pool: Graph) -> str | None:
+    """The scores' order, and their first seven digits. A trip through pandas keeps both."""
+    if pool.scores is None:
+        return None
+    scores = np.nan_to_num(pool.scores)
+    _, ranks = np.unique(scores, return_inverse=True)
+    with np.errstate(over="ignore"):
+        return fingerprint(pool, ranks, scores.astype(np.float32))
+
+
+def scores_changed(draw: Draw, pool: Graph) -> bool | None:
+    """None where the draw saw no scores."""
+    if draw.scores_sha256 is None:
+        return None
+    if draw.scores_sha256 == scores_fingerprint(pool):
+        return False
+    rounded = draw.rounded_scores_sha256
+    return rounded is None or rounded != rounded_scores_fingerprint(pool)
 
 
 def read_record(path: Path) -> Draw:

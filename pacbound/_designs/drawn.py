@@ -12,7 +12,7 @@ from .._graphs.merging import refuse_overlap
 from .._graphs.splits import in_order
 from .._settings.options import DrawOptions
 from .answers import answers_in_pool, read_sheet, refuse_doubtful_labels, with_answers
-from .draw import Draw, read_draw, record_path, scores_fingerprint, sheet_paths
+from .draw import Draw, read_draw, record_path, scores_changed, sheet_paths
 from .training_data import refuse_marked
 
 _OLD_SEED = "That no earlier draw from this pool had the same seed rests on your word."
@@ -98,8 +98,5 @@ def drawn_pool(
         )
     labelled = subset(labelled, ~is_known)
     refuse_marked(labelled, "they were not when it was sampled, so draw afresh")
-    scores_changed = None
-    if draw.scores_sha256:
-        scores_changed = scores_fingerprint(pool) != draw.scores_sha256
     files = record_path(options.draw), *sheet_paths(whole, options.draw), *options.sheets
-    return Drawn(labelled, draw, scores_changed, files)
+    return Drawn(labelled, draw, scores_changed(draw, pool), files)

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -17,6 +18,7 @@ from .._base.spelling import option
 
 _BLOCK = 2**18  # under the limit on a line, so that only a line across blocks can exceed it
 _ALWAYS_UNPACKED = 2**26
+_OPENING_LINES = 20
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive or a workbook; save the table as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save the table as CSV",
@@ -141,3 +143,11 @@ def open_text(path: Path, encoding: str | None = None) -> TextFile:
         raise InputError(f"{path} is a damaged or cut-short gzip file: {error}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def opening_of(path: Path) -> str:
+    """In lower case, the lines in which a header may stand; nothing for what is no text file."""
+    try:
+        return "".join(islice(open_text(path).lines(), _OPENING_LINES)).lower()
+    except InputError:
+        return ""

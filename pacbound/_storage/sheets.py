@@ -1,7 +1,6 @@
 """The sheet to label and the table of predictions, as CSV that a spreadsheet opens."""
 
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._graphs.splits import Split
 from .._readers.columns import FORMAT_COLUMN
 from .._readers.options import NAME_ROLES
 from .._readers.reading import read_graph
-from .._readers.text_file import open_text
+from .._readers.text_file import opening_of
 
 # Without a byte-order mark, Excel reads UTF-8 in the local code page.
 _MARK = "\ufeff"
@@ -26,14 +25,6 @@ def label_sheet(pool: Graph, rows: Ids) -> str:
     return _MARK + sheet_text([*NAME_ROLES, "label", FORMAT_COLUMN], cells)
 
 
-def _opening(path: Path) -> str:
-    """The lines in which a header may stand, or nothing for a file that is not text."""
-    try:
-        return "".join(islice(open_text(path).lines(), 20)).lower()
-    except InputError:
-        return ""
-
-
 def holds_labels(path: Path) -> bool:
     """Whether somebody's work may be in it. A table that no longer reads may well hold some."""
     if not path.is_file():
@@ -41,7 +32,7 @@ def holds_labels(path: Path) -> bool:
     try:
         table = read_graph(path)
     except InputError:
-        return path.stat().st_size > 0 and len(_opening(path).splitlines()) != 1
+        return path.stat().st_size > 0 and len(opening_of(path).splitlines()) != 1
     return table.source.has_labels and bool((table.labels != UNLABELLED).any())
 
 
@@ -49,7 +40,7 @@ def is_filled_sheet(path: Path) -> bool:
     """Unlike a report, a picture or a table of predictions, which may be replaced."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return False
-    return "prediction,part" not in _opening(path) and holds_labels(path)
+    return "prediction,part" not in opening_of(path) and holds_labels(path)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ from .._designs.draw import (
     read_draw,
     read_record,
     record_path,
+    rounded_scores_fingerprint,
     scores_fingerprint,
 )
 from .._designs.training_data import check_names
@@ -90,6 +91,7 @@ def _first_draw(pool: Graph, is_known: Mask, request: _Request, sheet: str) -> D
         pool_sha256=fingerprint(pool),
         pool_size=len(pool),
         scores_sha256=scores_fingerprint(pool),
+        rounded_scores_sha256=rounded_scores_fingerprint(pool),
         seed=fresh_seed() if request.seed is None else request.seed,
         seed_was_fresh=request.seed is None,
         batches=(DrawnBatch(size=request.size, sheet=sheet),),

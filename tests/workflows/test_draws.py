@@ -123,6 +123,16 @@ def test_changed_scores_need_the_users_word_and_a_clear_shift_overrules_it():
     )
 
 
+def test_scores_that_lost_only_their_last_digits_are_the_same_unless_their_order_changed():
+    drawn, _ = filled()
+    saved_again = [float(f"{score:.15g}") for score in WORLD.scores]
+    assert saved_again != WORLD.scores.tolist()
+    assert audit(rescored(POOL, np.array(saved_again)), draw=drawn.record).certificate.proven
+    close = 1 + 1e-12 * WORLD.scores
+    drawn, _ = filled(rescored(POOL, close), out="close.csv")
+    assert not audit(rescored(POOL, close[::-1]), draw=drawn.record).certificate.proven
+
+
 @pytest.mark.parametrize("relation", ["r", "inverse of r"])
 @pytest.mark.parametrize("is_dense", [False, True])
 def test_drawn_facts_that_come_back_backwards_withhold_the_guarantee(cli, relation, is_dense):
