@@ -23,6 +23,7 @@ from .._designs.draw import (
     read_record,
     record_path,
     rounded_scores_fingerprint,
+    scores_changed,
     scores_fingerprint,
 )
 from .._designs.training_data import check_names
@@ -36,6 +37,10 @@ from .._storage.protecting import refuse_inputs
 from .._storage.sheets import holds_labels, label_sheet
 
 _SEED_BITS = 48  # it survives a spreadsheet and any JSON reader, and never comes twice
+_OTHER_SCORES = (
+    "The scores have changed since the first batch. If the model has learnt from its labels, more "
+    "of this draw cannot certify it: draw afresh before you label."
+)
 
 
 class _Request(RuleOptions):
@@ -227,7 +232,9 @@ def sample(
         _check_outputs(sheet, record, inputs, overwrite)
         check_file(record, overwrite or bool(extend))
         if extend:
-            return _extended(read_draw(record, graph), is_known, request, name), []
+            draw = _extended(read_draw(record, graph), is_known, request, name)
+            is_another_model = graph.scores is not None and scores_changed(draw, graph)
+            return draw, [_OTHER_SCORES] if is_another_model else []
         replaced = _replacing(record, graph) if record.exists() else []
         first = _first_draw(graph, is_known, request, name)
         draw, remarks = _beside_earlier_draws(first, record, graph)

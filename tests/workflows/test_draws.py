@@ -117,6 +117,8 @@ def test_changed_scores_need_the_users_word_and_a_clear_shift_overrules_it():
     assert not audit(
         changed, draw=drawn.record, all_accepted=True, max_error=0.1
     ).certificate.proven
+    assert "draw afresh" in " ".join(sample(changed, out="b.csv", extend=drawn.record).notes)
+    Path("b.csv").unlink()
     sure = rescored(POOL, np.where(np.isin(range(SIZE), rows), 9 * WORLD.scores, WORLD.scores))
     assert (
         "differ clearly" in audit(sure, draw=drawn.record, assume_frozen=True).certificate.withheld
