@@ -1,3 +1,5 @@
+import math
+
 import mpmath
 import numpy as np
 import pytest
@@ -90,11 +92,12 @@ def test_the_allowances_for_rounding_are_added(error, divergence):
 
 
 def test_a_divergence_that_equals_the_budget_is_still_plausible(monkeypatch):
+    half = (4 - math.log(0.5)) / 2
     exact = {
         "_SLACK": 0,
         "_BUDGET_ROUND_UP": 1,
-        "normaliser": lambda *_: 0.5,
-        "binary_kl": lambda *_: 2,
+        "normaliser": lambda *_: 1,
+        "binary_kl": lambda *_: half,
     }
     for name, value in exact.items():
         monkeypatch.setattr(f"pacbound._certificates.gibbs.{name}", value)

@@ -1,3 +1,4 @@
+import math
 from fractions import Fraction
 from math import comb
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 from pacbound import InputError, holdout_bound
+from pacbound._certificates.holdout import rules_out, share_above
 
 
 def by_fractions(errors, checked, unseen, delta):
@@ -31,6 +33,18 @@ def test_it_equals_the_definition_in_exact_fractions(errors, right, unseen, delt
     bound = holdout_bound(errors, errors + right, unseen, delta)
     assert bound.unseen_errors == by_fractions(errors, errors + right, unseen, delta)
     assert Fraction(bound.unseen_limit) * unseen >= bound.unseen_errors
+
+
+@pytest.mark.parametrize("counts", [(2, 30, 40), (0, 3, 5), (4, 4, 6)])
+def test_a_count_is_ruled_out_just_where_it_is_above_the_limit(counts):
+    limit = by_fractions(*counts, 0.05)
+    for wrong in range(counts[2] + 3):
+        assert rules_out(wrong, *counts, 0.05) == (wrong > limit)
+
+
+def test_a_share_is_raised_only_where_it_is_no_float():
+    assert share_above(1, 4) == 0.25 and share_above(1, 3) == math.nextafter(1 / 3, 1)
+    assert share_above(1, 10) == 0.1  # that float is above a tenth already
 
 
 def test_a_tail_equal_to_delta_is_rejected():

@@ -15,3 +15,8 @@ def test_the_last_whole_number_that_holds(low, high):
 def test_the_upper_end_is_never_under_a_plausible_value(edge):
     found = upper_end(lambda value: value <= edge, min(edge, 0.1), 1.0)
     assert edge <= found <= max(edge * (1 + 1.2e-15), math.nextafter(edge, 1))
+
+
+def test_the_search_stops_at_fifteen_digits():
+    """Any further and it would follow the rounding of its condition, past the allowances for it."""
+    assert upper_end(lambda value: value <= 0.3, 0.0, 1.0) == (math.floor(0.3 * 2**52) + 1) / 2**52

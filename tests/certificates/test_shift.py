@@ -49,7 +49,7 @@ def test_scores_are_compared_too_and_a_missing_one_is_the_lowest():
     assert clear_shift(is_checked, relations, scores) == f"scores (p = {p:.0e})"
     lowest = np.where(is_checked, np.nan, -np.inf)
     assert clear_shift(is_checked, relations, np.where(is_checked, np.nan, 0)).startswith("scores")
-    assert clear_shift(is_checked, relations, np.nan_to_num(lowest, nan=-np.inf)) is None
+    assert clear_shift(is_checked, relations, lowest) is None
 
 
 def test_both_shifts_are_named_and_two_triples_a_side_are_needed():

@@ -47,6 +47,11 @@ def test_a_relation_with_as_many_checked_as_unseen_triples_gets_its_share():
     assert set(found.relations) == {by_hand("ab"[i], groups == i, 0.03, checked) for i in (0, 1)}
 
 
+def test_a_lone_relation_gets_all_of_delta():
+    found = break_down(CHECKS, None, ("a", np.zeros(SIZE, int)), 0.06)
+    assert found.relations == (by_hand("a", CONFIDENCE >= 0, 0.06),)
+
+
 @pytest.mark.parametrize("max_error", [0.04, 0.08, 0.11, 0.14, 0.17, 0.3])
 def test_the_largest_subset_that_is_certified_is_chosen(max_error):
     cutoffs = [SIZE - math.ceil(share * SIZE) for share in SHARES]

@@ -2,16 +2,20 @@
 
 import gc
 import importlib.machinery
+import math
 import multiprocessing
 import os
 import resource
 import signal
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SECONDS, BYTES = 40, 6 * 2**30
+SECONDS, BYTES = 60, 6 * 2**30
+# How long each list of tests may take before it counts as hanging, from its first, cold run.
+_PATIENCE = {}
 OURS = ("pacbound", "models", "proofs", "conftest", "tests")
 
 
@@ -27,8 +31,10 @@ def warm_up(test_lists):
     os.environ["SYMPY_CACHE_SIZE"] = "none"
     os.chdir(ROOT)
     for tests in test_lists:
+        start = time.perf_counter()
         if pytest_status(tests) != 0:
             sys.exit(f"{tests} fail without any change, so a failure would show nothing.")
+        _PATIENCE[tuple(tests)] = 6 + 3 * math.ceil(time.perf_counter() - start)
     for name in list(sys.modules):  # a fork must import the project afresh
         is_this_tool = name == "tests" or name.startswith(__package__)
         if name.partition(".")[0] in OURS and not is_this_tool:
@@ -77,5 +83,7 @@ def pytest_status(tests):
     """0 if all pass, 1 if one fails, and more if they cannot even be imported."""
     import pytest
 
+    if tuple(tests) in _PATIENCE:
+        signal.alarm(_PATIENCE[tuple(tests)])
     quick = ["-xq", "--tb=no", "-p", "no:cacheprovider", "--hypothesis-profile=unshrunk"]
     return int(pytest.main([*quick, "-k", "not never_imports_torch", *tests]))
