@@ -115,6 +115,12 @@ def test_what_is_left_out_is_taken_as_one_hot_inputs_and_the_identity():
     assert Stage({}, 1, 1).lipschitz_phi == 1
 
 
+def test_a_movement_of_exactly_the_tolerance_is_too_much():
+    """This score moves by ε itself, and the tolerance of ⅛ lies on the search's grid."""
+    network = NetworkNorms("sm", [], Stage({"bilinear": 1}, 1, 1), 0, 1)
+    assert layerwise.tolerated_perturbation(network, pacbound.Stats.of(STATS, margin=0.5)) < 1 / 8
+
+
 def test_a_network_that_tolerates_nothing_has_no_bound():
     endless = NetworkNorms("sm", [], Stage({"bilinear": 1}, float("inf"), 1), 0, 1)
     with pytest.raises(ArithmeticError):

@@ -44,9 +44,9 @@ def test_the_identity():
 def test_the_calculators_g_is_this_g():
     peaks = poisson_peaks(100_000)
     for value in (1, 2, 50, 99, 100, 101, 4_321, 100_000):
-        assert peaks[value] == pytest.approx(
-            float(sympy.exp(LOG_G.subs(x, value).evalf(30))), rel=1e-12
-        )
+        exact = sympy.exp(LOG_G.subs(x, value).evalf(30))
+        # Small values lose digits to cancellation, and the series that follows them does not.
+        assert abs(peaks[value] / exact - 1) < (2e-13 if value < 100 else 1e-15)
 
 
 def direct_normaliser(train, total):

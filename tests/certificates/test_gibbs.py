@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import fft
 
 from pacbound import InputError, gibbs_bound
 from pacbound._base.limits import EXACT_NORMALISER_SIZE
@@ -110,6 +111,14 @@ def test_beyond_the_size_limit_theta_stands_in():
     assert 0.9e-9 < normaliser(train, total) / theta - 1 < 1.1e-9
     with pytest.raises(InputError, match="got 19 and 19,999,982"):
         normaliser(19, total)
+
+
+def test_the_transform_has_a_length_that_suits_real_numbers(monkeypatch):
+    """The allowance for rounding was measured at such lengths."""
+    lengths, transform = set(), fft.rfft
+    monkeypatch.setattr(fft, "rfft", lambda values, n: lengths.add(n) or transform(values, n))
+    normaliser(333, 1_000)
+    assert lengths == {1_024}
 
 
 def test_a_broken_transform_raises(monkeypatch):

@@ -47,9 +47,9 @@ def test_scores_are_compared_too_and_a_missing_one_is_the_lowest():
     scores = np.where(is_checked, np.arange(100) + 75.0, np.arange(100))
     p = stats.ks_2samp(scores[:40], scores[40:], method="asymp").pvalue
     assert clear_shift(is_checked, relations, scores) == f"scores (p = {p:.0e})"
-    lowest = np.where(is_checked, np.nan, -np.inf)
-    assert clear_shift(is_checked, relations, np.where(is_checked, np.nan, 0)).startswith("scores")
-    assert clear_shift(is_checked, relations, lowest) is None
+    scores = np.append(np.where(np.arange(40) < 20, np.nan, np.arange(40.0)), np.arange(60))
+    p = stats.ks_2samp(np.nan_to_num(scores[:40], nan=-1), scores[40:], method="asymp").pvalue
+    assert clear_shift(is_checked, relations, scores) == f"scores (p = {p:.0e})"
 
 
 def test_both_shifts_are_named_and_two_triples_a_side_are_needed():
