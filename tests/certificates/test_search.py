@@ -19,4 +19,4 @@ def test_the_upper_end_is_never_under_a_plausible_value(edge):
 
 def test_the_search_stops_at_fifteen_digits():
     """Any further and it would follow the rounding of its condition, past the allowances for it."""
-    assert upper_end(lambda value: value <= 0.3, 0.0, 1.0) == (math.floor(0.3 * 2**52) + 1) / 2**52
+    assert upper_end(lambda value: value <= 0.25, 0.0, 1.0) == 0.25 + 2**-52

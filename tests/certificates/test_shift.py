@@ -47,7 +47,7 @@ def test_scores_are_compared_too_and_a_missing_one_is_the_lowest():
     scores = np.where(is_checked, np.arange(100) + 75.0, np.arange(100))
     p = stats.ks_2samp(scores[:40], scores[40:], method="asymp").pvalue
     assert clear_shift(is_checked, relations, scores) == f"scores (p = {p:.0e})"
-    scores = np.append(np.where(np.arange(40) < 20, np.nan, np.arange(40.0)), np.arange(60))
+    scores = np.append(np.where(np.arange(40) >= 15, np.nan, np.arange(40.0)), np.arange(60))
     p = stats.ks_2samp(np.nan_to_num(scores[:40], nan=-1), scores[40:], method="asymp").pvalue
     assert clear_shift(is_checked, relations, scores) == f"scores (p = {p:.0e})"
 
