@@ -114,7 +114,7 @@ def most_unseen_errors(errors: int, checked: int, unseen: int, delta: float) -> 
 
 
 def rules_out(wrong_unseen: int, errors: int, checked: int, unseen: int, delta: float) -> bool:
-    """Whether the limit is under so many unseen errors. It is far quicker than finding the limit."""
+    """Whether the limit is under so many unseen errors. Far quicker than finding the limit."""
     if wrong_unseen > unseen:
         return True
     return not _tail_exceeds(errors, checked, unseen, errors + wrong_unseen, delta)

@@ -14,7 +14,7 @@ from .._settings.options import AuditOptions, names_no_rule
 from .answers import has_label, refuse_doubtful_labels
 from .design import Design, on_trust
 from .draw import Draw
-from .drawn import Drawn, drawn_pool
+from .drawn import Drawn, drawn_pool, unused_without_draw
 from .guards import pair_leak, score_leak
 from .task import Task, tries_premise
 from .training_data import check_names, refuse_marked
@@ -118,7 +118,7 @@ def _with_model_premises(task: Task, options: AuditOptions, drawn: Drawn | None)
 
 
 def audit_of(graph: Graph, options: AuditOptions, replay: Replay | None = None) -> Audit:
-    drawn, unused = None, {}
+    drawn, unused = None, unused_without_draw(options)
     if options.draw:
         drawn = drawn_pool(graph, options, unseen=replay.unseen if replay else None)
         options = _under_draw(options, drawn.draw)
@@ -132,8 +132,6 @@ def audit_of(graph: Graph, options: AuditOptions, replay: Replay | None = None) 
     pool, design = (drawn.pool, drawn.draw.design()) if drawn else _on_users_word(graph, options)
     if not names_no_rule(options):
         unused["threshold_share"] = "no threshold is fitted"
-    if not drawn:
-        unused["assume_frozen"] = "it speaks of a recorded draw"
     description = f"{graph.name}, {len(pool):,} triples as given"
     if len(pool) < len(graph):
         description = f"{graph.name}, the {len(pool):,} triples that the model was not trained on"

@@ -44,6 +44,10 @@ class Drawn:
         )
 
 
+def unused_without_draw(options: DrawOptions) -> dict[str, str]:
+    return {} if options.draw else {"assume_frozen": "it speaks of a recorded draw"}
+
+
 def _known_facts(pool: Graph, draw: Draw) -> Mask:
     """An old draw took no heed of them. Among the other triples it is uniform all the same."""
     return marked_as_training(pool) if draw.left_out is None else draw.is_left_out()

@@ -9,6 +9,7 @@ import numpy as np
 from .._base.progress import Progress, silent
 from .._base.records import refuse_unused
 from .._designs.candidates import candidate_task
+from .._designs.drawn import unused_without_draw
 from .._designs.guards import after_shift_test
 from .._designs.labelled import labelled_task
 from .._designs.task import Task, tries_premise
@@ -40,9 +41,7 @@ def certify_task(
     else:
         task = labelled_task(graph, options)
     files = *task.files, *graph.source.files, *(candidates.source.files if candidates else ())
-    unused = dict(task.unused)
-    if not options.draw:
-        unused["assume_frozen"] = "it speaks of a recorded draw"
+    unused = {**task.unused, **unused_without_draw(options)}
     task = replace(task, tries=options.tries, files=files, unused=unused)
     return task.resting_on(tries_premise(options.tries, "model, seed and draw"))
 
