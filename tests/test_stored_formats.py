@@ -26,6 +26,12 @@ def test_a_result_still_verifies(cli, folder):
     assert cli.json(f"verify {folder}")["verified"]
 
 
+def test_an_old_result_whose_statement_was_edited_does_not_verify(cli):
+    path = Path("audited/result.json")
+    path.write_text(path.read_text().replace("at most 19", "at most 9"))
+    assert "saved statement" in cli("verify audited", status=1).stdout
+
+
 def test_a_draw_and_its_sheet_open_and_can_be_extended():
     result = pacbound.audit("facts.tsv", draw="sample.draw.json", all_accepted=True)
     assert (result.certificate.unseen_errors, result.observed.unsettled) == (19, 0)

@@ -174,7 +174,9 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
         return Verification((str(change),))
     before, now = record.model_dump(include=_COMPARED), fresh.model_dump(include=_COMPARED)
     found = [text for key in before for text in _differences(before[key], now[key], key)]
-    if record.version == VERSION and record.statement != statement(record):
+    # Only a withheld guarantee was worded otherwise in an earlier release.
+    has_todays_wording = record.certificate.proven or record.version == VERSION
+    if has_todays_wording and record.statement != statement(record):
         found.append("the saved statement is not the one that the saved numbers give")
     differences = *sorted(found), *saved.changed_files()
     return Verification(differences, fresh.statement, tuple(_notes(saved, record, moved)))
