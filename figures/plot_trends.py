@@ -19,6 +19,7 @@ sys.path.insert(0, str(HERE.parent))  # so that a clone draws with its own code
 
 import pacbound
 from pacbound._base.documents import read_stored, stamp
+from pacbound._base.spelling import Flags, spelled
 from pacbound._base.writing import check_file, strict_json, write_file
 from pacbound._cli.console import tell
 from pacbound._cli.progress import progress_bar
@@ -134,7 +135,8 @@ def main() -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace existing pictures")
     try:
-        draw(parser.parse_args())
+        with spelled(Flags()):
+            draw(parser.parse_args())
     except pacbound.InputError as error:
         parser.exit(2, f"plot_trends: {error}\n")
     except KeyboardInterrupt:
