@@ -11,7 +11,7 @@ from .._graphs.graph import Graph
 from .._readers.features import with_features, with_given_features
 from .._readers.reading import read_graph
 from .._settings.spec import ModelSpec
-from .._storage.folder import FILES, replaced_files
+from .._storage.folder import replaced_files
 from .._storage.protecting import protect
 from . import console
 from .flags import SPELLING, Given
@@ -57,7 +57,7 @@ def check_outputs(folder: Path | None, report: Path | None, overwrite: bool) -> 
     if report:
         check_file(report, overwrite)
     if folder and report:
-        taken = [folder.resolve(), *(folder.resolve() / name for name in FILES)]
+        taken = [folder.resolve(), *replaced_files(folder.resolve())]
         if report.resolve() in taken:
             raise InputError(f"--out writes {report} itself, and a report too; omit --report")
 

@@ -32,7 +32,8 @@ def read_sheet(path: Path, data: Graph) -> Graph:
     try:
         sheet = as_graph(path, ReadOptions(labels=data.source.reading.get("labels")))
     except InputError as error:
-        if "label" in opening_of(path) or not opening_of(path):
+        opening = opening_of(path)
+        if not opening or "label" in opening:
             raise
         raise InputError(f"{error}. It seems to have lost its first line; {_KEEP_HEADER}") from None
     if not sheet.source.has_labels:
@@ -52,9 +53,7 @@ def answers_in_pool(pool: Graph, draw: Draw) -> Graph:
     A column of a judge's verdicts, or of anything else, is known by two signs: it was there
     before the draw, or it pays no heed to which triples were drawn.
     """
-    is_drawn = np.zeros(len(pool), bool)
-    is_drawn[draw.rows()] = True
-    labelled, before = has_label(pool), draw.was_labelled()
+    is_drawn, labelled, before = draw.is_drawn(), has_label(pool), draw.was_labelled()
     was_replaced = (before & ~is_drawn).any() and not (labelled & ~is_drawn).any()
     is_new = labelled if was_replaced else labelled & ~before
     inside, outside = int((is_new & is_drawn).sum()), int((is_new & ~is_drawn).sum())
@@ -112,8 +111,7 @@ def with_answers(
     pool: Graph, draw: Draw, sheets: Sequence[Graph], other_answers: Sequence[Graph]
 ) -> Graph:
     """Labels on the drawn rows alone, where one that is blank or missing becomes unsure."""
-    is_drawn, came_back = np.zeros(len(pool), bool), np.zeros(len(pool), bool)
-    is_drawn[draw.rows()] = True
+    is_drawn, came_back = draw.is_drawn(), np.zeros(len(pool), bool)
     labels, notes = np.full(len(pool), UNSURE, np.int8), []
     for table in (*other_answers, *sheets):
         if (table.labels == UNLABELLED).all():

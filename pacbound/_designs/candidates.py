@@ -12,6 +12,7 @@ from .._graphs.negatives import with_negatives
 from .._graphs.randomness import Stream
 from .._graphs.splits import Split, checked_split, given_split, in_order
 from .._settings.options import CandidateOptions
+from .answers import has_label
 from .design import on_trust
 from .drawn import drawn_pool
 from .guards import pair_leak, with_pair_test
@@ -20,10 +21,10 @@ from .task import Task
 
 
 def _without_labels(graph: Graph) -> Graph:
-    if graph.source.has_labels and (graph.labels != UNLABELLED).any():
+    if labelled := int(has_label(graph).sum()):
         raise InputError(
-            f"{graph.name} is to be unlabelled, but {int((graph.labels != UNLABELLED).sum()):,} of "
-            "its rows have labels; move those to the labelled file"
+            f"{graph.name} is to be unlabelled, but {labelled:,} of its rows have labels; move "
+            "those to the labelled file"
         )
     return replace(graph, labels=np.full(len(graph), UNLABELLED, np.int8))
 

@@ -95,6 +95,11 @@ class Draw(Record):
         order = stream.shuffled(np.arange(self.pool_size))
         return order[~self.is_left_out()[order]][: self.size]
 
+    def is_drawn(self) -> Mask:
+        marks = np.zeros(self.pool_size, bool)
+        marks[self.rows()] = True
+        return marks
+
     def price(self, more: int = 0) -> Price:
         """Now, or after a batch of `more`."""
         sizes = [batch.size for batch in self.batches]

@@ -56,7 +56,7 @@ def pair_leak(task: Task, training: Graph) -> str | None:
     """
     pool = task.pool
     entities, relations = len(pool.entities), len(pool.relations)
-    covered = subset(pool, task.covered).triples
+    covered = pool.triples[task.covered]
     known = translate(training, pool.entities, pool.relations)
     known = known[(known[:, 0] >= 0) & (known[:, 2] >= 0)]
 

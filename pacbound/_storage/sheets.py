@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.sheets import SHEET_VERSION, sheet_text
+from .._designs.answers import has_label
 from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE, Graph, Ids, Mask, Scores
 from .._graphs.splits import Split
 from .._readers.columns import FORMAT_COLUMN
@@ -33,7 +34,7 @@ def holds_labels(path: Path) -> bool:
         table = read_graph(path)
     except InputError:
         return path.stat().st_size > 0 and len(opening_of(path).splitlines()) != 1
-    return table.source.has_labels and bool((table.labels != UNLABELLED).any())
+    return bool(has_label(table).any())
 
 
 def is_filled_sheet(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """How many more labels would certify a confident subset, and what getting them costs."""
 
+import functools
 import math
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ def with_forecast(
     labelled = len(task.split.support) + len(task.split.checked)
     checked_share = 1 - options.threshold_share if task.is_refitted else 1
 
+    @functools.cache  # with one round, a fresh draw and an extension have the same level
     def total_at(level: float) -> int | None:
         """All the labels that it takes, those that go to fitting a threshold included."""
         checked = labels_needed(checks, confidence, subset.max_error, level)
