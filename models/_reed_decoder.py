@@ -1,6 +1,7 @@
 """What all decoders share. One instance gives one score, so a network holds two."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,10 +9,17 @@ from torch import Tensor, nn
 from ._reed_activations import clip_rows
 from ._reed_expansion import Family, Slots
 from ._reed_layers import Site
-from ._reed_pairs import Batch, Pairs
+from ._reed_pairs import Batch, Pairs, Queries
 from ._reed_weights import Matrices
 
 RelationMap = Callable[[Tensor, Pairs], Tensor]
+
+
+class Answers(NamedTuple):
+    """A score per query and candidate, and per query the squared size of the rows behind them."""
+
+    scores: Tensor
+    squares: Tensor
 
 
 class Decoder(nn.Module):
@@ -24,6 +32,12 @@ class Decoder(nn.Module):
     ) -> Tensor:
         """This score less the other."""
         return self.forward(entities, relations, batch) - other.forward(entities, relations, batch)
+
+    def answers(
+        self, entities: Tensor | None, relations: Tensor | None, queries: Queries
+    ) -> Answers:
+        """What `forward` would give for every candidate of every query, at far less cost."""
+        raise NotImplementedError
 
     def expand(self) -> Slots:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Rebuild any model as a general ReED."""
 
+import copy
 from dataclasses import replace
 
 from ._reed_architecture import Layout
@@ -24,7 +25,9 @@ def general_layout(layout: Layout) -> Layout:
 def to_general(model: ReED) -> ReED:
     """A float64 general ReED with the same scores. It forms every matrix, so mind the memory."""
     layout, expansion = general_layout(model.layout), model.expand()
-    general = ReED(layout.architecture, layout.inputs).double().requires_grad_(False)
+    general = ReED(layout.architecture, layout.inputs)
+    general.boundary = copy.deepcopy(model.boundary)
+    general.cpu().double().requires_grad_(False)
     parts = [*general.layers, general.false_score, general.true_score]
     for part, slots in zip(parts, expansion.layers + expansion.scores, strict=True):
         for name, group in part.named_children():

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from ._reed_architecture import Architecture, GraphInputs, Layout
+from ._reed_boundary import Boundary
 from ._reed_decoder import Decoder
 from ._reed_diffusion import Diffusion
 from ._reed_expansion import Expansion
@@ -73,6 +74,7 @@ class ReED(nn.Module):
         self.layers = nn.ModuleList(kind(inner if i else site) for i, kind in enumerate(kinds))
         self.false_score: Decoder = layout.decoder.load()(inner if kinds else site)
         self.true_score: Decoder = layout.decoder.load()(inner if kinds else site)
+        self.boundary: Boundary | None = None
 
     def batch(self, triples: Tensor | ArrayLike) -> Batch:
         """Index triples once, to score them many times."""
@@ -97,13 +99,19 @@ class ReED(nn.Module):
     def forward(self, triples: Tensor | Batch) -> Tensor:
         batch = triples if isinstance(triples, Batch) else self.batch(triples)
         encoding = self.encodings()[-1]
-        return torch.stack(
-            [self.false_score(*encoding, batch), self.true_score(*encoding, batch)], 1
-        )
+        false, true = self.false_score(*encoding, batch), self.true_score(*encoding, batch)
+        if self.boundary is not None:
+            gains = self.boundary.gains[batch.relations]
+            false, true = gains * false, gains * true + self.boundary.offsets_of(batch)
+        return torch.stack([false, true], 1)
 
     def margins(self, batch: Batch, encoding: Encoding | None = None) -> Tensor:
         """f[1] − f[0], which is positive for an accepted triple."""
-        return self.true_score.minus(self.false_score, *(encoding or self.encodings()[-1]), batch)
+        encoding = encoding or self.encodings()[-1]
+        margins = self.true_score.minus(self.false_score, *encoding, batch)
+        if self.boundary is None:
+            return margins
+        return self.boundary.gains[batch.relations] * margins + self.boundary.offsets_of(batch)
 
     def matrices(self) -> Iterator[Matrices]:
         """The model's own learnable matrices, in groups."""

@@ -36,6 +36,33 @@ class Pairs:
         counts = [size if r == relation else 0 for r in range(relation_count)]
         return cls(torch.arange(size), torch.full((size,), relation), counts)
 
+    @classmethod
+    def crossed(cls, entities: Tensor, is_wanted: list[bool]) -> "Pairs":
+        """All these entities, under each relation that is wanted."""
+        relations = entities.new_tensor(is_wanted).nonzero()[:, 0]
+        return cls(
+            entities.repeat(len(relations)),
+            relations.repeat_interleave(len(entities)),
+            [len(entities) * wanted for wanted in is_wanted],
+        )
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Each pair asks for its tail, or for its head. Any of the `candidates` may be the answer."""
+
+    pairs: Pairs
+    ask_tails: bool
+    candidates: Tensor
+
+    @classmethod
+    def sorted_by_relation(
+        cls, entities: Tensor, relations: Tensor, count: int, ask_tails: bool, candidates: Tensor
+    ) -> "Queries":
+        """For rows that are in that order already. There are `count` relations."""
+        counts = torch.bincount(relations, minlength=count).tolist()
+        return cls(Pairs(entities, relations, counts), ask_tails, candidates)
+
 
 class Batch:
     """Triples of shape (n, 3), indexed once so that scoring them again is cheap."""

@@ -5,13 +5,22 @@ import math
 import torch
 from torch import Tensor
 
-from ._reed_decoder import Decoder, NamedDecoder, complex_product, per_pair, unit_parts
+from ._reed_decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
 from ._reed_expansion import Slot, Slots
 from ._reed_grouped import grouped_product
 from ._reed_layers import Site
-from ._reed_pairs import Batch, Pairs
+from ._reed_pairs import Batch, Pairs, Queries
 from ._reed_rows import row_products
 from ._reed_weights import Matrices
+
+
+def _answers(entities: Tensor, matrices: Tensor, queries: Queries) -> Answers:
+    """Of the score entities[h] matrices[r] entities[t]ᵀ."""
+    given = entities.index_select(0, queries.pairs.entities)
+    matrices = matrices if queries.ask_tails else matrices.mT
+    mapped = grouped_product(given, matrices, queries.pairs.counts)
+    scores = mapped @ entities.index_select(0, queries.candidates).T
+    return Answers(scores, given.square().sum(1) + mapped.square().sum(1))
 
 
 class GeneralSM(Decoder):
@@ -41,6 +50,15 @@ class GeneralSM(Decoder):
         heads = grouped_product(entities.index_select(0, pairs.entities), matrices, pairs.counts)
         return row_products(heads, head_of, entities, batch.tail_picks)
 
+    def answers(
+        self, entities: Tensor | None, relations: Tensor | None, queries: Queries
+    ) -> Answers:
+        matrices, pairs = self.bilinear.values, queries.pairs
+        if entities is not None:
+            return _answers(entities, matrices, queries)
+        rows = (matrices if queries.ask_tails else matrices.mT)[pairs.relations, pairs.entities]
+        return Answers(rows[:, queries.candidates], rows.square().mean(1))
+
     def expand(self) -> Slots:
         return {"bilinear": self.bilinear.slot()}
 
@@ -63,6 +81,17 @@ class _NamedSM(NamedDecoder):
         pairs, head_of = batch.side("heads")
         heads = self.map_heads(embedded.index_select(0, pairs.entities), pairs)
         return row_products(heads, head_of, embedded, batch.tail_picks)
+
+    def answers(
+        self, entities: Tensor | None, relations: Tensor | None, queries: Queries
+    ) -> Answers:
+        embedded = self.embed(entities)
+        # Asking for heads needs the transpose of B_r, so B_r is formed: the map of the identity.
+        steps = torch.arange(self.width, device=embedded.device)
+        pairs = Pairs.crossed(steps, [True] * self.relation_count)
+        identities = torch.eye(self.width).to(embedded)[pairs.entities]
+        cores = self.map_heads(identities, pairs).view(-1, self.width, self.width)
+        return _answers(embedded, cores, queries)
 
     def expand(self) -> Slots:
         return {"bilinear": Slot(self.family(self.map_heads, both_sides=True))}

@@ -5,23 +5,53 @@ import math
 import torch
 from torch import Tensor
 
-from ._reed_decoder import Decoder, NamedDecoder, complex_product, per_pair, unit_parts
+from ._reed_decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
 from ._reed_expansion import Family, Slot, Slots
 from ._reed_grouped import grouped_product
 from ._reed_layers import Site
-from ._reed_pairs import Batch, Pairs
+from ._reed_pairs import Batch, Pairs, Queries
 from ._reed_rows import row_distances
 from ._reed_weights import Matrices
 
 
-def _score(heads: Tensor, shifts: Tensor | None, tails: Tensor, batch: Batch) -> Tensor:
-    (pairs, head_of), (_, tail_of) = batch.side("heads"), batch.side("tails")
-    if shifts is not None:
-        heads = shifts.index_select(0, pairs.relations).add_(heads)
-    return -row_distances(heads, head_of, tails, tail_of)
+class _Translational(Decoder):
+    """A subclass gives the two ends of the distance, for pairs of entity and relation."""
+
+    def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        """H[h] W̄_r + R[r] Ū_r."""
+        raise NotImplementedError
+
+    def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        """H[t] V_r."""
+        raise NotImplementedError
+
+    def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
+        (heads, head_of), (tails, tail_of) = batch.side("heads"), batch.side("tails")
+        starts, ends = (
+            self.starts(entities, relations, heads),
+            self.ends(entities, relations, tails),
+        )
+        return -row_distances(starts, head_of, ends, tail_of)
+
+    def answers(
+        self, entities: Tensor | None, relations: Tensor | None, queries: Queries
+    ) -> Answers:
+        near, far = (self.starts, self.ends) if queries.ask_tails else (self.ends, self.starts)
+        counts = queries.pairs.counts
+        given = near(entities, relations, queries.pairs)
+        offered = far(
+            entities, relations, Pairs.crossed(queries.candidates, [n > 0 for n in counts])
+        )
+        by_relation = zip(
+            given.split([n for n in counts if n]),
+            offered.split(len(queries.candidates)),
+            strict=True,
+        )
+        distances = torch.cat([torch.cdist(rows, others) for rows, others in by_relation])
+        return Answers(-distances, given.square().sum(1))
 
 
-class GeneralTD(Decoder):
+class GeneralTD(_Translational):
     """Free W̄_r, Ū_r and V_r."""
 
     def __init__(self, site: Site) -> None:
@@ -32,16 +62,18 @@ class GeneralTD(Decoder):
         self.translation = Matrices(site.rng, count, (site.relation_width, width), deviation)
         self.tail = Matrices(site.rng, count, (site.entity_width, width), deviation)
 
-    def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
-        heads = self.head.on_pairs(entities, batch.side("heads")[0])
-        tails = self.tail.on_pairs(entities, batch.side("tails")[0])
-        return _score(heads, self.translation.on_own_rows(relations), tails, batch)
+    def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        shifts = self.translation.on_own_rows(relations).index_select(0, pairs.relations)
+        return shifts.add_(self.head.on_pairs(entities, pairs))
+
+    def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        return self.tail.on_pairs(entities, pairs)
 
     def expand(self) -> Slots:
         return {name: getattr(self, name).slot() for name in ("head", "translation", "tail")}
 
 
-class _NamedTD(NamedDecoder):
+class _NamedTD(NamedDecoder, _Translational):
     """A subclass gives the map of heads; tails get the same one unless it says otherwise."""
 
     def __init__(self, site: Site) -> None:
@@ -61,13 +93,14 @@ class _NamedTD(NamedDecoder):
         shared = self.family(self.map_heads)
         return shared, shared
 
-    def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
-        embedded = self.embed(entities)
-        (head_pairs, _), (tail_pairs, _) = batch.side("heads"), batch.side("tails")
-        heads = self.map_heads(embedded.index_select(0, head_pairs.entities), head_pairs)
-        tails = self.map_tails(embedded.index_select(0, tail_pairs.entities), tail_pairs)
-        shifts = self.relation_table.times(relations) if self.relation_table else None
-        return _score(heads, shifts, tails, batch)
+    def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        heads = self.map_heads(self.embed(entities).index_select(0, pairs.entities), pairs)
+        if self.relation_table is None:
+            return heads
+        return self.relation_table.times(relations).index_select(0, pairs.relations).add_(heads)
+
+    def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        return self.map_tails(self.embed(entities).index_select(0, pairs.entities), pairs)
 
     def expand(self) -> Slots:
         head, tail = self.families()

@@ -44,8 +44,8 @@ SecondColumns = Annotated[str | None, typer.Option(help="As --columns, for that 
 Data = Annotated[
     str,
     typer.Argument(
-        help="A triples file, a folder, or umls, kinships, nations, UMLS-43, CoDEx-M, FB15K237 or "
-        "generated."
+        help="A triples file, a folder, or umls, kinships, nations, codex-s, UMLS-43, CoDEx-M, "
+        "FB15K237 or generated."
     ),
 ]
 SEED = {"seed": flag(int, "Of every random choice. Default 0.")}

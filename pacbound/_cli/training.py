@@ -18,7 +18,15 @@ from .progress import progress_bar
 from .results import deliver, show_ladder
 
 _SHARED = {"model": flags.MODEL, "reading": flags.READING, "features": flags.FEATURES}
-_METHOD = {"method": flag(str, f"{', '.join(METHODS)}. Default holdout.")}
+_METHOD = {
+    "method": flag(str, f"{', '.join(METHODS)}. Default holdout."),
+    "objective": flag(
+        str,
+        "Learn from labels (logistic), from facts (ranking) or from the pool's triples (pool). "
+        "By default (auto) the support's labels choose.",
+    ),
+    "threshold_share": flags.share_flag("Of a draw, to place the boundary. Default 0.25."),
+}
 
 
 @with_flags(options={**_METHOD, **flags.DRAW, **flags.ANSWERED_FOR, **flags.TRAINING}, **_SHARED)

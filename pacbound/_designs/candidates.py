@@ -10,14 +10,28 @@ from .._graphs.graph import UNLABELLED, UNSURE, Graph, locate, subset
 from .._graphs.merging import joined, refuse_overlap
 from .._graphs.negatives import with_negatives
 from .._graphs.randomness import Stream
-from .._graphs.splits import Split, checked_split, given_split, in_order
-from .._settings.options import CandidateOptions
+from .._graphs.splits import Split, checked_split, cut_at_random, given_split, in_order
+from .._settings.options import CandidateOptions, learns_from_labels_alone
 from .answers import has_label
 from .design import on_trust
 from .drawn import drawn_pool
 from .guards import pair_leak, with_pair_test
-from .labelled import unused_with
+from .labelled import unused_threshold_share, unused_with
 from .task import Task
+
+# A network has a row of weights per entity, and learns little from fewer labels than this for each.
+_LABELS_PER_ENTITY = 5
+
+
+def _support_share(pool: Graph, options: CandidateOptions) -> tuple[float, dict[str, str]]:
+    """It follows from the sizes alone, and so from no label. With it, the option left unused."""
+    labels = int((pool.labels != UNLABELLED).sum())
+    are_few = labels < min(_LABELS_PER_ENTITY * len(pool.entities), len(pool) / 3)
+    places_boundary = options.objective == "pool" or (options.objective == "auto" and are_few)
+    is_open = "support_share" not in options.model_fields_set and options.protocol == "standard"
+    if places_boundary and is_open:
+        return options.threshold_share, {}
+    return options.support_share, unused_threshold_share()
 
 
 def _without_labels(graph: Graph) -> Graph:
@@ -56,7 +70,8 @@ def _given_task(graph: Graph, candidates: Graph | None, options: CandidateOption
         )
     whole = _together(graph, [graph, _without_labels(candidates)]) if candidates else graph
     pool = in_order(whole)
-    split = given_split(pool, pool.labels != UNLABELLED, options.support_share, options.seed)
+    share, unused = _support_share(pool, options)
+    split = given_split(pool, pool.labels != UNLABELLED, share, options.seed)
     labelled = len(pool) - len(split.unseen)
     description = (
         f"{graph.name}, {labelled:,} labelled triples and {len(split.unseen):,} unlabelled ones"
@@ -64,7 +79,10 @@ def _given_task(graph: Graph, candidates: Graph | None, options: CandidateOption
     if candidates:
         description += f" from {candidates.name}"
     design = on_trust(options.assume_uniform, options.delta)
-    return with_pair_test(Task(pool, description, split, design, pool.notes, unused_with(graph)))
+    unused |= unused_with(graph)
+    return with_pair_test(
+        Task(pool, description, split, design, pool.notes, unused, support_share=share)
+    )
 
 
 def _with_background(
@@ -82,20 +100,26 @@ def _with_background(
 def _drawn_task(
     graph: Graph, candidates: Graph, options: CandidateOptions, unseen: int | None
 ) -> Task:
-    """Labelled triples outside the pool are the support; without any, part of the draw is."""
+    """The support is a part of the draw, and any labelled triples outside the pool."""
     drawn = drawn_pool(candidates, options, graph, unseen)
     sample = drawn.pool
     background = subset(graph, (locate(graph, sample) < 0) & (graph.labels > UNLABELLED))
     pool = _with_background(graph, sample, background, options)
 
     is_drawn, unused = sample.labels != UNLABELLED, unused_with(background)
+    outside = np.arange(len(sample), len(pool))
     if len(background):
-        support = np.arange(len(sample), len(pool))
-        split = Split(support, np.flatnonzero(is_drawn), np.flatnonzero(~is_drawn))
+        share = 0 if learns_from_labels_alone(options) else options.threshold_share
+        set_aside, checked = cut_at_random(np.flatnonzero(is_drawn), share, options.seed)
+        split = Split(np.append(set_aside, outside), checked, np.flatnonzero(~is_drawn))
         split = checked_split(split, graph.name)
         unused["support_share"] = f"the triples of {graph.name} outside the pool are the support"
+        if not share:
+            unused["threshold_share"] = "a model that learns from labels has its own boundary"
     else:
-        split = given_split(pool, is_drawn, options.support_share, options.seed)
+        share, unused_share = _support_share(pool, options)
+        unused |= unused_share
+        split = given_split(pool, is_drawn, share, options.seed)
         unused["negatives"] = "the drawn triples are the only labelled ones"
     description = f"{sample.name}, {len(sample):,} triples of which {is_drawn.sum():,} were drawn"
     task = Task(
@@ -105,10 +129,12 @@ def _drawn_task(
         drawn.draw.design(),
         pool.notes,
         unused,
-        is_refitted=not len(background),
+        is_refitted=share > 0,
         premises=drawn.premises,
         breach=drawn.breach(options),
         files=drawn.files,
+        background=outside,
+        support_share=None if len(background) else share,
     )
     if not len(background):
         return task

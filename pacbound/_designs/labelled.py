@@ -34,6 +34,10 @@ def unused_with(graph: Graph) -> dict[str, str]:
     return {"negatives": f"{graph.name} has false triples of its own"} if graph.negatives else {}
 
 
+def unused_threshold_share() -> dict[str, str]:
+    return {"threshold_share": f"{option('support_share')} divides the labels here"}
+
+
 def labelled_task(graph: Graph, options: TrainOptions) -> Task:
     pool, description = labelled_pool(graph, options.negatives, options.seed)
     in_train = pool.source.in_train

@@ -18,6 +18,8 @@ class Task:
     """Beside the pool, its split and its design:
 
     Attributes:
+        background: The rows of the support that lie outside the sampled pool.
+        support_share: The share of the labels that went to the support, where it was left open.
         unused: The options that this task has no use for, each with the reason.
         tries: How many attempts share δ.
         is_refitted: The model learns from part of the draw, and so changes as the draw grows.
@@ -37,6 +39,8 @@ class Task:
     premises: tuple[str, ...] = ()
     breach: str | None = None
     files: tuple[Path, ...] = ()
+    background: Ids = field(default_factory=lambda: np.empty(0, np.int64))
+    support_share: float | None = None
 
     @property
     def delta(self) -> float:

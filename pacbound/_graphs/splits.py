@@ -51,6 +51,10 @@ def cut(rows: Ids, share: float) -> tuple[Ids, Ids]:
     return np.sort(rows[:size]), np.sort(rows[size:])
 
 
+def cut_at_random(rows: Ids, share: float, seed: int) -> tuple[Ids, Ids]:
+    return cut(Stream(seed, "split").shuffled(rows), share)
+
+
 def checked_split(split: Split, name: str) -> Split:
     sizes = len(split.support), len(split.checked), len(split.unseen)
     if not all(sizes):
@@ -63,8 +67,8 @@ def checked_split(split: Split, name: str) -> Split:
 
 def given_split(graph: Graph, in_train: Mask, support_share: float, seed: int) -> Split:
     """The training triples are given; only the support is drawn from among them."""
-    shuffled = Stream(seed, "split").shuffled(np.flatnonzero(in_train))
-    split = Split(*cut(shuffled, support_share), np.flatnonzero(~in_train))
+    support, checked = cut_at_random(np.flatnonzero(in_train), support_share, seed)
+    split = Split(support, checked, np.flatnonzero(~in_train))
     return checked_split(split, graph.name)
 
 

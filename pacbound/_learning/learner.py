@@ -11,7 +11,6 @@ import torch
 from .._base.errors import InputError
 from .._base.network import models
 from .._base.progress import Progress, silent
-from .._designs.task import Task
 from .._graphs.graph import Graph, Ids
 from .._graphs.randomness import Stream
 from .._graphs.splits import cut
@@ -21,7 +20,7 @@ from .._settings.protocols import PAPER_EPOCHS, PAPER_RATES, margin_of, paper_ed
 from .._settings.spec import ModelSpec, layout_of
 from .choice import CANDIDATES, Choice
 from .loop import Recipe, fit
-from .losses import Examples, HingeLoss, LogisticLoss, Loss, examples_of
+from .losses import Examples, HingeLoss, LabelLoss, LogisticLoss, soft_errors
 from .resources import check_memory, checked_device
 
 STEPS = 200
@@ -36,6 +35,20 @@ class Trained:
     predictor: Predictor
     choice: Choice
     seconds_per_epoch: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """The best settings, and their errors on the `size` examples that were held out."""
+
+    best: Choice
+    errors: float
+    size: int
+
+
+def require_labels(support: Examples) -> None:
+    if not len(support):
+        raise InputError("no triple of the support is labelled true or false; fill in the labels")
 
 
 def with_own_weights(model: "models.ReED") -> "models.ReED":
@@ -56,23 +69,25 @@ class Learner:
         blind = replace(self.pool, labels=np.empty(0, np.int8))
         object.__setattr__(self, "pool", blind)
 
-    def recipe(self, size: int, choice: Choice) -> Recipe:
+    def recipe(self, size: int, choice: Choice, steps: int = STEPS) -> Recipe:
         options = self.options
         if options.protocol == "paper":
             rate = options.learning_rate or PAPER_RATES[models.DECODERS[self.spec.decoder].family]
             return Recipe(options.epochs or PAPER_EPOCHS, rate, options.batch_size, options.seed)
         batch_size = options.batch_size or BATCH_SIZE
-        epochs = max(_FEWEST_EPOCHS, math.ceil(STEPS / math.ceil(size / batch_size)))
+        epochs = max(_FEWEST_EPOCHS, math.ceil(steps / math.ceil(size / batch_size)))
         rate = options.learning_rate or (0.01 if self.spec.layers else 0.02)
         return Recipe(options.epochs or choice.epochs or epochs, rate, batch_size, options.seed)
 
     def edges(self, support: Examples, choice: Choice) -> Ids:
         facts = support.triples[support.truth]
-        if not self.spec.layers:
-            return facts[:0]
-        if self.options.protocol == "paper":
+        if self.options.protocol == "paper" and self.spec.layers:
             return paper_edges(facts)
-        edges = facts if choice.edges == "facts" else self.pool.triples
+        return self.limited_edges(facts if choice.edges == "facts" else self.pool.triples)
+
+    def limited_edges(self, edges: Ids) -> Ids:
+        if not self.spec.layers:
+            return edges[:0]
         rows = Stream(self.options.seed, "learning", salt=3).shuffled(np.arange(len(edges)))
         return edges[np.sort(rows[:MOST_EDGES])]
 
@@ -81,7 +96,7 @@ class Learner:
         check_memory(layout, min(size, recipe.batch_size or size), device)
         return models.ReED(layout.architecture, layout.inputs, self.options.seed).to(device)
 
-    def loss(self, model: "models.ReED", choice: Choice) -> Loss:
+    def loss(self, model: "models.ReED", choice: Choice) -> LabelLoss:
         if self.options.protocol == "paper":
             return HingeLoss(model, margin_of(self.options))
         return LogisticLoss(model, self.pool.triples, choice.extra_weight, self.options.seed)
@@ -105,16 +120,25 @@ class Learner:
         predictor = Predictor(model, self.spec, self.pool.entities, self.pool.relations)
         return Trained(predictor, replace(choice, epochs=recipe.epochs), seconds)
 
-    def choose(self, support: Examples) -> Choice:
-        """Train each candidate on most of the support, and count its errors on the rest."""
-        if self.options.protocol == "paper" or len(support) not in SEARCHED_SIZES:
-            return Choice()
+    def held_and_used(self, support: Examples) -> tuple[Examples, Examples]:
+        """A fifth of the support to judge by, and the rest to learn from."""
         order = Stream(self.options.seed, "learning").shuffled(np.arange(len(support)))
-        held, used = (support[rows] for rows in cut(order, _VALIDATION_SHARE))
+        held, used = cut(order, _VALIDATION_SHARE)
+        return support[held], support[used]
+
+    def search(self, support: Examples) -> Search:
+        """Train each candidate on most of the support, and count its errors on the rest."""
+        held, used = self.held_and_used(support)
         errors: dict[Choice, float] = {}
         for number in range(len(CANDIDATES)):
             errors |= self._try_candidate(number, used, held)
-        return min(errors, key=errors.__getitem__)
+        best = min(errors, key=errors.__getitem__)
+        return Search(best, errors[best], len(held))
+
+    def choose(self, support: Examples) -> Choice:
+        if self.options.protocol == "paper" or len(support) not in SEARCHED_SIZES:
+            return Choice()
+        return self.search(support).best
 
     def _try_candidate(self, number: int, used: Examples, held: Examples) -> dict[Choice, float]:
         """Its errors at each epoch where training might stop."""
@@ -129,27 +153,19 @@ class Learner:
         self.run(used, used, candidate, look)
         return errors
 
-    def learn_from_support(self, task: Task) -> Trained:
-        """A model that has seen no checked label."""
-        return self.learn(examples_of(task.pool, task.split.support))
-
-    def learn(self, support: Examples, examples: Examples | None = None) -> Trained:
+    def learn(
+        self, support: Examples, examples: Examples | None = None, choice: Choice | None = None
+    ) -> Trained:
         """The graph and the settings come from `support`, the weights from `examples`."""
-        if not len(support):
-            raise InputError(
-                "no triple of the support is labelled true or false; fill in the labels"
-            )
+        require_labels(support)
         return self.run(
             support,
             support if examples is None else examples,
-            self.choose(support),
+            choice or self.choose(support),
             lambda _, epoch, epochs: self.progress("Training", epoch, epochs),
         )
 
 
 def _soft_errors(model: "models.ReED", held: Examples) -> float:
-    """A close call counts as about half an error, which steadies a choice on few triples."""
     with torch.no_grad():
-        margins = model.margins(model.batch(held.triples)).cpu()
-    signed = margins * torch.as_tensor(np.where(held.truth, 1, -1))
-    return float(torch.sigmoid(-4 * signed).nan_to_num(1).sum())
+        return soft_errors(model.margins(model.batch(held.triples)).cpu().numpy(), held.truth)

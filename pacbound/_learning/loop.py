@@ -14,22 +14,23 @@ from .._base.errors import InputError
 from .._base.spelling import option
 from .._graphs.randomness import Stream
 from .._settings.spec import ModelSpec
-from .losses import Examples, Loss
+from .losses import Loss, Rows
 
 _WARM_UP_EPOCHS = 3
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """No `batch_size` means full batches."""
+    """No `batch_size` means full batches. With `cools`, the rate falls evenly to 0."""
 
     epochs: int
     learning_rate: float
     batch_size: int | None = None
     seed: int = 0
+    cools: bool = False
 
 
-def _batches(examples: Examples, size: int | None, stream: Stream) -> Iterator[Examples]:
+def _batches(examples: Rows, size: int | None, stream: Stream) -> Iterator[Rows]:
     if size is None or size >= len(examples):
         yield examples
         return
@@ -47,8 +48,8 @@ def _diverged(epoch: int, recipe: Recipe) -> InputError:
 
 
 def fit(
-    loss_of: Loss,
-    examples: Examples,
+    loss_of: Loss[Rows],
+    examples: Rows,
     recipe: Recipe,
     spec: ModelSpec,
     after_epoch: Callable[[int], None] = lambda epoch: None,
@@ -61,6 +62,9 @@ def fit(
     with fast_arithmetic(), torch.enable_grad():
         for epoch in range(1, recipe.epochs + 1):
             start = time.perf_counter()
+            if recipe.cools:
+                share_left = 1 - (epoch - 1) / recipe.epochs
+                optimiser.param_groups[0]["lr"] = recipe.learning_rate * share_left
             for batch in _batches(examples, recipe.batch_size, stream):
                 optimiser.zero_grad()
                 loss = loss_of(batch)

@@ -1,14 +1,16 @@
-"""The two training objectives."""
+"""What every loss is, and the two that learn from labels."""
 
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
+from scipy import special
 from torch import Tensor
 from torch.nn import functional
 
 from .._base.network import models
-from .._graphs.graph import TRUE, UNLABELLED, Graph, Ids, Mask, keys_of
+from .._graphs.graph import TRUE, UNLABELLED, Graph, Ids, Mask, Scores, keys_of
 from .._graphs.negatives import among, corrupt
 from .._graphs.randomness import Stream
 
@@ -36,15 +38,31 @@ def examples_of(pool: Graph, rows: Ids) -> Examples:
     return Examples(pool.triples[known], pool.labels[known] == TRUE)
 
 
-class Loss:
-    """Called with a batch; indexes it anew only when it is another one than last time."""
+def soft_errors(margins: Scores, truth: Mask) -> float:
+    """A close call counts as about half an error, which steadies a choice on few triples."""
+    return float(np.nan_to_num(special.expit(np.where(truth, -4, 4) * margins), nan=1).sum())
+
+
+Rows = TypeVar("Rows", Examples, Ids)
+
+
+class Loss(Generic[Rows]):
+    """Called with a batch: some of the rows that its model is fitted to."""
 
     weight_decay = 0.0
 
     def __init__(self, model: "models.ReED") -> None:
         self.model = model
         self.device = next(model.parameters()).device
-        self._last: tuple[Examples, models.Batch, Tensor] | None = None
+
+    def __call__(self, batch: Rows, /) -> Tensor:
+        raise NotImplementedError
+
+
+class LabelLoss(Loss[Examples]):
+    """Indexes a batch anew only when it is another one than last time."""
+
+    _last: "tuple[Examples, models.Batch, Tensor] | None" = None
 
     def indexed(self, examples: Examples) -> tuple["models.Batch", Tensor]:
         if self._last is None or self._last[0] is not examples:
@@ -52,11 +70,8 @@ class Loss:
             self._last = examples, self.model.batch(examples.triples), signs.to(self.device)
         return self._last[1:]
 
-    def __call__(self, examples: Examples) -> Tensor:
-        raise NotImplementedError
 
-
-class HingeLoss(Loss):
+class HingeLoss(LabelLoss):
     """The paper's loss: the mean of max(0, γ − y (f[1] − f[0]))."""
 
     def __init__(self, model: "models.ReED", margin: float) -> None:
@@ -75,7 +90,7 @@ class HingeLoss(Loss):
         return losses.sum() / len(examples)
 
 
-class LogisticLoss(Loss):
+class LogisticLoss(LabelLoss):
     """The logistic loss of the margins, with dropout on H and weight decay.
 
     With `extra_weight`, each step also counts fresh corruptions of the true examples as false.

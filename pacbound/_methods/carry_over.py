@@ -9,6 +9,7 @@ from .._certificates.holdout import RIGHT_LABELS, UNIFORM_DRAW, share_above
 from .._designs.design import UNIFORM_DESIGNS
 from .._designs.task import Task
 from .._graphs.graph import subset
+from .._learning.contest import learn_from_support
 from .._learning.learner import Learner, Trained, with_own_weights
 from .._learning.loop import fit
 from .._learning.losses import Examples, examples_of
@@ -27,7 +28,7 @@ class CarryOver(Method):
     designs = UNIFORM_DESIGNS
 
     def learn(self, task: Task, learner: Learner) -> Trained:
-        return carried_on(learner.learn_from_support(task), task, learner)
+        return carried_on(learn_from_support(task, learner), task, learner)
 
     def judge(self, task: Task, predictor: Predictor) -> Finding:
         unseen = task.split.unseen
@@ -72,7 +73,10 @@ def carried_on(first: Trained, task: Task, learner: Learner) -> Trained:
     with it is paid for.
     """
     split, predictor = task.split, first.predictor
-    known = examples_of(task.pool, np.concatenate([split.support, split.checked]))
+    rows = np.concatenate([split.support, split.checked])
+    if first.choice.boundary_labels:  # the boundary suits the pool, and not triples outside it
+        rows = np.setdiff1d(rows, task.background)
+    known, learner = examples_of(task.pool, rows), replace(learner, spec=predictor.spec)
     unseen = split.unseen[::2]
     answers = predictor.score(subset(task.pool, unseen)) > 0
     examples = Examples(

@@ -26,7 +26,9 @@ class Holdout(Method):
         self.covers = covers
 
     def learn(self, task: Task, learner: "Learner") -> "Trained":
-        return learner.learn_from_support(task)
+        from .._learning.contest import learn_from_support  # an audit imports no torch
+
+        return learn_from_support(task, learner)
 
     def judge(self, task: Task, predictor: Scorer) -> Finding:
         margins = predictor.score(task.pool)

@@ -18,6 +18,7 @@ from .._certificates.holdout import RIGHT_LABELS, UNIFORM_DRAW
 from .._designs.design import UNIFORM_DESIGNS
 from .._designs.task import Task
 from .._graphs.graph import Ids, Scores
+from .._learning.contest import learn_from_support
 from .._learning.learner import Learner, Trained, with_own_weights
 from .._scorers.network import ExactNetwork, Predictor
 from .._settings.spec import ModelSpec
@@ -45,7 +46,10 @@ class PacBayes(Method):
             )
 
     def learn(self, task: Task, learner: Learner) -> Trained:
-        prior = learner.learn_from_support(task)
+        # Naming the decoder keeps the learner from choosing a model without it.
+        prior = learn_from_support(
+            task, replace(learner, spec=ModelSpec.of(learner.spec, decoder="sm"))
+        )
         return replace(prior, predictor=best_posterior(prior.predictor, task))
 
     def judge(self, task: Task, predictor: Predictor) -> Finding:
@@ -156,6 +160,7 @@ def _moved_model(prior: Predictor, exact: ExactNetwork, task: Task) -> "models.R
     batch, signs = exact.model.batch(triples), torch.as_tensor(task.signs[task.split.checked])
     margins = torch.as_tensor(exact.margins(triples))
     spreads = torch.as_tensor(exact.spreads(triples))
+    gains = torch.as_tensor(exact.gains(triples))
     steps = torch.zeros_like(_decoder_difference(prior.model), requires_grad=True)
     optimiser = torch.optim.LBFGS(
         [steps], max_iter=_POSTERIOR_STEPS, history_size=5, line_search_fn="strong_wolfe"
@@ -163,7 +168,7 @@ def _moved_model(prior: Predictor, exact: ExactNetwork, task: Task) -> "models.R
 
     def objective() -> Tensor:
         optimiser.zero_grad()
-        moved = margins / noise + models.GeneralSM.match(exact.encoding[0], steps, batch)
+        moved = margins / noise + gains * models.GeneralSM.match(exact.encoding[0], steps, batch)
         errors = torch.special.ndtr(-signs * moved / spreads.clamp(min=1e-30)).sum()
         total: Tensor = errors + len(signs) * price * steps.square().sum() / 2
         total.backward()

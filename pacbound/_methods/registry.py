@@ -34,6 +34,10 @@ class CertifyOptions(CandidateOptions):
     Attributes:
         method: "holdout" for any model; "pac-bayes" or "carry-over" for a predictor that also
             learns from the checked labels.
+        objective: "logistic" learns from labels, "ranking" from facts alone, and "pool" from the
+            pool's triples alone. "auto" lets the support's labels choose among those that may suit.
+        threshold_share: The share of a draw that is set aside to place the boundary between true
+            and false. The certificate leaves it out.
         draw: The record that `sample` wrote for the unlabelled triples.
         sheets: Filled sheets, in place of those that the record names.
         tries: How many models, seeds or draws you try before keeping one. They share delta.

@@ -180,10 +180,10 @@ def with_features(
 
 def with_given_features(graph: Graph) -> Graph:
     """The features that come with a folder, or with the paper's FB15K237."""
-    is_published = graph.source.origin in published.FOLDERS
+    is_published = graph.source.origin in published.GRAPHS
     folder = Path(graph.source.origin)
     if is_published:
-        folder = published.cache_folder() / published.FOLDERS[graph.source.origin]
+        folder = published.folder_of(graph.source.origin)
     files = [folder / f"{kind}_features.npy" for kind in ("entity", "relation")]
     if files[0].is_file():
         return with_features(graph, files[0], files[1] if files[1].is_file() else None)

@@ -1,4 +1,4 @@
-"""Folders that hold a published split: the paper's layout, OpenKE's, and train.txt's."""
+"""Folders that hold a published split: the paper's layout, OpenKE's, CoDEx's, train.txt's."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ PAPER_PARTS = [
     f"{part}_{sign}.txt" for part in ("train", "valid", "test") for sign in ("pos", "neg")
 ]
 _STEMS = ("train", "valid", "dev", "validation", "test")
+_FALSE_PART = "_negatives"  # CoDEx keeps the false triples of valid.txt in valid_negatives.txt
 _ENDINGS = [
     f"{ending}{packed}"
     for ending in (".txt", ".tsv", ".csv", ".nt", ".ttl", "2id.txt")
@@ -27,17 +28,18 @@ def _part_files(folder: Path) -> list[Path]:
         return [folder / name for name in PAPER_PARTS]
     for ending in _ENDINGS:
         if (folder / f"train{ending}").exists():
-            return [path for stem in _STEMS if (path := folder / f"{stem}{ending}").exists()]
+            names = [f"{stem}{kind}{ending}" for stem in _STEMS for kind in ("", _FALSE_PART)]
+            return [folder / name for name in names if (folder / name).exists()]
     raise InputError(
         f"{folder} holds none of train.txt, train2id.txt and train_pos.txt; name a file in it"
     )
 
 
 def _read_part(path: Path, options: ReadOptions) -> Graph:
-    if path.name not in PAPER_PARTS:
+    if path.name not in PAPER_PARTS and _FALSE_PART not in path.name:
         return read_file(path, options)
     graph = read_file(path, ReadOptions.of(options, columns=options.columns or NAME_ROLES))
-    label = TRUE if "pos" in path.name else FALSE
+    label = TRUE if "_pos" in path.name else FALSE
     return with_source(replace(graph, labels=np.full(len(graph), label, np.int8)), has_labels=True)
 
 

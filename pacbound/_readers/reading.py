@@ -38,9 +38,9 @@ def _read_known(name: str) -> Graph:
         return generated.generated_graph()
     if name in PACKAGED:
         return _read_packaged(name)
-    if name in published.FOLDERS:
+    if name in published.GRAPHS:
         return published.read_published(name)
-    known = ", ".join([*PACKAGED, *published.FOLDERS, generated.NAME])
+    known = ", ".join([*PACKAGED, *published.GRAPHS, generated.NAME])
     raise InputError(f"{name} is not a file, a folder or a known graph ({known})")
 
 

@@ -7,7 +7,7 @@ from .._certificates.subsets import ConfidentSubset, Part
 from .._formulas.bounds import Bound, BoundSummary
 from .._methods.certificate import Observed
 from .._methods.registry import method_named
-from .._storage.results import AuditRecord, Certified
+from .._storage.results import AuditRecord, Certified, CertifyRecord
 
 RUNGS = {
     "paper": "as printed",
@@ -15,6 +15,7 @@ RUNGS = {
     "layerwise": "layer by layer",
     "sampled": "σ found by sampling",
 }
+_LEARNT_FROM = {"logistic": "labels", "ranking": "ranking facts", "pool": "the pool's triples"}
 
 
 def accepts_all(result: Certified) -> bool:
@@ -163,6 +164,9 @@ def facts(result: Certified) -> list[tuple[str, str]]:
         ("Triples", ", ".join(f"{size:,} {name}" for name, size in parts.items() if size)),
         ("Checked error", share_text(observed.checked_error) + method.checked_error_remark()),
     ]
+    if isinstance(result, CertifyRecord) and (choice := result.training) and choice.boundary_labels:
+        source, labels = _LEARNT_FROM[choice.objective], choice.boundary_labels
+        rows.insert(2, ("Learnt from", f"{source}; {labels:,} labels placed the boundary"))
     if observed.unseen_error is not None:
         rows.append(("True unseen error", share_text(observed.unseen_error)))
     elif sizes.unseen:

@@ -40,13 +40,20 @@ class ExactNetwork:
             parts = [self.model.margins(self.model.batch(x), self.encoding) for x in pieces]
         return torch.cat(parts).numpy()
 
-    def spreads(self, triples: Ids) -> Scores:
-        """‖H[h]‖ ‖H[t]‖: the deviation of an SM margin under unit noise on D."""
-        entities, _ = self.encoding
-        if entities is None:  # one-hot rows
+    def gains(self, triples: Ids) -> Scores:
+        """What the boundary, if there is one, multiplies each triple's scores by."""
+        if self.model.boundary is None:
             return np.ones(len(triples))
-        lengths = torch.linalg.vector_norm(entities, dim=1).numpy()
-        spreads: Scores = lengths[triples[:, 0]] * lengths[triples[:, 2]]
+        gains: Scores = self.model.boundary.gains.numpy()[triples[:, 1]]
+        return gains
+
+    def spreads(self, triples: Ids) -> Scores:
+        """|gain| ‖H[h]‖ ‖H[t]‖: the deviation of an SM margin under unit noise on D."""
+        entities, _ = self.encoding
+        spreads: Scores = np.abs(self.gains(triples))
+        if entities is not None:  # one-hot rows have length 1
+            lengths = torch.linalg.vector_norm(entities, dim=1).numpy()
+            spreads *= lengths[triples[:, 0]] * lengths[triples[:, 2]]
         return spreads
 
 

@@ -68,6 +68,22 @@ class DrawOptions(Record):
 class CandidateOptions(DrawOptions, TrainOptions):
     """Training where the unseen triples may really have no labels."""
 
+    objective: Literal["auto", "logistic", "ranking", "pool"] = "auto"
+    threshold_share: OpenShare = 0.25
+
+    @model_validator(mode="after")
+    def _the_paper_has_one_objective(self) -> Self:
+        if self.protocol == "paper" and self.objective != "auto":
+            raise ValueError(
+                f"{option('protocol', 'paper')} has its own loss; omit {option('objective')}"
+            )
+        return self
+
+
+def learns_from_labels_alone(options: CandidateOptions) -> bool:
+    """Then no network needs labels to place its boundary, and none are set aside for that."""
+    return options.protocol == "paper" or options.objective == "logistic"
+
 
 class RuleOptions(Record):
     """Which triples count as accepted."""

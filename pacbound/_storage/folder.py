@@ -15,7 +15,7 @@ from .results import KINDS, ResultRecord
 if TYPE_CHECKING:
     from .._scorers.network import Predictor
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILES = "result.json", "model.safetensors", "predictions.csv", "report.html"
 RESULT, MODEL, PREDICTIONS, REPORT = FILES
 
@@ -118,12 +118,22 @@ class SavedFolder:
         return predictor
 
 
+def _migrated(content: dict[str, Any], version: int) -> dict[str, Any]:
+    """Before version 3 there was one objective, and no part of a draw was set aside for another."""
+    options = content.get("options")
+    if version >= 3 or content.get("kind") != "certify" or not isinstance(options, dict):
+        return content
+    if options.get("protocol") == "paper":
+        return content
+    return {**content, "options": {**options, "objective": "logistic"}}
+
+
 def open_folder(folder: PathLike) -> SavedFolder:
     path = Path(folder) / RESULT
     if not path.is_file():
         raise InputError(f"{folder} holds no {RESULT}; name a folder in which a result was saved")
     fields, damaged = read_stored(path, "result", FORMAT_VERSION), f"{path} is damaged"
-    content = unstamped(fields)
+    content = _migrated(unstamped(fields), int(fields["format_version"]))
     sums = {name: content.pop(name) for name in Seal.model_fields if name in content}
     kind = KINDS.get(str(content.get("kind")))
     if kind is None:

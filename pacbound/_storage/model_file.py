@@ -16,7 +16,7 @@ from .._learning.resources import weight_count
 from .._scorers.network import Predictor
 from .._settings.spec import ModelSpec, architecture_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had no boundary
 _INPUTS = ("edges", "entity_features", "relation_features")
 
 
@@ -38,15 +38,20 @@ def model_bytes(predictor: Predictor) -> bytes:
     return safetensors.numpy.save(arrays, {"format_version": str(FORMAT_VERSION)})
 
 
+def _under(prefix: str, named: dict[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(prefix): x for name, x in named.items() if name.startswith(prefix)}
+
+
 def _network(layout: "models.Layout", arrays: dict[str, Any], prefix: str) -> "models.ReED":
-    state = {
-        name.removeprefix(prefix): torch.from_numpy(array)
-        for name, array in arrays.items()
-        if name.startswith(prefix)
-    }
+    state = {name: torch.from_numpy(array) for name, array in _under(prefix, arrays).items()}
     if weight_count(layout) > sum(weights.numel() for weights in state.values()):
         raise ValueError("it has fewer weights than its model needs")
     model = models.ReED(layout.architecture, layout.inputs)
+    boundary = _under("boundary.", state)
+    if boundary:
+        model.boundary = models.Boundary(**boundary)
+        if model.boundary.gains.shape != (layout.inputs.relations,):
+            raise ValueError("its boundary is for other relations")
     model.load_state_dict(state)
     return model
 

@@ -11,7 +11,7 @@ from .._base.records import refuse_unused
 from .._designs.candidates import candidate_task
 from .._designs.drawn import unused_without_draw
 from .._designs.guards import after_shift_test
-from .._designs.labelled import labelled_task
+from .._designs.labelled import labelled_task, unused_threshold_share
 from .._designs.task import Task, tries_premise
 from .._formulas.bounds import Bound, summary_of
 from .._graphs.data import Data
@@ -40,6 +40,7 @@ def certify_task(
         task = candidate_task(graph, candidates, options, unseen)
     else:
         task = labelled_task(graph, options)
+        task = replace(task, unused={**task.unused, **unused_threshold_share()})
     files = *task.files, *graph.source.files, *(candidates.source.files if candidates else ())
     unused = {**task.unused, **unused_without_draw(options)}
     task = replace(task, tries=options.tries, files=files, unused=unused)
@@ -95,6 +96,8 @@ def run_certify(
     task, finding, certificate = judge(task, predictor, method.name)
     evidence = evidence_of(task, finding.margins, margin_of(options), independent_graph=True)
     bounds, ladder_notes = _ladder(task, predictor, evidence, options.seed)
+    if task.support_share:  # so that `verify` splits alike
+        options = CertifyOptions.of(options, support_share=task.support_share)
     record = CertifyRecord(
         sizes=sizes_of(task),
         certificate=certificate,
@@ -103,7 +106,7 @@ def run_certify(
         bounds={form: summary_of(bound) for form, bound in bounds.items()},
         notes=[*task.notes, *_new_entity_notes(task), *ladder_notes],
         seed=options.seed,
-        model=spec,
+        model=predictor.spec,
         training=trained.choice if options.protocol == "standard" else None,
         options=with_absolute_paths(options),
         inputs=inputs,
@@ -126,7 +129,7 @@ def certify(
 
     Args:
         graph: The labelled triples, as anything that `read_graph` takes.
-        spec: The model. By default, one RAMP layer with the SM decoder.
+        spec: The model. By default one RAMP layer with the SM decoder, or ComplEx for ranking.
         options: A `CertifyOptions`, or a dict of its fields.
         unlabelled: The triples to certify. By default a part of `graph` is held back.
         progress: Called with a stage's name, the steps done and the steps in all.

@@ -94,16 +94,29 @@ def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
         read_graph("umls")
 
 
+SERVED = f"served/{published.GRAPHS['UMLS-43'][0].place}"
+CODEX_FOLDER = {
+    "train.txt": "Q1\tP1\tQ2\nQ2\tP1\tQ3\n",
+    "valid.txt": "Q1\tP1\tQ3\n",
+    "valid_negatives.txt": "Q3\tP1\tQ1\n",
+    "test.txt": "Q2\tP1\tQ1\n",
+    "test_negatives.txt": "Q3\tP1\tQ2\nQ3\tP1\tQ3\n",
+}
+
+
 @pytest.fixture
 def server(write, here, monkeypatch):
     digests = {}
     for name, text in PAPER_FOLDER.items():
-        write(text, f"served/UMLS-43/{name}")
+        write(text, f"{SERVED}/UMLS-43/{name}")
         digests[f"UMLS-43/{name}"] = hashlib.sha256(text.encode()).hexdigest()
+    for name, text in CODEX_FOLDER.items():
+        write(text, f"served/{published.GRAPHS['codex-s'][0].place}codex-s/{name}")
+        digests[f"codex-s/{name}"] = hashlib.sha256(text.encode()).hexdigest()
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=here / "served")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as running:
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setattr(published, "ADDRESS", f"http://127.0.0.1:{running.server_port}/")
+        monkeypatch.setattr(published, "HOST", f"http://127.0.0.1:{running.server_port}/")
         monkeypatch.setattr(published, "checksums", lambda: digests)
         monkeypatch.setenv("PACBOUND_DATA", str(here / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -117,8 +130,20 @@ def test_the_papers_data_is_downloaded_once_with_its_licence(server, here):
     assert len(read_graph("UMLS-43")) == 6
 
 
+def test_codex_is_downloaded_with_its_false_triples(server):
+    graph = read_graph("codex-s")
+    false = {name for name, label in zip(graph.names(), graph.labels, strict=True) if not label}
+    assert false == {("Q3", "P1", tail) for tail in ("Q1", "Q2", "Q3")}
+    assert graph.positives == 4 and "Safavi and Koutra" in graph.notes[-1]
+
+
+def test_every_published_file_is_pinned():
+    for repository, folder in published.GRAPHS.values():
+        assert {f"{folder}/{name}" for name in repository.files} <= set(published.checksums())
+
+
 def test_a_changed_download_is_refused(server, write, here):
-    write("0\t0\t0\n", "served/UMLS-43/test_pos.txt")
+    write("0\t0\t0\n", f"{SERVED}/UMLS-43/test_pos.txt")
     with pytest.raises(InputError, match="checksum is wrong"):
         read_graph("UMLS-43")
     assert not (here / "cache/UMLS-43/test_pos.txt").exists()
@@ -136,11 +161,11 @@ def test_without_a_network_the_error_says_what_to_put_where(server):
 def test_the_authors_feature_tensors_are_downloaded_too(server, here):
     import torch
 
-    (here / "served/FB15K237_sampled_txt").mkdir()
+    (here / SERVED / "FB15K237_sampled_txt").mkdir()
     for name in published._FEATURES.values():
-        torch.save(torch.eye(3), here / "served" / name)
+        torch.save(torch.eye(3), here / SERVED / name)
         published.checksums()[name] = hashlib.sha256(
-            (here / "served" / name).read_bytes()
+            (here / SERVED / name).read_bytes()
         ).hexdigest()
     np.testing.assert_equal(published.published_features("entity"), np.eye(3))
 

@@ -1,0 +1,58 @@
+"""Where a network that only ranks draws the line between true and false."""
+
+import torch
+from torch import Tensor, nn
+
+from ._reed_pairs import Batch
+
+
+class Boundary(nn.Module):
+    """Multiplies both scores by the relation's gain, and adds an offset to f[1].
+
+    The offset is the relation's, plus that of the (head, relation) pair and that of the
+    (relation, tail) pair. A pair is listed by its sorted key, entity · relations + relation, and
+    an unlisted one adds 0.
+
+    Nothing here is a weight. No gain exceeds 1 in size, so a perturbation of the weights moves no
+    score further than it would without the boundary, and the theorems hold as they stand.
+    """
+
+    gains: Tensor
+    offsets: Tensor
+    head_keys: Tensor
+    head_offsets: Tensor
+    tail_keys: Tensor
+    tail_offsets: Tensor
+
+    def __init__(
+        self,
+        gains: Tensor,
+        offsets: Tensor,
+        head_keys: Tensor,
+        head_offsets: Tensor,
+        tail_keys: Tensor,
+        tail_offsets: Tensor,
+    ) -> None:
+        super().__init__()
+        if gains.shape != offsets.shape or not bool((gains.abs() <= 1).all()):
+            raise ValueError("a boundary needs an offset, and a gain from -1 to 1, per relation")
+        for keys, values in ((head_keys, head_offsets), (tail_keys, tail_offsets)):
+            if not len(keys) or keys.shape != values.shape:
+                raise ValueError("a boundary needs an offset for each of its pairs")
+        self.register_buffer("gains", gains.float())
+        self.register_buffer("offsets", offsets.float())
+        self.register_buffer("head_keys", head_keys.long())
+        self.register_buffer("head_offsets", head_offsets.float())
+        self.register_buffer("tail_keys", tail_keys.long())
+        self.register_buffer("tail_offsets", tail_offsets.float())
+
+    def offsets_of(self, batch: Batch) -> Tensor:
+        relations, count = batch.relations, len(self.gains)
+        of_heads = _look_up(batch.heads * count + relations, self.head_keys, self.head_offsets)
+        of_tails = _look_up(batch.tails * count + relations, self.tail_keys, self.tail_offsets)
+        return self.offsets[relations] + of_heads + of_tails
+
+
+def _look_up(wanted: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    places = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
+    return torch.where(keys[places] == wanted, values[places], 0)

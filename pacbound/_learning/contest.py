@@ -1,0 +1,142 @@
+"""Which way to learn: each that may suit the task is tried, and the support's labels decide."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from .._base.errors import InputError
+from .._base.network import models
+from .._base.spelling import option
+from .._designs.task import Task
+from .._graphs.graph import Ids, Scores
+from .._scorers.network import ExactNetwork
+from .._settings.options import CandidateOptions, learns_from_labels_alone
+from .boundary import Clues, place_boundary
+from .label_free import POOL_DECAYS, RANKING_PENALTIES, as_ranker, trained_on_pool, trained_to_rank
+from .learner import SEARCHED_SIZES, Learner, Trained, require_labels, with_own_weights
+from .losses import Examples, examples_of, soft_errors
+
+# With fewer labels than this, none can be held out to show what learning from them is worth.
+_FEWEST_TO_COMPARE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    """A network with its boundary, and its margins on labels that played no part in either."""
+
+    trained: Trained
+    fair_margins: Scores
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """`labelled` is a uniform draw from the `candidates`, which no entrant has learnt from."""
+
+    learner: Learner
+    candidates: Ids
+    labelled: Examples
+
+    def entry(self, trained: Trained, facts: Ids) -> _Entry:
+        model = with_own_weights(trained.predictor.model)
+        placement = place_boundary(Clues(model, facts, self.candidates), self.labelled)
+        model.boundary = placement.boundary.to(next(model.parameters()).device)
+        placed = replace(
+            trained,
+            predictor=replace(trained.predictor, model=model),
+            choice=replace(trained.choice, boundary_labels=len(self.labelled)),
+        )
+        return _Entry(placed, placement.fair_margins)
+
+    def rankers(self, facts: Ids) -> Iterator[_Entry]:
+        learner = as_ranker(self.learner)
+        for penalty in RANKING_PENALTIES[models.DECODERS[learner.spec.decoder].family]:
+            yield self.entry(trained_to_rank(learner, facts, penalty), facts)
+
+    def pool_learners(self, facts: Ids) -> Iterator[_Entry]:
+        triples = np.concatenate([self.candidates, facts])
+        for decay in POOL_DECAYS:
+            yield self.entry(trained_on_pool(self.learner, triples, decay), triples)
+
+    def best(self, entries: Iterable[_Entry]) -> _Entry:
+        """By the squared error of the probabilities, which few labels measure more steadily."""
+        truth = self.labelled.truth
+        return min(entries, key=lambda x: np.square(special.expit(x.fair_margins) - truth).sum())
+
+    def errors(self, margins: Scores) -> float:
+        return soft_errors(margins, self.labelled.truth)
+
+
+def _cautious_rate(errors: float, size: int) -> float:
+    """An error rate plus its standard error, so that luck on a few labels wins nothing."""
+    rate = (errors + 1) / (size + 2)
+    return rate + math.sqrt(rate * (1 - rate) / size)
+
+
+def _without_facts() -> InputError:
+    return InputError(
+        f"{option('objective', 'ranking')} needs true triples to learn from, and the support has "
+        f"too few; give a graph of facts, or choose {option('objective', 'pool')}"
+    )
+
+
+def _with_background(contest: _Contest, background: Examples, objective: str) -> Trained:
+    """The networks learn from the graph, and the labels only place their boundaries."""
+    facts, entries = background.triples[background.truth], []
+    if objective == "ranking" and not len(facts):
+        raise _without_facts()
+    if objective != "pool" and len(facts):
+        entries.append(contest.best(contest.rankers(facts)))
+    if objective == "pool" or (objective == "auto" and len(facts) < len(contest.candidates)):
+        entries.append(contest.best(contest.pool_learners(facts)))
+    if objective != "auto":
+        return entries[0].trained
+
+    classifier = contest.learner.learn(background)
+    placed = contest.entry(classifier, facts)
+    winner = contest.best([*entries, placed])
+    # A classifier has a boundary of its own, which a few labels must clearly improve upon.
+    own_errors = contest.errors(
+        ExactNetwork(classifier.predictor.model).margins(contest.labelled.triples)
+    )
+    errors = contest.errors(winner.fair_margins)
+    return winner.trained if errors + math.sqrt(errors) / 2 < own_errors else classifier
+
+
+def _from_pool_alone(contest: _Contest, objective: str) -> Trained:
+    learner, labelled = contest.learner, contest.labelled
+    if objective == "ranking":
+        held, used = learner.held_and_used(labelled)
+        if not len(held) or not used.truth.any():
+            raise _without_facts()
+        contest = replace(contest, labelled=held)
+        return contest.best(contest.rankers(used.triples[used.truth])).trained
+
+    winner = contest.best(contest.pool_learners(labelled.triples[:0]))
+    if objective == "pool" or len(labelled) < _FEWEST_TO_COMPARE:
+        return winner.trained
+    search = learner.search(labelled)
+    of_winner = _cautious_rate(contest.errors(winner.fair_margins), len(labelled))
+    if of_winner < _cautious_rate(search.errors, search.size):
+        return winner.trained
+    return learner.learn(labelled, choice=search.best)
+
+
+def learn_from_support(task: Task, learner: Learner) -> Trained:
+    """A model that has seen no checked label."""
+    options = learner.options
+    assert isinstance(options, CandidateOptions)
+    own_rows = np.setdiff1d(task.split.support, task.background)
+    candidates = task.pool.triples[np.union1d(own_rows, task.covered)]
+    contest = _Contest(learner, candidates, examples_of(task.pool, own_rows))
+    size = len(contest.labelled)
+    # Where labels abound they teach more than the pool can, and without any no boundary is placed.
+    abound = not len(task.background) and (2 * size > len(candidates) or size > SEARCHED_SIZES[-1])
+    if learns_from_labels_alone(options) or (options.objective == "auto" and (abound or not size)):
+        return learner.learn(examples_of(task.pool, task.split.support))
+    require_labels(contest.labelled)
+    if len(task.background):
+        return _with_background(contest, examples_of(task.pool, task.background), options.objective)
+    return _from_pool_alone(contest, options.objective)

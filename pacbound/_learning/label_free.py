@@ -1,0 +1,95 @@
+"""Networks that learn without labels: to rank a graph's facts, or to know the pool's triples."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+from torch.nn import functional
+
+from .._base.network import models
+from .._graphs.graph import Ids
+from .._graphs.negatives import corrupt
+from .._graphs.randomness import Stream
+from .._scorers.network import Predictor
+from .._settings.spec import ModelSpec
+from .choice import Choice
+from .learner import Learner, Trained
+from .loop import Recipe, fit
+from .losses import Loss
+from .ranking import RankingLoss, Sides
+
+# What ranks where the user names no model.
+RANKER = ModelSpec(encoder="none", decoder="complex", width=64)
+# The strengths to choose from. Too much of either flattens every score, at a point that varies
+# with the graph. A distance grows more slowly with its rows than a product does.
+RANKING_PENALTIES = {"sm": (0.06, 0.02), "td": (0.01, 0.002)}
+POOL_DECAYS = (4.0, 2.0, 8.0)
+
+_RANKING_STEPS_PER_EPOCH, _MOST_QUERIES_PER_STEP = 12, 4096
+_RANKING_EPOCHS, _QUERIES_IN_ALL = range(3, 15), 2_000_000
+_POOL_STEPS = 100
+
+
+class PoolLoss(Loss[Ids]):
+    """Tell the pool's triples from corruptions of them.
+
+    Its true triples follow patterns and its false ones do so less. Strong weight decay lets a
+    network learn the patterns alone, and so score the false ones low.
+    """
+
+    def __init__(self, model: "models.ReED", weight_decay: float, seed: int) -> None:
+        super().__init__(model)
+        self.weight_decay, self.stream = weight_decay, Stream(seed, "learning", salt=5)
+
+    def __call__(self, triples: Ids) -> Tensor:
+        model = self.model
+        corruptions = corrupt(triples, model.layout.inputs.entities, self.stream)
+        own, others = model.margins(model.batch(np.concatenate([triples, corruptions]))).chunk(2)
+        return (functional.softplus(-own) + functional.softplus(others)).mean()
+
+
+def _trained(
+    learner: Learner, loss: Loss[Ids], rows: Ids, recipe: Recipe, choice: Choice
+) -> Trained:
+    stage = "Learning to rank" if choice.objective == "ranking" else "Learning from the pool"
+    seconds = fit(
+        loss,
+        rows,
+        recipe,
+        learner.spec,
+        lambda epoch: learner.progress(stage, epoch, recipe.epochs),
+    )
+    predictor = Predictor(loss.model, learner.spec, learner.pool.entities, learner.pool.relations)
+    return Trained(predictor, replace(choice, epochs=recipe.epochs), seconds)
+
+
+def as_ranker(learner: Learner) -> Learner:
+    return learner if learner.spec.model_fields_set else replace(learner, spec=RANKER)
+
+
+def trained_to_rank(learner: Learner, facts: Ids, penalty: float) -> Trained:
+    options, sides = learner.options, Sides(facts, len(learner.pool.entities))
+    queries = len(sides.queries)
+    epochs = min(max(_QUERIES_IN_ALL // queries, _RANKING_EPOCHS[0]), _RANKING_EPOCHS[-1])
+    per_step = min(math.ceil(queries / _RANKING_STEPS_PER_EPOCH), _MOST_QUERIES_PER_STEP)
+    recipe = Recipe(
+        options.epochs or epochs,
+        options.learning_rate or (0.02 if learner.spec.layers else 0.05),
+        options.batch_size or per_step,
+        options.seed,
+        cools=True,
+    )
+    model = learner.network(learner.limited_edges(facts), recipe, len(facts))
+    loss = RankingLoss(model, sides, penalty, options.seed)
+    choice = Choice("facts", 0, objective="ranking", strength=penalty)
+    return _trained(learner, loss, sides.queries, recipe, choice)
+
+
+def trained_on_pool(learner: Learner, triples: Ids, weight_decay: float) -> Trained:
+    """`triples` are the pool's, and any facts from outside it. Messages pass along them too."""
+    choice = Choice("pool", 0, objective="pool", strength=weight_decay)
+    recipe = replace(learner.recipe(len(triples), choice, _POOL_STEPS), cools=True)
+    model = learner.network(learner.limited_edges(triples), recipe, len(triples))
+    loss = PoolLoss(model, weight_decay, learner.options.seed)
+    return _trained(learner, loss, triples, recipe, choice)
