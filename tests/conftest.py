@@ -58,9 +58,18 @@ def write(here):
     return write
 
 
+DATA = Path(os.environ.get("PACBOUND_DATA", "absent")).resolve()
+
+
 @pytest.fixture(scope="session")
 def paper_data():
-    folder = Path(os.environ.get("PACBOUND_DATA", "absent"))
-    if not (folder / "UMLS-43").is_dir():
+    if not (DATA / "UMLS-43").is_dir():
         pytest.skip("the paper's data is not here; set PACBOUND_DATA to a folder that holds it")
-    return folder
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def codex():
+    if not (DATA / "codex-s").is_dir():
+        pytest.skip("CoDEx-S is not here; set PACBOUND_DATA to a folder that holds codex-s")
+    return DATA / "codex-s"

@@ -24,10 +24,12 @@ def case(page):
 
 
 @pytest.mark.parametrize("page", [case(x) for x in PAGES if BLOCK.search(x.read_text("utf-8"))])
-def test_examples(page, here):
+def test_examples(page, here, request):
     blocks, output = BLOCK.findall(page.read_text("utf-8")), ""
     if re.search("umls|pykeen", "".join(code for _, code in blocks)):
         pytest.importorskip("pykeen")
+    if page.name == "tutorial.md":  # in place of its download
+        shutil.copytree(request.getfixturevalue("codex"), "codex-s")
     shutil.copytree(ROOT / "figures", "figures")
     environment = {
         **os.environ,

@@ -15,12 +15,14 @@ from .._graphs.graph import Ids, Scores
 from .._scorers.network import ExactNetwork
 from .._settings.options import CandidateOptions, learns_from_labels_alone
 from .boundary import Clues, place_boundary
+from .choice import Choice
 from .label_free import POOL_DECAYS, RANKING_PENALTIES, as_ranker, trained_on_pool, trained_to_rank
 from .learner import SEARCHED_SIZES, Learner, Trained, require_labels, with_own_weights
 from .losses import Examples, examples_of, soft_errors
 
 # With fewer labels than this, none can be held out to show what learning from them is worth.
 _FEWEST_TO_COMPARE = 10
+_HOPELESS = 2  # times the errors of the best other entrant
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,10 @@ class _Contest:
     def errors(self, margins: Scores) -> float:
         return soft_errors(margins, self.labelled.truth)
 
+    def own_errors(self, trained: Trained) -> float:
+        """Of a network as it is, with no boundary placed for it."""
+        return self.errors(ExactNetwork(trained.predictor.model).margins(self.labelled.triples))
+
 
 def _cautious_rate(errors: float, size: int) -> float:
     """An error rate plus its standard error, so that luck on a few labels wins nothing."""
@@ -93,16 +99,23 @@ def _with_background(contest: _Contest, background: Examples, objective: str) ->
         entries.append(contest.best(contest.pool_learners(facts)))
     if objective != "auto":
         return entries[0].trained
+    return _against_classifier(contest, background, entries)
 
-    classifier = contest.learner.learn(background)
-    placed = contest.entry(classifier, facts)
-    winner = contest.best([*entries, placed])
-    # A classifier has a boundary of its own, which a few labels must clearly improve upon.
-    own_errors = contest.errors(
-        ExactNetwork(classifier.predictor.model).margins(contest.labelled.triples)
+
+def _against_classifier(contest: _Contest, background: Examples, entries: list[_Entry]) -> Trained:
+    # Real mistakes often fool a classifier whatever its settings. Then searching those is no use.
+    learner, labels = contest.learner, len(contest.labelled)
+    to_beat = labels * _cautious_rate(contest.errors(contest.best(entries).fair_margins), labels)
+    classifier = learner.learn(background, choice=Choice())
+    if len(background) in SEARCHED_SIZES and contest.own_errors(classifier) < _HOPELESS * to_beat:
+        classifier = learner.learn(background)
+    winner = contest.best(
+        [*entries, contest.entry(classifier, background.triples[background.truth])]
     )
+    # A classifier has a boundary of its own, which a few labels must clearly improve upon.
     errors = contest.errors(winner.fair_margins)
-    return winner.trained if errors + math.sqrt(errors) / 2 < own_errors else classifier
+    is_clear = errors + math.sqrt(errors) / 2 < contest.own_errors(classifier)
+    return winner.trained if is_clear else classifier
 
 
 def _from_pool_alone(contest: _Contest, objective: str) -> Trained:

@@ -89,7 +89,7 @@ def test_verify_notices_a_change_in_data_or_model(cli, write, saved):
 
 
 def test_newer_and_damaged_files_are_refused(cli, write, saved):
-    safetensors.numpy.save_file({}, "out/model.safetensors", {"format_version": "2"})
+    safetensors.numpy.save_file({}, "out/model.safetensors", {"format_version": "99"})
     assert "newer pacbound" in cli.error("stress out")
     write("broken", "out/model.safetensors")
     assert "not a whole pacbound model" in cli.error("stress out")

@@ -29,6 +29,7 @@ def left_alone(tmp_path_factory):
     return sweep(folder / "grid.toml", folder / "alone.csv", jobs=1).table.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_sweep_killed_midway_resumes_to_the_same_table(write, left_alone):
     command = [sys.executable, "-m", "pacbound", "sweep", write(GRID, "grid.toml"), "--jobs", "2"]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:

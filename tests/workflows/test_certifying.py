@@ -192,17 +192,18 @@ def test_a_draw_from_unlabelled_triples(here):
     with pytest.raises(InputError, match="fill in the labels"):
         certify(drawn.sheet, SPEC, unlabelled=candidates, draw=drawn.record)
     fill(drawn.sheet, lambda triple: triple in facts)
-    first = certify(known, SPEC, **QUICK, unlabelled=candidates, draw=drawn.record)
+    given = {**QUICK, "unlabelled": candidates, "draw": drawn.record, "objective": "logistic"}
+    first = certify(known, SPEC, **given)
     assert first.certificate.proven and set(first.part("checked").names()) == set(drawn.triples)
     assert set(first.part("support").names()).isdisjoint(candidates)
-    alone = certify(drawn.sheet, SPEC, **QUICK, unlabelled=candidates, draw=drawn.record)
+    alone = certify(drawn.sheet, SPEC, **given)
     assert (alone.sizes.support, alone.sizes.checked, alone.sizes.unseen) == (
         80,
         20,
         len(candidates) - 100,
     )
     fill(drawn.sheet, lambda triple: "unsure")
-    second = certify(known, SPEC, **QUICK, unlabelled=candidates, draw=drawn.record)
+    second = certify(known, SPEC, **given)
     assert same_weights(first.model, second.model) and second.certificate.vacuous
 
 

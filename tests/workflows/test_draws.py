@@ -248,13 +248,14 @@ def test_off_the_plan_only_one_fixed_model_gets_the_cheaper_level():
     for result, level in (
         (audit(POOL, draw=drawn.record, threshold=0), cheap),
         (audit(POOL, draw=drawn.record), dear),
-        (certify(background, **learn), cheap),
+        (certify(background, **learn, objective="logistic"), cheap),
+        (certify(background, **learn), dear),
         (certify(drawn.sheet, **learn), dear),
     ):
         errors, sizes = result.certificate.terms["checked_errors"], result.sizes
         expected = holdout_bound(errors, sizes.checked, sizes.unseen, level)
         assert result.certificate.unseen_errors == expected.unseen_errors
-    gibbs = certify(background, **learn, method="pac-bayes")
+    gibbs = certify(background, **learn, method="pac-bayes", objective="logistic")
     expected = pacbound.gibbs_bound(
         gibbs.observed.checked_error, gibbs.certificate.terms["kl"], 230, SIZE, dear / 2
     )
