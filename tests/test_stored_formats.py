@@ -77,3 +77,16 @@ def test_a_version_2_result_verifies_with_its_draw(cli, folder):
     found = cli.json(f"verify second/{folder}")
     assert found["verified"] and found["statement"].startswith("With 95%") and not found["notes"]
     assert pacbound.load(f"second/{folder}").result["format_version"] == 2
+
+
+def test_a_version_2_result_with_a_graph_still_has_its_whole_draw_checked(cli):
+    shutil.copytree(FIXTURES / "version2-graph", "second")
+    assert cli.json("verify second/certified")["verified"]
+    assert pacbound.load("second/certified").result["sizes"]["checked"] == 32
+
+
+def test_a_version_3_result_verifies_and_its_model_keeps_its_boundary(cli):
+    shutil.copytree(FIXTURES / "version3", "third")
+    assert cli.json("verify third/ranker")["verified"]
+    score = pacbound.load("third/ranker").score([("kind0-0", "rule0", "kind1-0")])
+    assert score == pytest.approx([-0.50778745])

@@ -1,1 +1,1 @@
-"""The learner, its loop and its losses."""
+"""The objectives, their loop, the boundary, and the contest that chooses among them."""
