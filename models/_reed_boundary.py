@@ -37,7 +37,7 @@ class Boundary(nn.Module):
         if gains.shape != offsets.shape or not bool((gains.abs() <= 1).all()):
             raise ValueError("a boundary needs an offset, and a gain from -1 to 1, per relation")
         for keys, values in ((head_keys, head_offsets), (tail_keys, tail_offsets)):
-            if not len(keys) or keys.shape != values.shape:
+            if keys.shape != values.shape:
                 raise ValueError("a boundary needs an offset for each of its pairs")
         self.register_buffer("gains", gains.float())
         self.register_buffer("offsets", offsets.float())
@@ -45,6 +45,11 @@ class Boundary(nn.Module):
         self.register_buffer("head_offsets", head_offsets.float())
         self.register_buffer("tail_keys", tail_keys.long())
         self.register_buffer("tail_offsets", tail_offsets.float())
+
+    @classmethod
+    def of_offsets(cls, offsets: Tensor) -> "Boundary":
+        """An offset per relation, and nothing else."""
+        return cls(torch.ones_like(offsets), offsets, *(torch.empty(0) for _ in range(4)))
 
     def offsets_of(self, batch: Batch) -> Tensor:
         relations, count = batch.relations, len(self.gains)
@@ -54,5 +59,7 @@ class Boundary(nn.Module):
 
 
 def _look_up(wanted: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    if not len(keys):
+        return values.new_zeros(len(wanted))
     places = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
     return torch.where(keys[places] == wanted, values[places], 0)

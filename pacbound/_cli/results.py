@@ -16,7 +16,8 @@ _RELATIONS = 5
 def show_ladder(bounds: Mapping[str, BoundSummary]) -> None:
     if bounds:
         theorem = next(iter(bounds.values())).theorem
-        console.table([f"Theorem {theorem}", "Gap", "Status"], statements.ladder_rows(bounds), [1])
+        title = "Bound" if theorem == "transductive" else f"Theorem {theorem}"
+        console.table([title, "Gap", "Status"], statements.ladder_rows(bounds), [1])
     if caption := statements.ladder_caption(bounds):
         console.say(caption)
 

@@ -20,6 +20,7 @@ from .results import deliver, show_ladder
 _SHARED = {"model": flags.MODEL, "reading": flags.READING, "features": flags.FEATURES}
 _METHOD = {
     "method": flag(str, f"{', '.join(METHODS)}. Default holdout."),
+    "prior": flag(str, "Of a self-certified network: pool (the default), or the paper's zero."),
     "objective": flag(
         str,
         "Learn from labels (logistic), from facts (ranking) or from the pool's triples (pool). "

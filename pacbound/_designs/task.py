@@ -18,7 +18,7 @@ class Task:
     """Beside the pool, its split and its design:
 
     Attributes:
-        background: The rows of the support that lie outside the sampled pool.
+        background: The rows from outside the sampled pool. Where there is a support, it has them.
         support_share: The share of the labels that went to the support, where it was left open.
         unused: The options that this task has no use for, each with the reason.
         tries: How many attempts share δ.
@@ -89,6 +89,12 @@ class Task:
     def is_checked(self) -> Mask:
         """For each of the covered rows."""
         return np.isin(self.covered, self.split.checked)
+
+    def without_support(self) -> "Task":
+        """Every labelled triple of the pool is checked. Any background stays outside the split."""
+        split = self.split
+        checked = np.union1d(split.checked, np.setdiff1d(split.support, self.background))
+        return replace(self, split=Split(checked[:0], checked, split.unseen), support_share=None)
 
     def over(self, entities: Sequence[str], relations: Sequence[str]) -> "Task":
         """The same task, with ids that are positions in a model's lists of names."""

@@ -55,8 +55,8 @@ class Bound:
     """With probability 1 − delta, if `proven`: error on the pool ≤ margin loss + `gap`.
 
     Attributes:
-        theorem: "4.3", "4.4" or "4.5".
-        form: "paper", "explicit", "layerwise" or "sampled".
+        theorem: "4.3", "4.4" or "4.5"; "transductive" for a self-certified network's own bound.
+        form: "paper", "explicit", "layerwise", "sampled" or "self-certified".
         gap: Rounded up; inf beyond the range of a float.
         log10_gap: Its logarithm, which is always finite.
         vacuous: It is no better than what holds for free, or it is the printed form at L = 0.

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from .graph import Ids
 
 # Only ever append: a purpose's position is part of its numbers.
-_PURPOSES = ("negatives", "split", "learning", "draw", "threshold", "rules")
+_PURPOSES = ("negatives", "split", "learning", "draw", "threshold", "rules", "network")
 
 
 class Stream:

@@ -48,6 +48,19 @@ class _Crowds:
         return self.log_counts[np.searchsorted(self.keys, self._keys_of(candidates))]
 
 
+def _sums(triples: Ids, relations: int, values: Scores | None = None) -> Scores:
+    """Per relation: of the values, or else the number of triples."""
+    return np.bincount(triples[:, 1], values, relations).astype(float)
+
+
+def usual_margins(network: ExactNetwork, facts: Ids, candidates: Ids) -> Scores:
+    """Each relation's mean margin on its facts, or on its candidates where it has none."""
+    relations = network.model.layout.inputs.relations
+    triples = np.concatenate([facts, candidates[~np.isin(candidates[:, 1], facts[:, 1])]])
+    totals = _sums(triples, relations, network.margins(triples))
+    return totals / _sums(triples, relations).clip(1)
+
+
 class Clues:
     """What is known of a candidate without any label:
 
@@ -59,31 +72,21 @@ class Clues:
     def __init__(self, model: "models.ReED", facts: Ids, candidates: Ids) -> None:
         self.network, self.relations = ExactNetwork(model), model.layout.inputs.relations
         self.crowds = [_Crowds(candidates, place, self.relations) for place in (0, 2)]
-        margins, of_facts = self.network.margins(candidates), self.network.margins(facts)
-        in_pool, in_facts = (self._per_relation(triples) for triples in (candidates, facts))
+        in_pool, in_facts = (_sums(triples, self.relations) for triples in (candidates, facts))
         self.excess = np.log1p(in_pool) - np.log1p(in_facts)
-        self.usual = np.where(
-            in_facts > 0,
-            self._per_relation(facts, of_facts) / in_facts.clip(1),
-            self._per_relation(candidates, margins) / in_pool.clip(1),
-        )
-        raw = self._raw(candidates, margins)
+        self.usual = usual_margins(self.network, facts, candidates)
+        raw = self._raw(candidates)
         self.centres, deviations = raw.mean(0), raw.std(0)
         self.scales = np.where(deviations > 1e-9, deviations, 1)
 
-    def _per_relation(self, triples: Ids, values: Scores | None = None) -> Scores:
-        return np.bincount(triples[:, 1], values, self.relations).astype(float)
-
-    def _raw(self, candidates: Ids, margins: Scores) -> Scores:
-        relations = candidates[:, 1]
+    def _raw(self, candidates: Ids) -> Scores:
+        margins, relations = self.network.margins(candidates), candidates[:, 1]
         crowds = [crowd.of(candidates) for crowd in self.crowds]
         return np.column_stack([margins - self.usual[relations], *crowds, self.excess[relations]])
 
     def table(self, candidates: Ids) -> sparse.csr_array:
         """A row per candidate, and a column for each of the `_Coefficients`."""
-        clues = (
-            self._raw(candidates, self.network.margins(candidates)) - self.centres
-        ) / self.scales
+        clues = (self._raw(candidates) - self.centres) / self.scales
         size = len(candidates)
         places = np.arange(size), candidates[:, 1]
         by_relation = [

@@ -10,13 +10,14 @@ class Choice:
     labels play no part ("pool"). `extra_weight` is that of the extra false triples.
 
     `strength` is the ranking objective's penalty, or the pool objective's weight decay.
-    `boundary_labels` placed the boundary; with none, the network has only its own.
+    `boundary_labels` placed the boundary; with none, the network has only its own. For a
+    self-certified network, `objective` and `strength` are its prior's, or "bound" for a zero prior.
     """
 
     edges: str = "facts"
     extra_weight: float = 0.05
     epochs: int | None = None
-    objective: Literal["logistic", "ranking", "pool"] = "logistic"
+    objective: Literal["logistic", "ranking", "pool", "bound"] = "logistic"
     strength: float | None = None
     boundary_labels: int = 0
 

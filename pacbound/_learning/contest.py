@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from .._base.errors import InputError
-from .._base.network import models
 from .._base.spelling import option
 from .._designs.task import Task
 from .._graphs.graph import Ids, Scores
@@ -16,7 +15,7 @@ from .._scorers.network import ExactNetwork
 from .._settings.options import CandidateOptions, learns_from_labels_alone
 from .boundary import Clues, place_boundary
 from .choice import Choice
-from .label_free import POOL_DECAYS, RANKING_PENALTIES, as_ranker, trained_on_pool, trained_to_rank
+from .label_free import pool_learners, rankers
 from .learner import SEARCHED_SIZES, Learner, Trained, require_labels, with_own_weights
 from .losses import Examples, examples_of, soft_errors
 
@@ -53,14 +52,11 @@ class _Contest:
         return _Entry(placed, placement.fair_margins)
 
     def rankers(self, facts: Ids) -> Iterator[_Entry]:
-        learner = as_ranker(self.learner)
-        for penalty in RANKING_PENALTIES[models.DECODERS[learner.spec.decoder].family]:
-            yield self.entry(trained_to_rank(learner, facts, penalty), facts)
+        return (self.entry(trained, facts) for trained in rankers(self.learner, facts))
 
     def pool_learners(self, facts: Ids) -> Iterator[_Entry]:
         triples = np.concatenate([self.candidates, facts])
-        for decay in POOL_DECAYS:
-            yield self.entry(trained_on_pool(self.learner, triples, decay), triples)
+        return (self.entry(trained, triples) for trained in pool_learners(self.learner, triples))
 
     def best(self, entries: Iterable[_Entry]) -> _Entry:
         """By the squared error of the probabilities, which few labels measure more steadily."""

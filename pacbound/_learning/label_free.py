@@ -1,6 +1,7 @@
 """Networks that learn without labels: to rank a graph's facts, or to know the pool's triples."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -64,10 +65,6 @@ def _trained(
     return Trained(predictor, replace(choice, epochs=recipe.epochs), seconds)
 
 
-def as_ranker(learner: Learner) -> Learner:
-    return learner if learner.spec.model_fields_set else replace(learner, spec=RANKER)
-
-
 def trained_to_rank(learner: Learner, facts: Ids, penalty: float) -> Trained:
     options, sides = learner.options, Sides(facts, len(learner.pool.entities))
     queries = len(sides.queries)
@@ -93,3 +90,17 @@ def trained_on_pool(learner: Learner, triples: Ids, weight_decay: float) -> Trai
     model = learner.network(learner.limited_edges(triples), recipe, len(triples))
     loss = PoolLoss(model, weight_decay, learner.options.seed)
     return _trained(learner, loss, triples, recipe, choice)
+
+
+def rankers(learner: Learner, facts: Ids) -> Iterator[Trained]:
+    """One for each penalty."""
+    if not learner.spec.model_fields_set:
+        learner = replace(learner, spec=RANKER)
+    for penalty in RANKING_PENALTIES[models.DECODERS[learner.spec.decoder].family]:
+        yield trained_to_rank(learner, facts, penalty)
+
+
+def pool_learners(learner: Learner, triples: Ids) -> Iterator[Trained]:
+    """One for each weight decay."""
+    for decay in POOL_DECAYS:
+        yield trained_on_pool(learner, triples, decay)

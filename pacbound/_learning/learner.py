@@ -48,7 +48,7 @@ class Search:
 
 def require_labels(support: Examples) -> None:
     if not len(support):
-        raise InputError("no triple of the support is labelled true or false; fill in the labels")
+        raise InputError("no triple to learn from is labelled true or false; fill in the labels")
 
 
 def with_own_weights(model: "models.ReED") -> "models.ReED":

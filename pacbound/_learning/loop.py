@@ -39,10 +39,10 @@ def _batches(examples: Rows, size: int | None, stream: Stream) -> Iterator[Rows]
         yield examples[rows]
 
 
-def _diverged(epoch: int, recipe: Recipe) -> InputError:
+def diverged(epoch: int, learning_rate: float) -> InputError:
     return InputError(
         f"the loss became NaN or infinite in epoch {epoch}; lower {option('learning_rate')} (it "
-        f"was {recipe.learning_rate:g}), set a small {option('norm')}, or use "
+        f"was {learning_rate:g}), set a small {option('norm')}, or use "
         f"{option('aggregator', 'mean')} and fewer layers"
     )
 
@@ -69,7 +69,7 @@ def fit(
                 optimiser.zero_grad()
                 loss = loss_of(batch)
                 if not loss.isfinite():
-                    raise _diverged(epoch, recipe)
+                    raise diverged(epoch, recipe.learning_rate)
                 loss.backward()
                 optimiser.step()
                 if spec.norm:
@@ -78,5 +78,5 @@ def fit(
             after_epoch(epoch)
     optimiser.zero_grad()
     if not all(bool(weights.isfinite().all()) for weights in model.parameters()):
-        raise _diverged(recipe.epochs, recipe)
+        raise diverged(recipe.epochs, recipe.learning_rate)
     return statistics.median(seconds[_WARM_UP_EPOCHS:] or seconds)

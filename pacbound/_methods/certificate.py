@@ -42,6 +42,8 @@ class Certificate:
         assumptions: What it rests on, in words.
         pool: In words, the triples that it speaks of.
         terms: The numbers from which the method made it.
+        pool_limit: From a self-certified network, the same limit as a share of the checked and
+            unseen triples together. The paper's theorems speak of that error.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -62,6 +64,7 @@ class Certificate:
     assumptions: tuple[str, ...]
     pool: str
     terms: dict[str, int | float]
+    pool_limit: float | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,7 @@ class Limit:
     frozen: str
     other_assumptions: tuple[str, ...]
     terms: dict[str, int | float]
+    pool_limit: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from .._designs.design import Design
 from .._designs.task import Task
+from .._formulas.bounds import Bound
 from .._settings.spec import ModelSpec
 from .certificate import Certificate, Finding, Limit, Observed
 
@@ -16,12 +17,15 @@ if TYPE_CHECKING:  # an audit uses a method too, and imports no torch
 class Method(ABC):
     """`designs` lists those under which the method's limit is valid.
 
-    A randomised method covers a predictor that adds noise, and limits its expected error.
+    A randomised method covers a predictor that adds noise, and limits its expected error. One
+    without a support learns from the very labels that it checks. `own_options` are for it alone.
     """
 
     name: ClassVar[str]
     designs: ClassVar[tuple[type[Design], ...]]
     is_randomised: ClassVar[bool] = False
+    has_support: ClassVar[bool] = True
+    own_options: ClassVar[tuple[str, ...]] = ()
 
     def check_model(self, spec: ModelSpec) -> None:  # noqa: B027
         """Refuse a model that the method cannot certify, before any training."""
@@ -33,6 +37,16 @@ class Method(ABC):
     @abstractmethod
     def judge(self, task: Task, predictor: "Predictor") -> Finding:
         """The limit for a finished predictor. `verify` repeats this, so it must learn nothing."""
+
+    def task_for_theorems(self, task: Task, predictor: "Predictor") -> Task:
+        """The task as the paper's theorems see it, with any choice that they must pay for."""
+        return task
+
+    def ladder(
+        self, task: Task, predictor: "Predictor", certificate: Certificate, rungs: dict[str, Bound]
+    ) -> dict[str, Bound]:
+        """The theorems' rungs, and any of the method's own."""
+        return rungs
 
     def checked_error_remark(self) -> str:
         """Whose error on the checked triples is reported, if not the covered predictor's."""
@@ -64,4 +78,5 @@ class Method(ABC):
             assumptions=(limit.draw, on_draw, limit.frozen, *on_model, *limit.other_assumptions),
             pool=task.description,
             terms=limit.terms,
+            pool_limit=limit.pool_limit,
         )

@@ -1,10 +1,12 @@
 """The methods by name."""
 
 from importlib import import_module
+from typing import Literal, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from .._base.errors import shown
+from .._base.spelling import option
 from .._settings.options import CandidateOptions
 from .method import Method
 
@@ -13,6 +15,7 @@ METHODS = {
     "holdout": (".holdout", "Holdout"),
     "pac-bayes": (".pac_bayes", "PacBayes"),
     "carry-over": (".carry_over", "CarryOver"),
+    "self-certified": (".self_certified", "SelfCertified"),
 }
 
 
@@ -33,7 +36,8 @@ class CertifyOptions(CandidateOptions):
 
     Attributes:
         method: "holdout" for any model; "pac-bayes" or "carry-over" for a predictor that also
-            learns from the checked labels.
+            learns from the checked labels; "self-certified" for one that holds none back.
+        prior: Of a self-certified network: "pool", learnt without labels, or the paper's "zero".
         objective: "logistic" learns from labels, "ranking" from facts alone, and "pool" from the
             pool's triples alone. "auto" lets the support's labels choose among those that may suit.
         threshold_share: The share of a draw that is set aside to place the boundary between true
@@ -51,5 +55,14 @@ class CertifyOptions(CandidateOptions):
     """
 
     method: str = "holdout"
+    prior: Literal["pool", "zero"] = "pool"
 
     _known_method = field_validator("method")(check_method)
+
+    @model_validator(mode="after")
+    def _the_paper_trains_no_distribution(self) -> Self:
+        if self.protocol == "paper" and self.method == "self-certified":
+            raise ValueError(
+                f"{option('method', self.method)} trains in its own way; omit {option('protocol')}"
+            )
+        return self

@@ -14,6 +14,7 @@ RUNGS = {
     "explicit": "explicit constants",
     "layerwise": "layer by layer",
     "sampled": "σ found by sampling",
+    "self-certified": "one drawn network",
 }
 _LEARNT_FROM = {"logistic": "labels", "ranking": "ranking facts", "pool": "the pool's triples"}
 
@@ -169,7 +170,7 @@ def facts(result: Certified) -> list[tuple[str, str]]:
         rows.insert(2, ("Learnt from", f"{source}; {labels:,} labels placed the boundary"))
     if observed.unseen_error is not None:
         rows.append(("True unseen error", share_text(observed.unseen_error)))
-    elif sizes.unseen:
+    elif sizes.unseen and method.has_support:  # an error on learnt labels estimates nothing
         estimate = round(observed.checked_error * sizes.unseen)
         rows.append(("Estimate, not a limit", f"about {estimate:,} unseen triples are wrong"))
     if not accepts_all(result):

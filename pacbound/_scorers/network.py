@@ -14,6 +14,7 @@ from .._base.network import models
 from .._graphs.data import Triples, is_data_frame
 from .._graphs.graph import Graph, Ids, Scores, positions, translate
 from .._settings.spec import ModelSpec
+from .weights import Lineage
 
 if TYPE_CHECKING:
     from models import ReED as ReED
@@ -68,7 +69,8 @@ class Predictor:
         relations: The relations' names, likewise.
         noise: Above 0, this is the randomised predictor of a PAC-Bayes certificate.
         reference: The network trained on the support alone, where `model` went on from it to
-            learn from the checked labels too.
+            learn from the checked labels too. For a self-certified one, its prior's centre.
+        lineage: For a self-certified network, what `verify` needs. Its fields are not public.
 
     Examples:
         >>> predictor = pacbound.train("generated", {"width": 4}, epochs=1).predictor
@@ -82,6 +84,7 @@ class Predictor:
     relations: Sequence[str] = field(repr=False)
     noise: float = 0.0
     reference: ReED | None = field(default=None, repr=False)
+    lineage: Lineage | None = field(default=None, repr=False)
 
     @cached_property
     def _exact(self) -> ExactNetwork:

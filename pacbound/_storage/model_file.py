@@ -12,11 +12,13 @@ import torch
 from .._base.documents import check_version
 from .._base.errors import InputError
 from .._base.network import models
+from .._certificates.gaussians import Gaussian
 from .._learning.resources import weight_count
 from .._scorers.network import Predictor
+from .._scorers.weights import Lineage, flat_weights
 from .._settings.spec import ModelSpec, architecture_of
 
-FORMAT_VERSION = 2  # version 1 had no boundary
+FORMAT_VERSION = 2  # version 1 had no boundary and no lineage
 _INPUTS = ("edges", "entity_features", "relation_features")
 
 
@@ -27,13 +29,20 @@ def model_bytes(predictor: Predictor) -> bytes:
         "relations": list(predictor.relations),
         "noise": predictor.noise,
     }
-    arrays = {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)}
+    arrays: dict[str, Any] = {
+        "description": np.frombuffer(json.dumps(description).encode(), np.uint8)
+    }
     for name in _INPUTS:
         if (array := getattr(predictor.model.layout.inputs, name)) is not None:
             arrays[name] = array
     for prefix, model in (("weights", predictor.model), ("reference", predictor.reference)):
         state = model.state_dict() if model else {}
         arrays |= {f"{prefix}.{name}": x.cpu().numpy() for name, x in state.items()}
+    if lineage := predictor.lineage:
+        arrays["lineage.means"] = lineage.posterior.means
+        arrays["lineage.deviations"] = lineage.posterior.deviations
+        arrays["lineage.prior_deviations"] = lineage.prior_deviations
+        arrays["lineage.priors"] = np.array([lineage.priors])
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     return safetensors.numpy.save(arrays, {"format_version": str(FORMAT_VERSION)})
 
@@ -56,6 +65,19 @@ def _network(layout: "models.Layout", arrays: dict[str, Any], prefix: str) -> "m
     return model
 
 
+def _lineage(arrays: dict[str, Any], model: "models.ReED") -> Lineage | None:
+    stored = _under("lineage.", arrays)
+    if not stored:
+        return None
+    rows, priors = (
+        [stored[x] for x in ("means", "deviations", "prior_deviations")],
+        stored["priors"],
+    )
+    if {row.shape for row in rows} != {flat_weights(model).shape} or priors.item() < 1:
+        raise ValueError("its prior and posterior are not those of its weights")
+    return Lineage(Gaussian(*rows[:2]), rows[2], int(priors.item()))
+
+
 def _predictor(arrays: dict[str, Any]) -> Predictor:
     description = json.loads(arrays["description"].tobytes())
     spec = ModelSpec.of(description["spec"])
@@ -69,7 +91,8 @@ def _predictor(arrays: dict[str, Any]) -> Predictor:
     has_reference = any(name.startswith("reference.") for name in arrays)
     reference = _network(layout, arrays, "reference.") if has_reference else None
     model = _network(layout, arrays, "weights.")
-    return Predictor(model, spec, entities, relations, float(description["noise"]), reference)
+    noise, lineage = float(description["noise"]), _lineage(arrays, model)
+    return Predictor(model, spec, entities, relations, noise, reference, lineage)
 
 
 def read_model(path: Path) -> Predictor:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.progress import Progress, silent
 from .._base.records import refuse_unused
+from .._base.spelling import option
 from .._designs.candidates import candidate_task
 from .._designs.drawn import unused_without_draw
 from .._designs.guards import after_shift_test
@@ -43,6 +44,13 @@ def certify_task(
         task = replace(task, unused={**task.unused, **unused_threshold_share()})
     files = *task.files, *graph.source.files, *(candidates.source.files if candidates else ())
     unused = {**task.unused, **unused_without_draw(options)}
+    method = method_named(options.method)
+    if "prior" not in method.own_options:
+        unused["prior"] = f"only {option('method', 'self-certified')} lets you choose one"
+    if not method.has_support:
+        task = task.without_support()
+        reason = f"{option('method', method.name)} holds no label back"
+        unused |= dict.fromkeys(("support_share", "threshold_share", "objective"), reason)
     task = replace(task, tries=options.tries, files=files, unused=unused)
     return task.resting_on(tries_premise(options.tries, "model, seed and draw"))
 
@@ -62,7 +70,7 @@ def judge(task: Task, predictor: Predictor, method_name: str) -> tuple[Task, Fin
 
 def _new_entity_notes(task: Task) -> list[str]:
     ends, split = task.pool.triples[:, [0, 2]], task.split
-    count = len(np.setdiff1d(ends[split.unseen], ends[np.append(split.support, split.checked)]))
+    count = len(np.setdiff1d(ends[split.unseen], np.delete(ends, split.unseen, axis=0)))
     if not count:
         return []
     return [f"{count:,} entities occur in unseen triples only. They are scored, and covered too."]
@@ -94,8 +102,12 @@ def run_certify(
     predictor = trained.predictor
     progress("Computing the bounds", 0, 1)
     task, finding, certificate = judge(task, predictor, method.name)
-    evidence = evidence_of(task, finding.margins, margin_of(options), independent_graph=True)
-    bounds, ladder_notes = _ladder(task, predictor, evidence, options.seed)
+    for_theorems = method.task_for_theorems(task, predictor)
+    evidence = evidence_of(
+        for_theorems, finding.margins, margin_of(options), independent_graph=True
+    )
+    rungs, ladder_notes = _ladder(task, predictor, evidence, options.seed)
+    bounds = method.ladder(task, predictor, certificate, rungs)
     if task.support_share:  # so that `verify` splits alike
         options = CertifyOptions.of(options, support_share=task.support_share)
     record = CertifyRecord(

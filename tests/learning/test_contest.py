@@ -94,8 +94,8 @@ def test_every_preset_learns_to_rank(on_draw, name):
 @pytest.mark.slow
 def test_the_labels_choose_between_the_ranker_and_the_classifier(on_draw, monkeypatch):
     with monkeypatch.context() as patch:  # a ranker that is flattened by its penalty
-        patch.setattr("pacbound._learning.contest.RANKING_PENALTIES", {"sm": (50,)})
-        patch.setattr("pacbound._learning.contest.POOL_DECAYS", (100,))
+        patch.setattr("pacbound._learning.label_free.RANKING_PENALTIES", {"sm": (50,)})
+        patch.setattr("pacbound._learning.label_free.POOL_DECAYS", (100,))
         assert training(on_draw(FACTS, SMALL))["objective"] == "logistic"
     monkeypatch.setattr("pacbound._learning.losses.LogisticLoss.weight_decay", 100)
     assert training(on_draw(FACTS, SMALL))["objective"] != "logistic"
