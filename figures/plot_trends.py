@@ -1,4 +1,4 @@
-"""Draw the four trend figures and the ladder, as PNG and PDF.
+"""Draw the four trend figures, the ladder and the limit against the labels, as PNG and PDF.
 
 With no arguments it draws the committed results, and needs no data or network.
 """
@@ -18,6 +18,8 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))  # so that a clone draws with its own code
 
 import pacbound
+from figures.self_certified_report import labels_figure, proven_gap
+from figures.self_certified_runs import Setting, Table, read_table
 from pacbound._base.documents import read_stored, stamp
 from pacbound._base.spelling import Flags, spelled
 from pacbound._base.writing import check_file, strict_json, write_file
@@ -47,17 +49,20 @@ def measured_ladder(data: str) -> dict[str, Any]:
     }
 
 
-def certificate_ladder(ladder: dict[str, Any]) -> Figure:
+def certificate_ladder(ladder: dict[str, Any], drawn: Table) -> Figure:
+    """`drawn` holds the self-certified runs, which give two more rungs, of other networks."""
     rungs = [(f"gap, {RUNGS[form]}", x, "bound") for form, x in ladder["log10_gaps"].items()]
+    for prior in ("zero", "pool"):
+        if runs := drawn.get(Setting(data=ladder["data"], prior=prior)):
+            name = f"gap, self-certified, {prior} prior"
+            rungs.append((name, math.log10(proven_gap(runs[0])), "certificate"))
     for name, key, kind in (
-        ("certified unseen error", "unseen_limit", "certificate"),
+        ("unseen error, by the holdout", "unseen_limit", "certificate"),
         ("true unseen error", "unseen_error", "truth"),
     ):
         if ladder[key]:
             rungs.append((name, math.log10(ladder[key]), kind))
-    return ladder_figure(
-        f"One model on {ladder['data']}: from the printed bound to the truth", rungs
-    )
+    return ladder_figure(f"{ladder['data']}: from the printed bound to the truth", rungs)
 
 
 def sweep_ladder(results: Sequence[RunResult]) -> Figure:
@@ -94,7 +99,7 @@ def draw(arguments: argparse.Namespace) -> None:
     folder = arguments.out or (Path("trends") if is_own else HERE)
     # The committed pictures are there to be drawn again; a user's own are not replaced unasked.
     overwrite = arguments.overwrite or folder == HERE
-    for name in (*NAMES.values(), "ladder"):
+    for name in (*NAMES.values(), "ladder", *([] if is_own else ["labels"])):
         check_file(folder / f"{name}.png", overwrite)
         check_file(folder / f"{name}.pdf", overwrite)
     table, ladder = arguments.sweep or HERE / "results.csv", None
@@ -108,7 +113,10 @@ def draw(arguments: argparse.Namespace) -> None:
     if arguments.rerun is None:  # a sweep says so itself
         tell(*underfit_notes(results))
     figures = {name: trend_figure(results, factor) for factor, name in NAMES.items()}
-    figures["ladder"] = certificate_ladder(ladder) if ladder else sweep_ladder(results)
+    drawn = {} if is_own else read_table()
+    figures["ladder"] = certificate_ladder(ladder, drawn) if ladder else sweep_ladder(results)
+    if drawn:
+        figures["labels"] = labels_figure(drawn)
     for name, figure in figures.items():
         if figure is None:
             print(f"No {name} figure: no runs differ in that factor alone.", file=sys.stderr)

@@ -90,3 +90,9 @@ def test_a_version_3_result_verifies_and_its_model_keeps_its_boundary(cli):
     assert cli.json("verify third/ranker")["verified"]
     score = pacbound.load("third/ranker").score([("kind0-0", "rule0", "kind1-0")])
     assert score == pytest.approx([-0.50778745])
+
+
+def test_a_self_certified_result_verifies_from_its_saved_distributions(cli):
+    shutil.copytree(FIXTURES / "version3", "third")
+    assert cli.json("verify third/drawn")["verified"]
+    assert pacbound.load("third/drawn").result["certificate"]["terms"]["log_ratio"] != 0

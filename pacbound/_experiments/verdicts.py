@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from .._graphs.graph import Scores
 from .table import RunResult, RunSettings
 
 FACTORS = ("aggregator", "norm", "layers", "width")
@@ -76,6 +77,32 @@ def _setting_text(run: RunResult, skipped: str = "") -> str:
     return ", ".join(text for name, text in parts.items() if name != skipped)
 
 
+Interval = tuple[float, float] | None
+
+
+def t_interval(changes: Scores) -> Interval:
+    """Of their mean, at 95%. One change alone has none."""
+    if len(changes) < 2:
+        return None
+    mean, quantile = float(changes.mean()), stats.t.ppf(0.975, len(changes) - 1)
+    reach = float(quantile * changes.std(ddof=1)) / math.sqrt(len(changes))
+    return mean - reach, mean + reach
+
+
+def outcome_of(interval: Interval) -> str:
+    low, high = interval or (0, 0)
+    if low > 0:
+        return "holds"
+    return "contradicted" if high < 0 else "inconclusive"
+
+
+def change_text(change: float, interval: Interval) -> str:
+    """In points."""
+    if interval is None:
+        return f"{100 * change:+.2f}"
+    return f"{100 * change:+.2f} ({100 * interval[0]:+.2f} to {100 * interval[1]:+.2f})"
+
+
 @dataclass(frozen=True)
 class Verdict:
     """`change` is the mean gap at the highest level less that at the lowest, seed by seed.
@@ -86,15 +113,12 @@ class Verdict:
     series: Series
     seeds: int
     change: float
-    interval: tuple[float, float] | None
+    interval: Interval
     correlation: float | None
 
     @property
     def outcome(self) -> str:
-        low, high = self.interval or (0, 0)
-        if low > 0:
-            return "holds"
-        return "contradicted" if high < 0 else "inconclusive"
+        return outcome_of(self.interval)
 
     @property
     def setting(self) -> str:
@@ -102,17 +126,13 @@ class Verdict:
 
     def cells(self) -> list[str]:
         series, levels = self.series, self.series.levels
-        change = f"{100 * self.change:+.2f}"
-        if self.interval:
-            low, high = self.interval
-            change += f" ({100 * low:+.2f} to {100 * high:+.2f})"
         return [
             f"{series.factor} {level_text(levels[0])} → {level_text(levels[-1])}",
             series.data,
             series.decoder,
             self.setting,
             str(self.seeds),
-            change,
+            change_text(self.change, self.interval),
             "none" if self.correlation is None else f"{self.correlation:+.2f}",
             self.outcome,
         ]
@@ -130,18 +150,13 @@ def _verdict(series: Series) -> Verdict | None:
     changes = np.array([high[seed] - low[seed] for seed in sorted(low.keys() & high.keys())])
     if not len(changes):
         return None
-    mean, interval = float(changes.mean()), None
-    if len(changes) > 1:
-        quantile = stats.t.ppf(0.975, len(changes) - 1)
-        reach = float(quantile * changes.std(ddof=1)) / math.sqrt(len(changes))
-        interval = mean - reach, mean + reach
     bounds, gaps = [x.paper_log10_gap for x in series.runs], [x.gap for x in series.runs]
     # A bound that differs between seeds alone has no trend to compare.
     seeds = {run.seed for run in series.runs}
     bound_moves = len({(run.seed, run.paper_log10_gap) for run in series.runs}) > len(seeds)
     varies = bound_moves and len(set(gaps)) > 1
     correlation = float(stats.spearmanr(bounds, gaps).statistic) if varies else None
-    return Verdict(series, len(changes), mean, interval, correlation)
+    return Verdict(series, len(changes), float(changes.mean()), t_interval(changes), correlation)
 
 
 def verdicts(results: Sequence[RunResult]) -> list[Verdict]:

@@ -1,1 +1,1 @@
-"""The objectives, their loop, the boundary, and the contest that chooses among them."""
+"""The objectives and their loop, the boundary, the contest, and priors and posteriors."""

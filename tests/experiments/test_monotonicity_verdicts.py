@@ -9,6 +9,8 @@ import pytest
 from scipy import stats
 
 import pacbound
+from figures.self_certified_report import claims_table, limits_table
+from figures.self_certified_runs import SEEDS, read_table, settings
 from pacbound._experiments.grid import read_grid
 from pacbound._experiments.table import RunResult, read_results, write_results
 from pacbound._experiments.verdicts import HEADER, underfit_notes, verdicts
@@ -109,15 +111,21 @@ def test_only_a_poor_fit_gets_a_note():
     assert note.startswith("1 of 2 runs") and "at 40%" in note
 
 
+def test_the_manual_has_the_self_certified_runs_as_they_were_measured():
+    table, page = read_table(), (ROOT / "docs" / "self-certified.md").read_text("utf-8")
+    assert {x: list(runs) for x, runs in table.items()} == {x: [*SEEDS] for x in settings()}
+    assert limits_table(table) in page and claims_table(table) in page
+
+
 def draw(*arguments):
     script = [sys.executable, ROOT / "figures" / "plot_trends.py"]
     return subprocess.run([*script, *arguments], capture_output=True, text=True)
 
 
 @pytest.mark.slow
-def test_five_pictures_are_drawn(here):
+def test_six_pictures_are_drawn(here):
     assert draw("--out", "pictures").returncode == 0
-    names = ("aggregator", "norm", "layers", "dimension", "ladder")
+    names = ("aggregator", "norm", "layers", "dimension", "ladder", "labels")
     assert {x.name for x in Path("pictures").iterdir()} == {
         f"{x}.{y}" for x in names for y in ("png", "pdf")
     }

@@ -46,9 +46,13 @@ PROOFS = {
     "theorems.py": [*_BINDING, *(f"proofs/lemma_{name}.py" for name in _LEMMAS)],
     "layerwise.py": ["proofs/lemma_layerwise.py", *_BINDING, "proofs/lemma_slots.py"],
     "latex.py": [],
+    "transductive.py": ["proofs/lemma_drawn_network.py"],
 }
 _GIBBS = ["tests/certificates/test_gibbs.py"]
-TESTS = {"normaliser.py": [*_GIBBS, "proofs/lemma_normaliser.py"]}
+TESTS = {
+    "normaliser.py": [*_GIBBS, "proofs/lemma_normaliser.py"],
+    "transductive.py": ["tests/workflows/test_self_certified.py::test_the_saved_limit"],
+}
 FINDINGS = ROOT / "build" / "mutants.jsonl"
 
 

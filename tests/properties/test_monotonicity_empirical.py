@@ -15,6 +15,7 @@ import pacbound
 from pacbound._designs.labelled import labelled_task
 from pacbound._graphs.generated import generated_graph
 from pacbound._graphs.graph import Graph, with_source
+from pacbound._graphs.splits import labelled_pool
 from pacbound._ladder.evidence import evidence_of
 from pacbound._ladder.measured import ladder_of
 from pacbound._learning.learner import Learner
@@ -96,3 +97,26 @@ def test_empirical_error_is_under_a_bound_that_is_not_vacuous():
     bound = pacbound.layerwise_bound(run)
     assert not bound.proven
     assert run.full_loss > run.margin_loss + bound.gap
+
+
+@pytest.mark.parametrize("decoder", ["td", "sm"])
+def test_empirical_gap_of_a_layered_network_is_under_its_self_certified_bound(decoder, monkeypatch):
+    monkeypatch.setattr("pacbound._workflows.certify.sampled_bound", lambda *_: None)  # for speed
+    pool = labelled_pool(generated_graph(40, 3, 1500, kinds=4), "uniform", 0)[0]
+
+    def gaps(graph, **options):
+        spec = {"decoder": decoder, "layers": 1, "width": 8}
+        result = pacbound.certify(graph, spec, method="self-certified", epochs=40, **options)
+        sizes, observed = result.sizes, result.observed
+        share_unseen = sizes.unseen / (sizes.checked + sizes.unseen)
+        measured = share_unseen * (observed.unseen_error - observed.checked_error)
+        return measured, result.bounds["self-certified"]
+
+    measured, bound = gaps(pool)
+    assert bound.proven and not bound.vacuous and measured <= bound.gap < 0.06
+
+    # The check can fail: the unseen triples follow the opposite rule, and are no uniform draw.
+    in_train = np.arange(len(pool)) % 5 > 0
+    shifted = with_source(replace(pool, labels=pool.labels ^ ~in_train), in_train=in_train)
+    measured, bound = gaps(shifted, keep_split=True)
+    assert not bound.proven and measured > bound.gap

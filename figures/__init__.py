@@ -1,0 +1,1 @@
+"""The committed measurements, and the scripts that make and draw them."""

@@ -1,0 +1,60 @@
+"""The self-certified limit, through its real training on fresh splits of a noisy pool."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import pacbound
+from pacbound._graphs.generated import generated_graph
+from pacbound._graphs.splits import Split, labelled_pool
+from pacbound._learning.choice import Choice
+from pacbound._learning.learner import Learner
+from pacbound._learning.losses import examples_of
+from pacbound._learning.priors import Prior, Shortlist
+from pacbound._methods import self_certified
+from pacbound._scorers.weights import flat_weights
+from pacbound._workflows.certify import certify_task, judge
+from tests.properties.test_coverage import covers
+
+CLEAN = labelled_pool(generated_graph(24, 2, 500, kinds=2), "uniform", 0)[0]
+GRAPH = replace(CLEAN, labels=CLEAN.labels ^ (np.random.default_rng(0).random(len(CLEAN)) < 0.1))
+SPEC = pacbound.ModelSpec(encoder="none", decoder="rescal", width=2)
+DELTA = 0.2
+
+
+def limits_and_errors(splits, spec=SPEC, **changes):
+    rng = np.random.default_rng(0)
+    options = pacbound.CertifyOptions(method="self-certified", delta=DELTA, **changes)
+    task = certify_task(GRAPH, None, options)
+    for seed in range(splits):
+        checked, unseen = np.array_split(rng.permutation(len(task.pool)), 2)
+        fresh = replace(task, split=Split(checked[:0], checked, unseen))
+        learner = Learner(task.pool, spec, pacbound.CertifyOptions.of(options, seed=seed))
+        predictor = self_certified.SelfCertified().learn(fresh, learner).predictor
+        _, finding, certificate = judge(fresh, predictor, options.method)
+        yield certificate.unseen_limit, finding.observed.unseen_error
+
+
+@pytest.mark.parametrize("prior", ["pool", "zero"])
+@pytest.mark.parametrize("splits", [4, pytest.param(150, marks=pytest.mark.slow)])
+def test_the_limit_holds(prior, splits):
+    limits, errors = np.array(list(limits_and_errors(splits, prior=prior, epochs=40))).T
+    print(f"\n{prior}: {(errors > limits).sum()} of {splits} false, median {np.median(limits):.2f}")
+    assert covers(errors > limits, DELTA) and np.median(limits) < 1
+
+
+def test_the_simulation_catches_a_prior_that_was_fitted_to_the_training_labels(monkeypatch):
+    def fitted_prior(task, learner, kind):
+        eager = replace(learner, options=pacbound.CertifyOptions(epochs=30, learning_rate=0.1))
+        model = eager.learn(
+            examples_of(task.pool, task.split.checked), None, Choice()
+        ).predictor.model
+        weights = flat_weights(model)
+        prior = Prior(model, torch.full_like(weights, 0.01), weights, learner.spec, Choice())
+        return Shortlist([prior], 1)
+
+    monkeypatch.setattr(self_certified, "priors_of", fitted_prior)
+    found = limits_and_errors(8, pacbound.ModelSpec(width=16), epochs=1)
+    assert not covers((error > limit for limit, error in found), DELTA)
