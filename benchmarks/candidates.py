@@ -51,7 +51,6 @@ CASES: dict[str, Callable[[], Case]] = {
 ROWS = (
     "codex-s:2000",
     "codex-s:300",
-    "codex-s:100",
     "kinships:2000",
     "kinships-plausible:2000",
     "kinships-plausible:300",

@@ -65,7 +65,13 @@ def limits_table(table: Table) -> str:
             )
             free, ratio = (median(table, setting, name) for name in ("free_bound", "log_ratio"))
             slowest = max(run.seconds for run in table[setting].values())
-            cells = unseen_limit, pool_limit, share_text(free), f"{ratio:,.0f}", f"{slowest:.0f} s"
+            cells = (
+                unseen_limit,
+                pool_limit,
+                share_text(free),
+                f"{round(ratio):,}",
+                f"{slowest:.0f} s",
+            )
             rows.append([prior, name, *cells])
     header = ["Prior", "Data", "Unseen error", "Pool's error", "Free bound", "Log ratio", "Slowest"]
     return markdown_table(header, rows)

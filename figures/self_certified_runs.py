@@ -130,7 +130,7 @@ def write_table(table: Table, path: Path) -> None:
         for setting, runs in table.items()
         for seed in sorted(runs)
     )
-    write_file(path, sheet_text([*Setting.model_fields, *Measured.model_fields], rows), True)
+    write_file(path, sheet_text([*Setting.model_fields, *Measured.model_fields], rows, "\n"), True)
 
 
 def main() -> None:

@@ -96,3 +96,10 @@ def test_a_self_certified_result_verifies_from_its_saved_distributions(cli):
     shutil.copytree(FIXTURES / "version3", "third")
     assert cli.json("verify third/drawn")["verified"]
     assert pacbound.load("third/drawn").result["certificate"]["terms"]["log_ratio"] != 0
+
+
+def test_a_ranking_verifies_from_its_saved_model(cli):
+    shutil.copytree(FIXTURES / "version3", "third")
+    assert cli.json("verify third/ranked")["verified"]
+    found = cli.json("rank --ranks third/ranked/predictions.csv")
+    assert found["limits"] == pytest.approx(pacbound.load("third/ranked").result["limits"])

@@ -43,3 +43,8 @@ def power_text(log10: float | None, upward: bool = True, pattern: str = "{}e{}")
 
 def power_latex(log10: float) -> str:
     return power_text(log10, pattern=r"${} \cdot 10^{{{}}}$")
+
+
+def floor_text(value: float, step: str = "0.001") -> str:
+    """A lower limit, which is rounded down."""
+    return str(Context(prec=15).create_decimal(repr(value)).quantize(Decimal(step), ROUND_FLOOR))

@@ -1,4 +1,4 @@
-"""How many labels a target needs."""
+"""How many labels a target needs, and which target some labels reach."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from .._base import limits
+from .._base.errors import InputError
 from .._base.records import Delta, OpenShare, Record, Share, Size
+from .._base.spelling import option
 from .._base.version import VERSION
-from .holdout import clopper_pearson, rules_out
+from .holdout import clopper_pearson, holdout_bound, rules_out
 from .search import last_true
 
 MOST_LABELS = 1_000_000
@@ -18,13 +20,20 @@ _ROUND_UP = 1 + 1e-15
 _TIE = 1e-12  # in a small pool a chance may equal the wished one, but for rounding
 
 
-class _Wish(Record):
-    target: OpenShare
+class _Outlook(Record):
     expected_error: Share
     pool_size: Annotated[Size, Field(le=limits.POOL_SIZE)] | None
     delta: Delta
     rounds: Annotated[Size, Field(le=limits.ROUNDS)]
     chance: OpenShare
+
+
+class _Wish(_Outlook):
+    target: OpenShare
+
+
+class _Budget(_Outlook):
+    labels: Annotated[Size, Field(le=MOST_LABELS)]
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ class Plan:
     version: str = VERSION
 
 
-def _likely_errors(wish: _Wish, labels: int) -> int:
+def _likely_errors(wish: _Outlook, labels: int) -> int:
     """The count that a sample stays within, with the wished chance."""
     from scipy import stats
 
@@ -105,15 +114,25 @@ def _labels_needed(wish: _Wish) -> int | None:
     return None
 
 
+def _reach(budget: _Budget) -> Plan:
+    labels, pool_size = budget.labels, budget.pool_size
+    if pool_size is not None and labels >= pool_size:
+        raise InputError(f"{labels:,} labels cover a pool of {pool_size:,}; count its errors")
+    errors, unseen = _likely_errors(budget, labels), pool_size and pool_size - labels
+    limit = holdout_bound(errors, labels, unseen, budget.delta / budget.rounds).unseen_limit
+    return Plan(allowed_errors=errors, target=limit, **budget.model_dump())
+
+
 def plan(
-    target: float,
-    expected_error: float,
+    target: float | None = None,
+    expected_error: float | None = None,
     pool_size: int | None = None,
     delta: float = 0.05,
     rounds: int = 1,
     chance: float = 0.8,
+    labels: int | None = None,
 ) -> Plan:
-    """How many labels it takes to certify an unseen error of at most `target`.
+    """How many labels it takes to certify an unseen error of `target`, or the other way round.
 
     Args:
         target: The error to certify, as a share.
@@ -122,6 +141,8 @@ def plan(
         delta: The chance that the later limit fails.
         rounds: How many equal batches you may label; they share delta.
         chance: How sure you want to be of reaching the target.
+        labels: In place of a target, how many you can label. The plan's target is then the limit
+            that you are likely to get.
 
     Returns:
         The forecast.
@@ -130,16 +151,15 @@ def plan(
         >>> pacbound.plan(target=0.05, expected_error=0).labels
         59
     """
-    wish = _Wish(
-        target=target,
-        expected_error=expected_error,
-        pool_size=pool_size,
-        delta=delta,
-        rounds=rounds,
-        chance=chance,
-    )
-    labels = _labels_needed(wish)
-    if labels is None:
+    given = {"pool_size": pool_size, "delta": delta, "rounds": rounds, "chance": chance}
+    outlook = _Outlook.of(given, expected_error=expected_error)
+    if (target is None) == (labels is None):
+        raise InputError(f"give either {option('target')} or {option('labels')}")
+    if labels is not None:
+        return _reach(_Budget.of(outlook, labels=labels))
+    wish = _Wish.of(outlook, target=target)
+    needed = _labels_needed(wish)
+    if needed is None:
         return Plan(None, None, **wish.model_dump())
-    allowed = last_true(lambda errors: _certifies(wish, errors, labels), 0, labels)
-    return Plan(labels, allowed, **wish.model_dump())
+    allowed = last_true(lambda errors: _certifies(wish, errors, needed), 0, needed)
+    return Plan(needed, allowed, **wish.model_dump())

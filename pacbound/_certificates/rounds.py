@@ -9,17 +9,19 @@ class Price:
     """All looks so far hold together with probability 1 − `delta`, if each uses its level.
 
     This look's level is `fixed_model` for a holdout limit on a model that is the same at every
-    look, and `any_model` for all else. `planned` is that of a look at a planned size.
+    look, and `any_model` for all else. `planned` is that of a look at a planned size. `delta`
+    exceeds the one that was `asked` for once a draw has left its plan.
     """
 
     delta: float
     planned: float
     fixed_model: float
     any_model: float
+    asked: float
 
 
 def single_look(delta: float) -> Price:
-    return Price(delta, delta, delta, delta)
+    return Price(delta, delta, delta, delta, delta)
 
 
 def price_of(delta: float, rounds: int, sizes: Sequence[int]) -> Price:
@@ -37,7 +39,7 @@ def price_of(delta: float, rounds: int, sizes: Sequence[int]) -> Price:
     # Fifteen digits drop the noise of the product, as in 3 × 0.05.
     spent = delta if shares == rounds else min(1.0, float(f"{shares * share:.15g}"))
     if not remainder:
-        return Price(spent, share, share, share)
+        return Price(spent, share, share, share, delta)
     # Under a uniform prior on one model's errors each count has probability 1 / (n + 1), and
     # Ville's inequality does the rest. Any other limit takes a union over n.
-    return Price(spent, share, share / (total + 1), share / (total * (total + 1)))
+    return Price(spent, share, share / (total + 1), share / (total * (total + 1)), delta)

@@ -1,7 +1,7 @@
 """Holdout limits inside subsets that the triples and the frozen model define."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -165,12 +165,19 @@ def _cutoffs(confidence: NDArray[np.float64]) -> list[float]:
     return sorted(set(descending[places].tolist()))
 
 
+def parts_by_cutoff(
+    checks: Checks, confidence: NDArray[np.float64], level: float
+) -> Iterator[tuple[float, Part]]:
+    """The limits of all the confident subsets, which hold together. The largest subset is first."""
+    cutoffs = _cutoffs(confidence)
+    for cutoff in cutoffs:
+        yield cutoff, checks.part("confident", confidence >= cutoff, level / len(cutoffs))
+
+
 def largest_confident_subset(
     checks: Checks, confidence: NDArray[np.float64], max_error: float, level: float
 ) -> ConfidentSubset:
-    cutoffs = _cutoffs(confidence)
-    for cutoff in cutoffs:
-        part = checks.part("confident", confidence >= cutoff, level / len(cutoffs))
+    for cutoff, part in parts_by_cutoff(checks, confidence, level):
         if part.unseen and part.unseen_errors / part.unseen <= max_error:
             return ConfidentSubset(max_error, part, cutoff)
     return ConfidentSubset(max_error, None, None)

@@ -39,7 +39,7 @@ def share_flag(text: str, panel: str | None = None) -> Any:
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing output.")]
 Out = Annotated[Path | None, typer.Option(help="Save the result in this folder.")]
-Report = Annotated[Path | None, typer.Option(help="Write the HTML report to this file.")]
+Training = Annotated[str | None, typer.Option(help="What the model learnt from.", metavar="FILE")]
 SecondColumns = Annotated[str | None, typer.Option(help="As --columns, for that file.")]
 Data = Annotated[
     str,
@@ -50,11 +50,32 @@ Data = Annotated[
 ]
 SEED = {"seed": flag(int, "Of every random choice. Default 0.")}
 DELTA = {"delta": share_flag("The chance that a limit fails. Default 0.05.")}
+NAME = {"name": flag(str, "What the report calls the model.")}
+SUMMARIES = {
+    "markdown": flag(Path, "Write a short summary, as for a pull request, to this file."),
+    "overwrite": flag(bool, "Replace existing output.", "--overwrite"),
+    "as_json": flag(bool, "Print one JSON object.", "--json"),
+}
+OUTPUTS = {
+    "out": flag(Path, "Save the result in this folder."),
+    "report": flag(Path, "Write the HTML report to this file."),
+    **SUMMARIES,
+}
+CLASSIFIER_OUTPUTS = {
+    "require": share_flag("Exit with 1 unless a proven limit is at most this, such as 5%."),
+    "accepted": flag(Path, "Write the facts to add to this CSV file."),
+    **OUTPUTS,
+}
 ASSUME = {
     "assume_uniform": flag(
         bool, "Give your word that the labelled triples are a uniform draw.", "--assume-uniform"
     )
 }
+RULE = {
+    "threshold": flag(float, "Accept scores above this."),
+    "all_accepted": flag(bool, "Every triple is accepted, as in a top-k list.", "--all-accepted"),
+}
+TWO_RULES = {**RULE, "second_threshold": flag(float, "The second model's, if it has its own.")}
 DRAW = {
     "draw": flag(Path, "The record that `sample` wrote."),
     "sheets": flag(

@@ -1,18 +1,14 @@
-"""From flags to a graph and a model, and early checks of where output will go."""
+"""From flags to a graph and a model."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 
 from .._base.errors import InputError
 from .._base.records import Record, unused_settings
 from .._base.spelling import Flags, spelled
-from .._base.writing import check_file, check_folder
 from .._graphs.graph import Graph
 from .._readers.features import with_features, with_given_features
 from .._readers.reading import read_graph
 from .._settings.spec import ModelSpec
-from .._storage.folder import replaced_files
-from .._storage.protecting import protect
 from . import console
 from .flags import SPELLING, Given
 
@@ -49,20 +45,3 @@ def second_graph(data: str | None, name: str, columns: str | None, reading: Give
 def spec_from(model: Given) -> ModelSpec:
     changes = {name: value for name, value in model.items() if name != "model"}
     return ModelSpec.preset(model["model"], **changes) if "model" in model else ModelSpec(**changes)
-
-
-def check_outputs(folder: Path | None, report: Path | None, overwrite: bool) -> None:
-    if folder:
-        check_folder(folder, overwrite)
-    if report:
-        check_file(report, overwrite)
-    if folder and report:
-        taken = [folder.resolve(), *replaced_files(folder.resolve())]
-        if report.resolve() in taken:
-            raise InputError(f"--out writes {report} itself, and a report too; omit --report")
-
-
-def spare_inputs(folder: Path | None, report: Path | None, inputs: Iterable[Path]) -> None:
-    """Saving checks this too, but only after the work is done."""
-    outputs = replaced_files(folder) if folder else []
-    protect([*outputs, report] if report else outputs, inputs)

@@ -9,17 +9,20 @@ from typing import Annotated
 import typer
 
 from .._base.errors import InputError
-from .._base.numbers import confidence_text, share_text
+from .._base.numbers import confidence_text, limit_text, share_text
+from .._certificates.planning import MOST_LABELS, Plan
+from .._certificates.planning import plan as make_plan
 from .._designs.draw import read_record
 from .._readers.reading import read_graph
 from .._settings.options import AuditOptions
-from .._storage.results import origin_of
+from .._storage.origins import origin_of
 from .._workflows.audit import prepared_audit, run_audit
 from .._workflows.sample import Sample
 from .._workflows.sample import sample as draw_sample
 from . import console, flags
-from .flags import AsJson, Given, Out, Overwrite, Report, flag, share_flag, with_flags
-from .inputs import check_outputs, second_graph, spare_inputs, tell_unused
+from .delivery import Delivery
+from .flags import AsJson, Given, Overwrite, flag, share_flag, with_flags
+from .inputs import second_graph, tell_unused
 from .results import deliver
 
 _ROUNDS = {
@@ -28,31 +31,48 @@ _ROUNDS = {
 }
 _WISH = {
     "target": share_flag("The error to certify, such as 5%."),
+    "labels": flag(int, "In place of a target: how many you can label."),
     "expected_error": share_flag("Your guess of the true error."),
     "pool_size": flag(int, "How many triples there are, if the pool is finite."),
     "chance": share_flag("How sure you want to be of reaching the target. Default 0.8."),
 }
-_RULE = {
-    "threshold": flag(float, "Accept scores above this."),
-    "all_accepted": flag(bool, "Every triple is accepted, as in a top-k list.", "--all-accepted"),
-}
 _SEED = {"seed": flag(int, "Repeat a draw. By default each one is new.")}
-Training = Annotated[str | None, typer.Option(help="What the model learnt from.", metavar="FILE")]
 _AUDIT = {
-    **_RULE,
+    **flags.RULE,
     "threshold_share": share_flag("Of the labelled rows, to fit the threshold. Default 0.25."),
     "max_error": share_flag("Find the largest confident subset certified at this error."),
 }
 
 
+_GUESSES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
+
+
+def _show_reach(plans: list[Plan], as_json: bool) -> None:
+    first = plans[0]
+    if as_json:
+        return console.emit(asdict(first) if len(plans) == 1 else {"plans": [*map(asdict, plans)]})
+    console.say(
+        f"With {first.labels:,} labels and {confidence_text(first.delta)} confidence, the chance "
+        f"of such a limit is about {first.chance:.0%} or better.",
+        "This is a forecast, not a guarantee.",
+    )
+    rows = [
+        [share_text(x.expected_error), f"{x.allowed_errors:,}", limit_text(x.target)] for x in plans
+    ]
+    console.table(["True error", "Errors found, at most", "Limit"], rows, right=range(3))
+
+
 @with_flags(wish={**_WISH, **_ROUNDS})
 def plan(wish: Given, as_json: AsJson = False) -> None:
-    """Say how many labels a target needs."""
-    from .._certificates.planning import MOST_LABELS, plan
-
+    """Say how many labels a target needs, or what so many labels will show."""
+    if "labels" in wish:
+        guesses = [wish.pop("expected_error")] if "expected_error" in wish else _GUESSES
+        return _show_reach([make_plan(expected_error=guess, **wish) for guess in guesses], as_json)
     if not {"target", "expected_error"} <= wish.keys():
-        raise InputError("give the target and a guess, as in --target 5% --expected-error 2%")
-    found = plan(**wish)
+        raise InputError(
+            "give the target and a guess, as in --target 5% --expected-error 2%, or --labels 300"
+        )
+    found = make_plan(**wish)
     if as_json:
         return console.emit(asdict(found))
     target, guess = share_text(found.target), share_text(found.expected_error)
@@ -82,14 +102,18 @@ def _agree_to(cost: str) -> None:
         raise InputError("nothing was drawn or recorded")
 
 
+def _ask_for_labels(drawn: Sample, things: str, next_command: list[str]) -> None:
+    console.say(
+        f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} {things} into {drawn.sheet}. Fill its "
+        "label column with yes, no or unsure, then run:",
+        "  " + shlex.join(next_command),
+    )
+
+
 def _show_next_step(drawn: Sample, pool: str, has_scores: bool, reading: Given) -> None:
     words = ["pacbound", "audit", pool, "--draw", str(drawn.record), *flags.as_words(reading)]
     has_rule = read_record(drawn.record).has_rule
-    console.say(
-        f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} triples into {drawn.sheet}. Fill its "
-        "label column with yes, no or unsure, then run:",
-        "  " + shlex.join(words if has_rule else [*words, "--all-accepted"]),
-    )
+    _ask_for_labels(drawn, "triples", words if has_rule else [*words, "--all-accepted"])
     if has_scores and not has_rule:
         console.say(
             "Where the model rejects some triples, give its --threshold in place of "
@@ -97,7 +121,7 @@ def _show_next_step(drawn: Sample, pool: str, has_scores: bool, reading: Given) 
         )
 
 
-@with_flags(request={**_RULE, **_ROUNDS, **_SEED}, reading=flags.READING)
+@with_flags(request={**flags.TWO_RULES, **_ROUNDS, **_SEED}, reading=flags.READING)
 def sample(
     request: Given,
     reading: Given,
@@ -105,7 +129,11 @@ def sample(
     size: Annotated[int | None, typer.Option(help="How many to draw.")] = None,
     out: Annotated[Path, typer.Option(help="The sheet to label.")] = Path("sample.csv"),
     extend: Annotated[Path | None, typer.Option(help="Add a batch to this draw's record.")] = None,
-    training: Training = None,
+    against: Annotated[
+        str | None,
+        typer.Option(help="A second model's file: draw where the two differ.", metavar="FILE"),
+    ] = None,
+    training: flags.Training = None,
     training_columns: flags.SecondColumns = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
@@ -124,6 +152,7 @@ def sample(
         extend=extend,
         overwrite=overwrite,
         training=second_graph(training, "training", training_columns, reading),
+        against=None if against is None else read_graph(against, reading),
         on_cost=on_cost,
         **request,
     )
@@ -131,7 +160,11 @@ def sample(
     if as_json:
         record = {**asdict(drawn), "sheet": str(drawn.sheet), "record": str(drawn.record)}
         return console.emit({"size": len(record.pop("triples")), **record})
-    _show_next_step(drawn, pool, graph.scores is not None, reading)
+    if against is None:
+        return _show_next_step(drawn, pool, graph.scores is not None, reading)
+    repeated = {**reading, **{x: request[x] for x in request.keys() & {"second_threshold"}}}
+    words = ["pacbound", "compare", pool, against, "--draw", str(drawn.record)]
+    _ask_for_labels(drawn, "disagreements", [*words, *flags.as_words(repeated)])
 
 
 @with_flags(
@@ -142,26 +175,25 @@ def sample(
         **flags.ASSUME,
         **flags.DELTA,
         **flags.SEED,
+        **flags.NAME,
     },
+    outputs=flags.CLASSIFIER_OUTPUTS,
     reading=flags.READING,
 )
 def audit(
     options: Given,
+    outputs: Given,
     reading: Given,
     file: Annotated[str, typer.Argument(help="A table of head, relation, tail, score and label.")],
-    training: Training = None,
+    training: flags.Training = None,
     training_columns: flags.SecondColumns = None,
-    out: Out = None,
-    report: Report = None,
-    overwrite: Overwrite = False,
-    as_json: AsJson = False,
 ) -> None:
     """Certify any model from its scores and a labelled sample. An empty label means unseen."""
     chosen = AuditOptions.of(options)
-    check_outputs(out, report, overwrite)
+    delivery = Delivery.checked(outputs)
     learnt = second_graph(training, "training", training_columns, reading)
     pool = read_graph(file, reading)
     prepared = prepared_audit(pool, chosen, learnt)
-    spare_inputs(out, report, prepared.task.files)
+    delivery.spare(prepared.task.files)
     tell_unused(chosen, prepared.task.unused)
-    deliver(run_audit(prepared, origin_of(pool)), out, report, overwrite, as_json)
+    deliver(run_audit(prepared, origin_of(pool)), delivery)

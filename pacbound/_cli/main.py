@@ -13,7 +13,7 @@ from .._base.allocator import keep_freed_memory
 from .._base.errors import InputError
 from .._base.spelling import spelled
 from .._base.version import VERSION
-from . import calculator, checking, console, flags, labelling, training
+from . import calculator, checking, comparing, console, flags, labelling, ranking, training
 
 app = typer.Typer(
     add_completion=False,
@@ -82,12 +82,14 @@ def _about(
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     training.certify,
+    ranking.rank,
     calculator.bound,
     training.train,
     training.sweep,
     labelling.plan,
     labelling.sample,
     labelling.audit,
+    comparing.compare,
     checking.stress,
     checking.verify,
     checking.inspect,

@@ -1,14 +1,15 @@
-"""Printing and saving a certificate."""
+"""Printing a classifier's certificate."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from .._base.numbers import limit_text
 from .._formulas.bounds import BoundSummary
 from .._reports import statements
+from .._reports.summaries import error_summary
 from .._storage.results import Certified
 from .._workflows.outcome import Outcome
 from . import console
+from .delivery import Delivery
 
 _RELATIONS = 5
 
@@ -48,19 +49,7 @@ def _show(result: Certified) -> None:
     console.say(statements.scope(result))
 
 
-def deliver(
-    outcome: Outcome, out: Path | None, report: Path | None, overwrite: bool, as_json: bool
-) -> None:
-    """Shown even if saving fails, so that a full disk does not cost the answer."""
-    console.tell(*outcome.record.notes)
-    try:
-        if out:
-            outcome.save(out, overwrite)
-            console.tell(f"Saved in {out}, with report.html and predictions.csv.")
-        if report:
-            outcome.write_report(report, overwrite)
-    finally:
-        if as_json:
-            console.emit(outcome.record.model_dump())
-        else:
-            _show(outcome.record)
+def deliver(outcome: Outcome, delivery: Delivery) -> None:
+    record = outcome.record
+    gate = None if delivery.require is None else outcome.gate(delivery.require)
+    delivery.deliver(outcome, gate, lambda: _show(record), error_summary(record, gate))

@@ -12,8 +12,9 @@ from .._settings.options import TrainOptions
 from .._settings.protocols import completed_spec
 from .._storage.folder import save_folder
 from . import console, flags
-from .flags import AsJson, Data, Given, Out, Overwrite, Report, flag, with_flags
-from .inputs import check_outputs, graph_from, second_graph, spare_inputs, spec_from, tell_unused
+from .delivery import Delivery
+from .flags import AsJson, Data, Given, Out, Overwrite, flag, with_flags
+from .inputs import graph_from, second_graph, spec_from, tell_unused
 from .progress import progress_bar
 from .results import deliver, show_ladder
 
@@ -30,9 +31,14 @@ _METHOD = {
 }
 
 
-@with_flags(options={**_METHOD, **flags.DRAW, **flags.ANSWERED_FOR, **flags.TRAINING}, **_SHARED)
+@with_flags(
+    options={**_METHOD, **flags.DRAW, **flags.ANSWERED_FOR, **flags.NAME, **flags.TRAINING},
+    outputs=flags.CLASSIFIER_OUTPUTS,
+    **_SHARED,
+)
 def certify(
     options: Given,
+    outputs: Given,
     model: Given,
     reading: Given,
     features: Given,
@@ -41,24 +47,20 @@ def certify(
         str | None, typer.Option(help="Certify these triples.", metavar="FILE")
     ] = None,
     unlabelled_columns: flags.SecondColumns = None,
-    out: Out = None,
-    report: Report = None,
-    overwrite: Overwrite = False,
-    as_json: AsJson = False,
 ) -> None:
     """Train a model, and certify how many unseen triples it can get wrong."""
     chosen, spec = CertifyOptions.of(options), spec_from(model)
-    check_outputs(out, report, overwrite)
+    delivery = Delivery.checked(outputs)
     graph = graph_from(data, reading, features)
     candidates = second_graph(unlabelled, "unlabelled", unlabelled_columns, reading)
     from .._workflows.certify import certify_task, checked_spec, inputs_of, run_certify
 
     spec, task = checked_spec(spec, chosen), certify_task(graph, candidates, chosen)
-    spare_inputs(out, report, task.files)
+    delivery.spare(task.files)
     tell_unused(chosen, task.unused)
     with progress_bar() as progress:
         outcome = run_certify(task, spec, chosen, inputs_of(graph, candidates), progress)
-    deliver(outcome, out, report, overwrite, as_json)
+    deliver(outcome, delivery)
 
 
 @with_flags(options=flags.TRAINING, **_SHARED)
@@ -74,12 +76,12 @@ def train(
 ) -> None:
     """Train once on all the training labels, and show the measured gap beside its bounds."""
     chosen, spec = TrainOptions.of(options), spec_from(model)
-    check_outputs(out, None, overwrite)
+    delivery = Delivery.checked({"out": out, "overwrite": overwrite})
     graph = graph_from(data, reading, features)
     from .._workflows.train import record_of, run_train, train_task
 
     spec, task = completed_spec(spec, chosen.protocol), train_task(graph, chosen)
-    spare_inputs(out, None, task.files)
+    delivery.spare(task.files)
     tell_unused(chosen, task.unused)
     with progress_bar() as progress:
         run = run_train(task, spec, chosen, progress)

@@ -191,7 +191,8 @@ def read_draw(path: PathLike, pool: Graph) -> Draw:
     if (draw.pool_sha256, draw.pool_size) != (fingerprint(pool), len(pool)):
         raise InputError(
             f"{path} records a draw from another pool: {draw.pool_size:,} triples, which are not "
-            f"the {len(pool):,} of {pool.name}; pass the file that was sampled, or sample this one"
+            f"the {len(pool):,} of {pool.name}; pass the file that was sampled, or sample this "
+            "one. A draw from two models' disagreements needs both files, and the same thresholds"
         )
     if draw.size >= draw.candidates():
         raise InputError(f"{path} is damaged: it draws {draw.size:,} of {len(pool):,} triples")

@@ -27,8 +27,8 @@ RANKER = ModelSpec(encoder="none", decoder="complex", width=64)
 RANKING_PENALTIES = {"sm": (0.06, 0.02), "td": (0.01, 0.002)}
 POOL_DECAYS = (4.0, 2.0, 8.0)
 
-_RANKING_STEPS_PER_EPOCH, _MOST_QUERIES_PER_STEP = 12, 4096
-_RANKING_EPOCHS, _QUERIES_IN_ALL = range(3, 15), 2_000_000
+_MOST_QUERIES_PER_STEP = 4096
+_FEWEST_RANKING_EPOCHS, _QUERIES_IN_ALL = 3, 2_000_000
 _POOL_STEPS = 100
 
 
@@ -65,11 +65,14 @@ def _trained(
     return Trained(predictor, replace(choice, epochs=recipe.epochs), seconds)
 
 
-def trained_to_rank(learner: Learner, facts: Ids, penalty: float) -> Trained:
+def trained_to_rank(
+    learner: Learner, facts: Ids, penalty: float, most_epochs: int = 14, steps_per_epoch: int = 12
+) -> Trained:
+    """A large graph gets fewer epochs, and more steps in each."""
     options, sides = learner.options, Sides(facts, len(learner.pool.entities))
     queries = len(sides.queries)
-    epochs = min(max(_QUERIES_IN_ALL // queries, _RANKING_EPOCHS[0]), _RANKING_EPOCHS[-1])
-    per_step = min(math.ceil(queries / _RANKING_STEPS_PER_EPOCH), _MOST_QUERIES_PER_STEP)
+    epochs = min(max(_QUERIES_IN_ALL // queries, _FEWEST_RANKING_EPOCHS), most_epochs)
+    per_step = min(math.ceil(queries / steps_per_epoch), _MOST_QUERIES_PER_STEP)
     recipe = Recipe(
         options.epochs or epochs,
         options.learning_rate or (0.02 if learner.spec.layers else 0.05),

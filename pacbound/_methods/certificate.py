@@ -99,6 +99,28 @@ class Observed:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """The accuracy on the unseen triples lies from `low` to `high`, as a statement of its own.
+
+    Attributes:
+        accuracy: That on the checked triples. An unsure row counts as wrong.
+        low: The lower limit, for which an unsure row counts as wrong.
+        high: The upper limit, for which it counts as right.
+
+    Examples:
+        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
+        >>> labels = [True] * 190 + [False] * 10 + [None] * 800
+        >>> found = pacbound.audit(pool, labels=labels, all_accepted=True).estimate
+        >>> found.accuracy, round(found.low, 3), round(found.high, 3)
+        (0.95, 0.907, 0.979)
+    """
+
+    accuracy: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Limit:
     """A method's limit, before anything is said of whether it is proven.
 
@@ -124,3 +146,4 @@ class Finding:
     observed: Observed
     margins: Scores
     breakdown: Breakdown | None = None
+    estimate: Estimate | None = None

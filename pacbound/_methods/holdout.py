@@ -10,7 +10,7 @@ from .._scorers.rules import AcceptAll
 from .._scorers.scorer import Scorer
 from .certificate import Finding, Limit, Observed
 from .method import Method
-from .observing import checks_of, errors_of, holdout_of, observe
+from .observing import checks_of, errors_of, estimate_of, holdout_of, observe
 
 if TYPE_CHECKING:
     from .._learning.learner import Learner, Trained
@@ -50,6 +50,7 @@ class Holdout(Method):
             observe(task, checked_errors, errors[task.split.unseen]),
             margins,
             _breakdown(task, margins, has_two_answers=not isinstance(predictor, AcceptAll)),
+            estimate_of(task, margins),
         )
 
     def best_settled_limit(self, observed: Observed) -> float | None:

@@ -7,7 +7,7 @@ from .._certificates.holdout import HoldoutBound, holdout_bound
 from .._certificates.subsets import Checks
 from .._designs.task import Task
 from .._graphs.graph import UNLABELLED, Mask, Scores
-from .certificate import Observed, Sizes
+from .certificate import Estimate, Observed, Sizes
 
 _NOT_BY_CHANCE = 0.05
 
@@ -62,3 +62,15 @@ def observe(task: Task, checked_errors: Mask | Scores, unseen_errors: Mask | Sco
         commoner_unseen_error=commoner_unseen_error,
         beats_commoner=_beats(is_wrong, commoner_wrong),
     )
+
+
+def estimate_of(task: Task, margins: Scores) -> Estimate:
+    """Each end is a holdout limit at half the level: on the errors, and on the right answers."""
+    checked, unseen = task.split.checked, len(task.split.unseen) or None
+    wrong = int(errors_of(task, margins)[checked].sum())
+    may_be_right = len(checked) - wrong + int((task.signs[checked] == 0).sum())
+    most_wrong, most_right = (
+        holdout_bound(count, len(checked), unseen, task.holdout_level / 2).unseen_limit
+        for count in (wrong, may_be_right)
+    )
+    return Estimate(1 - wrong / len(checked), float(np.nextafter(1 - most_wrong, 0)), most_right)

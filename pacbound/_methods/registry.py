@@ -47,6 +47,7 @@ class CertifyOptions(CandidateOptions):
         tries: How many models, seeds or draws you try before keeping one. They share delta.
         assume_frozen: Your word that nothing was chosen from the drawn labels, where the draw
             repeats a labelled one.
+        name: What the report calls the model.
 
     Examples:
         >>> options = pacbound.CertifyOptions(method="carry-over", epochs=1)

@@ -26,7 +26,7 @@ def _values(column: Any) -> list[Any]:
     return column.tolist() if hasattr(column, "tolist") else list(column)
 
 
-def _header_and_rows(table: Any) -> tuple[list[str], Iterable[Any]]:
+def header_and_rows(table: Any) -> tuple[list[str], Iterable[Any]]:
     if is_data_frame(table):
         columns = [table.iloc[:, i].tolist() for i in range(len(table.columns))]
         names = list(table.columns)
@@ -41,7 +41,7 @@ def _header_and_rows(table: Any) -> tuple[list[str], Iterable[Any]]:
 
 def read_frame(table: Table, options: ReadOptions) -> Graph:
     try:
-        header, values = _header_and_rows(table)
+        header, values = header_and_rows(table)
         rows: list[Row] = [
             (number, [row] if isinstance(row, str) else [_text(value) for value in row])
             for number, row in enumerate(values, 1)

@@ -1,16 +1,21 @@
-"""The report: one HTML file with no script and nothing to fetch."""
+"""The report on a classifier."""
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
-import jinja2
+import numpy as np
 
 from .._base.numbers import confidence_text, limit_text, power_text, share_text
+from .._certificates.subsets import Part, parts_by_cutoff
+from .._designs.task import Task
+from .._methods.observing import checks_of, errors_of
+from .._methods.registry import method_named
 from .._storage.results import Certified
+from .._storage.sheets import Predictions
 from . import statements
+from .templates import render
 
-_SHOWN_RELATIONS, _MOST_RELATIONS = 12, 500
+_SHOWN_RELATIONS, _MOST_RELATIONS, _SHOWN_ERRORS = 12, 500, 50
 _LADDER_FLOOR = -3  # its bars are on a scale of powers of ten, which starts at 0.1%
 
 
@@ -59,14 +64,45 @@ def _ladder(result: Certified) -> list[Bar]:
     return [*bars, Bar("this certificate", text, width(log10_limit), is_limit=True)]
 
 
-def report_page(result: Certified) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+def _cutoff_rows(result: Certified, task: Task, predictions: Predictions) -> list[tuple[str, Part]]:
+    """Only a breakdown's method holds inside subsets. The cutoffs have every digit."""
+    if result.breakdown is None:
+        return []
+    confidence = predictions.confidence(statements.accepts_all(result))[task.covered]
+    parts = parts_by_cutoff(checks_of(task, predictions.margins), confidence, task.holdout_level)
+    rows = [(repr(cutoff), part) for cutoff, part in parts if part.unseen]
+    return rows if len(rows) > 1 else []
+
+
+def _found_errors(
+    result: Certified, task: Task, predictions: Predictions
+) -> tuple[int, list[list[str]]]:
+    """How many there are, and the boldest. A randomised predictor has no fixed ones."""
+    if method_named(result.certificate.method).is_randomised:
+        return 0, []
+    margins, checked = predictions.margins, task.split.checked
+    wrong = checked[errors_of(task, margins)[checked] & (task.signs[checked] != 0)]
+    confidence = predictions.confidence(statements.accepts_all(result))
+    shown = wrong[np.argsort(-confidence[wrong], kind="stable")][:_SHOWN_ERRORS]
+    labels = np.where(task.signs[shown] > 0, "true", "false")
+    answers = np.select(
+        [margins[shown] > 0, margins[shown] < 0], ["accepts", "rejects"], "is undecided"
     )
-    environment.filters.update(limit=limit_text, count="{:,}".format)
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    rows = zip(task.pool.names(shown), labels.tolist(), answers.tolist(), strict=True)
+    return len(wrong), [[*triple, label, answer] for triple, label, answer in rows]
+
+
+def report_page(result: Certified, task: Task, predictions: Predictions) -> str:
     first_parts = statements.part_rows(result, _SHOWN_RELATIONS)
-    return template.render(
+    error_count, errors = _found_errors(result, task, predictions)
+    return render(
+        "page.html",
+        model_name=statements.model_title(result),
+        accepts_all=statements.accepts_all(result),
+        cutoffs=_cutoff_rows(result, task, predictions),
+        cutoff_caption=statements.cutoff_caption(result),
+        error_count=error_count,
+        errors=errors,
         result=result,
         certificate=result.certificate,
         claim=statements.claim(result),

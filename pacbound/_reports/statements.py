@@ -1,12 +1,14 @@
 """A result in plain words, for the terminal and the page alike."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 
-from .._base.numbers import confidence_text, limit_text, power_text, share_text
+from .._base.numbers import confidence_text, floor_text, limit_text, power_text, share_text
 from .._certificates.subsets import ConfidentSubset, Part
 from .._formulas.bounds import Bound, BoundSummary
-from .._methods.certificate import Observed
+from .._methods.certificate import Estimate, Observed
 from .._methods.registry import method_named
+from .._settings.spec import model_name
 from .._storage.results import AuditRecord, Certified, CertifyRecord
 
 RUNGS = {
@@ -21,6 +23,15 @@ _LEARNT_FROM = {"logistic": "labels", "ranking": "ranking facts", "pool": "the p
 
 def accepts_all(result: Certified) -> bool:
     return isinstance(result, AuditRecord) and result.options.all_accepted
+
+
+def model_title(result: Certified) -> str:
+    if result.options.name:
+        return result.options.name
+    if isinstance(result, CertifyRecord):
+        return model_name(result.model)
+    origin = result.inputs.data.origin
+    return f"the one behind {PurePath(origin).name}" if origin else "the one behind the table"
 
 
 def scope(result: Certified) -> str:
@@ -155,6 +166,15 @@ def subset_text(result: Certified) -> str | None:
     )
 
 
+def _accuracy_row(result: Certified, estimate: Estimate) -> tuple[str, str]:
+    certificate = result.certificate
+    span = f"{floor_text(100 * estimate.low, '0.1')}% to {limit_text(estimate.high)}"
+    standing = f"with {confidence_text(certificate.delta)} confidence of its own"
+    text = f"about {share_text(estimate.accuracy)}; {span}, "
+    name = "Precision" if accepts_all(result) else "Accuracy"
+    return name, text + (standing if certificate.proven else "not guaranteed")
+
+
 def facts(result: Certified) -> list[tuple[str, str]]:
     sizes, certificate, observed = result.sizes, result.certificate, result.observed
     method = method_named(certificate.method)
@@ -173,6 +193,8 @@ def facts(result: Certified) -> list[tuple[str, str]]:
     elif sizes.unseen and method.has_support:  # an error on learnt labels estimates nothing
         estimate = round(observed.checked_error * sizes.unseen)
         rows.append(("Estimate, not a limit", f"about {estimate:,} unseen triples are wrong"))
+    if result.estimate:
+        rows.append(_accuracy_row(result, result.estimate))
     if not accepts_all(result):
         part, error = commoner_error(observed)
         rows.append((f'Always "{commoner_answer(observed)}"', f"{share_text(error)} {part} error"))
@@ -220,4 +242,14 @@ def breakdown_caption(result: Certified) -> str:
     return (
         f"A second statement: all these limits hold together with "
         f"{confidence_text(certificate.delta)} confidence, so each is wider."
+    )
+
+
+def cutoff_caption(result: Certified) -> str:
+    certificate = result.certificate
+    if not certificate.proven:
+        return "These limits are not guaranteed either."
+    return (
+        f"A statement of its own: these limits hold together with "
+        f"{confidence_text(certificate.delta)} confidence, so you may pick any row."
     )

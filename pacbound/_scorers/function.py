@@ -12,20 +12,23 @@ from .._graphs.graph import Graph, Scores
 ScoreFunction = Callable[[list[tuple[str, str, str]]], ArrayLike]
 
 
+def checked_scores(answer: ArrayLike, size: int, things: str) -> Scores:
+    rule = f"the function must return a number for each of the {size:,} {things}"
+    try:
+        scores = np.asarray(answer, dtype=np.float64)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{rule}, got {shown(answer)}: {error}") from None
+    if scores.shape not in ((size,), (size, 1)):
+        raise InputError(f"{rule}, got shape {scores.shape}")
+    return scores.ravel()
+
+
 @dataclass(frozen=True)
 class FunctionScorer:
     function: ScoreFunction
 
     def score(self, triples: Graph) -> Scores:
-        answer = self.function(triples.names())
-        rule = f"the function must return a number for each of the {len(triples):,} triples"
-        try:
-            scores = np.asarray(answer, dtype=np.float64)
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise InputError(f"{rule}, got {shown(answer)}: {error}") from None
-        if scores.shape not in ((len(triples),), (len(triples), 1)):
-            raise InputError(f"{rule}, got shape {scores.shape}")
-        return scores.ravel()
+        return checked_scores(self.function(triples.names()), len(triples), "triples")
 
 
 def from_function(model: object) -> FunctionScorer | None:

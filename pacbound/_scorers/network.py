@@ -41,6 +41,25 @@ class ExactNetwork:
             parts = [self.model.margins(self.model.batch(x), self.encoding) for x in pieces]
         return torch.cat(parts).numpy()
 
+    def answer_margins(self, entities: Ids, relations: Ids, ask_tails: bool) -> Scores:
+        """A row per query, in order of relation, and a column for each entity as its answer."""
+        model, inputs = self.model, self.model.layout.inputs
+        if model.boundary is not None:  # its offsets belong to whole triples
+            columns = np.broadcast_arrays(
+                entities[:, None], relations[:, None], np.arange(inputs.entities)
+            )
+            triples = np.stack(columns if ask_tails else columns[::-1], axis=2)
+            return self.margins(triples.reshape(-1, 3)).reshape(len(entities), -1)
+        given, asked = torch.as_tensor(entities), torch.as_tensor(relations)
+        queries = models.Queries.sorted_by_relation(
+            given, asked, inputs.relations, ask_tails, torch.arange(inputs.entities)
+        )
+        with fast_arithmetic():
+            true = model.true_score.answers(*self.encoding, queries)
+            false = model.false_score.answers(*self.encoding, queries)
+        margins: Scores = (true.scores - false.scores).numpy()
+        return margins
+
     def gains(self, triples: Ids) -> Scores:
         """What the boundary, if there is one, multiplies each triple's scores by."""
         if self.model.boundary is None:

@@ -1,7 +1,8 @@
 """A trained PyKEEN model object. No file is ever unpickled, and PyKEEN is never imported."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -45,6 +46,10 @@ class PykeenModel(Protocol):
 
     def predict_hrt(self, hrt_batch: Any) -> Any: ...
 
+    def predict_t(self, hr_batch: Any) -> Any: ...
+
+    def predict_h(self, rt_batch: Any) -> Any: ...
+
     def train(self, mode: bool) -> Any: ...
 
 
@@ -67,6 +72,19 @@ class TriplesFactory(Protocol):
 
 def is_pykeen_model(model: object) -> bool:
     return hasattr(model, "predict_hrt")
+
+
+@contextmanager
+def in_evaluation(model: PykeenModel) -> Iterator[None]:
+    """PyKEEN leaves a model in evaluation mode after it has predicted, so put it back."""
+    import torch
+
+    was_training = model.training
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        model.train(was_training)
 
 
 def refuse_without_factory(model: object) -> None:
@@ -131,15 +149,12 @@ class PykeenScorer:
         import torch
 
         scores = np.full(len(ids), np.nan)
-        known, was_training = np.flatnonzero((ids >= 0).all(axis=1)), self.model.training
-        try:
-            with torch.no_grad():
-                for start in range(0, len(known), _BATCH_ROWS):
-                    rows = known[start : start + _BATCH_ROWS]
-                    batch = torch.as_tensor(ids[rows], device=self.model.device)
-                    scores[rows] = self.model.predict_hrt(batch).cpu().numpy().ravel()
-        finally:
-            self.model.train(was_training)
+        known = np.flatnonzero((ids >= 0).all(axis=1))
+        with in_evaluation(self.model):
+            for start in range(0, len(known), _BATCH_ROWS):
+                rows = known[start : start + _BATCH_ROWS]
+                batch = torch.as_tensor(ids[rows], device=self.model.device)
+                scores[rows] = self.model.predict_hrt(batch).cpu().numpy().ravel()
         return scores
 
 

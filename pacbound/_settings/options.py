@@ -57,6 +57,7 @@ class DrawOptions(Record):
     delta: Delta = 0.05
     tries: Annotated[Size, Field(le=limits.TRIES)] = 1
     assume_frozen: bool = False
+    name: str | None = None
 
     @model_validator(mode="after")
     def _sheets_need_their_draw(self) -> Self:
@@ -98,6 +99,26 @@ class RuleOptions(Record):
         return self
 
 
+class TwoRules(RuleOptions):
+    """For two models, whose scores may be on different scales."""
+
+    second_threshold: Real | None = None
+
+    @model_validator(mode="after")
+    def _lists_have_no_threshold(self) -> Self:
+        if self.all_accepted and self.second_threshold is not None:
+            raise ValueError(
+                f"choose {option('second_threshold')} or {option('all_accepted')}, not both"
+            )
+        return self
+
+
+class CompareOptions(TwoRules, DrawOptions):
+    ranks: bool = False
+    assume_uniform: bool = False
+    assume_fixed_filter: bool = False
+
+
 def names_no_rule(options: RuleOptions) -> bool:
     return options.threshold is None and not options.all_accepted
 
@@ -112,6 +133,7 @@ class AuditOptions(RuleOptions, DrawOptions):
         tries: How many rules, models or draws you try before keeping one. They share delta.
         assume_frozen: Your word that the model has not seen the drawn labels, where its scores
             changed after the draw or the draw repeats a labelled one.
+        name: What the report calls the model.
         threshold: Scores above it are accepted. By default the draw's rule holds, or one is fitted.
         all_accepted: Every triple is accepted, as in a top-k list.
         threshold_share: The share of the labelled rows on which a threshold is fitted. The
@@ -131,3 +153,35 @@ class AuditOptions(RuleOptions, DrawOptions):
     assume_uniform: bool = False
     max_error: OpenShare | None = None
     seed: Seed = 0
+
+
+class RankOptions(Record):
+    """How to certify a ranking.
+
+    Attributes:
+        delta: The chance that a limit fails.
+        tries: How many models or seeds you try before keeping one. They share delta.
+        assume_uniform: Your word that facts which pacbound did not hold back are a uniform draw.
+        keep_split: Train on a folder's own training part, and check its other parts.
+        seed: Of the split and the training.
+        epochs: Train exactly this many.
+        learning_rate: Adam's rate.
+        batch_size: Queries per step.
+        device: Where to train, such as "cpu" or "cuda".
+        name: What the report calls the model.
+
+    Examples:
+        >>> pacbound.rank("generated", options=pacbound.RankOptions(epochs=1)).certificate.proven
+        True
+    """
+
+    delta: Delta = 0.05
+    tries: Annotated[Size, Field(le=limits.TRIES)] = 1
+    assume_uniform: bool = False
+    keep_split: bool = False
+    seed: Seed = 0
+    epochs: Size | None = None
+    learning_rate: Annotated[Positive, Field(le=1e30)] | None = None
+    batch_size: Size | None = None
+    device: str = "cpu"
+    name: str | None = None

@@ -77,6 +77,16 @@ class ModelSpec(Record):
         return changed_spec(PRESETS[name], changes)
 
 
+def model_name(spec: ModelSpec) -> str:
+    """In words, for a report."""
+    decoder = f"{spec.decoder} decoder of width {spec.width}"
+    if not spec.layers:
+        return f"ReED with the {decoder}"
+    return (
+        f"ReED with {spec.layers} {spec.encoder} layer{'s' * (spec.layers > 1)} and the {decoder}"
+    )
+
+
 def changed_spec(spec: ModelSpec, changes: dict[str, Any]) -> ModelSpec:
     """Change fields, dropping those of the old encoder that a new one could not take."""
     fields = spec.model_dump(exclude_unset=True)

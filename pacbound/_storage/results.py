@@ -9,26 +9,16 @@ from .._base.records import Record, Seed
 from .._base.version import VERSION
 from .._certificates.subsets import Breakdown, ConfidentSubset
 from .._formulas.bounds import BoundSummary
-from .._graphs.graph import Graph
 from .._ladder.evidence import Evidence
 from .._learning.choice import Choice
-from .._methods.certificate import Certificate, Observed, Sizes
+from .._methods.certificate import Certificate, Estimate, Observed, Sizes
 from .._methods.registry import CertifyOptions, check_method
 from .._settings.options import AuditOptions, DrawOptions, TrainOptions
 from .._settings.spec import ModelSpec
+from .origins import Origin
+from .rankings import RankRecord
 
 Options = TypeVar("Options", bound=DrawOptions)
-
-
-class Origin(Record):
-    """What it takes to read a graph again. `origin` is empty for one that came from memory."""
-
-    origin: str
-    options: dict[str, Any]
-
-
-def origin_of(graph: Graph) -> Origin:
-    return Origin(origin=graph.source.origin, options=graph.source.reading)
 
 
 class AuditInputs(Record):
@@ -61,6 +51,7 @@ class CertificateRecord(Record):
     breakdown: Breakdown | None
     subset: ConfidentSubset | None = None
     threshold: float | None = None
+    estimate: Estimate | None = None
     bounds: dict[str, BoundSummary] = {}  # noqa: RUF012
     notes: list[str]
     seed: Seed
@@ -115,9 +106,10 @@ class TrainRecord(Record):
 
 
 Certified = AuditRecord | CertifyRecord
-ResultRecord = Certified | TrainRecord
+ResultRecord = Certified | TrainRecord | RankRecord
 KINDS: dict[str, type[ResultRecord]] = {
     "audit": AuditRecord,
     "certify": CertifyRecord,
     "train": TrainRecord,
+    "rank": RankRecord,
 }

@@ -16,14 +16,14 @@ from .._readers.reading import read_graph
 from .._readers.text_file import opening_of
 
 # Without a byte-order mark, Excel reads UTF-8 in the local code page.
-_MARK = "\ufeff"
+EXCEL_MARK = "\ufeff"
 _WORDS = {TRUE: "yes", FALSE: "no", UNLABELLED: "", UNSURE: "unsure"}
 
 
 def label_sheet(pool: Graph, rows: Ids) -> str:
     """Scores are left out, so that they cannot sway whoever labels."""
     cells = ([*triple, "", SHEET_VERSION] for triple in pool.names(rows))
-    return _MARK + sheet_text([*NAME_ROLES, "label", FORMAT_COLUMN], cells)
+    return EXCEL_MARK + sheet_text([*NAME_ROLES, "label", FORMAT_COLUMN], cells)
 
 
 def holds_labels(path: Path) -> bool:
@@ -52,6 +52,10 @@ class Predictions:
     scores: Scores | None
     is_confident: Mask | None = None
 
+    def confidence(self, accepts_all: bool) -> Scores:
+        """By which confident subsets are cut: the margin's size, or in a list the score itself."""
+        return self.scores if accepts_all and self.scores is not None else np.abs(self.margins)
+
 
 def prediction_sheet(pool: Graph, split: Split, predictions: Predictions) -> str:
     margins = predictions.margins
@@ -68,4 +72,11 @@ def prediction_sheet(pool: Graph, split: Split, predictions: Predictions) -> str
         columns["in_confident_subset"] = np.where(predictions.is_confident, "yes", "no")
     rows = zip(pool.names(), *(column.tolist() for column in columns.values()), strict=True)
     cells = ([*triple, *rest, SHEET_VERSION] for triple, *rest in rows)
-    return _MARK + sheet_text([*NAME_ROLES, *columns, FORMAT_COLUMN], cells)
+    return EXCEL_MARK + sheet_text([*NAME_ROLES, *columns, FORMAT_COLUMN], cells)
+
+
+def accepted_sheet(pool: Graph, rows: Ids) -> str:
+    """`basis` says whether a fact rests on a label or on the model."""
+    bases = np.where(pool.labels[rows] == TRUE, "labelled", "model").tolist()
+    cells = ([*triple, x, SHEET_VERSION] for triple, x in zip(pool.names(rows), bases, strict=True))
+    return EXCEL_MARK + sheet_text([*NAME_ROLES, "basis", FORMAT_COLUMN], cells)

@@ -24,7 +24,8 @@ from .._scorers.rules import AboveThreshold, AcceptAll, fitted_threshold
 from .._scorers.scorer import Scorer
 from .._scorers.table import TableScorer
 from .._settings.options import AuditOptions
-from .._storage.results import AuditInputs, AuditRecord, Origin, origin_of, with_absolute_paths
+from .._storage.origins import Origin, origin_of
+from .._storage.results import AuditInputs, AuditRecord, with_absolute_paths
 from .._storage.sheets import Predictions
 from .forecasting import with_forecast
 from .outcome import Outcome, with_statement
@@ -66,7 +67,7 @@ def _confident_subset(
         raise InputError(
             f"{option('max_error')} chooses among unlabelled triples, and every row has a label"
         )
-    confidence = scores if accepts_all and scores is not None else np.abs(margins)
+    confidence = Predictions(margins, scores).confidence(accepts_all)
     checks, covered = checks_of(task, margins), confidence[task.covered]
     subset = largest_confident_subset(checks, covered, max_error, task.holdout_level)
     if subset.cutoff is None:
@@ -96,6 +97,7 @@ def run_audit(audit: Audit, data: Origin) -> Outcome:
         certificate=method.certificate(task, finding.limit),
         observed=finding.observed,
         breakdown=finding.breakdown,
+        estimate=finding.estimate,
         subset=subset,
         threshold=rule.threshold if isinstance(rule, AboveThreshold) else None,
         notes=notes,

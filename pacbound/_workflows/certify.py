@@ -28,7 +28,8 @@ from .._readers.reading import as_graph
 from .._scorers.network import Predictor, support_predictor
 from .._settings.protocols import completed_spec, margin_of
 from .._settings.spec import ModelSpec
-from .._storage.results import CertifyInputs, CertifyRecord, origin_of, with_absolute_paths
+from .._storage.origins import origin_of
+from .._storage.results import CertifyInputs, CertifyRecord, with_absolute_paths
 from .._storage.sheets import Predictions
 from .outcome import Outcome, with_statement
 from .result import Result, result_of
@@ -115,6 +116,7 @@ def run_certify(
         certificate=certificate,
         observed=finding.observed,
         breakdown=finding.breakdown,
+        estimate=finding.estimate,
         bounds={form: summary_of(bound) for form, bound in bounds.items()},
         notes=[*task.notes, *_new_entity_notes(task), *ladder_notes],
         seed=options.seed,

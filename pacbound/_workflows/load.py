@@ -35,7 +35,9 @@ class Saved:
     def predictor(self) -> "Predictor":
         """The saved predictor."""
         if self._predictor is None:
-            raise InputError("this folder holds an audit, which has no model of its own")
+            raise InputError(
+                "this folder holds an audit or a table of ranks, with no model of its own"
+            )
         return self._predictor
 
     @property

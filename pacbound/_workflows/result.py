@@ -1,8 +1,10 @@
 """What `certify` and `audit` return."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .._base.errors import InputError
 from .._base.version import VERSION
@@ -10,8 +12,9 @@ from .._base.writing import PathLike
 from .._certificates.subsets import Breakdown, ConfidentSubset
 from .._formulas.bounds import Bound
 from .._graphs.data import Triples
-from .._graphs.graph import Graph, Scores, subset
-from .._methods.certificate import Certificate, Observed, Sizes
+from .._graphs.graph import TRUE, Graph, Scores, subset
+from .._methods.certificate import Certificate, Estimate, Observed, Sizes
+from .._reports.gates import Requirement
 from .outcome import Outcome
 
 if TYPE_CHECKING:
@@ -32,6 +35,7 @@ class Result:
         bounds: The theorems' bounds for the same network, by form.
         subset: The confident subset that `max_error` asked for.
         threshold: In an audit, the one that was given or fitted.
+        estimate: The accuracy with limits on both sides, from the holdout method.
         version: Of the pacbound that computed it.
 
     Examples:
@@ -52,6 +56,7 @@ class Result:
     subset: ConfidentSubset | None = None
     threshold: float | None = None
     version: str = VERSION
+    estimate: Estimate | None = None
 
     @property
     def predictor(self) -> "Predictor":
@@ -81,6 +86,15 @@ class Result:
         """The certified predictor's margin for each triple; see `Predictor.score`."""
         return self.predictor.score(triples, seed)
 
+    def meets(self, max_error: float) -> bool:
+        """Whether a proven limit is at most this, at the delta that was asked for."""
+        return self._outcome.gate(Requirement(require=max_error).require).met
+
+    def accepted(self) -> Graph:
+        """The facts to add: those labelled true, and the unlabelled ones that the model accepts."""
+        graph = subset(self._outcome.task.pool, self._outcome.accepted_rows())
+        return replace(graph, labels=np.full(len(graph), TRUE, np.int8))
+
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return self._outcome.record.model_dump()
@@ -107,4 +121,5 @@ def result_of(outcome: Outcome) -> Result:
         bounds=outcome.bounds,
         subset=record.subset,
         threshold=record.threshold,
+        estimate=record.estimate,
     )

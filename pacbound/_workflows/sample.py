@@ -14,6 +14,7 @@ from .._base.spelling import command, option, option_name
 from .._base.version import VERSION
 from .._base.writing import PathLike, check_file, writing_lock
 from .._designs.answers import has_label
+from .._designs.disagreements import disagreements_of, rules_under
 from .._designs.draw import (
     Draw,
     DrawnBatch,
@@ -31,7 +32,7 @@ from .._graphs.data import Data
 from .._graphs.graph import Graph, Mask, fingerprint, locate, marked_as_training
 from .._graphs.splits import in_order
 from .._readers.reading import as_graph
-from .._settings.options import RuleOptions
+from .._settings.options import TwoRules
 from .._storage.draw_files import has_answers, records_in, recover, write_draw
 from .._storage.protecting import refuse_inputs
 from .._storage.sheets import holds_labels, label_sheet
@@ -43,7 +44,7 @@ _OTHER_SCORES = (
 )
 
 
-class _Request(RuleOptions):
+class _Request(TwoRules):
     size: Size | None = None
     seed: Seed | None = None
     delta: Delta = 0.05
@@ -102,13 +103,13 @@ def _first_draw(pool: Graph, is_known: Mask, request: _Request, sheet: str) -> D
         batches=(DrawnBatch(size=request.size, sheet=sheet),),
         left_out=packed(is_known),
         labelled_before=packed(has_label(pool)),
-        **request.model_dump(exclude={"size", "seed"}),
+        **request.model_dump(exclude={"size", "seed", "second_threshold"}),
     )
 
 
 def _extended(earlier: Draw, is_known: Mask, request: _Request, sheet: str) -> Draw:
     for name, value in request.model_dump(exclude_unset=True, exclude_none=True).items():
-        if name != "size" and value != getattr(earlier, name):
+        if name not in ("size", "second_threshold") and value != getattr(earlier, name):
             raise InputError(
                 f"{option_name(name)} was fixed at {getattr(earlier, name)} by the first draw; "
                 "omit it"
@@ -185,6 +186,7 @@ def sample(
     extend: PathLike | None = None,
     overwrite: bool = False,
     training: Data | None = None,
+    against: Data | None = None,
     on_cost: Callable[[str], None] = _warn,
     **plan: Any,
 ) -> Sample:
@@ -199,6 +201,8 @@ def sample(
         overwrite: Replace an existing sheet, unless it is an input or has labels.
         training: The triples that the model learnt from. They are left out of the pool, and so
             are those that its in_training column marks.
+        against: A second model's table. The draw is then from the triples on which the two
+            differ, for `compare`. It needs a rule, and may have its own `second_threshold`.
         on_cost: Called with what a batch beyond the plan costs, before anything is recorded. By
             default it warns; raise in it to stop.
         **plan: `threshold` or `all_accepted` fixes the rule of the audit, `delta` its chance of
@@ -218,6 +222,10 @@ def sample(
     if sheet.suffix.lower() != ".csv":
         raise InputError(f"the sheet is written as CSV, so its name must end in .csv, got {sheet}")
     record, graph = record_path(extend or sheet), in_order(as_graph(pool))
+    if against is not None:
+        graph = disagreements_of(graph, as_graph(against), rules_under(request, extend)).triples
+    elif request.second_threshold is not None:
+        raise InputError(f"{option('second_threshold')} is for the model of {option('against')}")
     is_known, inputs, notes = marked_as_training(graph), [*graph.source.files], [*graph.notes]
     if training is not None:
         learnt = as_graph(training)

@@ -4,40 +4,52 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._base.errors import InputError
 from .._base.numbers import confidence_text
+from .._base.progress import silent
 from .._base.records import Record
 from .._base.spelling import option
 from .._base.version import VERSION
 from .._base.writing import PathLike
 from .._designs.audited import Replay, audit_of, with_leak
 from .._designs.draw import read_record, record_path
+from .._designs.held_facts import facts_of, own_split
 from .._designs.task import Task, data_fingerprint
 from .._graphs.graph import Graph
 from .._methods.observing import sizes_of
 from .._readers.options import ReadOptions
 from .._readers.reading import read_graph
+from .._reports import rankings
 from .._reports.statements import statement
-from .._storage.folder import MODEL, SavedFolder, open_folder
+from .._scorers.rankers import NetworkRanker
+from .._storage.folder import MODEL, PREDICTIONS, SavedFolder, open_folder
+from .._storage.origins import Origin
 from .._storage.places import present_place
+from .._storage.rankings import RankRecord
 from .._storage.results import (
     AuditRecord,
     Certified,
     CertifyRecord,
     Options,
-    Origin,
     TrainRecord,
 )
 from .audit import run_audit
 from .outcome import with_statement
+from .rank import run_ranker, run_table
+
+if TYPE_CHECKING:
+    from .._scorers.network import Predictor
 
 # A forecast is advice, which may improve, and a subset's range of scores follows from its cutoff.
 _COMPARED: dict[str, Any] = {
-    **dict.fromkeys(("sizes", "certificate", "observed", "breakdown", "threshold"), True),
+    **dict.fromkeys(
+        ("sizes", "certificate", "observed", "breakdown", "threshold", "estimate"), True
+    ),
     "subset": {"max_error", "part", "cutoff"},
 }
+_OTHER_STATEMENT = "the saved statement is not the one that the saved numbers give"
 
 
 class Moved(Record):
@@ -90,14 +102,18 @@ def _place(saved: SavedFolder, path: Path) -> Path:
     return present_place(path, saved.path, saved.seal.saved_in)
 
 
-def _read_again(saved: SavedFolder, source: Origin, new_place: str | None, name: str) -> Graph:
+def _origin_now(saved: SavedFolder, source: Origin, new_place: str | None, name: str) -> str:
     origin = new_place or source.origin
     if not new_place and Path(origin).is_absolute():
         origin = str(_place(saved, Path(origin)))
     if not origin or (Path(origin).is_absolute() and not Path(origin).exists()):
         was = f"is no longer at {origin}" if origin else "came from memory"
         raise InputError(f"the data {was}; name its file with {option(name)}")
-    return read_graph(origin, ReadOptions.of(source.options))
+    return origin
+
+
+def _read_again(saved: SavedFolder, source: Origin, new_place: str | None, name: str) -> Graph:
+    return read_graph(_origin_now(saved, source, new_place, name), ReadOptions.of(source.options))
 
 
 def _with_present_draw(saved: SavedFolder, options: Options, moved: Moved) -> Options:
@@ -113,6 +129,12 @@ def _check_data(task: Task, saved: SavedFolder) -> None:
         raise _Changed("the data have changed: triples, labels or scores differ")
 
 
+def _unchanged_predictor(saved: SavedFolder) -> "Predictor":
+    if not saved.model_is_unchanged():
+        raise _Changed(f"the model has changed: the checksum of {MODEL} differs")
+    return saved.read_predictor()
+
+
 def _audit_again(saved: SavedFolder, record: AuditRecord, moved: Moved) -> Certified:
     options = _with_present_draw(saved, record.options, moved)
     graph = _read_again(saved, record.inputs.data, moved.data, "data")
@@ -125,9 +147,7 @@ def _certify_again(saved: SavedFolder, record: CertifyRecord, moved: Moved) -> C
     from .certify import certify_task, judge  # an audit verifies without torch
 
     graph, candidates = _read_again(saved, record.inputs.data, moved.data, "data"), None
-    if not saved.model_is_unchanged():
-        raise _Changed(f"the model has changed: the checksum of {MODEL} differs")
-    predictor = saved.read_predictor()
+    predictor = _unchanged_predictor(saved)
     if record.inputs.unlabelled:
         candidates = _read_again(saved, record.inputs.unlabelled, moved.unlabelled, "unlabelled")
     options = _with_present_draw(saved, record.options, moved)
@@ -140,10 +160,45 @@ def _certify_again(saved: SavedFolder, record: CertifyRecord, moved: Moved) -> C
         "certificate": certificate,
         "observed": finding.observed,
         "breakdown": finding.breakdown,
+        "estimate": finding.estimate,
         "subset": None,
         "threshold": None,
     }
     return with_statement(record.model_copy(update=fresh))
+
+
+def _rank_again(
+    saved: SavedFolder, record: RankRecord, moved: Moved
+) -> tuple[RankRecord, list[str]]:
+    """From the saved model, or else from the table of ranks, or else from the folder's copy."""
+    data, table = record.inputs.data, record.inputs.ranks
+    if data:
+        held = own_split(facts_of(_read_again(saved, data, moved.data, "data")), record.options)
+        _check_data(held.task, saved)
+        ranker = NetworkRanker(_unchanged_predictor(saved))
+        return run_ranker(held, ranker, record.options, record.inputs, silent).record, []
+    if table and (table.origin or moved.data):
+        place, reading = (
+            _origin_now(saved, table, moved.data, "data"),
+            ReadOptions.of(table.options),
+        )
+        return run_table(place, reading, None, record.options).record, []
+    fresh = run_table(saved.path / PREDICTIONS, ReadOptions(), None, record.options).record
+    return fresh, [
+        f"The model is not in the folder, so the ranks in {PREDICTIONS} are taken as given."
+    ]
+
+
+def _verify_ranking(saved: SavedFolder, record: RankRecord, moved: Moved) -> Verification:
+    fresh, notes = _rank_again(saved, record, moved)
+    sides = {"__all__": True if record.inputs.data else {"limits", "observed"}}
+    compared: dict[str, Any] = {"sizes": {"checked"}, "sides": sides}
+    compared |= dict.fromkeys(("certificate", "limits", "observed"), True)
+    before, now = record.model_dump(include=compared), fresh.model_dump(include=compared)
+    found = [text for key in before for text in _differences(before[key], now[key], key)]
+    if record.version == VERSION and record.statement != rankings.statement(record):
+        found.append(_OTHER_STATEMENT)
+    return Verification((*sorted(found), *saved.changed_files()), record.statement, tuple(notes))
 
 
 def _notes(saved: SavedFolder, record: Certified, moved: Moved) -> list[str]:
@@ -166,6 +221,8 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
     if isinstance(record, TrainRecord):
         raise InputError(f"{folder} holds a training run, which has no certificate; use certify")
     try:
+        if isinstance(record, RankRecord):
+            return _verify_ranking(saved, record, moved)
         if isinstance(record, AuditRecord):
             fresh = _audit_again(saved, record, moved)
         else:
@@ -173,10 +230,12 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
     except _Changed as change:
         return Verification((str(change),))
     before, now = record.model_dump(include=_COMPARED), fresh.model_dump(include=_COMPARED)
+    if record.estimate is None:  # it came with format version 3
+        del before["estimate"]
     found = [text for key in before for text in _differences(before[key], now[key], key)]
     # Only a withheld guarantee was worded otherwise in an earlier release.
     has_todays_wording = record.certificate.proven or record.version == VERSION
     if has_todays_wording and record.statement != statement(record):
-        found.append("the saved statement is not the one that the saved numbers give")
+        found.append(_OTHER_STATEMENT)
     differences = *sorted(found), *saved.changed_files()
     return Verification(differences, fresh.statement, tuple(_notes(saved, record, moved)))

@@ -87,7 +87,10 @@ def mutants_of(path):
 def stages_of(file):
     path = Path(file)
     if path.parent.name == "_formulas":
-        return {"proofs": PROOFS.get(path.name, _BINDING), "tests": ["tests/formulas"]}
+        return {
+            "proofs": PROOFS.get(path.name, _BINDING),
+            "tests": TESTS.get(path.name, ["tests/formulas"]),
+        }
     return {"tests": TESTS.get(path.name, [f"tests/certificates/test_{path.name}"])}
 
 

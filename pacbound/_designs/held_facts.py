@@ -1,0 +1,147 @@
+"""The facts on which a ranking is checked, and those from which its model learnt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError
+from .._base.spelling import option
+from .._certificates.rounds import single_look
+from .._graphs.graph import TRUE, Graph, Ids, noted, subset, translate, with_source
+from .._graphs.merging import joined, refuse_overlap, without_repeats
+from .._graphs.randomness import Stream
+from .._graphs.splits import TRAIN_SHARE, Split, cut, in_order
+from .._readers.reading import as_graph
+from .._settings.options import RankOptions
+from .design import Design, OwnSplit, on_trust
+from .task import Task, tries_premise
+from .training_data import check_names, refuse_marked
+
+_GIVEN_SPLIT = (
+    "nothing shows that the checked facts are a uniform draw, and a published split seldom is. "
+    "Give your word with --assume-uniform"
+)
+_UNTUNED = (
+    "That the model was neither trained nor tuned on the checked facts, as it is on a validation "
+    "part, rests on your word."
+)
+_SEEN = "the model has seen them, so take them out of the checked facts"
+
+
+@dataclass(frozen=True, eq=False)
+class HeldFacts:
+    """The task's support holds the training facts. Its unseen rows only filter the ranks.
+
+    `factory` is PyKEEN's, if the training facts came in one.
+    """
+
+    task: Task
+    factory: Any = None
+
+    def ids(self, entities: Sequence[str], relations: Sequence[str]) -> tuple[Ids, Ids, Ids]:
+        """The training, the checked and all facts, in a model's ids. Only checked ones keep −1."""
+        ids, split = translate(self.task.pool, entities, relations), self.task.split
+        training = ids[split.support]
+        return (
+            training[(training >= 0).all(axis=1)],
+            ids[split.checked],
+            ids[(ids >= 0).all(axis=1)],
+        )
+
+
+def _is_factory(data: object) -> bool:
+    return hasattr(data, "mapped_triples")
+
+
+def facts_of(data: Any, name: str | None = None) -> Graph:
+    """The true triples of anything that `read_graph` takes, or of a PyKEEN factory or dataset."""
+    if hasattr(data, "testing"):
+        parts = [
+            facts_of(x) for x in (data.training, data.validation, data.testing) if x is not None
+        ]
+        whole = joined(type(data).__name__, parts)
+        return without_repeats(with_source(whole, in_train=np.arange(len(whole)) < len(parts[0])))
+    if _is_factory(data):
+        return replace(as_graph(data.triples), name=name or "the factory")
+    graph = as_graph(data)
+    if not graph.positives:
+        raise InputError(f"{graph.name} has no true triple, so there is nothing to rank")
+    if others := len(graph) - graph.positives:
+        graph = noted(graph, f"{others:,} triples that are not labelled true are left out.")
+    return subset(graph, graph.labels == TRUE)
+
+
+def _task(pool: Graph, split: Split, design: Design, options: RankOptions) -> Task:
+    description = f"{pool.name}, {len(split.checked):,} checked facts"
+    if len(split.support):
+        description += f" beside {len(split.support):,} for training"
+    task = Task(pool, description, split, design, pool.notes, tries=options.tries)
+    return replace(task, files=pool.source.files).resting_on(
+        tries_premise(options.tries, "model and seed")
+    )
+
+
+def own_split(graph: Graph, options: RankOptions) -> HeldFacts:
+    """For a model that pacbound is to train."""
+    pool, design = in_order(graph), OwnSplit(single_look(options.delta))
+    rows, unused = np.arange(len(pool)), {}
+    if not options.keep_split:
+        training, checked = cut(Stream(options.seed, "split").shuffled(rows), TRAIN_SHARE)
+        pool = noted(pool, f"pacbound held back a uniform fifth, from seed {options.seed}.")
+        unused["assume_uniform"] = "pacbound draws the split"
+    elif pool.source.in_train is None:
+        raise InputError(f"{pool.name} has no split to keep; omit {option('keep_split')}")
+    else:
+        training, checked = rows[pool.source.in_train], rows[~pool.source.in_train]
+    if not len(training) or not len(checked):
+        raise InputError(f"{pool.name} is too small to split: it has {len(pool)} facts")
+    kept = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
+    task = _task(
+        pool, Split(training, checked, rows[:0]), kept if options.keep_split else design, options
+    )
+    return HeldFacts(replace(task, unused=unused))
+
+
+def given_split(
+    checked: Graph, training: Graph | None, others: Graph | None, options: RankOptions
+) -> Task:
+    """For a model that has been trained. The checked rows keep their order, and come first."""
+    refuse_marked(checked, "take them out of the checked facts")
+    if training is not None:
+        checked = noted(checked, *check_names(training, checked))
+        refuse_overlap(checked, training, _SEEN)
+    parts = [part for part in (checked, training, others) if part is not None]
+    pool = joined(checked.name, parts)
+    rows = np.split(np.arange(len(pool)), np.cumsum([len(checked), len(training or ())]))
+    design = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
+    task = _task(pool, Split(rows[1], rows[0], rows[2]), design, options).resting_on(_UNTUNED)
+    unused = dict.fromkeys(
+        ("epochs", "learning_rate", "batch_size", "device", "seed"), "nothing is trained"
+    )
+    return replace(task, unused=unused)
+
+
+def for_given_model(data: Any, training: Any, options: RankOptions) -> HeldFacts:
+    """From a PyKEEN dataset, from checked and training facts apart, or from a published split."""
+    if hasattr(data, "testing") and training is None:
+        name, validation = type(data).__name__, data.validation
+        checked, learnt = (
+            facts_of(data.testing, name),
+            facts_of(data.training, f"{name}'s training"),
+        )
+        others = None if validation is None else facts_of(validation)
+        return HeldFacts(given_split(checked, learnt, others, options), data.training)
+    graph = facts_of(getattr(data, "testing", data))
+    if training is not None:
+        task = given_split(graph, facts_of(training), None, options)
+        return HeldFacts(task, training if _is_factory(training) else None)
+    in_train = graph.source.in_train
+    if in_train is None:
+        raise InputError(
+            f"a trained model is checked on facts that it has not seen; give those as the data, "
+            f"and its training facts with {option('training')}"
+        )
+    learnt = replace(subset(graph, in_train), notes=())
+    return HeldFacts(given_split(subset(graph, ~in_train), learnt, None, options))

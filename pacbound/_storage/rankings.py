@@ -1,0 +1,110 @@
+"""A certified ranking as a validated record, and its table of ranks."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from .._base.records import Record, Seed
+from .._base.sheets import SHEET_VERSION, sheet_text
+from .._base.version import VERSION
+from .._graphs.graph import Graph
+from .._methods.ranking import Metrics
+from .._readers.columns import FORMAT_COLUMN
+from .._readers.options import NAME_ROLES
+from .._scorers.ranks import Ranks
+from .._settings.options import RankOptions
+from .._settings.spec import ModelSpec
+from .origins import Origin
+from .sheets import EXCEL_MARK
+
+
+@dataclass(frozen=True)
+class RankCertificate:
+    """If `proven`, each limit of a ranking holds with probability 1 − delta, on its own.
+
+    Attributes:
+        predictor: In words, the model.
+        facts: In words, the facts that the limits speak of.
+        delta: The chance that one limit fails.
+        proven: They are guarantees.
+        vacuous: The limit on the MRR is 0.
+        withheld: Why they are not proven, or None.
+        assumptions: What they rest on, in words.
+        pool: In words, the checked and the training facts.
+
+    Examples:
+        >>> pacbound.rank("generated", epochs=1).certificate.delta
+        0.05
+    """
+
+    predictor: str
+    facts: str
+    delta: float
+    proven: bool
+    vacuous: bool
+    withheld: str | None
+    assumptions: tuple[str, ...]
+    pool: str
+
+
+class AnswerSets(Record):
+    """The certified sets' mean sizes. The filtered one leaves out a query's other known answers."""
+
+    coverage: float
+    mean_size: float
+    mean_filtered_size: float
+    top_k: int | None
+
+
+class SideResult(Record):
+    limits: Metrics
+    observed: Metrics
+    answer_sets: AnswerSets | None = None
+
+
+class RankSizes(Record):
+    training: int
+    checked: int
+
+
+class RankInputs(Record):
+    """With `data` pacbound trained the model. Otherwise the ranks themselves are the evidence."""
+
+    data: Origin | None = None
+    ranks: Origin | None = None
+
+
+class RankRecord(Record):
+    kind: Literal["rank"] = "rank"
+    statement: str = ""
+    sizes: RankSizes
+    certificate: RankCertificate
+    limits: Metrics
+    observed: Metrics
+    sides: Annotated[dict[str, SideResult], Field(min_length=1)]
+    notes: list[str]
+    seed: Seed
+    model: ModelSpec | None
+    options: RankOptions
+    inputs: RankInputs
+    version: str = VERSION
+
+
+def _cell(rank: float) -> float | None:
+    if math.isinf(rank):
+        return None
+    return int(rank) if rank.is_integer() else rank
+
+
+def rank_sheet(facts: Graph, ranks: Mapping[str, Ranks]) -> str:
+    """As `rank --ranks` and `compare --ranks` read it. An infinite rank is an empty cell."""
+    columns = {f"{side}_rank": own.filtered for side, own in ranks.items()}
+    columns |= {f"{side}_fixed_rank": x.fixed for side, x in ranks.items() if x.fixed is not None}
+    cells = [[_cell(rank) for rank in column.tolist()] for column in columns.values()]
+    rows = (
+        [*triple, *rest, SHEET_VERSION] for triple, *rest in zip(facts.names(), *cells, strict=True)
+    )
+    return EXCEL_MARK + sheet_text([*NAME_ROLES, *columns, FORMAT_COLUMN], rows)
