@@ -17,11 +17,12 @@ def today():
 def broken(released, today):
     """What has gone, and what an old caller would now have to give."""
     gone = {fact for fact in released - today if not fact.startswith("required ")}
-    old_calls = {fact.split()[1].partition("(")[0] for fact in released}
+    names = [fact.split()[1] for fact in released]
+    old_calls = {*names, *(name.rpartition("(")[0] for name in names)}
     demanded = {
         fact
         for fact in today - released
-        if fact.startswith("required ") and fact.split()[1].partition("(")[0] in old_calls
+        if fact.startswith("required ") and fact.split()[1].rpartition("(")[0] in old_calls
     }
     return sorted(gone | demanded)
 

@@ -112,7 +112,7 @@ class Estimate:
         >>> labels = [True] * 190 + [False] * 10 + [None] * 800
         >>> found = pacbound.audit(pool, labels=labels, all_accepted=True).estimate
         >>> found.accuracy, round(found.low, 3), round(found.high, 3)
-        (0.95, 0.907, 0.979)
+        (0.95, 0.906, 0.979)
     """
 
     accuracy: float

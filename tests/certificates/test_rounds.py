@@ -27,4 +27,4 @@ def test_what_each_look_costs(rounds, sizes, level, delta):
 
 def test_a_draw_within_its_plan_keeps_delta_to_the_last_digit():
     assert price_of(1 / 3, 7, [5, 5]).delta == 1 / 3
-    assert price_of(0.2, 1, [5]) == single_look(0.2) == Price(0.2, 0.2, 0.2, 0.2)
+    assert price_of(0.2, 1, [5]) == single_look(0.2) == Price(0.2, 0.2, 0.2, 0.2, 0.2)

@@ -217,6 +217,7 @@ def test_bad_input_gets_one_clear_message(cli, write, line, message):
     assert message in error and error.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_with_a_message_and_leaves_the_earlier_result(saved):
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     command = [sys.executable, "-m", "pacbound", "certify", "--out", "out", "--overwrite"]

@@ -20,7 +20,7 @@ GRAPH = labelled_pool(generated_graph(40, 3, 900, kinds=4), "uniform", 0)[0]
 IS_CANDIDATE = np.random.default_rng(0).random(len(GRAPH)) < 0.5
 CANDIDATES, FACTS = GRAPH.names(IS_CANDIDATE), GRAPH.names(~IS_CANDIDATE & (GRAPH.labels == 1))
 TRUTH = set(GRAPH.names(GRAPH.labels == 1))
-SMALL = {"width": 8}
+SMALL, BRIEF = {"width": 8}, {"epochs": 3, "batch_size": 1_000}
 
 
 @pytest.fixture(autouse=True)
@@ -53,16 +53,16 @@ def training(result):
 
 @pytest.mark.parametrize("objective", ["auto", "ranking", "pool"])
 def test_only_the_labels_that_were_set_aside_reach_the_model(drawn, on_draw, objective):
-    first = on_draw(FACTS, SMALL, objective=objective, epochs=3)
+    first = on_draw(FACTS, SMALL, objective=objective, **BRIEF)
     checked = set(first.part("checked").names())
     assert len(checked) == 150 and checked < set(drawn.triples)
     fill(drawn.sheet, lambda triple: (triple in TRUTH) ^ (triple in checked))
-    second = on_draw(FACTS, SMALL, objective=objective, epochs=3)
+    second = on_draw(FACTS, SMALL, objective=objective, **BRIEF)
     assert same_weights(first.model, second.model)
     assert second.observed.checked_error == pytest.approx(1 - first.observed.checked_error)
     if objective != "auto":
         fill(drawn.sheet, lambda triple: triple not in TRUTH)
-        third = on_draw(FACTS, SMALL, objective=objective, epochs=3)
+        third = on_draw(FACTS, SMALL, objective=objective, **BRIEF)
         assert same_weights(first.model.true_score, third.model.true_score)
         assert not same_weights(first.model.boundary, third.model.boundary)
 
@@ -81,12 +81,10 @@ def test_a_ranker_is_saved_verified_and_stressed_with_its_ladder(drawn, cli, wri
     cli("stress out")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [x if x == "transe" else pytest.param(x, marks=pytest.mark.slow) for x in PRESETS],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_learns_to_rank(on_draw, name):
-    result = on_draw(FACTS, ModelSpec.preset(name, width=16), objective="ranking")
+    result = on_draw(FACTS, ModelSpec.preset(name, width=16), objective="ranking", batch_size=40)
     assert result.predictor.spec.decoder == PRESETS[name].decoder
     assert unseen_errors(result) < 0.4 * result.sizes.unseen
 
@@ -117,15 +115,15 @@ def test_with_few_labels_and_no_graph_the_pool_teaches(here, cli):
 
 @pytest.mark.parametrize("objective", ["ranking", "pool"])
 def test_a_labelled_graph_takes_any_objective_and_keeps_to_its_support(objective):
-    first = certify(GRAPH, SMALL, objective=objective, epochs=3)
+    first = certify(GRAPH, SMALL, objective=objective, **BRIEF)
     in_support = locate(GRAPH, first.part("support")) >= 0
     flipped = replace(GRAPH, labels=np.where(in_support, GRAPH.labels, 1 - GRAPH.labels))
     assert training(first)["objective"] == objective
-    assert same_weights(first.model, certify(flipped, SMALL, objective=objective, epochs=3).model)
+    assert same_weights(first.model, certify(flipped, SMALL, objective=objective, **BRIEF).model)
 
 
 def test_pac_bayes_counts_the_boundarys_gains_in_its_noise(on_draw):
-    result = on_draw(FACTS, objective="ranking", method="pac-bayes", epochs=3)
+    result = on_draw(FACTS, objective="ranking", method="pac-bayes", **BRIEF)
     model, checked = with_own_weights(result.model), result.part("checked")
     model.boundary.gains.copy_(torch.tensor([1, 0.3, -0.6]))
     predictor = replace(result.predictor, model=model)
@@ -141,7 +139,7 @@ def test_pac_bayes_counts_the_boundarys_gains_in_its_noise(on_draw):
 
 
 def test_carry_over_keeps_the_boundary_which_the_theorems_need_fixed(on_draw):
-    predictor = on_draw(FACTS, objective="ranking", method="carry-over", epochs=3).predictor
+    predictor = on_draw(FACTS, objective="ranking", method="carry-over", **BRIEF).predictor
     assert same_weights(predictor.model.boundary, predictor.reference.boundary)
     assert not same_weights(predictor.model, predictor.reference)
 

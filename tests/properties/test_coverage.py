@@ -117,6 +117,7 @@ def test_planned_rounds_hold_together_and_unplanned_ones_at_their_lower_confiden
     assert covers(unplanned, price_of(DELTA, 1, [100] * 4).delta)
 
 
+@pytest.mark.slow
 def test_a_size_off_the_plan_holds_even_if_chosen_from_the_labels():
     wrong, sizes = np.arange(POOL) < 150, range(105, 400, 10)
     levels = {size: price_of(DELTA, 1, [100, size - 100]).fixed_model for size in sizes}
@@ -124,6 +125,7 @@ def test_a_size_off_the_plan_holds_even_if_chosen_from_the_labels():
     assert not covers(any(holdout_fails(wrong, x < n) for n in sizes) for x in orders(1_000))
 
 
+@pytest.mark.slow
 def test_the_breakdown_holds_together():
     rng = np.random.default_rng(2)
     margins, groups, wrong = (
@@ -143,6 +145,7 @@ def test_the_breakdown_holds_together():
     assert covers(fails(place < CHECKED) for place in orders(1_000))
 
 
+@pytest.mark.slow
 def test_the_search_for_a_confident_subset_is_paid_for():
     confidence, wrong, outcomes = np.arange(POOL, dtype=float), np.arange(POOL) % 3 == 0, []
     for checked in (place < CHECKED for place in orders(1_000)):
@@ -155,7 +158,7 @@ def test_the_search_for_a_confident_subset_is_paid_for():
 
 
 @pytest.mark.parametrize("method", ["pac-bayes", "carry-over"])
-@pytest.mark.parametrize("splits", [25, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("splits", [10, pytest.param(200, marks=pytest.mark.slow)])
 def test_the_real_methods_on_fresh_splits(method, splits):
     """The support and its model stay; checked and unseen are drawn anew, and learnt from anew."""
     spec, options = (

@@ -146,7 +146,7 @@ def use_the_printed_cutoff(rng):
 
 SMALL = World.of(400)
 BACKGROUND = [(f"h{i}", "r", f"t{i + 1}") for i in range(60)]
-TINY_MODEL = {"spec": {"width": 4}, "epochs": 10, "learning_rate": 0.1, "protocol": "standard"}
+TINY_MODEL = {"spec": {"width": 4}, "epochs": 10, "learning_rate": 0.1, "batch_size": 1_000}
 
 
 def certified_verdict(result, truth_of):
