@@ -36,7 +36,14 @@ def _checked_ranks(graph: Graph, column: str) -> Scores:
             f"{where(graph, int(low[0]))} has the {column} {graph.scores[low[0]]:g}, and the best "
             "rank is 1; give ranks, not their reciprocals, and add 1 if they count from 0"
         )
-    return np.where(np.isnan(graph.scores), np.inf, graph.scores)
+    ranks = np.where(np.isnan(graph.scores), np.inf, graph.scores)
+    # A mean over ties ends in a half at most. Anything else may be 1.250 for a thousand and more.
+    if len(odd := np.flatnonzero(2 * ranks != np.round(2 * ranks))):
+        raise InputError(
+            f"{where(graph, int(odd[0]))} has the {column} {ranks[odd[0]]:g}, and a rank is a "
+            "whole number or a half; write it without a thousands separator"
+        )
+    return ranks
 
 
 def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Scores]]:

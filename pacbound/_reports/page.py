@@ -15,7 +15,7 @@ from .._storage.sheets import Predictions
 from . import statements
 from .templates import render
 
-_SHOWN_RELATIONS, _MOST_RELATIONS, _SHOWN_ERRORS = 12, 500, 50
+_SHOWN_RELATIONS, _MOST_RELATIONS, _SHOWN_ERRORS = 12, 500, 30
 _LADDER_FLOOR = -3  # its bars are on a scale of powers of ten, which starts at 0.1%
 
 

@@ -1,5 +1,6 @@
 """The sheet to label and the table of predictions, as CSV that a spreadsheet opens."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,10 +39,11 @@ def holds_labels(path: Path) -> bool:
 
 
 def is_filled_sheet(path: Path) -> bool:
-    """Unlike a report, a picture or a table of predictions, which may be replaced."""
+    """Unlike a report, a picture or a table of predictions or ranks, which may be replaced."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return False
-    return "prediction,part" not in opening_of(path) and holds_labels(path)
+    is_our_table = re.search(r"prediction,part|_rank,pacbound_format", opening_of(path))
+    return not is_our_table and holds_labels(path)
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,7 +71,9 @@ def test_the_report_has_its_date_its_errors_and_the_limit_by_cutoff(cli, rows):
     page = Path("report.html").read_text("utf-8")
     assert any(f"behind pool.csv. Report of {x}" in page for x in (before, datetime.date.today()))
     wrong = rows[(WORLD.scores[rows] > 0) != WORLD.truth[rows]]
-    assert sorted(map(int, re.findall(r'"name">h(\d+)<', page))) == sorted(wrong)
+    boldest = wrong[np.argsort(-np.abs(WORLD.scores[wrong]))][:30]
+    assert re.findall(r'"name">h(\d+)<', page) == [str(row) for row in boldest]
+    assert f"{len(wrong)} checked triples were answered wrongly" in page
     row = re.search(rf">{subset['cutoff']!r}<.*?</tr>", page, re.DOTALL)[0]
     assert f">{subset['part']['unseen_errors']} (" in row
 

@@ -121,6 +121,13 @@ def test_a_foreign_models_result_verifies_from_its_saved_ranks(cli):
     assert found["verified"] and "taken as given" in found["notes"][0]
 
 
+def test_ranks_that_look_like_labels_are_read_and_replaced(write):
+    perfect = rank(ranks=write(HEADER + "a,r,b,1,1\nc,r,d,1,1\n", "ranks.csv"))
+    perfect.save("out")
+    perfect.save("out", overwrite=True)
+    assert rank(ranks="out/predictions.csv").observed.mrr == 1
+
+
 def test_a_table_of_ranks_and_its_gate(cli, write):
     rows = [f"h{i},r,t{i},{1 + (i % 10 == 0)},1\n" for i in range(500)]
     write(HEADER + "".join(rows) + "x,r,y,,2.5\n", "ranks.csv")
@@ -144,6 +151,7 @@ def test_a_table_of_ranks_and_its_gate(cli, write):
     [
         (HEADER + "a,r,b,0,1\n", "line 2 .* count from 0"),
         (HEADER + "a,r,b,1,2\na,r,b,1,3\n", "lines 2 and 3"),
+        (HEADER + "a,r,b,1,1.250\n", "thousands separator"),
         ("a,r,b,1,2\n", "names its columns in a header"),
     ],
 )
