@@ -235,21 +235,17 @@ def part_rows(result: Certified, most_relations: int) -> list[tuple[str, Part]]:
     return [(name, part) for name, part in sides if part] + relations
 
 
-def breakdown_caption(result: Certified) -> str:
+def _joint_caption(result: Certified, opening: str, consequence: str) -> str:
     certificate = result.certificate
     if not certificate.proven:
         return "These limits are not guaranteed either."
-    return (
-        f"A second statement: all these limits hold together with "
-        f"{confidence_text(certificate.delta)} confidence, so each is wider."
-    )
+    confidence = confidence_text(certificate.delta)
+    return f"{opening}: all these limits hold together with {confidence} confidence, {consequence}."
+
+
+def breakdown_caption(result: Certified) -> str:
+    return _joint_caption(result, "A second statement", "so each is wider")
 
 
 def cutoff_caption(result: Certified) -> str:
-    certificate = result.certificate
-    if not certificate.proven:
-        return "These limits are not guaranteed either."
-    return (
-        f"A statement of its own: these limits hold together with "
-        f"{confidence_text(certificate.delta)} confidence, so you may pick any row."
-    )
+    return _joint_caption(result, "A statement of its own", "so you may pick any row")

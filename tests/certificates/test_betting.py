@@ -79,6 +79,13 @@ def test_the_limit_on_misses_holds_in_every_small_pool(delta):
         assert (chances * (wrong / total > limits)).sum(axis=1).max() <= delta + 1e-12
 
 
+def test_the_limit_on_misses_is_the_exact_one_or_else_uhlmanns_point():
+    exact = stats.binomtest(7, 100, alternative="less").proportion_ci(0.95).high
+    assert misses_at_most(7, 100, 0.05) == pytest.approx(exact)
+    assert misses_at_most(1, 2, 0.9) == 1
+    assert misses_at_most(7, 100, 0.9) == pytest.approx(7 / 99 + 1 / 101)
+
+
 COUNTS = [20, pytest.param(1_000, marks=pytest.mark.slow)]
 DESIGNS = [(30, None), (30, 60), (300, None), (300, 600)]
 
