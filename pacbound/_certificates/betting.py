@@ -43,7 +43,8 @@ def mean_at_least(values: Shares, delta: float) -> float:
 def misses_at_most(misses: int, size: int, delta: float) -> float:
     """The exact binomial limit, raised where needed to hold without replacement too.
 
-    From the second value on, a hypergeometric tail is under the binomial one (Uhlmann, 1966).
+    From the second value on, a hypergeometric tail is under the binomial one. That is taken as
+    known, and the tests check it on small pools by enumeration.
     """
     from_there = misses / max(1, size - 1) + 1 / (size + 1)
     return min(1.0, max(clopper_pearson(misses, size, delta), from_there))

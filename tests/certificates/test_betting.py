@@ -79,7 +79,7 @@ def test_the_limit_on_misses_holds_in_every_small_pool(delta):
         assert (chances * (wrong / total > limits)).sum(axis=1).max() <= delta + 1e-12
 
 
-def test_the_limit_on_misses_is_the_exact_one_or_else_uhlmanns_point():
+def test_the_limit_on_misses_is_the_exact_one_unless_delta_is_large():
     exact = stats.binomtest(7, 100, alternative="less").proportion_ci(0.95).high
     assert misses_at_most(7, 100, 0.05) == pytest.approx(exact)
     assert misses_at_most(1, 2, 0.9) == 1

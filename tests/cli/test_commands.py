@@ -239,6 +239,7 @@ def test_ctrl_c_ends_with_a_message_and_leaves_the_earlier_result(saved):
 @pytest.mark.parametrize(
     "line", ["inspect bomb.gz", "inspect line.gz", "inspect /dev/zero", "bound /dev/zero"]
 )
+@pytest.mark.slow
 def test_huge_input_is_refused_under_a_cap_on_memory_and_time(write, line):
     import gzip
 

@@ -211,6 +211,7 @@ def test_ctrl_c_during_start_up(write):
 
 @posix
 @pytest.mark.parametrize(("ending", "status"), [(">&-", 0), (">&- 2>&-", 0), ("| true", 141)])
+@pytest.mark.slow
 def test_a_closed_standard_output_costs_no_result(cli, drawn, ending, status):
     line = f"set -o pipefail; '{sys.executable}' -m pacbound {AUDIT} --out out {ending}"
     ended = subprocess.run(["bash", "-c", line], capture_output=True, text=True)

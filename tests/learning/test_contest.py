@@ -99,6 +99,7 @@ def test_the_labels_choose_between_the_ranker_and_the_classifier(on_draw, monkey
     assert training(on_draw(FACTS, SMALL))["objective"] != "logistic"
 
 
+@pytest.mark.slow
 def test_with_few_labels_and_no_graph_the_pool_teaches(here, cli):
     is_labelled = np.random.default_rng(1).random(len(GRAPH)) < 0.08
     table = replace(GRAPH, labels=np.where(is_labelled, GRAPH.labels, UNLABELLED))
