@@ -11,8 +11,7 @@ from .._base.spelling import option
 from .._certificates.rounds import single_look
 from .._graphs.graph import TRUE, Graph, Ids, noted, subset, translate, with_source
 from .._graphs.merging import joined, refuse_overlap, without_repeats
-from .._graphs.randomness import Stream
-from .._graphs.splits import TRAIN_SHARE, Split, cut, in_order
+from .._graphs.splits import TRAIN_SHARE, Split, cut_at_random, in_order
 from .._readers.reading import as_graph
 from .._settings.options import RankOptions
 from .design import Design, OwnSplit, on_trust
@@ -85,22 +84,22 @@ def _task(pool: Graph, split: Split, design: Design, options: RankOptions) -> Ta
 
 def own_split(graph: Graph, options: RankOptions) -> HeldFacts:
     """For a model that pacbound is to train."""
-    pool, design = in_order(graph), OwnSplit(single_look(options.delta))
+    pool = in_order(graph)
     rows, unused = np.arange(len(pool)), {}
+    design: Design
     if not options.keep_split:
-        training, checked = cut(Stream(options.seed, "split").shuffled(rows), TRAIN_SHARE)
+        training, checked = cut_at_random(rows, TRAIN_SHARE, options.seed)
+        design = OwnSplit(single_look(options.delta))
         pool = noted(pool, f"pacbound held back a uniform fifth, from seed {options.seed}.")
         unused["assume_uniform"] = "pacbound draws the split"
     elif pool.source.in_train is None:
         raise InputError(f"{pool.name} has no split to keep; omit {option('keep_split')}")
     else:
         training, checked = rows[pool.source.in_train], rows[~pool.source.in_train]
+        design = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
     if not len(training) or not len(checked):
         raise InputError(f"{pool.name} is too small to split: it has {len(pool)} facts")
-    kept = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
-    task = _task(
-        pool, Split(training, checked, rows[:0]), kept if options.keep_split else design, options
-    )
+    task = _task(pool, Split(training, checked, rows[:0]), design, options)
     return HeldFacts(replace(task, unused=unused))
 
 

@@ -11,6 +11,7 @@ import torch
 
 from .._base.arithmetic import fast_arithmetic
 from .._base.errors import InputError
+from .._base.network import models
 from .._base.spelling import option
 from .._graphs.randomness import Stream
 from .._settings.spec import ModelSpec
@@ -47,6 +48,11 @@ def diverged(epoch: int, learning_rate: float) -> InputError:
     )
 
 
+def hold_to_norm(model: "models.ReED", spec: ModelSpec) -> None:
+    if spec.norm:
+        model.normalise_(spec.norm, only_shrink=spec.normalise == "clip")
+
+
 def fit(
     loss_of: Loss[Rows],
     examples: Rows,
@@ -72,8 +78,7 @@ def fit(
                     raise diverged(epoch, recipe.learning_rate)
                 loss.backward()
                 optimiser.step()
-                if spec.norm:
-                    model.normalise_(spec.norm, only_shrink=spec.normalise == "clip")
+                hold_to_norm(model, spec)
             seconds.append(time.perf_counter() - start)
             after_epoch(epoch)
     optimiser.zero_grad()

@@ -19,7 +19,7 @@ from .._graphs.randomness import Stream
 from .._scorers.weights import flat_weights, set_weights, shaped_like
 from .._settings.options import TrainOptions
 from .learner import with_own_weights
-from .loop import diverged
+from .loop import diverged, hold_to_norm
 from .losses import Examples
 from .priors import Prior
 
@@ -126,7 +126,7 @@ class _Distribution:
         spec = self.prior.spec
         if spec.norm:
             set_weights(self.model, self.means())
-            self.model.normalise_(spec.norm, only_shrink=spec.normalise == "clip")
+            hold_to_norm(self.model, spec)
             self.shifts.copy_((flat_weights(self.model) - self.centre) / self.prior.deviations)
 
 

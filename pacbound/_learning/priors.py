@@ -16,7 +16,7 @@ from .boundary import usual_margins
 from .choice import Choice
 from .label_free import pool_learners, rankers
 from .learner import Learner, Trained, with_own_weights
-from .loop import Recipe
+from .loop import Recipe, hold_to_norm
 from .losses import Examples
 
 # A zero prior pays for every weight that is learnt, so the narrowest networks do best.
@@ -65,8 +65,7 @@ def zero_priors(learner: Learner, edges: Ids) -> Shortlist:
     for spec in [learner.spec] if learner.spec.model_fields_set else NARROW:
         own = replace(learner, spec=spec)
         model = own.network(own.limited_edges(edges), Recipe(1, 1), len(edges))
-        if spec.norm:
-            model.normalise_(spec.norm, only_shrink=spec.normalise == "clip")
+        hold_to_norm(model, spec)
         start, sizes = flat_weights(model), _typical_sizes(model)
         set_weights(model, torch.zeros_like(start))
         for noise in _ZERO_NOISES if spec.norm else _ZERO_NOISES[:1]:

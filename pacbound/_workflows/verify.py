@@ -44,9 +44,7 @@ if TYPE_CHECKING:
 
 # A forecast is advice, which may improve, and a subset's range of scores follows from its cutoff.
 _COMPARED: dict[str, Any] = {
-    **dict.fromkeys(
-        ("sizes", "certificate", "observed", "breakdown", "threshold", "estimate"), True
-    ),
+    **dict.fromkeys(("sizes", "certificate", "observed", "breakdown", "threshold"), True),
     "subset": {"max_error", "part", "cutoff"},
 }
 _OTHER_STATEMENT = "the saved statement is not the one that the saved numbers give"
@@ -96,6 +94,11 @@ def _differences(saved: Any, fresh: Any, name: str) -> Iterator[str]:
             yield f"{name} is saved as {saved}, but comes to {fresh}"
     elif saved != fresh:
         yield f"{name} is saved as {str(saved)[:80]}, but comes to {str(fresh)[:80]}"
+
+
+def _record_differences(saved: Record, fresh: Record, fields: dict[str, Any]) -> list[str]:
+    before, now = saved.model_dump(include=fields), fresh.model_dump(include=fields)
+    return [text for key in before for text in _differences(before[key], now[key], key)]
 
 
 def _place(saved: SavedFolder, path: Path) -> Path:
@@ -194,8 +197,7 @@ def _verify_ranking(saved: SavedFolder, record: RankRecord, moved: Moved) -> Ver
     sides = {"__all__": True if record.inputs.data else {"limits", "observed"}}
     compared: dict[str, Any] = {"sizes": {"checked"}, "sides": sides}
     compared |= dict.fromkeys(("certificate", "limits", "observed"), True)
-    before, now = record.model_dump(include=compared), fresh.model_dump(include=compared)
-    found = [text for key in before for text in _differences(before[key], now[key], key)]
+    found = _record_differences(record, fresh, compared)
     if record.version == VERSION and record.statement != rankings.statement(record):
         found.append(_OTHER_STATEMENT)
     return Verification((*sorted(found), *saved.changed_files()), record.statement, tuple(notes))
@@ -229,10 +231,9 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
             fresh = _certify_again(saved, record, moved)
     except _Changed as change:
         return Verification((str(change),))
-    before, now = record.model_dump(include=_COMPARED), fresh.model_dump(include=_COMPARED)
-    if record.estimate is None:  # it came with format version 3
-        del before["estimate"]
-    found = [text for key in before for text in _differences(before[key], now[key], key)]
+    # The estimate came with format version 3, so an older result has none to compare.
+    compared = _COMPARED if record.estimate is None else {**_COMPARED, "estimate": True}
+    found = _record_differences(record, fresh, compared)
     # Only a withheld guarantee was worded otherwise in an earlier release.
     has_todays_wording = record.certificate.proven or record.version == VERSION
     if has_todays_wording and record.statement != statement(record):
