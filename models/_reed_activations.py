@@ -21,8 +21,10 @@ def activation(name: str) -> Callable[[Tensor], Tensor]:
     return _FUNCTIONS[name]
 
 
-def clip_rows(rows: Tensor, radius: float | None) -> Tensor:
-    """Project each row onto a ball. This is 1-Lipschitz; dividing by the norm is not."""
+def clip_rows(rows: Tensor, radius: float | None, order: int = 2) -> Tensor:
+    """Shrink each row into a ball. For order 2 that is 1-Lipschitz; dividing by the norm is not."""
     if radius is None:
         return rows
-    return rows * (radius / torch.linalg.vector_norm(rows, dim=1, keepdim=True).clamp(min=radius))
+    lengths = torch.linalg.vector_norm(rows, order, dim=1, keepdim=True)
+    shrunk: Tensor = rows * (radius / lengths.clamp(min=radius))
+    return shrunk

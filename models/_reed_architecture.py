@@ -1,7 +1,9 @@
 """What a network is built from, and the sizes that follow. No torch."""
 
+import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,29 @@ from ._reed_catalogue import DECODERS, ENCODERS, LIPSCHITZ, DecoderEntry, Encode
 
 @dataclass(frozen=True)
 class Architecture:
-    """The choice of model. `aggregator` is mean, sum or relation-mean."""
+    """The choice of a `ReED` that you build yourself.
+
+    Attributes:
+        encoder: "ramp", "rgcn", "wgcn", a "compgcn-" one, or one that you registered.
+        decoder: "td", "sm", a named one such as "transe", or one that you registered.
+        layers: L. With 0 the decoder stands alone.
+        width: The hidden size.
+        aggregator: "mean" over all neighbours, "relation-mean" over each relation's, or "sum".
+        phi: The outer activation.
+        rho: The activation after aggregation.
+        psi: The activation before projection.
+        bases: R-GCN's basis decomposition.
+        blocks: R-GCN's block-diagonal decomposition.
+        entity_radius: Clip entity representations to a ball of this radius.
+        embed: Pass the inputs through an embedding first, which the bounds count as a layer.
+        last_phi: The last layer's outer activation, if it has its own.
+        distance: "l2" or "l1", for a translational decoder.
+        projection_radius: Shrink its projected heads and tails to this length in that norm.
+
+    Examples:
+        >>> pacbound.Architecture(decoder="transe", layers=0, distance="l1").width
+        32
+    """
 
     encoder: str = "ramp"
     decoder: str = "sm"
@@ -25,14 +49,20 @@ class Architecture:
     blocks: int | None = None
     entity_radius: float | None = None
     embed: bool = False
+    last_phi: str | None = None
+    distance: str = "l2"
+    projection_radius: float | None = None
 
     def __post_init__(self) -> None:
         choices: dict[str, Collection[str]] = dict.fromkeys(("phi", "rho", "psi"), LIPSCHITZ)
         choices |= {"encoder": ENCODERS, "decoder": DECODERS, "aggregator": _AGGREGATORS}
-        for field, known in choices.items():
-            if getattr(self, field) not in known:
+        choices["distance"] = ("l2", "l1")
+        if self.last_phi is not None:
+            choices["last_phi"] = LIPSCHITZ
+        for name, known in choices.items():
+            if getattr(self, name) not in known:
                 raise ValueError(
-                    f"{field} must be one of {', '.join(known)}, got {getattr(self, field)!r}"
+                    f"{name} must be one of {', '.join(known)}, got {getattr(self, name)!r}"
                 )
         if self.layers < 0 or self.width < 1:
             raise ValueError(f"need layers >= 0 and width >= 1, got {self.layers} and {self.width}")
@@ -52,6 +82,12 @@ class Architecture:
                 f"the {self.decoder} decoder alone learns no entity representations to clip; "
                 "add a layer or omit entity_radius"
             )
+        measures_distance = DECODERS[self.decoder].family == "td"
+        if not measures_distance and (self.distance != "l2" or self.projection_radius):
+            raise ValueError(
+                f"the {self.decoder} decoder measures no distance; choose a translational one, or "
+                "omit distance and projection_radius"
+            )
 
 
 _AGGREGATORS = ("mean", "sum", "relation-mean")
@@ -59,16 +95,50 @@ _AGGREGATORS = ("mean", "sum", "relation-mean")
 
 @dataclass(frozen=True, eq=False)
 class GraphInputs:
-    """The fixed inputs: `edges` holds (head, relation, tail) ids, and no features means one-hot.
+    """What a `ReED` is given, and does not learn.
 
-    Relation features have 2R + 1 rows: the relations, their inverses, the self-loop.
+    Attributes:
+        entities: How many there are.
+        relations: How many there are, without inverses.
+        edges: The (head, relation, tail) ids of the facts along which messages pass. Inverses and
+            self-loops are added.
+        entity_features: A row per entity, or None for one-hot inputs.
+        relation_features: 2R + 1 rows, for the relations, their inverses and the self-loop.
+        messages: Where another library built the graph from `edges` in its own way, all the
+            (source, kind, target) rows. There are up to 2R + 1 kinds.
+        divisors: With `messages`, what each is divided by, in place of the aggregator's.
+
+    Examples:
+        >>> graph = pacbound.read_graph("generated")
+        >>> pacbound.GraphInputs(len(graph.entities), len(graph.relations), graph.triples).relations
+        8
     """
 
     entities: int
     relations: int
-    edges: NDArray[np.int64]
+    edges: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 3), np.int64))
     entity_features: NDArray[np.floating] | None = None
     relation_features: NDArray[np.floating] | None = None
+    messages: NDArray[np.int64] | None = None
+    divisors: NDArray[np.float32] | None = None
+
+    def __post_init__(self) -> None:
+        _check_ids("edges", self.edges, self.entities, self.relations)
+        if self.messages is None and self.divisors is None:
+            return
+        if self.messages is None or np.shape(self.divisors) != (len(self.messages),):
+            raise ValueError("each of the messages needs one of the divisors")
+        _check_ids("messages", self.messages, self.entities, 2 * self.relations + 1)
+        if not (np.asarray(self.divisors) > 0).all():
+            raise ValueError("the divisors must be positive")
+
+
+def _check_ids(name: str, rows: NDArray[np.int64], entities: int, kinds: int) -> None:
+    ids = np.asarray(rows)
+    if ids.size and ids.shape[-1] != 3:
+        raise ValueError(f"{name} must have shape (n, 3), got {ids.shape}")
+    if ids.size and ((ids < 0) | (ids >= [entities, kinds, entities])).any():
+        raise ValueError(f"{name} must name ids within {entities} entities and {kinds} relations")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +148,12 @@ class Layout:
     architecture: Architecture
     inputs: GraphInputs
 
-    @property
+    # Both are kept, since a user may register another class under the same name.
+    @cached_property
     def encoder(self) -> EncoderEntry:
         return ENCODERS[self.architecture.encoder]
 
-    @property
+    @cached_property
     def decoder(self) -> DecoderEntry:
         return DECODERS[self.architecture.decoder]
 
@@ -124,6 +195,24 @@ class Layout:
     def depth(self) -> int:
         """The theorems' L."""
         return self.architecture.layers + self.embeds
+
+    @property
+    def activations(self) -> list[str]:
+        """φ of each of the L layers. An embedding's is the identity."""
+        architecture = self.architecture
+        names = ["identity"] * self.embeds + [architecture.phi] * architecture.layers
+        if architecture.layers and architecture.last_phi:
+            names[-1] = architecture.last_phi
+        return names
+
+    @property
+    def distance_slope(self) -> float:
+        """How far a TD score moves at most, per unit of Euclidean movement of its three parts."""
+        architecture = self.architecture
+        if architecture.distance == "l2":
+            return 1.0  # shrinking to a Euclidean ball brings no two points further apart
+        slope = math.nextafter(math.sqrt(architecture.width), math.inf)
+        return 2 * slope if architecture.projection_radius else slope
 
     def max_dimension(self, general: bool) -> int:
         """The theorems' d, of the general form or of the model's own matrices."""

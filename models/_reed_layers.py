@@ -28,6 +28,7 @@ class Site:
     relation_width: int
     entities_one_hot: bool
     relations_one_hot: bool
+    phi: str = "identity"
 
     @property
     def width(self) -> int:
@@ -52,7 +53,7 @@ class Embedding(nn.Module):
 
     def __init__(self, site: Site) -> None:
         super().__init__()
-        self.architecture = site.layout.architecture
+        self.architecture, self.phi = site.layout.architecture, site.phi
         self.own = Matrices(site.rng, 1, (site.entity_width, site.width))
         self.update = None
         if site.layout.reads_relations:
@@ -84,7 +85,7 @@ class Layer(Embedding):
     def combine(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
     ) -> Tensor:
-        phi, rho = activation(self.architecture.phi), activation(self.architecture.rho)
+        phi, rho = activation(self.phi), activation(self.architecture.rho)
         return phi(own + rho(graph(self.messages(own, entities, relations, graph.pairs))))
 
     def messages(

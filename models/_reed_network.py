@@ -71,7 +71,10 @@ class ReED(nn.Module):
         kinds = [layout.encoder.load()] * architecture.layers
         if layout.embeds:
             kinds.insert(0, Embedding)
-        self.layers = nn.ModuleList(kind(inner if i else site) for i, kind in enumerate(kinds))
+        self.layers = nn.ModuleList(
+            kind(replace(inner if depth else site, phi=layout.activations[depth]))
+            for depth, kind in enumerate(kinds)
+        )
         self.false_score: Decoder = layout.decoder.load()(inner if kinds else site)
         self.true_score: Decoder = layout.decoder.load()(inner if kinds else site)
         self.boundary: Boundary | None = None

@@ -93,7 +93,7 @@ class _SparseRows(nn.Module):
         super().__init__()
         order = torch.argsort(rows, stable=True)
         sizes = torch.bincount(rows, minlength=height)
-        # Whole divisors survive a change of dtype, so a float64 copy is exact.
+        # Whole or float32 divisors survive a change of dtype, so a float64 copy is exact.
         self.register_buffer("divisors", divisors[order], persistent=False)
         self.register_buffer("columns", columns[order], persistent=False)
         self.register_buffer("offsets", sizes.cumsum(0) - sizes, persistent=False)

@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from ._reed_activations import clip_rows
+from ._reed_architecture import Architecture
 from ._reed_decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
 from ._reed_expansion import Family, Slot, Slots
 from ._reed_grouped import grouped_product
@@ -16,6 +18,13 @@ from ._reed_weights import Matrices
 
 class _Translational(Decoder):
     """A subclass gives the two ends of the distance, for pairs of entity and relation."""
+
+    def measure_as(self, architecture: Architecture) -> None:
+        self.order = 1 if architecture.distance == "l1" else 2
+        self.projection_radius = architecture.projection_radius
+
+    def shrunk(self, projected: Tensor) -> Tensor:
+        return clip_rows(projected, self.projection_radius, self.order)
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
         """H[h] W̄_r + R[r] Ū_r."""
@@ -31,6 +40,9 @@ class _Translational(Decoder):
             self.starts(entities, relations, heads),
             self.ends(entities, relations, tails),
         )
+        if self.order == 1:
+            apart = starts.index_select(0, head_of.rows) - ends.index_select(0, tail_of.rows)
+            return -apart.abs().sum(1)
         return -row_distances(starts, head_of, ends, tail_of)
 
     def answers(
@@ -47,8 +59,8 @@ class _Translational(Decoder):
             offered.split(len(queries.candidates)),
             strict=True,
         )
-        distances = torch.cat([torch.cdist(rows, others) for rows, others in by_relation])
-        return Answers(-distances, given.square().sum(1))
+        distances = [torch.cdist(rows, others, self.order) for rows, others in by_relation]
+        return Answers(-torch.cat(distances), given.square().sum(1))
 
 
 class GeneralTD(_Translational):
@@ -56,6 +68,7 @@ class GeneralTD(_Translational):
 
     def __init__(self, site: Site) -> None:
         super().__init__()
+        self.measure_as(site.layout.architecture)
         count, width = site.layout.inputs.relations, site.width
         deviation = 2 / math.sqrt((2 * count + 1) * width + width)
         self.head = Matrices(site.rng, count, (site.entity_width, width), deviation)
@@ -64,10 +77,10 @@ class GeneralTD(_Translational):
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
         shifts = self.translation.on_own_rows(relations).index_select(0, pairs.relations)
-        return shifts.add_(self.head.on_pairs(entities, pairs))
+        return shifts.add_(self.shrunk(self.head.on_pairs(entities, pairs)))
 
     def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
-        return self.tail.on_pairs(entities, pairs)
+        return self.shrunk(self.tail.on_pairs(entities, pairs))
 
     def expand(self) -> Slots:
         return {name: getattr(self, name).slot() for name in ("head", "translation", "tail")}
@@ -78,6 +91,7 @@ class _NamedTD(NamedDecoder, _Translational):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
+        self.measure_as(site.layout.architecture)
         self.relation_table = None
         if site.layout.decoder.reads_relations:
             self.relation_table = Matrices(site.rng, 1, (site.relation_width, site.width))
@@ -94,13 +108,15 @@ class _NamedTD(NamedDecoder, _Translational):
         return shared, shared
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
-        heads = self.map_heads(self.embed(entities).index_select(0, pairs.entities), pairs)
+        rows = self.embed(entities).index_select(0, pairs.entities)
+        heads = self.shrunk(self.map_heads(rows, pairs))
         if self.relation_table is None:
             return heads
         return self.relation_table.times(relations).index_select(0, pairs.relations).add_(heads)
 
     def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
-        return self.map_tails(self.embed(entities).index_select(0, pairs.entities), pairs)
+        rows = self.embed(entities).index_select(0, pairs.entities)
+        return self.shrunk(self.map_tails(rows, pairs))
 
     def expand(self) -> Slots:
         head, tail = self.families()

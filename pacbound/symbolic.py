@@ -2,7 +2,7 @@
 
 Attributes:
     paper: The theorems as printed. It has kappa, tau, eta, zeta, theta, margin_gap (Theorem 4.3),
-        td_gap (4.4) and sm_gap (4.5).
+        td_gap (4.4) and sm_gap (4.5). td_gap_in_any_norm has `lipschitz_distance` too.
     explicit: The same, with proven constants.
     symbols: A symbol per field of `Stats`, where `diffusion_norms` is Σ k_r.
 

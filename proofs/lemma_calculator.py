@@ -32,6 +32,7 @@ STATS = pacbound.Stats(
     lipschitz_phi=1.13,
     lipschitz_rho=0.83,
     lipschitz_psi=1.27,
+    lipschitz_distance=2.45,
 )
 # A slot that is left out is fixed at 0. The first stage is an embedding.
 LAYERS = [
@@ -112,6 +113,7 @@ def test_what_is_left_out_is_taken_as_one_hot_inputs_and_the_identity():
     """Any smaller default would claim something of a network that nobody has measured."""
     for name in ("entity_norm", "relation_norm", "lipschitz_phi", "lipschitz_rho", "lipschitz_psi"):
         assert pacbound.Stats.model_fields[name].default == 1
+    assert pacbound.Stats.model_fields["lipschitz_distance"].default == 1
     assert Stage({}, 1, 1).lipschitz_phi == 1
 
 

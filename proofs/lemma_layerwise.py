@@ -62,8 +62,9 @@ def test_a_layer():
 
 
 def test_a_translational_score():
-    """A length changes by no more than its vector moves."""
-    assert same(MOVEMENT["td"], most_movement(x * W["head"] + r * W["translation"] - y * W["tail"]))
+    """A length changes by no more than C_dist times what its parts move (lemma_distance)."""
+    parts = most_movement(x * W["head"] + r * W["translation"] - y * W["tail"])
+    assert same(MOVEMENT["td"], given.lipschitz_distance * parts)
 
 
 def test_a_bilinear_score():

@@ -9,7 +9,7 @@ from proofs.solver import same
 from proofs.steps import over_chains_with
 
 ORDERS = {
-    "td": (L + 1) ** 2 * zeta**2 * s ** (2 * L + 2),
+    "td": (L + 1) ** 2 * theorems.C_dist**2 * zeta**2 * s ** (2 * L + 2),
     "sm": (2 * L + 1) ** 2 * eta**4 * s ** (4 * L + 2),
 }
 

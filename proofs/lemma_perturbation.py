@@ -5,6 +5,7 @@ from pacbound._formulas.layerwise import MOVEMENT
 from pacbound._formulas.symbols import symbols as given
 from pacbound._formulas.theorems import (
     SCORE_MOVEMENT,
+    C_dist,
     L,
     X_rel,
     amplitude,
@@ -63,4 +64,4 @@ def test_decoder(formula):
 
 @over_chains_with("zeta")
 def test_zeta_is_the_amplitude_of_a_translational_score(formula):
-    assert same(MOVEMENT["td"].xreplace(WORST), movement(formula("zeta"), L + 1))
+    assert same(MOVEMENT["td"].xreplace(WORST), movement(C_dist * formula("zeta"), L + 1))

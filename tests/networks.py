@@ -39,9 +39,13 @@ def networks(draw, encoder="ramp", decoder=None):
     more = {"rho": draw(activations), "psi": draw(activations)} if encoder == "ramp" else {}
     width = DECODERS[decoder].width_multiple * draw(st.sampled_from([2, 1, 3]))
     if encoder == "rgcn":
-        more = draw(st.sampled_from([{}, {"bases": 2}, {"blocks": 2 - width % 2}]))
+        more = dict(draw(st.sampled_from([{}, {"bases": 2}, {"blocks": 2 - width % 2}])))
     if layers or decoder not in ("td", "sm"):
         more = {**more, "entity_radius": draw(st.sampled_from([None, None, 0.3]))}
+    if DECODERS[decoder].family == "td":
+        more["distance"] = draw(st.sampled_from(["l2", "l1"]))
+        more["projection_radius"] = draw(st.sampled_from([None, None, 0.4]))
+    more["last_phi"] = draw(st.none() | activations)
     aggregator = draw(st.sampled_from(["mean", "sum", "relation-mean"]))
     architecture = Architecture(
         encoder, decoder, layers, width, aggregator, draw(activations), **more

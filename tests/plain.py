@@ -34,8 +34,10 @@ def input_rows(features, count):
     return torch.tensor(features[:count], dtype=torch.float32).double()
 
 
-def plain_layer(slots, rows, kinds, diffusion, architecture):
+def plain_layer(slots, rows, kinds, diffusion, architecture, is_last):
     phi, rho, psi = (ACTIVATIONS[getattr(architecture, name)] for name in ("phi", "rho", "psi"))
+    if is_last and architecture.last_phi:
+        phi = ACTIVATIONS[architecture.last_phi]
     new = rows @ slots["own"].matrix()
     if "entity" in slots:
         total = 0
@@ -50,14 +52,18 @@ def plain_layer(slots, rows, kinds, diffusion, architecture):
     return new, kinds @ slots["update"].matrix() if "update" in slots else None
 
 
-def plain_score(slots, rows, kinds, triple):
+def plain_score(slots, rows, kinds, triple, architecture):
     h, r, t = triple
     if "bilinear" in slots:
         return rows[h] @ slots["bilinear"].matrix(r) @ rows[t]
-    difference = rows[h] @ slots["head"].matrix(r) - rows[t] @ slots["tail"].matrix(r)
+    order, radius = int(architecture.distance[1]), architecture.projection_radius
+    ends = rows[h] @ slots["head"].matrix(r), rows[t] @ slots["tail"].matrix(r)
+    if radius:
+        ends = [x if x.norm(order) <= radius else x * radius / x.norm(order) for x in ends]
+    difference = ends[0] - ends[1]
     if "translation" in slots:
         difference = difference + kinds[r] @ slots["translation"].matrix(r)
-    return -difference.norm()
+    return -difference.norm(order)
 
 
 def plain_scores(model, triples):
@@ -66,8 +72,12 @@ def plain_scores(model, triples):
     rows = input_rows(layout.inputs.entity_features, layout.inputs.entities)
     kinds = input_rows(layout.inputs.relation_features, layout.relation_rows)
     diffusion = dense_diffusion(layout.inputs, layout.architecture.aggregator)
+    architecture = layout.architecture
     for layer in model.layers:
-        rows, kinds = plain_layer(layer.expand(kinds), rows, kinds, diffusion, layout.architecture)
+        slots, is_last = layer.expand(kinds), layer is model.layers[-1]
+        rows, kinds = plain_layer(slots, rows, kinds, diffusion, architecture, is_last)
     both = model.false_score.expand(), model.true_score.expand()
-    scores = [plain_score(slots, rows, kinds, x) for x in triples.tolist() for slots in both]
+    scores = [
+        plain_score(slots, rows, kinds, x, architecture) for x in triples.tolist() for slots in both
+    ]
     return torch.stack(scores).view(-1, 2)

@@ -34,6 +34,7 @@ _STATS = {
     "lipschitz_phi": _stat("C_φ."),
     "lipschitz_rho": _stat("C_ρ."),
     "lipschitz_psi": _stat("C_ψ."),
+    "lipschitz_distance": _stat("C_dist: √width for a TD decoder with the L1 norm."),
     "margin_loss": _stat("L_γ on the training triples."),
     "independent_graph": flag(
         bool,

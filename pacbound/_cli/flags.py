@@ -111,6 +111,7 @@ MODEL = {
         "td, sm, transe, transh, transr, rotate, pairre, rescal, distmult, hole, complex, "
         "analogy, simple or quate.",
     ),
+    "distance": _model(str, "l2 or l1, for a translational decoder."),
     "layers": _model(str, "L, the number of layers."),
     "width": _model(str, "The hidden size."),
     "norm": _model(str, "s, the Frobenius norm of every matrix."),

@@ -10,7 +10,7 @@ from .._base.assumptions import Assumption, all_met, texts_of
 from .._base.errors import InputError, shown
 from .._base.version import VERSION
 from .evaluating import FACTORS, Values, evaluate, inputs_of
-from .latex import chain_latex
+from .latex import chain_latex, inputs_latex
 from .numerics import float_above, mp
 from .stats import MarginStats, SampleStats, Stats
 from .symbols import symbols
@@ -112,7 +112,15 @@ class Bound:
     @property
     def latex(self) -> str:
         """Each step with its formula and value, as an amsmath `aligned` block."""
-        return chain_latex(self._chain, self._terms)
+        return chain_latex(self._chain, self._inputs, self._terms)
+
+    def _repr_latex_(self) -> str:
+        """What a notebook shows."""
+        proof = "proven" if self.proven else "not proven"
+        worth = "vacuous" if self.vacuous else "not vacuous"
+        title = rf"\text{{Theorem {self.theorem}, {self.form} form: {proof}, {worth}}}"
+        parts = [title, inputs_latex(self._chain, self._inputs), self.latex]
+        return "$$\\begin{array}{l}\n" + " \\\\[1ex]\n".join(parts) + "\n\\end{array}$$"
 
     def to_dict(self) -> dict[str, Any]:
         """For strict JSON: a value beyond the range of a float is None."""

@@ -45,7 +45,7 @@ def inputs_of(stats: SampleStats) -> Values:
             values[symbols.layers] = value
         elif name == "diffusion_norms":
             values[symbols.diffusion_norms] = _sum_above(value)
-        elif name in (*FACTORS, "train_size", "total_size"):
+        elif name in (*FACTORS, "lipschitz_distance", "train_size", "total_size"):
             values[getattr(symbols, name)] = mp.mpf(value)
     return values
 

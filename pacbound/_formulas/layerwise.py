@@ -40,7 +40,8 @@ MOVEMENT = {
     "entities": symbols.lipschitz_phi
     * (_of_entities("own") + _gain * (_of_entities("entity") + _of_relations("relation"))),
     "relations": _of_relations("update"),
-    "td": _of_entities("head") + _of_relations("translation") + _of_entities("tail"),
+    "td": symbols.lipschitz_distance
+    * (_of_entities("head") + _of_relations("translation") + _of_entities("tail")),
     # (Ū + ε)(h + Δh)² − Ū h², arranged so that nothing cancels.
     "sm": shift["bilinear"] * (h + moved_h) ** 2 + norm["bilinear"] * moved_h * (2 * h + moved_h),
 }
@@ -80,6 +81,7 @@ def score_movement(network: NetworkNorms, stats: Stats, size: Any) -> Any:
         K: mp.mpf(network.joint_diffusion),
         symbols.lipschitz_rho: mp.mpf(stats.lipschitz_rho),
         symbols.lipschitz_psi: mp.mpf(stats.lipschitz_psi),
+        symbols.lipschitz_distance: mp.mpf(stats.lipschitz_distance),
     }
 
     def enter(stage: Stage) -> None:

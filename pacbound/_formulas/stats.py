@@ -61,6 +61,8 @@ class Stats(SampleStats):
         own_matrices: The numbers describe a named model's factors, not its general form, so no
             bound from them is proven.
         uniform: The training triples are a uniform draw from the pool. If not, none is proven.
+        lipschitz_distance: C_dist, for a TD decoder: 1 for the Euclidean norm, and the root of the
+            decoder's width for the L1 norm.
 
     Examples:
         >>> stats = pacbound.Stats(
@@ -85,6 +87,7 @@ class Stats(SampleStats):
     independent_graph: bool = False
     own_matrices: bool = False
     uniform: bool = True
+    lipschitz_distance: Positive = 1.0
 
     @model_validator(mode="after")
     def _check_diffusion(self) -> Self:

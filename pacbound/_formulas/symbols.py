@@ -18,6 +18,7 @@ symbols = SimpleNamespace(
     lipschitz_phi=Symbol("C_phi", positive=True),
     lipschitz_rho=Symbol("C_rho", positive=True),
     lipschitz_psi=Symbol("C_psi", positive=True),
+    lipschitz_distance=Symbol("C_dist", positive=True),
     delta=Symbol("delta", positive=True),
     margin_loss=Symbol("L_gamma", nonnegative=True),
     independent_graph=Symbol("independent_graph"),

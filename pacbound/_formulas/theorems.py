@@ -33,7 +33,7 @@ Chain = tuple[Step, ...]
 
 L, d, N_w, s = given.layers, given.max_dimension, given.matrix_count, given.max_norm
 m, N, gamma, delta = given.train_size, given.total_size, given.margin, given.delta
-X_ent, X_rel = given.entity_norm, given.relation_norm
+X_ent, X_rel, C_dist = given.entity_norm, given.relation_norm, given.lipschitz_distance
 kappa, G = sympy.symbols("kappa G", nonnegative=True)
 tau, eta, zeta, theta, beta = sympy.symbols("tau eta_L zeta_L theta beta", positive=True)
 amplitude, degree, epsilon, sigma = sympy.symbols("A p epsilon sigma", positive=True)
@@ -139,12 +139,12 @@ def unfold(chain: Chain, name: str) -> Expr:
 CHAINS: dict[str, dict[str, Chain]] = {
     "paper": {
         "margin": _margin_theorem(_PAPER_THETA),
-        "td": _printed(zeta**2 * s ** (2 * L)),
+        "td": _printed(C_dist**2 * zeta**2 * s ** (2 * L)),
         "sm": _printed(eta**4 * s ** (4 * L)),
     },
     "explicit": {
         "margin": _margin_theorem(_EXPLICIT_THETA),
-        "td": _proven(zeta, L + 1),
+        "td": _proven(C_dist * zeta, L + 1),
         "sm": _proven(eta**2, 2 * L + 1),
     },
     "layerwise": {"td": _FROM_EPSILON, "sm": _FROM_EPSILON},
@@ -164,5 +164,6 @@ class Form:
         self.zeta = unfold(chains["td"], "zeta")
         self.theta = unfold(chains["td"], "theta")
         self.margin_gap = unfold(chains["margin"], "gap")
-        self.td_gap = unfold(chains["td"], "gap")
+        self.td_gap_in_any_norm = unfold(chains["td"], "gap")
+        self.td_gap = self.td_gap_in_any_norm.xreplace({C_dist: sympy.S.One})
         self.sm_gap = unfold(chains["sm"], "gap")

@@ -45,9 +45,10 @@ def lipschitz_checks(measured: Measured) -> Iterator[Check]:
     architecture, norms = measured.model.layout.architecture, measured.norms
     stats = measured.stats("explicit")
     if norms.layers:
-        for role in ("phi", "rho", "psi"):
-            name = getattr(architecture, role)
-            yield Check(f"slope of {role} ({name})", steepest_slope(name), models.LIPSCHITZ[name])
+        for role in ("phi", "last_phi", "rho", "psi"):
+            if name := getattr(architecture, role):
+                slope = steepest_slope(name)
+                yield Check(f"slope of {role} ({name})", slope, models.LIPSCHITZ[name])
         yield Check("K against the sum of k_r", norms.joint_diffusion, sum(stats.diffusion_norms))
     for depth, row in enumerate(measured.expansion.entity_rows):
         eta = evaluate(CHAINS["explicit"]["td"], inputs_of(Stats.of(stats, layers=depth)))["eta"]

@@ -34,9 +34,9 @@ def layout_fields(layout: "models.Layout", form: str) -> dict[str, Any]:
         "diffusion_norms": norms.tolist(),
         "entity_norm": _spectral_norm(inputs.entity_features, inputs.entities),
         "relation_norm": _spectral_norm(inputs.relation_features, layout.relation_rows),
-        # An embedding's φ is the identity.
-        "lipschitz_phi": max(models.LIPSCHITZ[architecture.phi], float(layout.embeds)),
+        "lipschitz_phi": max(models.LIPSCHITZ[x] for x in [architecture.phi, *layout.activations]),
         "lipschitz_rho": models.LIPSCHITZ[architecture.rho],
         "lipschitz_psi": models.LIPSCHITZ[architecture.psi],
+        "lipschitz_distance": layout.distance_slope,
         "own_matrices": is_named and not general,
     }

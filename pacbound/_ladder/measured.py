@@ -55,7 +55,7 @@ class Measured:
             Stage(
                 {name: slot.spectral_norm * SAFETY for name, slot in slots.items()},
                 *rows[depth],
-                models.LIPSCHITZ[layout.architecture.phi] if "entity" in slots else 1.0,
+                models.LIPSCHITZ[layout.activations[depth]],
             )
             for depth, slots in enumerate(expansion.layers)
         ]

@@ -1,5 +1,6 @@
 """The choice of a model."""
 
+from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -23,7 +24,8 @@ class ModelSpec(Record):
         decoder: "td" or "sm" (the general ones), or a named one such as "transe" or "complex".
         layers: L.
         width: The hidden size.
-        aggregator: "mean" or "sum". By default the encoder's own.
+        aggregator: "mean" or "sum". By default the encoder's own. R-GCN's mean is over each
+            relation's neighbours; "relation-mean" and "joint-mean" say which for any encoder.
         norm: s. After every step each learnable matrix is rescaled to this Frobenius norm.
         normalise: "exact" for that, or "clip" to only shrink.
         entity_radius: Clip entity representations to a ball of this radius.
@@ -32,6 +34,10 @@ class ModelSpec(Record):
         psi: The activation before projection.
         bases: R-GCN's basis decomposition.
         blocks: R-GCN's block-diagonal decomposition.
+        embed: Pass the inputs through an embedding first, which the bounds count as a layer.
+        last_phi: The last layer's outer activation, if it has its own.
+        distance: "l2" or "l1", for a translational decoder.
+        projection_radius: Shrink its projected heads and tails to this length in that norm.
 
     Examples:
         >>> spec = pacbound.ModelSpec.preset("rgcn", bases=4)
@@ -43,7 +49,7 @@ class ModelSpec(Record):
     decoder: str = "sm"
     layers: Annotated[Count, Field(le=limits.NETWORK_LAYERS)] = 1
     width: Annotated[Size, Field(le=limits.WIDTH)] = 32
-    aggregator: Literal["mean", "sum"] | None = None
+    aggregator: Literal["mean", "sum", "relation-mean", "joint-mean"] | None = None
     norm: Annotated[Positive, Field(le=1e18)] | None = None
     normalise: Literal["exact", "clip"] = "exact"
     entity_radius: Annotated[Positive, Field(le=_LARGEST_FLOAT32)] | None = None
@@ -52,6 +58,10 @@ class ModelSpec(Record):
     psi: str = "identity"
     bases: Annotated[Size, Field(le=limits.WIDTH)] | None = None
     blocks: Size | None = None
+    embed: bool = False
+    last_phi: str | None = None
+    distance: Literal["l2", "l1"] = "l2"
+    projection_radius: Annotated[Positive, Field(le=_LARGEST_FLOAT32)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -104,13 +114,24 @@ def architecture_of(spec: ModelSpec) -> "models.Architecture":
     aggregator = spec.aggregator or entry.aggregator
     if aggregator == "mean" and entry.mean_per_relation:
         aggregator = "relation-mean"
-    shared = {"decoder", "layers", "width", "rho", "psi", "bases", "blocks", "entity_radius"}
+    elif aggregator == "joint-mean":
+        aggregator = "mean"
     return models.Architecture(
         encoder=encoder,
         aggregator=aggregator,
         phi=spec.phi or entry.phi,
-        **spec.model_dump(include=shared),
+        **spec.model_dump(exclude={"encoder", "aggregator", "phi", "norm", "normalise"}),
     )
+
+
+def spec_of(architecture: "models.Architecture") -> ModelSpec:
+    """The spec whose architecture computes the same."""
+    fields = asdict(architecture)
+    if architecture.aggregator == "mean" and models.ENCODERS[fields["encoder"]].mean_per_relation:
+        fields["aggregator"] = "joint-mean"
+    if not architecture.layers:
+        fields |= {"encoder": "none", "bases": None, "blocks": None}
+    return ModelSpec(**fields)
 
 
 def layout_of(spec: ModelSpec, graph: Graph, edges: Ids) -> "models.Layout":

@@ -18,8 +18,8 @@ from .._scorers.network import Predictor
 from .._scorers.weights import Lineage, flat_weights
 from .._settings.spec import ModelSpec, architecture_of
 
-FORMAT_VERSION = 2  # version 1 had no boundary and no lineage
-_INPUTS = ("edges", "entity_features", "relation_features")
+FORMAT_VERSION = 2  # version 1 had no boundary, no lineage and no messages
+_INPUTS = ("edges", "entity_features", "relation_features", "messages", "divisors")
 
 
 def model_bytes(predictor: Predictor) -> bytes:
@@ -82,11 +82,8 @@ def _predictor(arrays: dict[str, Any]) -> Predictor:
     description = json.loads(arrays["description"].tobytes())
     spec = ModelSpec.of(description["spec"])
     entities, relations = description["entities"], description["relations"]
-    features = arrays.get("entity_features"), arrays.get("relation_features")
-    inputs = models.GraphInputs(len(entities), len(relations), arrays["edges"], *features)
-    counts = [len(entities), len(relations), len(entities)]
-    if (inputs.edges < 0).any() or (inputs.edges >= counts).any():
-        raise ValueError("its edges name entities or relations that it lacks")
+    given = {name: arrays[name] for name in _INPUTS if name in arrays}
+    inputs = models.GraphInputs(len(entities), len(relations), **given)
     layout = models.Layout(architecture_of(spec), inputs)
     has_reference = any(name.startswith("reference.") for name in arrays)
     reference = _network(layout, arrays, "reference.") if has_reference else None
