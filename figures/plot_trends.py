@@ -1,4 +1,4 @@
-"""Draw the four trend figures, the ladder and the limit against the labels, as PNG and PDF.
+"""Draw the four trend figures, the ladder and those of labels and penalty, as PNG and PDF.
 
 With no arguments it draws the committed results, and needs no data or network.
 """
@@ -18,8 +18,9 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))  # so that a clone draws with its own code
 
 import pacbound
+from figures.penalty_report import penalty_figure
 from figures.self_certified_report import labels_figure, proven_gap
-from figures.self_certified_runs import Setting, Table, read_table
+from figures.self_certified_runs import RUNS, Setting, Table
 from pacbound._base.documents import read_stored, stamp
 from pacbound._base.spelling import Flags, spelled
 from pacbound._base.writing import check_file, strict_json, write_file
@@ -99,7 +100,7 @@ def draw(arguments: argparse.Namespace) -> None:
     folder = arguments.out or (Path("trends") if is_own else HERE)
     # The committed pictures are there to be drawn again; a user's own are not replaced unasked.
     overwrite = arguments.overwrite or folder == HERE
-    for name in (*NAMES.values(), "ladder", *([] if is_own else ["labels"])):
+    for name in (*NAMES.values(), "ladder", *([] if is_own else ["labels", "penalty"])):
         check_file(folder / f"{name}.png", overwrite)
         check_file(folder / f"{name}.pdf", overwrite)
     table, ladder = arguments.sweep or HERE / "results.csv", None
@@ -113,10 +114,11 @@ def draw(arguments: argparse.Namespace) -> None:
     if arguments.rerun is None:  # a sweep says so itself
         tell(*underfit_notes(results))
     figures = {name: trend_figure(results, factor) for factor, name in NAMES.items()}
-    drawn = {} if is_own else read_table()
+    drawn = {} if is_own else RUNS.read()
     figures["ladder"] = certificate_ladder(ladder, drawn) if ladder else sweep_ladder(results)
     if drawn:
         figures["labels"] = labels_figure(drawn)
+        figures["penalty"] = penalty_figure()
     for name, figure in figures.items():
         if figure is None:
             print(f"No {name} figure: no runs differ in that factor alone.", file=sys.stderr)

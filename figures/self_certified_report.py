@@ -14,11 +14,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from figures.self_certified_runs import (
     CENTRAL_WIDTHS,
     LABEL_COUNTS,
+    RUNS,
     Measured,
     Setting,
     Table,
     factors,
-    read_table,
 )
 from pacbound._base.numbers import limit_text, share_text
 from pacbound._experiments.verdicts import change_text, level_text, outcome_of, t_interval
@@ -115,4 +115,4 @@ def labels_figure(table: Table) -> Figure:
 
 
 if __name__ == "__main__":
-    print(limits_table(read_table()), claims_table(read_table()), sep="\n")
+    print(limits_table(RUNS.read()), claims_table(RUNS.read()), sep="\n")

@@ -1,8 +1,6 @@
 """Measure the self-certified networks, into self_certified.csv. Run it again to resume."""
 
 # ruff: noqa: E402
-import argparse
-import csv
 import sys
 import time
 from collections.abc import Iterator
@@ -11,19 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent))  # so that a clone measures its own code
 
 import pacbound
+from figures.run_tables import RunTable, Seeded
 from pacbound._base.records import Record
-from pacbound._base.sheets import sheet_text
-from pacbound._base.writing import write_file
 from pacbound._graphs.graph import UNLABELLED, locate
 from pacbound._graphs.splits import in_order
 
-TABLE = HERE / "self_certified.csv"
 SEEDS = range(5)
 LABEL_COUNTS = (200, 500, 1500, 4000)
 MODEL_FIELDS = {"decoder", "layers", "width", "norm", "aggregator"}
@@ -44,8 +39,7 @@ class Setting(Record):
     aggregator: str | None = None
 
 
-class Measured(Record):
-    seed: int
+class Measured(Seeded):
     train_error: float
     pool_error: float
     unseen_error: float
@@ -57,6 +51,7 @@ class Measured(Record):
 
 
 Table = dict[Setting, dict[int, Measured]]
+RUNS = RunTable(HERE / "self_certified.csv", Setting, Measured)
 
 
 def factors(prior: str) -> dict[str, list[Setting]]:
@@ -84,7 +79,7 @@ def settings() -> Iterator[Setting]:
             yield from series
 
 
-def measure(setting: Setting, seed: int) -> tuple[Setting, Measured]:
+def measure(setting: Setting, seed: int) -> Measured:
     whole = given = in_order(pacbound.read_graph(setting.data))
     options: dict[str, Any] = {"seed": seed}
     if setting.labels:  # a uniform draw keeps its labels
@@ -102,7 +97,7 @@ def measure(setting: Setting, seed: int) -> tuple[Setting, Measured]:
     unseen = result.part("unseen")
     wrong = int((result.score(unseen) * (2 * whole.labels[locate(unseen, whole)] - 1) <= 0).sum())
     checked_errors, total = certificate.terms["checked_errors"], sizes.checked + sizes.unseen
-    return setting, Measured(
+    return Measured(
         seed=seed,
         train_error=checked_errors / sizes.checked,
         pool_error=(checked_errors + wrong) / total,
@@ -115,41 +110,5 @@ def measure(setting: Setting, seed: int) -> tuple[Setting, Measured]:
     )
 
 
-def read_table(path: Path = TABLE) -> Table:
-    table: Table = {}
-    for row in csv.DictReader(path.read_text("utf-8").splitlines() if path.exists() else []):
-        cells = {name: cell for name, cell in row.items() if cell}
-        own = {name: cells.pop(name) for name in Setting.model_fields if name in cells}
-        table.setdefault(Setting.of(own), {})[int(cells["seed"])] = Measured.of(cells)
-    return table
-
-
-def write_table(table: Table, path: Path) -> None:
-    rows = (
-        [*setting.model_dump().values(), *runs[seed].model_dump().values()]
-        for setting, runs in table.items()
-        for seed in sorted(runs)
-    )
-    write_file(path, sheet_text([*Setting.model_fields, *Measured.model_fields], rows, "\n"), True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="?", type=Path, default=TABLE)
-    parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
-    given = parser.parse_args()
-    table = read_table(given.table)
-    missing = [
-        delayed(measure)(setting, seed)
-        for setting in dict.fromkeys(settings())
-        for seed in SEEDS
-        if seed not in table.get(setting, {})
-    ]
-    for done, (setting, run) in enumerate(Parallel(given.jobs, return_as="generator")(missing), 1):
-        table.setdefault(setting, {})[run.seed] = run
-        write_table(table, given.table)
-        print(f"{done} of {len(missing)} runs", file=sys.stderr)
-
-
 if __name__ == "__main__":
-    main()
+    RUNS.complete(((x, seed) for x in settings() for seed in SEEDS), measure, __doc__)

@@ -6,6 +6,11 @@ from ._reed_boundary import Boundary as Boundary
 from ._reed_catalogue import DECODERS as DECODERS
 from ._reed_catalogue import ENCODERS as ENCODERS
 from ._reed_catalogue import LIPSCHITZ as LIPSCHITZ
+from ._reed_custom import Encoder as Encoder
+from ._reed_custom import SemanticDecoder as SemanticDecoder
+from ._reed_custom import TranslationalDecoder as TranslationalDecoder
+from ._reed_custom import decoder_entry as decoder_entry
+from ._reed_custom import encoder_entry as encoder_entry
 from ._reed_diffusion import Diffusion as Diffusion
 from ._reed_expansion import Expansion as Expansion
 from ._reed_expansion import Slot as Slot

@@ -126,7 +126,11 @@ class GraphInputs:
         _check_ids("edges", self.edges, self.entities, self.relations)
         if self.messages is None and self.divisors is None:
             return
-        if self.messages is None or np.shape(self.divisors) != (len(self.messages),):
+        if (
+            self.messages is None
+            or self.divisors is None
+            or len(self.divisors) != len(self.messages)
+        ):
             raise ValueError("each of the messages needs one of the divisors")
         _check_ids("messages", self.messages, self.entities, 2 * self.relations + 1)
         if not (np.asarray(self.divisors) > 0).all():
@@ -189,7 +193,7 @@ class Layout:
             return architecture.embed or one_hot or unlike
         if architecture.blocks:
             return architecture.embed or one_hot or self.entity_width % architecture.blocks != 0
-        return architecture.embed
+        return architecture.embed or self.encoder.always_embeds
 
     @property
     def depth(self) -> int:
@@ -223,7 +227,15 @@ class Layout:
             sizes.append(architecture.width)
         if self.depth and not general and (architecture.bases or architecture.encoder == "wgcn"):
             sizes += [self.relation_rows, architecture.bases or 1]
+        if not general:
+            sizes += [max(rows, columns) for _, rows, columns in self._users_shapes()]
         return max(sizes)
+
+    def _users_shapes(self) -> list[tuple[int, int, int]]:
+        """Of the matrices that a user's own encoder and decoder add, in all layers and scores."""
+        width, layers = self.architecture.width, self.architecture.layers
+        in_layer = self.encoder.own_shapes(self.relation_rows, width)
+        return layers * in_layer + 2 * self.decoder.own_shapes(self.inputs.relations, width)
 
     def matrix_count(self, general: bool) -> int:
         """The theorems' N_w, of the general form or of the model's own matrices."""
@@ -233,7 +245,8 @@ class Layout:
         else:
             layer, score = self.encoder.own(rows, self.architecture), self.decoder.own(relations)
         relation_updates = self.depth if self.reads_relations else 0
-        return self.embeds + self.architecture.layers * layer + relation_updates + 2 * score
+        total = self.embeds + self.architecture.layers * layer + relation_updates + 2 * score
+        return total if general else total + sum(count for count, _, _ in self._users_shapes())
 
     def general_norm(self, own_norm: float) -> float:
         """A limit on the general form's Frobenius norms, given one on the model's own."""

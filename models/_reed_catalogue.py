@@ -41,6 +41,10 @@ class _Entry:
         module, name = self.location.split(":")
         return getattr(import_module(f"._reed_{module}", __package__), name)
 
+    def own_shapes(self, count: int, width: int) -> list[tuple[int, int, int]]:
+        """The count, rows and columns of a user's own matrices, which `own` leaves out."""
+        return []
+
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderEntry(_Entry):
@@ -53,6 +57,7 @@ class EncoderEntry(_Entry):
     mean_per_relation: bool = False
     reads_relations: bool = True
     mixes_inputs: bool = False
+    always_embeds: bool = False
     relation_is_factor: bool = False
 
 

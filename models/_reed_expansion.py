@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import torch
 from torch import Tensor
@@ -10,29 +10,50 @@ from torch import Tensor
 
 @dataclass(eq=False)
 class Family:
-    """`count` matrices of one shape. `reduced(i)` is smaller, with the same singular values."""
+    """`count` matrices of one shape.
+
+    `reduced(i)` is smaller, with the same singular values. `squares()` is a quick way to
+    `squared_norms`.
+    """
 
     count: int
     shape: tuple[int, int]
     matrix: Callable[[int], Tensor]
     reduced: Callable[[int], Tensor] | None = None
+    squares: Callable[[], Tensor] | None = None
 
     @classmethod
     def stacked(cls, matrices: Tensor) -> "Family":
-        return cls(len(matrices), (matrices.shape[1], matrices.shape[2]), matrices.__getitem__)
+        def squares() -> Tensor:
+            return matrices.square().sum((1, 2))
+
+        shape = matrices.shape[1], matrices.shape[2]
+        return cls(len(matrices), shape, matrices.__getitem__, squares=squares)
 
     @classmethod
     def factored(
         cls, table: Tensor, core: Callable[[int], Tensor], count: int, both_sides: bool = False
     ) -> "Family":
         """T core(i), or T core(i) Tᵀ. With T = QR, R may stand for T in every norm."""
-        triangle = torch.linalg.qr(table, mode="r").R
+        triangle = cache(lambda: torch.linalg.qr(table, mode="r").R)
 
-        def product(factor: Tensor) -> Callable[[int], Tensor]:
-            return lambda i: factor @ core(i) @ factor.T if both_sides else factor @ core(i)
+        def product(factor: Tensor, i: int) -> Tensor:
+            return factor @ core(i) @ factor.T if both_sides else factor @ core(i)
+
+        def squares() -> Tensor:
+            """As traces, since R has no gradient."""
+            gram, cores = table.T @ table, torch.stack([core(i) for i in range(count)])
+            return ((gram @ cores) * (cores @ gram if both_sides else cores)).sum((1, 2))
 
         shape = len(table), table.shape[0 if both_sides else 1]
-        return cls(count, shape, product(table), product(triangle))
+        return cls(count, shape, partial(product, table), lambda i: product(triangle(), i), squares)
+
+    def squared_norms(self) -> Tensor:
+        """Each matrix's squared Frobenius norm, with its gradient."""
+        if self.squares:
+            return self.squares()
+        small = self.reduced or self.matrix
+        return torch.stack([small(i).square().sum() for i in range(self.count)])
 
     @cached_property
     def norms(self) -> Tensor:
@@ -78,6 +99,9 @@ class Expansion:
     relation_rows: list[float]
 
     def families(self) -> Iterator[Family]:
-        """Each family once, however many places use it."""
-        slots = (slot for part in self.layers + self.scores for slot in part.values())
-        return iter(dict.fromkeys(slot.family for slot in slots))
+        return families_of(self.layers + self.scores)
+
+
+def families_of(parts: list[Slots]) -> Iterator[Family]:
+    """Each family once, however many places use it."""
+    return iter(dict.fromkeys(slot.family for part in parts for slot in part.values()))

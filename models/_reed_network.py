@@ -13,10 +13,10 @@ from ._reed_architecture import Architecture, GraphInputs, Layout
 from ._reed_boundary import Boundary
 from ._reed_decoder import Decoder
 from ._reed_diffusion import Diffusion
-from ._reed_expansion import Expansion
+from ._reed_expansion import Expansion, Slots, families_of
 from ._reed_layers import Embedding, Site
 from ._reed_pairs import Batch, MessageGraph
-from ._reed_weights import Matrices
+from ._reed_weights import Matrices, ReadRows
 
 Encoding = tuple[Tensor | None, Tensor | None]
 
@@ -31,9 +31,9 @@ class ReED(nn.Module):
 
     Examples:
         >>> import torch
-        >>> layout = pacbound.train("generated", {"width": 4}, epochs=1).model.layout
-        >>> fresh = pacbound.ReED(layout.architecture, layout.inputs, seed=1)
-        >>> fresh(torch.tensor([[0, 1, 2]])).shape
+        >>> architecture = pacbound.Architecture(decoder="transe", layers=0)
+        >>> model = pacbound.ReED(architecture, pacbound.GraphInputs(entities=10, relations=2))
+        >>> model(torch.tensor([[0, 1, 2]])).shape
         torch.Size([1, 2])
     """
 
@@ -132,14 +132,36 @@ class ReED(nn.Module):
         duplicate = copy.deepcopy(self, {id(self.layout): self.layout})
         return duplicate.cpu().double().requires_grad_(False)
 
+    def zero_unread_rows_(self) -> None:
+        """On one-hot inputs, rows that no edge reads change no score, but count in the norms."""
+        for group in self.matrices():
+            if isinstance(group, ReadRows):
+                group.unread_squares.zero_()
+
+    def general_slots(self, encodings: list[Encoding]) -> list[Slots]:
+        """Those of each layer, then those of the two scores."""
+        layers = [layer for layer in self.layers if isinstance(layer, Embedding)]
+        slots = [layer.expand(before[1]) for layer, before in zip(layers, encodings, strict=False)]
+        return [*slots, self.false_score.expand(), self.true_score.expand()]
+
+    def largest_norm(self, general: bool) -> Tensor:
+        """The theorems' s with its gradient, of the general form or of the model's own matrices."""
+        if general:
+            with next(self.parameters()).device:
+                families = families_of(self.general_slots(self.encodings()))
+                squares = [family.squared_norms() for family in families]
+        else:
+            squares = [group.squared_norms() for group in self.matrices()]
+        return torch.cat(squares).amax().sqrt()
+
     def expand(self) -> Expansion:
         """The matrices of the general ReED that computes the same scores, in float64."""
         exact = self.exact_copy()
         encodings = exact.encodings()
-        layers = [layer for layer in exact.layers if isinstance(layer, Embedding)]
+        slots = exact.general_slots(encodings)
         return Expansion(
-            [layer.expand(before[1]) for layer, before in zip(layers, encodings, strict=False)],
-            [exact.false_score.expand(), exact.true_score.expand()],
+            slots[:-2],
+            slots[-2:],
             [_longest_row(entities) for entities, _ in encodings],
             [_longest_row(relations) for _, relations in encodings],
         )

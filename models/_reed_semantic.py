@@ -63,15 +63,8 @@ class GeneralSM(Decoder):
         return {"bilinear": self.bilinear.slot()}
 
 
-class _NamedSM(NamedDecoder):
+class MappedSM(NamedDecoder):
     """A subclass gives x ↦ x B_r."""
-
-    def __init__(self, site: Site) -> None:
-        super().__init__(site)
-        self.cores = self.make_cores(site)
-
-    def make_cores(self, site: Site) -> Matrices:
-        return self.vectors(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         raise NotImplementedError
@@ -95,6 +88,17 @@ class _NamedSM(NamedDecoder):
 
     def expand(self) -> Slots:
         return {"bilinear": Slot(self.family(self.map_heads, both_sides=True))}
+
+
+class _NamedSM(MappedSM):
+    """B_r is made from one learnable vector or matrix per relation."""
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.cores = self.make_cores(site)
+
+    def make_cores(self, site: Site) -> Matrices:
+        return self.vectors(site)
 
 
 class RESCAL(_NamedSM):

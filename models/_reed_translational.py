@@ -86,7 +86,7 @@ class GeneralTD(_Translational):
         return {name: getattr(self, name).slot() for name in ("head", "translation", "tail")}
 
 
-class _NamedTD(NamedDecoder, _Translational):
+class NamedTD(NamedDecoder, _Translational):
     """A subclass gives the map of heads; tails get the same one unless it says otherwise."""
 
     def __init__(self, site: Site) -> None:
@@ -126,7 +126,7 @@ class _NamedTD(NamedDecoder, _Translational):
         )
 
 
-class TransE(_NamedTD):
+class TransE(NamedTD):
     """W̄_r = V_r = T_ent."""
 
     def families(self) -> tuple[Family, Family]:
@@ -134,7 +134,7 @@ class TransE(_NamedTD):
         return shared, shared
 
 
-class TransH(_NamedTD):
+class TransH(NamedTD):
     """W̄_r = V_r = T_ent (I − fᵀf), for a unit normal f."""
 
     def __init__(self, site: Site) -> None:
@@ -147,7 +147,7 @@ class TransH(_NamedTD):
         return rows - (rows * normals).sum(1, keepdim=True) * normals
 
 
-class TransR(_NamedTD):
+class TransR(NamedTD):
     """W̄_r = V_r = T_ent F_r."""
 
     def __init__(self, site: Site) -> None:
@@ -158,7 +158,7 @@ class TransR(_NamedTD):
         return grouped_product(rows, self.projections.values, pairs.counts)
 
 
-class RotatE(_NamedTD):
+class RotatE(NamedTD):
     """W̄_r = T_ent [[P, Q], [−Q, P]] with P² + Q² = I, and V_r = T_ent."""
 
     def __init__(self, site: Site) -> None:
@@ -175,7 +175,7 @@ class RotatE(_NamedTD):
         return self.family(self.map_heads), Family.stacked(self.embed(None)[None])
 
 
-class PairRE(_NamedTD):
+class PairRE(NamedTD):
     """W̄_r = T_ent diag(f_r) and V_r = T_ent diag(f′_r)."""
 
     def __init__(self, site: Site) -> None:

@@ -41,6 +41,10 @@ class Matrices(nn.Module):
         norms: Tensor = torch.linalg.vector_norm(self.values.detach().flatten(1), dim=1)
         return norms
 
+    def squared_norms(self) -> Tensor:
+        """The squares of `frobenius`, with their gradient."""
+        return self.values.flatten(1).square().sum(1)
+
     def scale_(self, factors: Tensor) -> None:
         self.values.detach().mul_(factors[:, None, None])
 
@@ -97,6 +101,9 @@ class ReadRows(Matrices):
     def frobenius(self) -> Tensor:
         squares = torch.linalg.vector_norm(self.values.detach(), dim=1).square()
         return self.unread_squares.index_add(0, self.relations, squares).sqrt()
+
+    def squared_norms(self) -> Tensor:
+        return self.unread_squares.index_add(0, self.relations, self.values.square().sum(1))
 
     def scale_(self, factors: Tensor) -> None:
         self.values.detach().mul_(factors[self.relations, None])

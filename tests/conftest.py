@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from models import DECODERS, ENCODERS
 from pacbound._cli.main import app
+from pacbound._settings.spec import PRESETS
 
 
 class Command:
@@ -73,3 +75,13 @@ def codex():
     if not (DATA / "codex-s").is_dir():
         pytest.skip("CoDEx-S is not here; set PACBOUND_DATA to a folder that holds codex-s")
     return DATA / "codex-s"
+
+
+@pytest.fixture(autouse=True)
+def built_in_models_only():
+    """What a test registers must not reach the tests that go through the whole catalogue."""
+    catalogues = [(x, dict(x)) for x in (DECODERS, ENCODERS, PRESETS)]
+    yield
+    for catalogue, before in catalogues:
+        catalogue.clear()
+        catalogue.update(before)

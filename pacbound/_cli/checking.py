@@ -70,8 +70,8 @@ def stress(
     """Run the Lipschitz and perturbation checks on a saved model. Exits with 1 if one fails."""
     from .._workflows.stress import stress
 
-    checks = stress(folder, seed)
-    holds = all(check.holds for check in checks)
+    found = stress(folder, seed)
+    checks, holds = found.checks, found.holds
     if as_json:
         rows = [{**asdict(check), "slack": check.slack, "holds": check.holds} for check in checks]
         console.emit({"holds": holds, "checks": rows})

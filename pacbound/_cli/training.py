@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from .._base.errors import InputError
-from .._base.numbers import share_text
 from .._methods.registry import METHODS, CertifyOptions
+from .._reports.runs import run_headline, run_rows
 from .._settings.options import TrainOptions
 from .._settings.protocols import completed_spec
 from .._storage.folder import save_folder
@@ -63,7 +63,14 @@ def certify(
     deliver(outcome, delivery)
 
 
-@with_flags(options=flags.TRAINING, **_SHARED)
+_PENALTY = {
+    "penalty": flag(
+        float, "Add this multiple of the bound's logarithm to the loss.", panel="Training"
+    )
+}
+
+
+@with_flags(options={**flags.TRAINING, **_PENALTY}, **_SHARED)
 def train(
     options: Given,
     model: Given,
@@ -91,14 +98,8 @@ def train(
     console.tell(*record.notes)
     if as_json:
         return console.emit(record.model_dump())
-    console.say(f"Measured gap {run.gap:.4f}, which is no guarantee. Pool: {run.pool}.")
-    rows = [
-        ("Margin loss on the training triples", share_text(run.margin_loss)),
-        ("Error on training and unseen triples", share_text(run.full_loss)),
-        ("Error on the unseen triples", share_text(run.unseen_error)),
-        ("Epochs", f"{run.epochs:,} of {run.seconds_per_epoch:.3g} s"),
-    ]
-    console.table(None, rows)
+    console.say(run_headline(record))
+    console.table(None, run_rows(record))
     show_ladder(record.bounds)
 
 

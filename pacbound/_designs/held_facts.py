@@ -9,8 +9,8 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.spelling import option
 from .._certificates.rounds import single_look
-from .._graphs.graph import TRUE, Graph, Ids, noted, subset, translate, with_source
-from .._graphs.merging import joined, refuse_overlap, without_repeats
+from .._graphs.graph import TRUE, Graph, Ids, noted, subset, translate
+from .._graphs.merging import joined, refuse_overlap
 from .._graphs.splits import TRAIN_SHARE, Split, cut_at_random, in_order
 from .._readers.reading import as_graph
 from .._settings.options import RankOptions
@@ -55,16 +55,10 @@ def _is_factory(data: object) -> bool:
 
 
 def facts_of(data: Any, name: str | None = None) -> Graph:
-    """The true triples of anything that `read_graph` takes, or of a PyKEEN factory or dataset."""
-    if hasattr(data, "testing"):
-        parts = [
-            facts_of(x) for x in (data.training, data.validation, data.testing) if x is not None
-        ]
-        whole = joined(type(data).__name__, parts)
-        return without_repeats(with_source(whole, in_train=np.arange(len(whole)) < len(parts[0])))
-    if _is_factory(data):
-        return replace(as_graph(data.triples), name=name or "the factory")
+    """The true triples of anything that `read_graph` takes."""
     graph = as_graph(data)
+    if name:
+        graph = replace(graph, name=name)
     if not graph.positives:
         raise InputError(f"{graph.name} has no true triple, so there is nothing to rank")
     if others := len(graph) - graph.positives:

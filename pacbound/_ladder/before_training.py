@@ -26,8 +26,12 @@ def task_stats(task: Task, spec: ModelSpec, margin: float, form: str, delta: flo
     pool, train = task.pool, task.split.checked
     facts = pool.triples[train[pool.labels[train] == TRUE]]
     layout = layout_of(spec, pool, paper_edges(facts))
+    try:
+        max_norm = spec.norm if check_form(form) == "paper" else layout.general_norm(spec.norm)
+    except ValueError as error:  # a user's own decoder or encoder has no such limit
+        raise InputError(str(error)) from None
     return Stats(
-        max_norm=spec.norm if check_form(form) == "paper" else layout.general_norm(spec.norm),
+        max_norm=max_norm,
         margin=margin,
         train_size=len(train),
         total_size=len(pool),

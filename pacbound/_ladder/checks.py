@@ -22,6 +22,18 @@ _SMALLEST_SHIFT = 1e-9
 
 @dataclass(frozen=True)
 class Check:
+    """One of the checks of `stress`.
+
+    Attributes:
+        name: What was measured.
+        measured: What the network did.
+        allowed: The most that the proof allows.
+
+    Examples:
+        >>> pacbound.stress({"width": 4}).checks[0].holds
+        True
+    """
+
     name: str
     measured: float
     allowed: float
@@ -39,6 +51,14 @@ class Check:
 def steepest_slope(activation: str) -> float:
     points = torch.linspace(-12, 12, 100_001, dtype=torch.float64)
     return float((models.activation(activation)(points).diff() / points.diff()).abs().max())
+
+
+def general_form_check(model: "models.ReED", general: "models.ReED", triples: Ids) -> Check:
+    """Every bound is one of the general form, which must therefore score as the model does."""
+    own, other = (x(x.batch(triples)) for x in (model.exact_copy(), general))
+    apart = (own - other).abs().nan_to_num(torch.inf, torch.inf).max()
+    allowed = 1e-9 * own.abs().nan_to_num(0, 0).max()
+    return Check("scores of the general form against the model's", float(apart), float(allowed))
 
 
 def lipschitz_checks(measured: Measured) -> Iterator[Check]:

@@ -20,7 +20,7 @@ from .._settings.protocols import PAPER_EPOCHS, PAPER_RATES, margin_of, paper_ed
 from .._settings.spec import ModelSpec, layout_of
 from .choice import CANDIDATES, Choice
 from .loop import Recipe, fit
-from .losses import Examples, HingeLoss, LabelLoss, LogisticLoss, soft_errors
+from .losses import Examples, HingeLoss, LabelLoss, LogisticLoss, Penalised, Penalty, soft_errors
 from .resources import check_memory, checked_device
 
 STEPS = 200
@@ -64,6 +64,7 @@ class Learner:
     spec: ModelSpec
     options: TrainOptions
     progress: Progress = silent
+    penalty: Penalty | None = None
 
     def __post_init__(self) -> None:
         blind = replace(self.pool, labels=np.empty(0, np.int8))
@@ -110,8 +111,9 @@ class Learner:
     ) -> Trained:
         recipe = self.recipe(len(examples), choice)
         model = self.network(self.edges(support, choice), recipe, len(examples))
+        loss = self.loss(model, choice)
         seconds = fit(
-            self.loss(model, choice),
+            Penalised(loss, self.penalty) if self.penalty else loss,
             examples,
             recipe,
             self.spec,

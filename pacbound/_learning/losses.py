@@ -1,5 +1,6 @@
 """What every loss is, and the two that learn from labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -44,6 +45,7 @@ def soft_errors(margins: Scores, truth: Mask) -> float:
 
 
 Rows = TypeVar("Rows", Examples, Ids)
+Penalty = Callable[["models.ReED"], Tensor]
 
 
 class Loss(Generic[Rows]):
@@ -57,6 +59,18 @@ class Loss(Generic[Rows]):
 
     def __call__(self, batch: Rows, /) -> Tensor:
         raise NotImplementedError
+
+
+class Penalised(Loss[Examples]):
+    """Another loss, plus a term that depends on the weights alone."""
+
+    def __init__(self, loss: Loss[Examples], penalty: Penalty) -> None:
+        super().__init__(loss.model)
+        self.loss, self.penalty, self.weight_decay = loss, penalty, loss.weight_decay
+        self.model.zero_unread_rows_()  # no gradient reaches them, so they would hold s up
+
+    def __call__(self, examples: Examples) -> Tensor:
+        return self.loss(examples) + self.penalty(self.model)
 
 
 class LabelLoss(Loss[Examples]):

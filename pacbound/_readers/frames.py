@@ -11,7 +11,6 @@ from .dialect import first_filled
 from .options import ReadOptions
 from .table import graph_from_rows
 
-_SOURCE = "the table"
 _FOR_FILES = ("delimiter", "encoding", "quotes", "skip_lines")
 
 
@@ -39,7 +38,7 @@ def header_and_rows(table: Any) -> tuple[list[str], Iterable[Any]]:
     return [name for name in names if isinstance(name, str)], zip(*columns, strict=True)
 
 
-def read_frame(table: Table, options: ReadOptions) -> Graph:
+def read_frame(table: Table, options: ReadOptions, name: str = "the table") -> Graph:
     try:
         header, values = header_and_rows(table)
         rows: list[Row] = [
@@ -48,14 +47,14 @@ def read_frame(table: Table, options: ReadOptions) -> Graph:
         ]
     except (TypeError, IndexError):
         raise InputError(f"expected a path, a data frame or rows, got {shown(table)}") from None
-    sample = first_filled(rows, _SOURCE)
+    sample = first_filled(rows, name)
     if header and not options.columns:
-        roles, notes = roles_from_header((0, header), sample, _SOURCE)
+        roles, notes = roles_from_header((0, header), sample, name)
         columns = Columns(tuple(roles), 1, header, notes=tuple(notes))
     else:
         has_header = not header and looks_like_header(sample[0][1])
         if not header and options.header is not None:
             has_header = options.header
-        columns = detect_columns(sample, ReadOptions.of(options, header=has_header), _SOURCE)
+        columns = detect_columns(sample, ReadOptions.of(options, header=has_header), name)
     unused = dict.fromkeys(_FOR_FILES, "the table is in memory")
-    return with_source(graph_from_rows(rows, columns, options, _SOURCE), unused=unused)
+    return with_source(graph_from_rows(rows, columns, options, name), unused=unused)

@@ -19,6 +19,7 @@ from . import published
 from .columns import TRAINING_COLUMN
 from .folders import read_folder, read_lone_file
 from .frames import read_frame
+from .objects import read_object, rows_or_same, unpacked
 from .options import NAME_ROLES, ReadOptions
 
 PACKAGED = ("umls", "kinships", "nations")
@@ -62,7 +63,8 @@ def read_graph(
 
     Args:
         source: A file, a folder, a known graph's name, a data frame, a dict of columns, or rows.
-            A `Graph` comes back as it is.
+            Or a PyKEEN `TriplesFactory` or `Dataset`, PyG's `Data` or `HeteroData`, or a NetworkX
+            or RDFLib graph. A `Graph` comes back as it is.
         options: A `ReadOptions`, or a dict of its fields.
         **changes: Fields of `ReadOptions`. One that such a source has no use for is refused.
 
@@ -80,6 +82,8 @@ def read_graph(
         return source
     if isinstance(source, str | os.PathLike):
         graph = _read_named(os.fspath(source), chosen)
+    elif found := unpacked(source):
+        graph = read_object(found, chosen)
     else:
         graph = read_frame(source, chosen)
     refuse_unused(chosen, changes, graph.source.unused)
@@ -99,7 +103,7 @@ def with_columns(triples: Data, **columns: Any) -> Graph:
     given = {name: column for name, column in columns.items() if column is not None}
     if not given:
         return as_graph(triples)
-    rows: Any = triples
+    rows = rows_or_same(triples)
     if isinstance(triples, Graph):
         rows = triples.names()
         if triples.source.seen_by_model is not None:

@@ -13,6 +13,7 @@ from .._base.errors import InputError, shown
 from .._base.network import models
 from .._graphs.data import Triples, is_data_frame
 from .._graphs.graph import Graph, Ids, Scores, positions, translate
+from .._readers.objects import rows_or_same
 from .._settings.spec import ModelSpec
 from .weights import Lineage
 
@@ -115,7 +116,7 @@ class Predictor:
             if (ids < 0).any():
                 raise _unknown_name(ids, triples.names())
             return ids
-        rows = _named_rows(triples)
+        rows = _named_rows(rows_or_same(triples))
         known = self.entities, self.relations, self.entities
         columns = [positions([row[place] for row in rows], known[place]) for place in range(3)]
         ids = np.stack(columns, axis=1)
@@ -127,7 +128,8 @@ class Predictor:
         """Score triples by name.
 
         Args:
-            triples: Rows of head, relation and tail, a data frame of them, or a `Graph`.
+            triples: Rows of head, relation and tail, a data frame of them, a `Graph`, or another
+                library's graph, in its own order.
             seed: From which a randomised predictor draws its noise.
 
         Returns:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from .._base import limits
-from .._base.records import Delta, OpenShare, Positive, Real, Record, Seed, Size
+from .._base.records import Delta, NonNegative, OpenShare, Positive, Real, Record, Seed, Size
 from .._base.spelling import option
 
 
@@ -28,6 +28,7 @@ class TrainOptions(Record):
         assume_uniform: Your word that the labelled triples are a uniform draw. Without it, a
             split that pacbound did not draw proves nothing.
         device: Where to train, such as "cpu" or "cuda".
+        penalty: In `train`, add this multiple of `bound_penalty` to the loss.
 
     Examples:
         >>> options = pacbound.TrainOptions(protocol="paper", epochs=2)
@@ -47,6 +48,7 @@ class TrainOptions(Record):
     keep_split: bool = False
     assume_uniform: bool = False
     device: str = "cpu"
+    penalty: Annotated[NonNegative, Field(le=1e6)] = 0.0
 
 
 class DrawOptions(Record):
@@ -78,6 +80,8 @@ class CandidateOptions(DrawOptions, TrainOptions):
             raise ValueError(
                 f"{option('protocol', 'paper')} has its own loss; omit {option('objective')}"
             )
+        if self.penalty:
+            raise ValueError(f"{option('penalty')} belongs to train; omit it here")
         return self
 
 

@@ -70,9 +70,13 @@ class ModelSpec(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.encoder != "none" and self.encoder not in models.ENCODERS:
-            known = ", ".join([*models.ENCODERS, "none"])
-            raise ValueError(f"encoder must be one of {known}, got {shown(self.encoder)}")
+        choices = {"encoder": [*models.ENCODERS, "none"], "decoder": [*models.DECODERS]}
+        for part, known in choices.items():
+            if getattr(self, part) not in known:
+                raise ValueError(
+                    f"{part} must be one of {', '.join(known)}, got {shown(getattr(self, part))}; "
+                    f"one of your own needs register_{part} first"
+                )
         if self.encoder == "none" and self.layers:
             raise ValueError(f"encoder none has no layers, got {self.layers}; choose an encoder")
         architecture_of(self)

@@ -33,7 +33,8 @@ from .._methods.comparing import (
 from .._readers.options import ReadOptions
 from .._readers.ranks import read_ranks
 from .._readers.reading import as_graph
-from .._reports.comparisons import error_statement, rank_statement
+from .._reports.cards import card
+from .._reports.comparisons import comparison_table, error_statement, rank_statement
 from .._scorers.ranks import Ranks
 from .._settings.options import CompareOptions
 from .rank import ranks_in
@@ -97,6 +98,10 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return asdict(self)
+
+    def _repr_html_(self) -> str:
+        folded = {"Assumptions": self.assumptions, "Notes": self.notes}
+        return card([self.statement], [comparison_table(self.counts, self.metrics)], folded)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from .._base.writing import PathLike, write_file
 from .._designs.task import Task, data_fingerprint
 from .._graphs.graph import Graph, positions, subset
 from .._methods.ranking import Metrics, set_level
+from .._reports.cards import ranking_card
 from .._reports.rankings import ranking_page
 from .._scorers.ranks import Asker, Ranks
 from .._storage.folder import PREDICTIONS, REPORT, replaced_files, save_folder
@@ -134,6 +135,9 @@ class Ranking:
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write the result, the report, the ranks and any model of pacbound's into `folder`."""
         self._outcome.save(folder, overwrite)
+
+    def _repr_html_(self) -> str:
+        return ranking_card(self._outcome.record)
 
 
 def ranking_of(outcome: RankOutcome) -> Ranking:

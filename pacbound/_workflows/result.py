@@ -14,6 +14,7 @@ from .._formulas.bounds import Bound
 from .._graphs.data import Triples
 from .._graphs.graph import TRUE, Graph, Scores, subset
 from .._methods.certificate import Certificate, Estimate, Observed, Sizes
+from .._reports.cards import result_card
 from .._reports.gates import Requirement
 from .outcome import Outcome
 
@@ -106,6 +107,9 @@ class Result:
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write the result, the report, a prediction per triple and any model into `folder`."""
         self._outcome.save(folder, overwrite)
+
+    def _repr_html_(self) -> str:
+        return result_card(self._outcome.record)
 
 
 def result_of(outcome: Outcome) -> Result:

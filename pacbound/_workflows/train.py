@@ -9,8 +9,10 @@ import numpy as np
 import torch
 
 from .._base.arithmetic import fast_arithmetic
+from .._base.errors import InputError
 from .._base.progress import Progress, silent
 from .._base.records import refuse_unused
+from .._base.spelling import option
 from .._base.version import VERSION
 from .._base.writing import PathLike
 from .._designs.guards import after_shift_test
@@ -22,10 +24,12 @@ from .._graphs.data import Data
 from .._graphs.graph import Graph, Scores
 from .._ladder.evidence import THEOREM_DESIGNS, Evidence, evidence_of
 from .._ladder.measured import Measured, ladder_of
+from .._ladder.penalty import bound_penalty
 from .._learning.learner import Learner
-from .._learning.losses import examples_of
+from .._learning.losses import Penalty, examples_of
 from .._methods.observing import errors_of
 from .._readers.reading import as_graph
+from .._reports.cards import run_card
 from .._scorers.network import Predictor, ReED
 from .._settings.options import TrainOptions
 from .._settings.protocols import completed_spec, margin_of
@@ -49,7 +53,7 @@ class Run:
         full_loss: The error on the pool.
         unseen_error: The error on its held-back part.
         seconds_per_epoch: The median.
-        epochs: How many there were.
+        epochs: How many there were; 0 for an imported model.
         notes: What was skipped, chosen or noticed on the way.
         pool: In words, the triples.
         evidence: What the theorems need to know of the run.
@@ -99,6 +103,9 @@ class Run:
         protect(replaced_files(folder), self._files)
         save_folder(folder, record_of(self), self.predictor, overwrite)
 
+    def _repr_html_(self) -> str:
+        return run_card(record_of(self))
+
 
 def record_of(run: Run) -> TrainRecord:
     bounds, ladder_notes = ladder_of(run.model, run.evidence)
@@ -140,30 +147,56 @@ def _single_precision_margins(model: ReED, pool: Graph) -> Scores:
     return margins
 
 
-def run_train(task: Task, spec: ModelSpec, options: TrainOptions, progress: Progress) -> Run:
-    pool, split, is_paper = task.pool, task.split, options.protocol == "paper"
-    training = examples_of(pool, np.concatenate([split.support, split.checked]))
-    support = training if is_paper else examples_of(pool, split.support)
-    trained = Learner(pool, spec, options, progress).learn(support, training)
-    if is_paper:
-        margins = _single_precision_margins(trained.predictor.model, pool)
-    else:
-        margins = trained.predictor.score(pool)
-    evidence = evidence_of(task, margins, margin_of(options), independent_graph=not is_paper)
+def run_of(
+    task: Task,
+    predictor: Predictor,
+    margins: Scores,
+    options: TrainOptions,
+    independent_graph: bool,
+) -> Run:
+    """From the predictor's margins on the whole pool, with no epochs."""
+    evidence = evidence_of(task, margins, margin_of(options), independent_graph)
     errors = errors_of(task, margins)
     return Run(
-        predictor=trained.predictor,
+        predictor=predictor,
         options=options,
         margin_loss=evidence.margin_loss,
         train_error=evidence.train_error,
         full_loss=float(errors[task.covered].mean()),
-        unseen_error=float(errors[split.unseen].mean()),
-        seconds_per_epoch=trained.seconds_per_epoch,
-        epochs=trained.choice.epochs or 0,
+        unseen_error=float(errors[task.split.unseen].mean()),
+        seconds_per_epoch=0,
+        epochs=0,
         notes=task.notes,
         pool=task.description,
         evidence=evidence,
         _files=task.files,
+    )
+
+
+def _penalty(spec: ModelSpec, options: TrainOptions) -> Penalty | None:
+    if not options.penalty:
+        return None
+    if spec.norm and spec.normalise == "exact":
+        raise InputError(
+            f"every matrix is rescaled to the norm {spec.norm:g}, so {option('penalty')} cannot "
+            f"lower it; pass {option('normalise', 'clip')} too"
+        )
+    return lambda model: options.penalty * bound_penalty(model, margin_of(options))
+
+
+def run_train(task: Task, spec: ModelSpec, options: TrainOptions, progress: Progress) -> Run:
+    pool, split, is_paper = task.pool, task.split, options.protocol == "paper"
+    training = examples_of(pool, np.concatenate([split.support, split.checked]))
+    support = training if is_paper else examples_of(pool, split.support)
+    learner = Learner(pool, spec, options, progress, _penalty(spec, options))
+    trained = learner.learn(support, training)
+    if is_paper:
+        margins = _single_precision_margins(trained.predictor.model, pool)
+    else:
+        margins = trained.predictor.score(pool)
+    run = run_of(task, trained.predictor, margins, options, independent_graph=not is_paper)
+    return replace(
+        run, seconds_per_epoch=trained.seconds_per_epoch, epochs=trained.choice.epochs or 0
     )
 
 
@@ -199,11 +232,20 @@ def train(
     return run_train(task, model_spec, chosen, progress)
 
 
+def _measured(run: Run) -> Measured:
+    if not (hasattr(run, "evidence") and hasattr(run, "model")):
+        raise InputError(
+            f"expected a run, got a {type(run).__name__}; for a model that you trained yourself, "
+            "import_model(model, data) gives one"
+        )
+    return Measured(run.model, run.evidence)
+
+
 def run_stats(run: Run, form: str = "paper") -> Stats:
     """The statistics of a trained network.
 
     Args:
-        run: What `train` returned.
+        run: What `train` or `import_model` returned.
         form: That of the bound which they are for. A named model has other N_w and s in each.
 
     Returns:
@@ -214,14 +256,14 @@ def run_stats(run: Run, form: str = "paper") -> Stats:
         >>> pacbound.sm_bound(pacbound.run_stats(run, "explicit"), "explicit").proven
         True
     """
-    return Measured(run.model, run.evidence).stats(form)
+    return _measured(run).stats(form)
 
 
 def layerwise_bound(run: Run) -> Bound:
     """The explicit form's proof, with the trained network's own norms in every layer.
 
     Args:
-        run: What `train` returned.
+        run: What `train` or `import_model` returned.
 
     Returns:
         The bound, which is tighter than the explicit one.
@@ -232,4 +274,4 @@ def layerwise_bound(run: Run) -> Bound:
         >>> pacbound.layerwise_bound(run).gap < explicit.gap
         True
     """
-    return Measured(run.model, run.evidence).bound("layerwise")
+    return _measured(run).bound("layerwise")

@@ -9,8 +9,9 @@ import pytest
 from scipy import stats
 
 import pacbound
+from figures.penalty_report import penalty_table
 from figures.self_certified_report import claims_table, limits_table
-from figures.self_certified_runs import SEEDS, read_table, settings
+from figures.self_certified_runs import RUNS, SEEDS, settings
 from pacbound._experiments.grid import read_grid
 from pacbound._experiments.table import RunResult, read_results, write_results
 from pacbound._experiments.verdicts import HEADER, underfit_notes, verdicts
@@ -112,7 +113,7 @@ def test_only_a_poor_fit_gets_a_note():
 
 
 def test_the_manual_has_the_self_certified_runs_as_they_were_measured():
-    table, page = read_table(), (ROOT / "docs" / "self-certified.md").read_text("utf-8")
+    table, page = RUNS.read(), (ROOT / "docs" / "self-certified.md").read_text("utf-8")
     assert {x: list(runs) for x, runs in table.items()} == {x: [*SEEDS] for x in settings()}
     assert limits_table(table) in page and claims_table(table) in page
 
@@ -145,3 +146,7 @@ def test_a_users_own_sweep_and_a_rerun(write):
     write('data = "generated"\nepochs = 2\nwidth = [2, 4]\n', "grid.toml")
     assert draw("--rerun", "grid.toml", "--out", "fresh").returncode == 0
     assert len(read_results("fresh/rerun.csv")) == 2 and Path("fresh/dimension.pdf").exists()
+
+
+def test_the_manuals_table_of_the_penalty_is_that_of_the_committed_runs():
+    assert penalty_table() in (ROOT / "docs" / "experiments.md").read_text("utf-8")

@@ -1,0 +1,93 @@
+"""The modules that run a user's own decoder or encoder."""
+
+import math
+
+from torch import Tensor, nn
+
+from ._reed_custom import Definition, checked_shapes
+from ._reed_expansion import Family, Slot, Slots
+from ._reed_grouped import grouped_product
+from ._reed_layers import Layer, Site
+from ._reed_pairs import Pairs
+from ._reed_semantic import MappedSM
+from ._reed_translational import NamedTD
+from ._reed_weights import Matrices
+
+
+class _OwnWeights(nn.Module):
+    """The weights that a definition asks for. Called, it gives that definition's matrices."""
+
+    def __init__(self, site: Site, definition: Definition, count: int, results: int) -> None:
+        super().__init__()
+        self.definition, self.results = definition, results
+        self.shape = (count, site.width, site.width)
+        shapes = checked_shapes(definition, count, site.width)
+        self.names = list(shapes)
+        self.groups = nn.ModuleList(
+            Matrices(site.rng, number, (rows, columns), 0.3 if rows == 1 else 1 / math.sqrt(rows))
+            for number, rows, columns in shapes.values()
+        )
+
+    def forward(self) -> list[Tensor]:
+        weights = dict(zip(self.names, self.parameters(), strict=True))
+        made = self.definition.matrices(**weights)
+        parts = list(made) if isinstance(made, tuple | list) else [made]
+        found = [tuple(x.shape) if isinstance(x, Tensor) else type(x).__name__ for x in parts]
+        if found != [self.shape] * self.results:
+            wanted = "a tensor" if self.results == 1 else "two tensors"
+            raise ValueError(
+                f"{type(self.definition).__name__}.matrices must give {wanted} of shape "
+                f"{self.shape}, got {' and '.join(map(str, found))}"
+            )
+        return parts
+
+
+def _mapped(rows: Tensor, matrices: Tensor, pairs: Pairs) -> Tensor:
+    return grouped_product(rows, matrices.to(rows).contiguous(), pairs.counts)
+
+
+def _family(table: Tensor, matrices: Tensor, both_sides: bool = False) -> Family:
+    return Family.factored(table, matrices.to(table).__getitem__, len(matrices), both_sides)
+
+
+class CustomSM(MappedSM):
+    def __init__(self, site: Site, definition: Definition) -> None:
+        super().__init__(site)
+        self.own_weights = _OwnWeights(site, definition, self.relation_count, results=1)
+
+    def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return _mapped(rows, self.own_weights()[0], pairs)
+
+    def expand(self) -> Slots:
+        return {"bilinear": Slot(_family(self.embed(None), self.own_weights()[0], True))}
+
+
+class CustomTD(NamedTD):
+    def __init__(self, site: Site, definition: Definition) -> None:
+        super().__init__(site)
+        self.own_weights = _OwnWeights(site, definition, self.relation_count, results=2)
+
+    def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return _mapped(rows, self.own_weights()[0], pairs)
+
+    def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        return _mapped(rows, self.own_weights()[1], pairs)
+
+    def families(self) -> tuple[Family, Family]:
+        table, (of_heads, of_tails) = self.embed(None), self.own_weights()
+        return _family(table, of_heads), _family(table, of_tails)
+
+
+class CustomLayer(Layer):
+    def __init__(self, site: Site, definition: Definition) -> None:
+        super().__init__(site)
+        self.own_weights = _OwnWeights(site, definition, site.layout.relation_rows, results=1)
+
+    def messages(
+        self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
+    ) -> Tensor:
+        assert entities is not None  # the inputs are embedded first
+        return _mapped(entities.index_select(0, pairs.entities), self.own_weights()[0], pairs)
+
+    def message_slots(self, relations: Tensor | None) -> Slots:
+        return {"entity": Slot(Family.stacked(self.own_weights()[0].to(self.own.values)))}

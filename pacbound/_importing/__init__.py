@@ -1,0 +1,1 @@
+"""A model of another library, rebuilt as a ReED with the same scores."""

@@ -1,0 +1,166 @@
+"""A user's own code joins PyG's layers, so they are watched at work to see what it does."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._base.errors import InputError
+from .._base.network import models
+from .._readers.objects import class_names
+from .assembly import assemble
+from .blueprint import (
+    Blueprint,
+    DecoderWeights,
+    EncoderWeights,
+    LayerWeights,
+    activations_between,
+    agree,
+    block_diagonal,
+    no_reed,
+    numbered,
+)
+
+Score = Callable[[Tensor], Tensor]
+_TRIED_TRIPLES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class _Call:
+    """One pass through a layer. `messages` has (source, kind, target) rows."""
+
+    name: str
+    layer: Any
+    before: Tensor | None
+    messages: Tensor
+    after: Tensor
+
+
+def _watched_calls(model: Any, score: Score) -> list[_Call]:
+    calls, names = [], {part: name for name, part in model.named_modules()}
+
+    def record(layer: Any, args: Any, kwargs: Any, after: Tensor) -> None:
+        given = inspect.signature(layer.forward).bind(*args, **kwargs).arguments
+        before, ends, kinds = given["x"], given["edge_index"], given.get("edge_type")
+        if isinstance(before, tuple) or kinds is None or not isinstance(ends, Tensor):
+            raise no_reed(f"{names[layer]} takes a bipartite graph or a sparse matrix")
+        if before is not None and not before.is_floating_point():
+            before = None  # the nodes' ids, which stand for one-hot rows
+        sources, targets = ends if layer.flow == "source_to_target" else ends.flip(0)
+        messages = torch.stack([sources, kinds, targets], 1)
+        # A later step may work in place.
+        own_before = None if before is None else before.clone()
+        calls.append(_Call(names[layer], layer, own_before, messages, after.clone()))
+
+    layers = [part for part in names if "RGCNConv" in class_names(part, "torch_geometric")]
+    hooks = [layer.register_forward_hook(record, with_kwargs=True) for layer in layers]
+    score(torch.zeros(2, 3, dtype=torch.long))
+    for hook in hooks:
+        hook.remove()
+    if not calls:
+        raise no_reed("no RGCNConv layer ran when it was asked for a score")
+    return calls
+
+
+def _layer_weights(layer: Any) -> LayerWeights:
+    own = layer.root
+    if own is None:
+        own = torch.zeros(layer.in_channels_l, layer.out_channels)
+    matrices = block_diagonal(layer.weight) if layer.num_blocks else layer.weight
+    return LayerWeights(own, layer.bias, matrices, layer.comp)
+
+
+def _message_weights(calls: list[_Call]) -> Tensor:
+    first = calls[0]
+    for call in calls:
+        if call.layer.aggr not in ("mean", "add", "sum"):
+            raise no_reed(f"{call.name} aggregates by {call.layer.aggr}, not by mean or sum")
+        if not torch.equal(call.messages, first.messages) or call.layer.aggr != first.layer.aggr:
+            raise no_reed(f"{call.name} has another graph or aggregator than {first.name}")
+    if first.layer.aggr != "mean":
+        return torch.ones(len(first.messages))
+    _, group, sizes = first.messages[:, 1:].unique(dim=0, return_inverse=True, return_counts=True)
+    weights: Tensor = 1 / sizes[group].double()
+    return weights
+
+
+def _inner_activations(calls: list[_Call]) -> list[str]:
+    seen: list[tuple[Tensor, Tensor]] = []
+    for earlier, later in pairwise(calls):
+        seen.append((earlier.after, later.before if later.before is not None else torch.empty(0)))
+        if not activations_between(seen):
+            raise no_reed(
+                f"what happens between {earlier.name} and {later.name} is not one activation, the "
+                f"same throughout, of {', '.join(models.LIPSCHITZ)}"
+            )
+    return activations_between(seen)
+
+
+def _possible_decoders(model: Any, calls: list[_Call]) -> Iterator[DecoderWeights]:
+    """Each way to read a weight outside the layers as the relations' own."""
+    width = calls[-1].after.shape[1]
+    in_layers = {id(weights) for call in calls for weights in call.layer.parameters()}
+    for weights in model.parameters():
+        if id(weights) in in_layers:
+            continue
+        if weights.shape[1:] == (width, width):
+            yield DecoderWeights("rescal", {"cores": weights})
+        if weights.shape[1:] == (width,):
+            yield DecoderWeights("distmult", {"cores": weights})
+            for distance in ("l1", "l2"):
+                yield DecoderWeights("transe", {"relation_table": weights}, distance)
+            if width % 2 == 0:
+                yield DecoderWeights("complex", {"cores": weights})
+
+
+def _last_steps(model: Any, calls: list[_Call], score: Score) -> tuple[str, DecoderWeights]:
+    """The last activation and the decoder that give the model's scores for its first relation."""
+    entities = len(calls[-1].after)
+    ends = torch.randint(entities, (_TRIED_TRIPLES, 2), generator=torch.Generator().manual_seed(0))
+    own = score(torch.stack([ends[:, 0], torch.zeros_like(ends[:, 0]), ends[:, 1]], 1)).flatten()
+    # Only those entities are needed, so the triples are renumbered.
+    places = torch.arange(2 * _TRIED_TRIPLES).view(-1, 2)
+    triples = torch.stack([places[:, 0], torch.zeros_like(places[:, 0]), places[:, 1]], 1)
+    for decoder in _possible_decoders(model, calls):
+        first = {name: weights[:1] for name, weights in decoder.groups.items()}
+        alone = DecoderWeights(decoder.name, first, decoder.distance)
+        for name in models.LIPSCHITZ:
+            rows = models.activation(name)(calls[-1].after[ends.flatten()])
+            network = assemble(Blueprint(numbered(len(rows)), ["0"], rows, alone))
+            if agree(own, network(triples)[:, 1]):
+                return name, decoder
+    raise no_reed(
+        f"what follows {calls[-1].name} is not an activation and a DistMult, ComplEx, RESCAL or "
+        "TransE decoder, without a sigmoid"
+    )
+
+
+def traced_blueprint(model: Any, score: Score, features: Tensor | None) -> Blueprint:
+    calls = _watched_calls(model, score)
+    weights, inner = _message_weights(calls), _inner_activations(calls)
+    last_phi, decoder = _last_steps(model, calls, score)
+    relations, first = len(next(iter(decoder.groups.values()))), calls[0]
+    kinds = max(call.layer.num_relations for call in calls)
+    if kinds > 2 * relations + 1:
+        raise InputError(
+            f"the layers have {kinds:,} kinds of edge, and a ReED with the decoder's {relations:,} "
+            f"relations has {2 * relations + 1:,} at most"
+        )
+    encoder = EncoderWeights(
+        [_layer_weights(call.layer) for call in calls],
+        inner[0] if len(calls) > 1 else last_phi,
+        last_phi,
+        first.messages,
+        weights,
+        edges=first.messages[first.messages[:, 1] < relations],
+    )
+    rows = first.before
+    are_features = (
+        rows is not None and features is not None and torch.equal(rows, features.to(rows))
+    )
+    names = numbered(len(first.after)), numbered(relations)
+    return Blueprint(*names, rows, decoder, encoder, are_features)

@@ -1,0 +1,194 @@
+"""The graphs of PyKEEN, PyG, NetworkX and RDFLib. None of those libraries is imported."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import InputError, shown
+from .._graphs.graph import Graph, noted, with_source
+from .._graphs.merging import joined, without_repeats
+from .frames import read_frame
+from .options import NAME_ROLES, ReadOptions
+
+Part = dict[str, Sequence[Any]]
+_ONLY_RELATION = "edge"
+_RELATION_ATTRIBUTES = ("relation", "predicate", "rel", "edge_type", "type", "label")
+_PYG_PARTS = ("train", "val", "valid", "test")
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """Columns by name, in the object's own order. Of several parts, the first is for training."""
+
+    name: str
+    parts: list[Part]
+    notes: tuple[str, ...] = ()
+
+
+def class_names(thing: object, library: str) -> set[str]:
+    """Those of the object's classes that the library defines."""
+    return {x.__name__ for x in type(thing).__mro__ if x.__module__.partition(".")[0] == library}
+
+
+def _part(heads: Sequence[Any], relations: Sequence[Any], tails: Sequence[Any]) -> Part:
+    return dict(zip(NAME_ROLES, (heads, relations, tails), strict=True))
+
+
+def _factory_part(factory: Any) -> Part:
+    if hasattr(factory, "entity_to_id"):
+        return _part(*factory.triples.reshape(-1, 3).T.tolist())
+    return _part(*factory.mapped_triples.T.tolist())
+
+
+def _from_pykeen(source: Any) -> Unpacked | None:
+    classes = class_names(source, "pykeen")
+    if "CoreTriplesFactory" in classes:
+        return Unpacked("the factory", [_factory_part(source)])
+    if "Dataset" not in classes:
+        return None
+    factories = source.training, source.validation, source.testing
+    return Unpacked(type(source).__name__, [_factory_part(x) for x in factories if x is not None])
+
+
+def _pyg_part(store: Any, prefix: str = "") -> Part:
+    heads, tails = store[f"{prefix}edge_index"].tolist()
+    if f"{prefix}edge_type" not in store:
+        return _part(heads, [_ONLY_RELATION] * len(heads), tails)
+    return _part(heads, store[f"{prefix}edge_type"].flatten().tolist(), tails)
+
+
+def _homogeneous_parts(data: Any) -> list[Part]:
+    if "train_edge_index" in data:  # its edge_index holds the same facts, with inverses
+        return [_pyg_part(data, f"{x}_") for x in _PYG_PARTS if f"{x}_edge_index" in data]
+    if "edge_index" not in data:
+        raise InputError("this Data has no edge_index, so it holds no triples")
+    whole = _pyg_part(data)
+    if "train_mask" not in data or not len(data.train_mask) == data.num_edges != data.num_nodes:
+        return [whole]  # such a mask chooses nodes, and not edges
+    in_train = data.train_mask.cpu().numpy().astype(bool)
+    return [
+        {role: np.array(column)[rows].tolist() for role, column in whole.items()}
+        for rows in (in_train, ~in_train)
+    ]
+
+
+def _heterogeneous_part(data: Any) -> Part:
+    """Each type of node has ids of its own, so a name holds both."""
+    rows = [
+        (f"{head_type}:{head}", relation, f"{tail_type}:{tail}")
+        for (head_type, relation, tail_type), store in data.edge_items()
+        if "edge_index" in store
+        for head, tail in store.edge_index.T.tolist()
+    ]
+    return _columns(rows)
+
+
+def _columns(rows: Sequence[Sequence[Any]]) -> Part:
+    return {role: [row[place] for row in rows] for place, role in enumerate(NAME_ROLES)}
+
+
+def _from_pyg(source: Any) -> Unpacked | None:
+    classes = class_names(source, "torch_geometric")
+    if "Dataset" in classes:
+        if len(source) != 1:
+            raise InputError(f"this PyG dataset holds {len(source):,} graphs; pass one of them")
+        return _from_pyg(source[0])
+    if not classes & {"Data", "HeteroData"}:
+        return None
+    notes = []
+    if any("edge_label" in key for key in source.keys()):  # noqa: SIM118 (it iterates otherwise)
+        notes.append("Every edge was read as true; edge_label and edge_label_index were not read.")
+    if "HeteroData" in classes:
+        return Unpacked("the HeteroData", [_heterogeneous_part(source)], tuple(notes))
+    parts = _homogeneous_parts(source)
+    if not any("edge_type" in key for key in source.keys()):  # noqa: SIM118
+        notes.append(f"It has no edge_type, so every relation is called {_ONLY_RELATION!r}.")
+    return Unpacked("the Data", parts, tuple(notes))
+
+
+def _from_networkx(source: Any) -> Unpacked | None:
+    if "Graph" not in class_names(source, "networkx"):
+        return None
+    edges = list(source.edges(data=True))
+    attributes = {name for _, _, own in edges for name in own}
+    chosen = next((name for name in _RELATION_ATTRIBUTES if name in attributes), None)
+    keys = [key for _, _, key in source.edges(keys=True)] if source.is_multigraph() else [None]
+    if chosen:
+        relations = [own.get(chosen) for _, _, own in edges]
+        notes = [f"The relations come from the edges' attribute {chosen!r}."]
+    elif all(isinstance(key, str) for key in keys):
+        relations, notes = keys, ["The relations come from the edges' keys."]
+    else:
+        relations = [_ONLY_RELATION] * len(edges)
+        notes = [f"No edge has an attribute 'relation', so each is called {_ONLY_RELATION!r}."]
+    part = _part([edge[0] for edge in edges], relations, [edge[1] for edge in edges])
+    # The reader of tables judges the others, such as a label or a score.
+    for name in sorted(map(str, attributes - {chosen, *NAME_ROLES})):
+        part[name] = [own.get(name) for _, _, own in edges]
+    if not source.is_directed():
+        notes.append("The graph is undirected: each edge was read once, in NetworkX's order.")
+    return Unpacked("the NetworkX graph", [part], tuple(notes))
+
+
+def _from_rdflib(source: Any) -> Unpacked | None:
+    if "Graph" not in class_names(source, "rdflib"):
+        return None
+
+    def name(term: Any) -> str:
+        return f"_:{term}" if "BNode" in class_names(term, "rdflib") else str(term)
+
+    statements = [statement[:3] for statement in source]  # a data set has quads
+    links = [x for x in statements if "Literal" not in class_names(x[2], "rdflib")]
+    rows = sorted({tuple(map(name, link)) for link in links})  # it iterates in no fixed order
+    skipped = len(statements) - len(links)
+    notes = [f"Statements skipped because their object is a literal: {skipped:,}."]
+    return Unpacked("the RDFLib graph", [_columns(rows)], tuple(notes if skipped else ()))
+
+
+def _from_split(source: Any) -> Unpacked | None:
+    """A training part and one or two held-back parts, as `factory.split()` returns them."""
+    if not isinstance(source, list | tuple) or len(source) not in (2, 3):
+        return None
+    found = [x for part in source if (x := _from_pykeen(part) or _from_pyg(part))]
+    if not found:
+        return None
+    if sum(len(x.parts) for x in found) != len(source) or len(found) != len(source):
+        raise InputError(f"expected a training part and its held-back parts, got {shown(source)}")
+    notes = dict.fromkeys(note for x in found for note in x.notes)
+    return Unpacked("the split", [x.parts[0] for x in found], tuple(notes))
+
+
+_LIBRARIES: tuple[Callable[[Any], Unpacked | None], ...] = (
+    _from_pykeen,
+    _from_pyg,
+    _from_networkx,
+    _from_rdflib,
+    _from_split,
+)
+
+
+def unpacked(source: object) -> Unpacked | None:
+    """None for anything else."""
+    return next((found for unpack in _LIBRARIES if (found := unpack(source))), None)
+
+
+def rows_or_same(source: Any) -> Any:
+    """Such an object's triples in its own order, repeats included; anything else as it is."""
+    found = unpacked(source)
+    if found is None:
+        return source
+    columns = [[x[role] for role in NAME_ROLES] for x in found.parts]
+    return [row for part in columns for row in zip(*part, strict=True)]
+
+
+def read_object(found: Unpacked, options: ReadOptions) -> Graph:
+    filled = found.parts[:1] + [part for part in found.parts[1:] if len(part["head"])]
+    parts = [read_frame(part, options, found.name) for part in filled]
+    if len(parts) == 1:
+        return noted(parts[0], *found.notes)
+    whole = joined(found.name, parts)
+    # A held-back triple that is also a training triple counts as the latter.
+    whole = without_repeats(with_source(whole, in_train=np.arange(len(whole)) < len(parts[0])))
+    return noted(whole, *found.notes)
