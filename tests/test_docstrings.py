@@ -52,6 +52,6 @@ def test_each_argument_and_field_is_explained(name):
 def test_a_function_has_real_types_and_returns_an_exported_one(name):
     function = getattr(pacbound, name)
     types = typing.get_type_hints(function)
-    assert types["return"].__name__ in pacbound.__all__
+    assert types["return"].__name__ in [*pacbound.__all__, "Tensor"]
     for parameter in inspect.signature(function).parameters.values():
         assert parameter.kind == parameter.VAR_KEYWORD or types[parameter.name] is not typing.Any

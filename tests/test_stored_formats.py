@@ -103,3 +103,8 @@ def test_a_ranking_verifies_from_its_saved_model(cli):
     assert cli.json("verify third/ranked")["verified"]
     found = cli.json("rank --ranks third/ranked/predictions.csv")
     assert found["limits"] == pytest.approx(pacbound.load("third/ranked").result["limits"])
+
+
+def test_an_imported_model_keeps_its_messages_its_biases_and_its_norm():
+    saved = pacbound.load(FIXTURES / "version3" / "imported")
+    assert saved.score([("0", "1", "2")]) == pytest.approx([0.549284], abs=1e-5)  # PyG's own, plus 2
