@@ -107,4 +107,6 @@ def test_a_ranking_verifies_from_its_saved_model(cli):
 
 def test_an_imported_model_keeps_its_messages_its_biases_and_its_norm():
     saved = pacbound.load(FIXTURES / "version3" / "imported")
-    assert saved.score([("0", "1", "2")]) == pytest.approx([0.549284], abs=1e-5)  # PyG's own, plus 2
+    assert saved.score([("0", "1", "2")]) == pytest.approx(
+        [0.549284], abs=1e-5
+    )  # PyG's own, plus 2

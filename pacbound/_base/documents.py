@@ -1,6 +1,5 @@
 """Reading JSON and TOML: users' settings, and the records that pacbound stores."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -8,29 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from . import limits
+from .decoding import encoding_of
 from .errors import InputError, shown
 from .version import VERSION
 from .writing import PathLike
-
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-def evident_encoding(start: bytes) -> str | None:
-    """The encoding that a byte-order mark, or UTF-16's zero bytes, give away."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0:512:2], start[1:512:2]
-    for zeros, letters, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2 and letters.count(0) < len(letters) / 10:
-            return encoding
-    return None
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -50,10 +30,7 @@ def read_document(path: PathLike, limit: int = limits.SETTINGS_BYTES) -> dict[st
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > limit:
         raise InputError(f"{path} is larger than the limit of {limit:,} bytes for such a file")
-    try:
-        text = raw.decode(evident_encoding(raw) or "utf-8")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
+    text = raw.decode(encoding_of(raw), errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     is_json = path.suffix.lower() == ".json" or text.lstrip().startswith("{")
     try:
@@ -66,8 +43,8 @@ def read_document(path: PathLike, limit: int = limits.SETTINGS_BYTES) -> dict[st
 
 
 def check_version(found: object, newest: int, source: object) -> None:
-    if isinstance(found, str) and re.fullmatch("[0-9]{1,9}", found.strip()):
-        found = int(found)
+    if isinstance(found, str) and (whole := re.fullmatch(r"([0-9]{1,9})([.,]0*)?", found.strip())):
+        found = int(whole[1])  # a spreadsheet or pandas may have made it 1.0
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
         raise InputError(f"{source} has no valid format_version, got {shown(found)}")
     if found > newest:

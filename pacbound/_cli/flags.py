@@ -91,7 +91,9 @@ ANSWERED_FOR = {
 
 _reading = functools.partial(flag, panel="Reading files (detected unless given)")
 READING = {
-    "columns": _reading(str, "The columns' roles: head, relation, tail, score, label or skip."),
+    "columns": _reading(
+        str, "Each column's role: head, relation, tail, score, label, negated, skip."
+    ),
     "delimiter": _reading(str, "tab, comma, semicolon, pipe, space or one character."),
     "encoding": _reading(str, "Such as utf-8 or cp1252."),
     "header": _reading(bool, "Whether the first row is a header.", "--header/--no-header"),
@@ -100,6 +102,11 @@ READING = {
     "labels": _reading(str, "What labels mean, as in right=true,wrong=false,0=unsure."),
     "skip_lines": _reading(int, "Lines to skip at the top."),
     "trim": _reading(bool, "Strip spaces from around names.", "--trim"),
+    "worksheet": _reading(str, "The one to read, in a workbook."),
+    "drop_contradictions": _reading(
+        bool, "Leave out a triple that has different labels.", "--drop-contradictions"
+    ),
+    "merge_scores": _reading(str, "Of a triple with several scores: max, min or mean."),
 }
 
 _model = functools.partial(flag, panel="Model")

@@ -11,7 +11,7 @@ from .._base.spelling import option
 from .._certificates.rounds import single_look
 from .._graphs.graph import TRUE, Graph, Ids, noted, subset, translate
 from .._graphs.merging import joined, refuse_overlap
-from .._graphs.splits import TRAIN_SHARE, Split, cut_at_random, in_order
+from .._graphs.splits import TRAIN_SHARE, Split, cut_at_random, in_order, refuse_overlapping_parts
 from .._readers.reading import as_graph
 from .._settings.options import RankOptions
 from .design import Design, OwnSplit, on_trust
@@ -89,6 +89,7 @@ def own_split(graph: Graph, options: RankOptions) -> HeldFacts:
     elif pool.source.in_train is None:
         raise InputError(f"{pool.name} has no split to keep; omit {option('keep_split')}")
     else:
+        refuse_overlapping_parts(pool)
         training, checked = rows[pool.source.in_train], rows[~pool.source.in_train]
         design = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
     if not len(training) or not len(checked):

@@ -7,7 +7,14 @@ from .._base.spelling import option
 from .._certificates.rounds import single_look
 from .._graphs.graph import UNLABELLED, Graph
 from .._graphs.randomness import Stream
-from .._graphs.splits import TRAIN_SHARE, Split, drawn_split, given_split, labelled_pool
+from .._graphs.splits import (
+    TRAIN_SHARE,
+    Split,
+    drawn_split,
+    given_split,
+    labelled_pool,
+    refuse_overlapping_parts,
+)
 from .._settings.options import TrainOptions
 from .design import Design, OwnSplit, Unknown, on_trust
 from .guards import with_pair_test
@@ -39,6 +46,8 @@ def unused_threshold_share() -> dict[str, str]:
 
 
 def labelled_task(graph: Graph, options: TrainOptions) -> Task:
+    if options.keep_split:
+        refuse_overlapping_parts(graph)
     pool, description = labelled_pool(graph, options.negatives, options.seed)
     in_train = pool.source.in_train
     design: Design

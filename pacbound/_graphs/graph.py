@@ -23,7 +23,8 @@ class Source:
 
     `origin` and `reading` are what it takes to read them again, `files` are all that were read,
     and `unused` names the reading options that such a source has no use for. The labels are
-    doubtful where a column without a header holds nothing but 1.
+    doubtful where a column without a header holds nothing but 1. `overlap` says where a
+    published split had one triple in two parts.
 
     The last three have an entry per row: its line, whether a published split has it for training,
     and whether the table's own in_training column marks it.
@@ -35,6 +36,7 @@ class Source:
     has_header: bool = False
     has_labels: bool = True
     labels_are_doubtful: bool = False
+    overlap: str | None = None
     files: tuple[Path, ...] = ()
     lines: Ids | None = None
     in_train: Mask | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._base.errors import InputError
+from .._base.spelling import option
 from .graph import UNLABELLED, Graph, Ids, Mask, canonical_order, noted, subset
 from .negatives import Negatives, with_negatives
 from .randomness import Stream
@@ -79,3 +80,12 @@ def drawn_split(graph: Graph, support_share: float, seed: int) -> Split:
     train_size = round(share * len(graph))
     split = Split(*cut(shuffled[:train_size], support_share), np.sort(shuffled[train_size:]))
     return checked_split(split, graph.name)
+
+
+def refuse_overlapping_parts(graph: Graph) -> None:
+    """Without the triples that it has twice, a split is no longer the published one."""
+    if graph.source.overlap:
+        raise InputError(
+            f"{graph.source.overlap}, so its split cannot be kept; omit {option('keep_split')}, or "
+            "remove them from one part"
+        )

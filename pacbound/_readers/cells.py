@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from .._base.errors import InputError, shown
@@ -13,11 +13,11 @@ from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE
 from .options import MEANINGS, ReadOptions
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
-_SPELLINGS = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y"), TRUE),
-    **dict.fromkeys(("0", "-1", "false", "f", "no", "n"), FALSE),
+SPELLINGS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "correct"), TRUE),
+    **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "incorrect", "wrong"), FALSE),
     **dict.fromkeys(_MISSING, UNLABELLED),
-    **dict.fromkeys(("?", "unsure", "not sure", "unknown", "maybe"), UNSURE),
+    **dict.fromkeys(("?", "unsure", "not sure", "unknown", "maybe", "idk"), UNSURE),
 }
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+(?:[{mark}]\d*)?")
@@ -35,15 +35,15 @@ def _spelling(text: str) -> str:
 
 
 def is_label(text: str) -> bool:
-    return _spelling(text) in _SPELLINGS
+    return _spelling(text) in SPELLINGS
 
 
 def is_verdict(text: str) -> bool:
-    return _SPELLINGS.get(_spelling(text)) in (TRUE, FALSE)
+    return SPELLINGS.get(_spelling(text)) in (TRUE, FALSE)
 
 
 def is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[+-]?(?:[\d.,]*\d[\d.,]*(?:e[+-]?\d+)?|inf)", _plain(text)))
+    return bool(re.fullmatch(r"[+-]?(?:[.,]*\d[\d.,]*(?:e[+-]?\d+)?|inf)", _plain(text)))
 
 
 def _either_mark() -> str:
@@ -56,11 +56,11 @@ class LabelColumn:
         self.meanings: dict[str, int] = {}
         self.first_lines: dict[str, int] = {}
 
-    def read(self, cells: Sequence[str], lines: Sequence[int]) -> NDArray[np.int8]:
-        for text in dict.fromkeys(cells):
-            if text not in self.meanings:
-                self.meanings[text] = self._meaning(text, lines[cells.index(text)])
-        return np.fromiter(map(self.meanings.__getitem__, cells), np.int8, len(cells))
+    def read(self, cells: pl.Series, lines: pl.Series) -> NDArray[np.int8]:
+        firsts = cells.is_first_distinct()
+        for text, line in zip(cells.filter(firsts), lines.filter(firsts), strict=True):
+            self.meanings[text] = self._meaning(text, line)
+        return cells.replace_strict(self.meanings, return_dtype=pl.Int8).to_numpy()
 
     @property
     def holds_only_ones(self) -> bool:
@@ -70,7 +70,7 @@ class LabelColumn:
         spelling = _spelling(text)
         if meaning := self.given.get(text.strip().lower()) or self.given.get(spelling):
             return MEANINGS[meaning]
-        if spelling not in _SPELLINGS:
+        if spelling not in SPELLINGS:
             raise InputError(
                 f"line {line} of {self.source} has the label {shown(text)}; a label is 1/0, 1/-1, "
                 "true/false, yes/no, unsure or empty. Give other spellings a meaning with "
@@ -84,7 +84,7 @@ class LabelColumn:
                 f"{self.first_lines['-1']}), so one may not mean false; say what each means, "
                 f"as in {option('labels', '0=unsure,-1=false')}"
             )
-        return _SPELLINGS[spelling]
+        return SPELLINGS[spelling]
 
 
 class ScoreColumn:
@@ -95,15 +95,15 @@ class ScoreColumn:
         self.first_comma: tuple[int, str] | None = None
         self.has_points = self.comma_is_decimal = False
 
-    def read(self, cells: Sequence[str], lines: Sequence[int]) -> NDArray[np.float64]:
-        joined = "".join(cells)
-        self.has_points |= "." in joined
-        if "_" not in joined and self.mark != ",":
-            try:
-                return np.fromiter(map(float, cells), np.float64, len(cells))
-            except ValueError:
-                pass
-        return np.fromiter(map(self._number, cells, lines), np.float64, len(cells))
+    def read(self, cells: pl.Series, lines: pl.Series) -> NDArray[np.float64]:
+        self.has_points |= bool(cells.str.contains(".", literal=True).any())
+        plain = cells.cast(pl.Float64, strict=False)
+        is_odd = plain.is_null() | (self.mark == ",")
+        numbers = plain.to_numpy(writable=True)
+        numbers[is_odd.to_numpy()] = [
+            *map(self._number, cells.filter(is_odd), lines.filter(is_odd))
+        ]
+        return numbers
 
     def _number(self, cell: str, line: int) -> float:
         text = _plain(cell)

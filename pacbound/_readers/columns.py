@@ -1,32 +1,24 @@
 """Which column is which: from a header, from the user's word, or from the cells."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._base.errors import InputError, shown
 from .._base.spelling import option
-from .cells import is_label, is_number, is_verdict
+from .cells import is_label, is_number
+from .headers import (
+    FORMAT_COLUMN,
+    TRAINING_COLUMN,
+    looks_like_header,
+    may_be_header,
+    missing_roles,
+    roles_from_header,
+)
 from .options import NAME_ROLES, ReadOptions
+from .rows import Row, Table
+from .verdicts import with_verdict_column
 
-Row = tuple[int, list[str]]
-FORMAT_COLUMN, TRAINING_COLUMN = "pacbound_format", "in_training"
 _HEADER_WITHIN = 20
-
-_WORDS = {
-    "head": "head subject source src from subj entity1 e1 lhs h s",
-    "relation": "relation predicate relationship property rel pred relationtype edge r p",
-    "tail": "tail object target dst destination to obj entity2 e2 rhs t o",
-    "score": "score scores confidence probability prob logit margin",
-    "label": "label labels truth istrue correct iscorrect gold groundtruth y",
-}
-# Earlier spellings win: PyKEEN writes both head_label and head_id.
-_RANKS = {
-    word + ending: (role, (place, rank))
-    for role, words in _WORDS.items()
-    for rank, word in enumerate(words.split())
-    for place, ending in enumerate(("", "label", "name", "entity", "id"))
-    if not ending or (role in NAME_ROLES and len(word) > 2)
-}
 
 
 @dataclass(frozen=True)
@@ -38,15 +30,7 @@ class Columns:
     header: list[str] | None = None
     promised_rows: int | None = None
     notes: tuple[str, ...] = ()
-    counts_lines: bool = True
-
-
-def _claim(cell: str) -> tuple[str, tuple[int, int]] | None:
-    return _RANKS.get(re.sub(r"\(.*\)|[\W_]", "", cell.lower())) if len(cell) < 80 else None
-
-
-def looks_like_header(cells: list[str]) -> bool:
-    return set(NAME_ROLES) <= {claim[0] for claim in map(_claim, cells) if claim}
+    is_markdown: bool = False
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -55,46 +39,6 @@ def _filled(cells: list[str]) -> list[str]:
 
 def _column(rows: list[Row], place: int) -> list[str]:
     return [cells[place] if place < len(cells) else "" for _, cells in rows]
-
-
-def roles_from_header(header: Row, rows: list[Row], source: object) -> tuple[list[str], list[str]]:
-    """The roles, and notes on the columns that go unread."""
-    line, names = header
-    advice = f"give each column's role, as in {option('columns', 'head,relation,tail,label,skip')}"
-    if not looks_like_header(names):
-        raise InputError(
-            f"the header on line {line} of {source}, {shown(names)}, does not name a head, "
-            f"a relation and a tail; {advice}"
-        )
-    roles, claims = ["skip"] * len(names), [_claim(name) for name in names]
-    for role in _WORDS:
-        rivals = sorted(
-            (claim[1], i) for i, claim in enumerate(claims) if claim and claim[0] == role
-        )
-        if len(rivals) > 1 and rivals[0][0] == rivals[1][0]:
-            raise InputError(f"line {line} of {source} names two columns as the {role}; {advice}")
-        if rivals:
-            roles[rivals[0][1]] = role
-    unread = [i for i, role in enumerate(roles) if role == "skip" and _filled(_column(rows, i))]
-    unread = [i for i in unread if names[i].strip().lower() not in (FORMAT_COLUMN, TRAINING_COLUMN)]
-    for i in unread:
-        if "label" not in roles and _may_hold_labels(names[i], _column(rows, i)):
-            raise InputError(
-                f"column {shown(names[i])} on line {line} of {source} may hold labels; {advice}"
-            )
-    if not unread:
-        return roles, []
-    listed = ", ".join(shown(names[i]) if names[i].strip() else f"{i + 1}" for i in unread)
-    return roles, [f"These columns of {source} were not read: {listed}."]
-
-
-def _may_hold_labels(name: str, cells: list[str]) -> bool:
-    """Taking such a file's triples as all true would be a silent misreading."""
-    is_pykeen_flag = re.fullmatch("in_(training|validation|testing)", name)
-    is_id = _claim(name) or not name.strip() or _counts_up(cells)
-    return (
-        not (is_id or is_pykeen_flag) and all(map(is_label, cells)) and any(map(is_verdict, cells))
-    )
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -153,7 +97,8 @@ def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]
     are_ids = all(cell.strip().isdecimal() for cell in first | middle | last)
     for order, rival, other in orders:
         shares = len(middle & other) > max(1, len(middle) / 3) and not rival & (other | middle)
-        if len(rival) < len(middle) and shares and not are_ids:
+        is_far_fewer = max(10, 5 * len(rival)) <= len(middle) and 5 * len(rival) <= len(other)
+        if is_far_fewer or (len(rival) < len(middle) and shares and not are_ids):
             raise InputError(
                 f"{source} has no header, and from line {rows[0][0]} its order looks like "
                 f"{order}; pass {option('columns', order)}, or "
@@ -170,13 +115,14 @@ def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]
 def _check_first_row(rows: list[Row], source: object) -> list[str]:
     """A first row whose names never return may be a header in words that we do not know."""
     line, cells = rows[0]
-    if len(rows) < 2 or set(_filled(cells)) & {cell for _, later in rows[1:] for cell in later}:
+    later = [cells for _, cells in rows[1:]]
+    if not later or set(_filled(cells)) & {cell for row in later for cell in row}:
         return []
-    if sum(bool(_claim(cell)) and len(cell) > 2 for cell in cells) >= 2:
+    if may_be_header(cells, later):
         raise InputError(
-            f"line {line} of {source}, {shown(cells)}, looks like a header that does not name "
-            f"head, relation and tail; pass {option('header', True)} with {option('columns')}, "
-            f"or {option('header', False)}"
+            f"line {line} of {source}, {shown(cells)}, looks like a header that names no "
+            f"{' and no '.join(missing_roles(cells))}; add any column that is missing, or pass "
+            f"{option('header', True)} with {option('columns')}, or {option('header', False)}"
         )
     if len(rows) < 10:  # in so few rows, names seldom return
         return []
@@ -184,7 +130,7 @@ def _check_first_row(rows: list[Row], source: object) -> list[str]:
 
 
 def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object) -> Columns:
-    (line, names), notes = rows[at], []
+    line, names = rows[at]
     for earlier, cells in rows[:at]:
         if len(cells) == len(names) and len(_filled(cells)) >= 3:
             raise InputError(
@@ -192,30 +138,29 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
                 f"like a triple; pass {option('skip_lines', line - 1)}, or "
                 f"{option('header', False)}"
             )
-    below = rows[at + 1 :]
+    below, first_line = rows[at + 1 :], line + 1
+    if is_markdown := bool(below and re.fullmatch(r"(\s*+:?-{3,}+:?\s*+)++", "".join(below[0][1]))):
+        below, first_line = below[1:], below[0][0] + 1
+    above = ", and the lines above it were skipped" if at else ""
+    notes = [f"Line {line} of {source} is a header{above}."]
+    is_wider = below and all(len(cells) == len(names) + 1 for _, cells in below)
     if options.columns:
         roles = list(options.columns)
     elif options.header and below and not looks_like_header(names):
         roles = _roles_from_cells(below, source)
-        notes = _check_order(roles, below, source)
-    elif (
-        below
-        and all(len(cells) == len(names) + 1 for _, cells in below)
-        and _counts_up(_column(below, 0))
-    ):
-        roles, notes = roles_from_header((line, ["", *names]), below, source)  # R's row names
+        notes += _check_order(roles, below, source)
     else:
-        roles, notes = roles_from_header(rows[at], below, source)
-    above = ", and the lines above it were skipped" if at else ""
-    notes.insert(0, f"Line {line} of {source} is a header{above}.")
-    return Columns(tuple(roles), line + 1, names, notes=tuple(notes))
+        if is_wider and _counts_up(_column(below, 0)):
+            names = ["", *names]  # R writes no header for its row names
+        roles = roles_from_header(names, below, f"line {line} of {source}")
+    return Columns(tuple(roles), first_line, names, None, tuple(notes), is_markdown)
 
 
 def is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and len(_filled(cells)) < 3
 
 
-def detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Columns:
+def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Columns:
     """From the first rows that are not empty."""
     start = [] if options.header is False else rows[:_HEADER_WITHIN]
     at = next((i for i, (_, cells) in enumerate(start) if looks_like_header(cells)), None)
@@ -245,3 +190,35 @@ def detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Col
         order = ",".join(role for role in roles if role != "empty")
         notes.append(f"{source} has no header and was read as {order}; --columns changes that.")
     return Columns(tuple(roles), first_line, None, promised, notes=tuple(notes))
+
+
+def _with_our_own_columns(columns: Columns) -> Columns:
+    special = {FORMAT_COLUMN: "version", TRAINING_COLUMN: TRAINING_COLUMN}
+    roles = list(columns.roles)
+    for place, name in enumerate((columns.header or [])[: len(roles)]):
+        role = special.get(name.strip().lower())
+        if role and role not in roles and (roles[place] == "skip" or role == "version"):
+            roles[place] = role
+    return replace(columns, roles=tuple(roles))
+
+
+def columns_of(table: Table, options: ReadOptions) -> Columns:
+    sample = table.sample()
+    if table.header is None:
+        columns = _detect_columns(sample, options, table.name)
+    else:
+        roles = options.columns or roles_from_header(table.header, sample, table.name)
+        columns = Columns(tuple(roles), 1, table.header)
+    columns = _with_our_own_columns(columns)
+    if options.columns or not columns.header or not looks_like_header(columns.header):
+        return columns
+    roles, notes = with_verdict_column(table, columns.header, columns.roles, columns.first_line)
+    below = [row for row in sample if row[0] >= columns.first_line]
+    unread = [
+        shown(name) if name.strip() else str(place + 1)
+        for place, name in enumerate(columns.header)
+        if roles[place] == "skip" and (name.strip() or _filled(_column(below, place)))
+    ]
+    if unread and "version" not in roles:
+        notes.append(f"These columns of {table.name} were not read: {', '.join(unread)}.")
+    return replace(columns, roles=tuple(roles), notes=(*columns.notes, *notes))

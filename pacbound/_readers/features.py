@@ -1,6 +1,5 @@
 """Entity and relation features: from arrays, from tables keyed by name, or from text."""
 
-import csv
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.errors import InputError, import_extra, shown
@@ -16,27 +16,12 @@ from .._base.writing import PathLike
 from .._graphs.graph import Graph, noted, with_files
 from . import published
 from .cells import ScoreColumn, is_number
-from .dialect import Dialect, rows_of
+from .keyed import keyed_rows
 from .options import ReadOptions
-from .text_file import open_text
 
 Features = NDArray[np.float32]
 GivenFeatures = PathLike | Mapping[str, ArrayLike] | ArrayLike
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-
-
-def _keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
-    """Each line's number and later cells, by its first cell."""
-    file = open_text(path)
-    first = next((line for line in file.lines() if line.strip()), "")
-    delimiter = next((mark for mark in "\t;," if mark in first), " ")
-    table: dict[str, tuple[int, list[str]]] = {}
-    for line, cells in rows_of(file, Dialect(delimiter, quoted=delimiter in ";,")):
-        if "".join(cells).strip() and table.setdefault(cells[0], (line, cells[1:]))[1] != cells[1:]:
-            raise InputError(
-                f"lines {table[cells[0]][0]} and {line} of {path} both describe {shown(cells[0])}"
-            )
-    return table
 
 
 def _require_all(names: Sequence[str], table: Mapping[str, Any], source: object) -> None:
@@ -47,15 +32,17 @@ def _require_all(names: Sequence[str], table: Mapping[str, Any], source: object)
 
 
 def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:
-    table, numbers = _keyed_rows(path), ScoreColumn(path, ReadOptions())
+    table, numbers = keyed_rows(path), ScoreColumn(path, ReadOptions())
     _require_all(names, table, path)
     width = len(table[names[0]][1])
     for line, cells in map(table.__getitem__, names):
         if len(cells) != width or not all(map(is_number, cells)):
             raise InputError(f"line {line} of {path} must hold a name and {width} numbers")
-    rows = [numbers.read(cells, [line] * width) for line, cells in map(table.__getitem__, names)]
+    lines, rows = zip(*(table[name] for name in names), strict=True)
+    texts = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
+    values = numbers.read(texts, pl.Series(np.repeat(lines, width)))
     numbers.finish()
-    return np.array(rows)
+    return values.reshape(len(names), width)
 
 
 def _matrix(source: Any, names: Sequence[str], row_counts: Sequence[int], kind: str) -> Features:
@@ -72,7 +59,7 @@ def _matrix(source: Any, names: Sequence[str], row_counts: Sequence[int], kind: 
             matrix = np.array(source, dtype=np.float32)
     except InputError:
         raise
-    except (OSError, ValueError, TypeError, EOFError, csv.Error) as error:
+    except (OSError, ValueError, TypeError, EOFError) as error:
         raise InputError(f"cannot read {place} as an array of numbers: {error}") from None
     if matrix.ndim != 2 or len(matrix) not in row_counts or not matrix.shape[1]:
         raise InputError(
@@ -103,7 +90,7 @@ def principal_components(rows: NDArray[np.floating], size: int) -> Features:
 def _from_text(graph: Graph, size: int, descriptions: Any) -> tuple[Features, Features]:
     library = import_extra("sentence_transformers", "text", "computing text features")
     if isinstance(descriptions, str | os.PathLike):
-        table = _keyed_rows(Path(descriptions))
+        table = keyed_rows(Path(descriptions))
         descriptions = {name: " ".join(cells) for name, (_, cells) in table.items()}
     if descriptions and not descriptions.keys() & {*graph.entities, *graph.relations}:
         raise InputError(f"no description belongs to a name in {graph.name}; key them by name")

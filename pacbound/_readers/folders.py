@@ -1,76 +1,168 @@
-"""Folders that hold a published split: the paper's layout, OpenKE's, CoDEx's, train.txt's."""
+"""Folders and archives that hold a split: train.txt's, CoDEx's, OpenKE's, LibKGE's, PyKEEN's."""
 
-from dataclasses import replace
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from .._base.errors import InputError
-from .._graphs.graph import FALSE, TRUE, Graph, noted, with_files, with_source
-from .._graphs.merging import joined, refuse_overlap
-from .files import named, read_file, vocabularies
+from .._base.errors import InputError, shown
+from .._graphs.graph import FALSE, TRUE, Graph, locate, noted, where, with_files, with_source
+from .._graphs.merging import dropping_remedy, joined, without_repeats
+from .files import read_file
+from .keyed import Vocabularies
 from .options import NAME_ROLES, ReadOptions
+from .stored import Stored, files_in, without_packing
 
 PAPER_PARTS = [
     f"{part}_{sign}.txt" for part in ("train", "valid", "test") for sign in ("pos", "neg")
 ]
-_STEMS = ("train", "valid", "dev", "validation", "test")
-_FALSE_PART = "_negatives"  # CoDEx keeps the false triples of valid.txt in valid_negatives.txt
-_ENDINGS = [
-    f"{ending}{packed}"
-    for ending in (".txt", ".tsv", ".csv", ".nt", ".ttl", "2id.txt")
-    for packed in ("", ".gz")
-]
+_STEMS = ("train", "training", "valid", "val", "dev", "validation", "test", "testing")
+_NAMED = ("txt", "tsv", "csv", "nt", "ttl", "nq", "jsonl", "json", "parquet", "xlsx", "")
+# The endings of files that hold ids, with the tool whose vocabulary names them.
+_PYKEEN_FILE = "numeric_triples.tsv"
+_ID_ENDINGS = {"2id.txt": "OpenKE", ".del": "LibKGE", f"/{_PYKEEN_FILE}": "PyKEEN"}
+_ENDINGS = [*(f".{x}".rstrip(".") for x in _NAMED), *_ID_ENDINGS]
+_PART = re.compile(
+    rf"({'|'.join(_STEMS)})(?:_triples)?(?:[_.-](pos|neg)(?:itives?|atives?)?)?"
+    rf"({'|'.join(map(re.escape, _ENDINGS))})"
+)
+_NO_DATA = re.compile(r"(?i)(.*/)?(readme|licen[cs]e|citation).*|.*\.(md|py|pyc|sh|png|pdf|html)")
 
 
-def _part_files(folder: Path) -> list[Path]:
-    if (folder / PAPER_PARTS[0]).exists():
-        return [folder / name for name in PAPER_PARTS]
-    for ending in _ENDINGS:
-        if (folder / f"train{ending}").exists():
-            names = [f"{stem}{kind}{ending}" for stem in _STEMS for kind in ("", _FALSE_PART)]
-            return [folder / name for name in names if (folder / name).exists()]
-    raise InputError(
-        f"{folder} holds none of train.txt, train2id.txt and train_pos.txt; name a file in it"
-    )
+@dataclass(frozen=True)
+class _Part:
+    """`sign` is pos or neg where the file's name gives its triples' label."""
+
+    name: str
+    stem: str
+    sign: str | None
+    ending: str
+
+    @property
+    def is_training(self) -> bool:
+        return self.stem.startswith("train")
+
+    @property
+    def tool(self) -> str | None:
+        """Whose ids it may hold. The paper's files are named in OpenKE's way."""
+        return _ID_ENDINGS.get(self.ending, "OpenKE" if self.name in PAPER_PARTS else None)
 
 
-def _read_part(path: Path, options: ReadOptions) -> Graph:
-    if path.name not in PAPER_PARTS and _FALSE_PART not in path.name:
-        return read_file(path, options)
-    graph = read_file(path, ReadOptions.of(options, columns=options.columns or NAME_ROLES))
-    label = TRUE if "_pos" in path.name else FALSE
-    return with_source(replace(graph, labels=np.full(len(graph), label, np.int8)), has_labels=True)
+def _parts(files: Mapping[str, Stored]) -> list[_Part]:
+    """One file for each part, in the training file's format where there is a choice."""
+    matches = [(name, _PART.fullmatch(without_packing(name))) for name in files]
+    found = [_Part(name, match[1], match[2], match[3]) for name, match in matches if match]
+    found.sort(key=lambda part: (part.sign != "pos", _ENDINGS.index(part.ending)))
+    first = next((x for x in found if x.is_training and x.sign != "neg"), None)
+    if first is None:
+        is_alone = _PYKEEN_FILE in map(without_packing, files)
+        name = next((x for x in files if without_packing(x) == _PYKEEN_FILE), "")
+        return [_Part(name, "train", None, f"/{_PYKEEN_FILE}")] if is_alone else []
+    chosen: dict[tuple[str, bool], _Part] = {}
+    for part in sorted(found, key=lambda part: part.ending != first.ending):
+        if part.ending == first.ending or not {part.ending, first.ending} & _ID_ENDINGS.keys():
+            chosen.setdefault((part.stem, part.sign == "neg"), part)
+    return [chosen[key] for key in sorted(chosen, key=lambda x: (_STEMS.index(x[0]), x[1]))]
 
 
-def _is_empty(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size < 16 and path.read_bytes().strip() in (b"", b"0")
+def _read_part(part: _Part, stored: Stored, options: ReadOptions) -> Graph:
+    if part.sign or part.tool == "LibKGE":
+        options = ReadOptions.of(options, columns=options.columns or NAME_ROLES)
+    graph = read_file(stored, options)
+    if not part.sign:
+        return graph
+    labels = np.full(len(graph), TRUE if part.sign == "pos" else FALSE, np.int8)
+    return with_source(replace(graph, labels=labels), has_labels=True)
 
 
-def read_folder(folder: Path, options: ReadOptions) -> Graph:
-    found = _part_files(folder)
-    paths = found[:1] + [path for path in found[1:] if not _is_empty(path)]
-    parts = [_read_part(path, options) for path in paths]
-    holds_ids = paths[0].name in PAPER_PARTS or "2id" in paths[0].name
-    names = None
-    if holds_ids and (known := vocabularies(folder, options.encoding)):
-        parts = [named(part, *known) for part in parts]
-        names = list(known[0].values()), list(known[1].values())
-    for i, part in enumerate(parts):
-        for earlier in parts[:i]:
-            refuse_overlap(part, earlier, "remove them from one, or join the files into one")
-    in_train = [
-        np.full(len(x), p.name.startswith("train")) for x, p in zip(parts, paths, strict=True)
-    ]
-    graph = with_files(joined(str(folder), parts, names), *folder.glob("*2id.txt"))
-    if not all(mask.all() for mask in in_train):
-        graph = with_source(graph, in_train=np.concatenate(in_train))
-    return noted(graph, *(f"{path} is empty." for path in found if path not in paths))
+def _first_overlap(graphs: list[Graph], options: ReadOptions) -> str | None:
+    """In words. Where two files disagree on a label, that is refused."""
+    overlaps = []
+    for number, graph in enumerate(graphs):
+        for earlier in graphs[:number]:
+            rows = locate(graph, earlier)
+            torn = np.flatnonzero((rows >= 0) & (earlier.labels[rows] != graph.labels))
+            if len(torn) and not options.drop_contradictions:
+                raise InputError(
+                    f"{where(graph, int(torn[0]))} and {where(earlier, rows[torn[0]])} give the "
+                    f"triple {shown(graph.names(torn[:1])[0])} different labels (such triples in "
+                    f"all: {len(torn):,}); remove them from one{dropping_remedy()}"
+                )
+            if len(shared := np.flatnonzero(rows >= 0)):
+                overlaps.append(
+                    f"{len(shared):,} of the triples in {graph.name} are also in {earlier.name}, "
+                    f"first {shown(graph.names(shared[:1])[0])} on {where(graph, int(shared[0]))}"
+                )
+    return "; ".join(overlaps) or None
 
 
-def read_lone_file(path: Path, options: ReadOptions) -> Graph:
-    """An OpenKE file takes its names from the id files beside it."""
-    graph = read_file(path, options)
-    if "2id" in path.name and (known := vocabularies(path.parent, options.encoding)):
-        return noted(named(graph, *known), "Names come from entity2id.txt and relation2id.txt.")
+def _beside(name: str, files: Mapping[str, Stored]) -> dict[str, Stored]:
+    folder = name.rpartition("/")[0]
+    return {
+        x.rpartition("/")[2]: file for x, file in files.items() if x.rpartition("/")[0] == folder
+    }
+
+
+def _read_split(
+    name: str, parts: list[_Part], files: Mapping[str, Stored], options: ReadOptions
+) -> tuple[Graph, list[Stored]]:
+    """The graph, and the files that have been accounted for."""
+    used = [files[part.name] for part in parts]
+    empty = [x for x in parts[1:] if files[x.name].start(16).strip() in (b"", b"0")]
+    parts, names = [part for part in parts if part not in empty], None
+    graphs = [_read_part(part, files[part.name], options) for part in parts]
+    if tool := parts[0].tool:
+        known = Vocabularies(_beside(parts[0].name, files), tool, options.encoding)
+        graphs, used = [known.named(graph) for graph in graphs], used + known.files
+        if known.entities and known.relations:
+            names = list(known.entities.values()), list(known.relations.values())
+    graph = joined(name, graphs, names)
+    if not all(part.is_training for part in parts):
+        in_train = np.repeat([part.is_training for part in parts], list(map(len, graphs)))
+        graph = with_source(graph, in_train=in_train)
+    if overlap := _first_overlap(graphs, options):
+        distinct = without_repeats(graph, options.drop_contradictions)
+        graph = replace(with_source(distinct, overlap=overlap), notes=graph.notes)
+        fate = "Each counts once, in the earlier part"
+        if options.drop_contradictions:
+            fate += ", unless its labels differ: then it is left out"
+        graph = noted(graph, f"{overlap}. {fate}.")
+    return noted(graph, *(f"{files[part.name].name} is empty." for part in empty)), used
+
+
+def _read_lone_file(stored: Stored, options: ReadOptions) -> Graph:
+    """A file of ids takes its names from the files beside it."""
+    graph, name = read_file(stored, options), f"/{without_packing(stored.path.name)}"
+    tools = [tool for ending, tool in _ID_ENDINGS.items() if name.endswith(ending)]
+    if not tools or stored.member:
+        return graph
+    neighbours = {path.name: Stored(path) for path in stored.path.parent.iterdir()}
+    known = Vocabularies(neighbours, tools[0], options.encoding)
+    if not known.files:
+        return graph
+    listed = " and ".join(file.path.name for file in known.files)
+    graph = with_files(known.named(graph), *(file.path for file in known.files))
+    return noted(graph, f"Names come from {listed}.")
+
+
+def read_path(path: Path, options: ReadOptions) -> Graph:
+    files = files_in(path)
+    if files is None:
+        return _read_lone_file(Stored(path), options)
+    data = {name: file for name, file in files.items() if not _NO_DATA.fullmatch(name)}
+    if not path.is_dir() and len(data) == 1:
+        return read_file(next(iter(data.values())), options)
+    if not (parts := _parts(data)):
+        remedy = "name a file in it" if path.is_dir() else "unpack it, and name a file in it"
+        raise InputError(
+            f"{path} holds no training file, such as train.txt, train2id.txt or train_pos.txt, "
+            f"among {shown(list(data))}; {remedy}"
+        )
+    graph, used = _read_split(str(path), parts, data, options)
+    graph = with_files(graph, *(file.path for file in used))
+    if unread := [name for name, file in data.items() if file not in used]:
+        listed = ", ".join(unread[:30]) + (f" and {len(unread) - 30:,} more" if unread[30:] else "")
+        return noted(graph, f"These files of {path} were not read as triples: {listed}.")
     return graph

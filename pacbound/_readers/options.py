@@ -10,7 +10,7 @@ from .._base.records import Count, Record
 from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE
 
 NAME_ROLES = ("head", "relation", "tail")
-ROLES = (*NAME_ROLES, "score", "label", "skip")
+ROLES = (*NAME_ROLES, "score", "label", "negated", "skip")
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 MEANINGS = {"true": TRUE, "false": FALSE, "unlabelled": UNLABELLED, "unsure": UNSURE}
 
@@ -19,7 +19,8 @@ class ReadOptions(Record):
     """What to say of a table where it is ambiguous. Each field is detected unless given.
 
     Attributes:
-        columns: Each column's role, as in "head,tail,relation"; also score, label and skip.
+        columns: Each column's role, as in "head,tail,relation"; also score, label and skip,
+            and negated for a column in which yes means that the triple is false.
         delimiter: "tab", "comma", "semicolon", "pipe", "space" or one character.
         encoding: Such as "utf-8" or "cp1252".
         header: Whether the first row is a header.
@@ -28,6 +29,9 @@ class ReadOptions(Record):
         labels: What other spellings mean, as in "oui=true,0=unsure".
         skip_lines: How many lines to skip at the top.
         trim: Strip spaces from around names.
+        worksheet: The name of the one to read, in a workbook.
+        drop_contradictions: Leave out a triple that is given with different labels.
+        merge_scores: Give a triple that has several scores their "max", "min" or "mean".
 
     Examples:
         >>> options = pacbound.ReadOptions(columns="head,tail,relation")
@@ -44,6 +48,9 @@ class ReadOptions(Record):
     labels: dict[str, Literal["true", "false", "unlabelled", "unsure"]] | None = None
     skip_lines: Count = 0
     trim: bool = False
+    worksheet: str | None = None
+    drop_contradictions: bool = False
+    merge_scores: Literal["max", "min", "mean"] | None = None
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -52,11 +59,11 @@ class ReadOptions(Record):
             return given
         parts = given.split(",") if isinstance(given, str) else given
         roles = tuple(str(part).strip().lower() for part in parts)
-        used = [role for role in roles if role != "skip"]
+        used = [role.replace("negated", "label") for role in roles if role != "skip"]
         if not set(NAME_ROLES) <= set(used) <= set(ROLES) or len(set(used)) < len(used):
             raise ValueError(
-                "must name head, relation and tail once each, and may name score, label and skip; "
-                f"got {shown(given)}"
+                "must name head, relation and tail once each, and may name score, skip, and label "
+                f"or negated; got {shown(given)}"
             )
         return roles
 
@@ -89,3 +96,8 @@ class ReadOptions(Record):
         if isinstance(given, dict):
             return {str(text).strip().lower(): str(to).strip() for text, to in given.items()}
         return given
+
+
+def for_text_only(reason: str) -> dict[str, str]:
+    """The options that a table in any other format has no use for."""
+    return dict.fromkeys(("delimiter", "encoding", "quotes", "skip_lines", "worksheet"), reason)

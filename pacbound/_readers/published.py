@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .._base.errors import InputError
 from .._graphs.graph import Graph, noted
-from .folders import PAPER_PARTS, read_folder
+from .folders import PAPER_PARTS, read_path
 from .options import ReadOptions
 
 HOST = "https://raw.githubusercontent.com/"
@@ -52,7 +52,7 @@ _FEATURES = {
 def cache_folder() -> Path:
     import pooch
 
-    return Path(os.environ.get("PACBOUND_DATA") or pooch.os_cache("pacbound"))
+    return Path(os.environ.get("PACBOUND_DATA") or pooch.os_cache("pacbound")).expanduser()
 
 
 def folder_of(name: str) -> Path:
@@ -85,7 +85,7 @@ def _fetch(repository: Repository, names: list[str]) -> None:
 def read_published(name: str) -> Graph:
     repository, folder = GRAPHS[name]
     _fetch(repository, [f"{folder}/{file}" for file in repository.files])
-    graph = read_folder(folder_of(name), ReadOptions())
+    graph = read_path(folder_of(name), ReadOptions())
     return noted(replace(graph, name=name), repository.licence)
 
 

@@ -1,20 +1,15 @@
 """A table of facts with the ranks that some model gave their heads and tails."""
 
-import os
 import re
-from pathlib import Path
 
 import numpy as np
 
 from .._base.errors import InputError
 from .._graphs.data import Data
 from .._graphs.graph import Graph, Scores, where
-from .columns import looks_like_header, roles_from_header
-from .dialect import detect_dialect, first_filled, rows_of
-from .frames import header_and_rows
+from .headers import looks_like_header, roles_from_header
 from .options import NAME_ROLES, ReadOptions
-from .reading import read_graph
-from .text_file import open_text
+from .reading import read_graph, table_of
 
 # The last two are ranks that only the training facts have filtered, as pacbound writes them.
 RANK_COLUMNS = ("head_rank", "tail_rank", "head_fixed_rank", "tail_fixed_rank")
@@ -22,11 +17,10 @@ _NEEDED = "head, relation, tail, head_rank and tail_rank"
 
 
 def _header(source: Data, options: ReadOptions) -> list[str]:
-    if not isinstance(source, str | os.PathLike):
-        return header_and_rows(source)[0]
-    file = open_text(Path(source).expanduser(), options.encoding)
-    rows = first_filled(rows_of(file, detect_dialect(file, options)), file.path)
-    return next((cells for _, cells in rows if looks_like_header(cells)), [])
+    table = table_of(source, options)
+    if table is None:
+        return []
+    return table.header or next((x for _, x in table.sample() if looks_like_header(x)), [])
 
 
 def _checked_ranks(graph: Graph, column: str) -> Scores:
@@ -53,7 +47,7 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
     places = {name: plain.index(name) for name in RANK_COLUMNS if name in plain}
     if options.columns or not places.keys() & set(RANK_COLUMNS[:2]):
         raise InputError(f"a table of ranks names its columns in a header: {_NEEDED}")
-    roles, _ = roles_from_header((1, header), [], "the table of ranks")
+    roles = roles_from_header(header, [], "the table of ranks")
     names_only = [role if role in NAME_ROLES else "skip" for role in roles]
     ranks = {}
     # The one reader has one numeric column, so it reads the table once for each.

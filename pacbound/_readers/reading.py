@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from .._base.errors import InputError, require_extra
 from .._base.records import refuse_unused
@@ -16,11 +17,14 @@ from .._graphs import generated
 from .._graphs.data import Data, is_data_frame
 from .._graphs.graph import Graph, with_source
 from . import published
-from .columns import TRAINING_COLUMN
-from .folders import read_folder, read_lone_file
-from .frames import read_frame
+from .files import file_table
+from .folders import read_path
+from .frames import memory_table, read_frame
+from .headers import TRAINING_COLUMN
 from .objects import read_object, rows_or_same, unpacked
 from .options import NAME_ROLES, ReadOptions
+from .rows import Table
+from .stored import Stored, files_in
 
 PACKAGED = ("umls", "kinships", "nations")
 
@@ -31,7 +35,7 @@ def _read_packaged(name: str) -> Graph:
     found = importlib.util.find_spec("pykeen")
     assert found and found.origin
     folder = Path(found.origin).parent / "datasets" / name
-    return replace(read_folder(folder, ReadOptions(columns=NAME_ROLES)), name=name)
+    return replace(read_path(folder, ReadOptions(columns=NAME_ROLES)), name=name)
 
 
 def _read_known(name: str) -> Graph:
@@ -45,11 +49,14 @@ def _read_known(name: str) -> Graph:
     raise InputError(f"{name} is not a file, a folder or a known graph ({known})")
 
 
+def _path_of(name: str) -> Path:
+    return Path(name).expanduser() if name.startswith("~/") else Path(name)
+
+
 def _read_named(name: str, options: ReadOptions) -> Graph:
-    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    path = _path_of(name)
     if name and os.path.exists(path):
-        graph = read_folder(path, options) if path.is_dir() else read_lone_file(path, options)
-        return with_source(graph, origin=str(path.resolve()))
+        return with_source(read_path(path, options), origin=str(path.resolve()))
     unused = dict.fromkeys(ReadOptions.model_fields, f"{name} is a known graph, with one reading")
     return with_source(_read_known(name), origin=name, unused=unused)
 
@@ -90,6 +97,20 @@ def read_graph(
     return with_source(graph, reading=chosen.model_dump(exclude_defaults=True))
 
 
+def table_of(source: Data, options: ReadOptions) -> Table | None:
+    """With all its columns. None for what is no single table, such as a folder or a `Graph`."""
+    if isinstance(source, Graph) or unpacked(source):
+        return None
+    if not isinstance(source, str | os.PathLike):
+        return memory_table(source)
+    path = _path_of(os.fspath(source))
+    files = files_in(path)
+    if files is None:
+        return file_table(Stored(path), options)
+    is_one_packed_file = path.is_file() and len(files) == 1
+    return file_table(files.popitem()[1], options) if is_one_packed_file else None
+
+
 def as_graph(data: Data, options: ReadOptions | None = None) -> Graph:
     """For a function that takes data but no reading options: its errors point to `read_graph`."""
     if isinstance(current_spelling(), Flags):
@@ -108,7 +129,7 @@ def with_columns(triples: Data, **columns: Any) -> Graph:
         rows = triples.names()
         if triples.source.seen_by_model is not None:
             given[TRAINING_COLUMN] = triples.source.seen_by_model
-    elif is_data_frame(triples):
+    elif is_data_frame(triples) or isinstance(triples, pl.DataFrame):
         rows = triples.to_numpy()
     table = np.asarray(rows.tolist() if hasattr(rows, "tolist") else rows, dtype=object)
     if table.ndim != 2 or table.shape[1] != 3:

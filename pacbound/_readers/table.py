@@ -1,167 +1,177 @@
-"""From rows of text to a graph."""
+"""From a table of text to a graph."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, dropwhile, islice
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from .._base.documents import check_version
 from .._base.errors import InputError
 from .._base.sheets import SHEET_VERSION, unguard
 from .._base.spelling import option
-from .._graphs.graph import TRUE, Graph, Ids, Source, noted, with_source
+from .._graphs.graph import FALSE, TRUE, UNSURE, Graph, Source, noted
 from .._graphs.merging import renamed, without_repeats
-from .cells import LabelColumn, ScoreColumn, is_label
-from .columns import FORMAT_COLUMN, TRAINING_COLUMN, Columns, Row, is_comment
+from .cells import SPELLINGS, LabelColumn, ScoreColumn
+from .columns import Columns, columns_of, is_comment
+from .headers import TRAINING_COLUMN
 from .name_notes import name_notes
 from .options import NAME_ROLES, ReadOptions
-
-Chunk = tuple[Sequence[int], Sequence[Sequence[str]]]  # line numbers, and the cells by column
-_CHUNK_ROWS = 500  # small enough to die young, which keeps the garbage collector quiet
+from .rows import CELLS, IS_EMPTY, Chunk, Table, as_lists, cell, from_line, is_blank
 
 
-class _Regular:
-    """Passes on rows of the right width, and counts those that it skips."""
+def _has_wrong_width(columns: Columns) -> pl.Expr:
+    """Editors add delimiters after the last filled cell, and strip them."""
+    roles, width = columns.roles, CELLS.list.len()
 
-    def __init__(self, columns: Columns, source: object) -> None:
-        self.columns, self.source = columns, source
-        self.skipped: Counter[str] = Counter()
+    def needed(may_be_lost: set[str]) -> int:
+        return 1 + max(place for place, role in enumerate(roles) if role not in may_be_lost)
 
-    def __call__(self, rows: Iterable[Row]) -> Iterator[Chunk]:
-        first_line = self.columns.first_line
-        remaining = dropwhile(lambda row: row[0] < first_line, rows)
-        while chunk := list(islice(remaining, _CHUNK_ROWS)):
-            if regular := self._if_regular(chunk):
-                yield regular
-            elif mended := [(n, cells) for n, raw in chunk if (cells := self._mend(n, raw))]:
-                lines, table = zip(*mended, strict=True)
-                yield lines, list(zip(*table, strict=True))
-
-    def _if_regular(self, chunk: list[Row]) -> Chunk | None:
-        """Checks whole columns at once, which is several times faster than row by row."""
-        roles = self.columns.roles
-        lines, table = zip(*chunk, strict=True)
-        if set(map(len, table)) != {len(roles)} or self.columns.header in table:
-            return None
-        columns = list(zip(*table, strict=True))
-        is_named = all(all(map(str.strip, columns[roles.index(role)])) for role in NAME_ROLES)
-        return (lines, columns) if is_named else None
-
-    def _mend(self, line: int, cells: list[str]) -> list[str] | None:
-        roles, header = self.columns.roles, self.columns.header
-        while len(cells) > len(roles) and not cells[-1].strip() and cells != header:
-            cells = cells[:-1]
-        if kind := _skipped_kind(cells, header):
-            self.skipped[kind] += 1
-            return None
-        # Editors strip the delimiters after the last filled cell.
-        lost = set(roles[len(cells) :])
-        if lost <= {"empty"} or (header and lost <= {"label", "skip"} and not is_label(cells[-1])):
-            cells = cells + [""] * (len(roles) - len(cells))
-        fault = None
-        if len(cells) != len(roles):
-            fault = f"{len(cells)} fields where {len(roles)} are expected"
-        elif blank := [role for role in NAME_ROLES if not cells[roles.index(role)].strip()]:
-            fault = f"no {blank[0]}"
-        if fault:
-            remedy = f"mend it, or check {option('delimiter')} and {option('columns')}"
-            if line == self.columns.first_line and not header:
-                remedy = f"if it is a title, pass {option('skip_lines', line)}; otherwise {remedy}"
-            raise InputError(f"line {line} of {self.source} has {fault}; {remedy}")
-        return cells
-
-    def notes(self) -> list[str]:
-        return [f"{kind} skipped in {self.source}: {n:,}." for kind, n in self.skipped.items()]
+    is_short = width < needed({"empty"})
+    if columns.header:  # but a row that ends in a label has lost another cell
+        ends_in_label = CELLS.list.last().str.strip_chars().str.to_lowercase().is_in([*SPELLINGS])
+        is_short &= (width < needed({"label", "negated", "skip"})) | ends_in_label
+    return is_short | ~is_blank(CELLS.list.slice(len(roles)).list.join(""))
 
 
-def _skipped_kind(cells: list[str], header: list[str] | None) -> str | None:
-    if not "".join(cells).strip("\x1a").strip():  # DOS ends a file with that character
-        return "Empty rows"
-    if cells == header:
-        return "Repeated headers"
-    return "Comment lines" if is_comment(cells) else None
+def _faulty_row(line: int, cells: list[str], columns: Columns, source: str) -> InputError:
+    roles, fault = columns.roles, f"{len(cells)} fields where {len(columns.roles)} are expected"
+    if len(cells) >= len(roles) and not "".join(cells[len(roles) :]).strip():
+        fault = "no " + min(NAME_ROLES, key=lambda role: len(cells[roles.index(role)].strip()))
+    remedy = f"mend it, or check {option('delimiter')} and {option('columns')}"
+    if line == columns.first_line and not columns.header:
+        remedy = f"if it is a title, pass {option('skip_lines', line)}; otherwise {remedy}"
+    return InputError(f"line {line} of {source} has {fault}; {remedy}")
 
 
-def _ids(names: defaultdict[str, int], cells: Sequence[str]) -> Ids:
-    return np.fromiter(map(names.__getitem__, cells), np.int64, len(cells))
+def _is_no_triple(rows: Chunk, columns: Columns) -> pl.Expr:
+    names = {place: cell(rows, place) for place in map(columns.roles.index, NAME_ROLES)}
+    marks = [is_blank(name) for name in names.values()]
+    if header := columns.header:
+        marks.append(pl.all_horizontal(x == "".join(header[i : i + 1]) for i, x in names.items()))
+    if "cells" in rows.columns:
+        marks.append(_has_wrong_width(columns))
+    return pl.any_horizontal(marks)
 
 
-def _check_unread(role: str, cells: Sequence[str], lines: Sequence[int], source: object) -> None:
-    for text in dict.fromkeys(cell for cell in cells if cell.strip()):
-        place = f"line {lines[cells.index(text)]} of {source}"
+def regular_rows(table: Table, columns: Columns, skipped: Counter[str]) -> Iterator[Chunk]:
+    """The chunks, without the rows that are no triples. Those are counted, or refused."""
+    header, expected_line = columns.header or [], columns.first_line
+    for chunk in table.chunks():
+        rows = from_line(chunk, columns.first_line)
+        if len(rows) and table.gaps_are_empty_lines:
+            skipped["Empty rows"] += rows["line"][-1] + 1 - expected_line - len(rows)
+            expected_line = rows["line"][-1] + 1
+        if rows.width != 1 + len(columns.roles):
+            rows = as_lists(rows)
+        marks = rows.select(_is_no_triple(rows, columns)).to_series()
+        if marks.any():
+            odd, rows = as_lists(rows.filter(marks)).filter(~IS_EMPTY), rows.filter(~marks)
+            skipped["Empty rows"] += int(marks.sum()) - len(odd)
+            for line, cells in odd.iter_rows():
+                is_header = bool(header) and cells[: len(header)] == header
+                if not is_header and not is_comment(cells):
+                    raise _faulty_row(line, cells, columns, table.name)
+                skipped["Repeated headers" if is_header else "Comment lines"] += 1
+        if len(rows):
+            yield rows
+
+
+def _check_unread(role: str, cells: pl.Series, lines: pl.Series, source: str) -> None:
+    firsts = cells.is_first_distinct() & (cells.str.strip_chars() != "")
+    for text, line in zip(cells.filter(firsts), lines.filter(firsts), strict=True):
         if role == "empty":
             raise InputError(
-                f"{place} fills a column that is empty above it; pass {option('columns')}"
+                f"line {line} of {source} fills a column that is empty above it; pass "
+                f"{option('columns')}"
             )
-        check_version(text, SHEET_VERSION, place)
+        check_version(text, SHEET_VERSION, f"line {line} of {source}")
 
 
-def _collect(chunks: Iterator[Chunk], roles: list[str], options: ReadOptions, source: str) -> Graph:
-    entities: defaultdict[str, int] = defaultdict(count().__next__)
-    relations: defaultdict[str, int] = defaultdict(count().__next__)
+def _numbered(column: pl.Series) -> tuple[list[str], NDArray[np.int32]]:
+    """The names in sorted order, so that no id depends on the order of the rows."""
+    distinct = column.unique()
+    known = pl.DataFrame({"name": distinct.cast(pl.String), "code": distinct.to_physical()})
+    names, codes = known.sort("name", "code").get_columns()
+    ids = np.empty(codes.to_numpy().max() + 1, np.int32)
+    ids[codes.to_numpy()] = np.arange(len(codes))
+    return names.to_list(), ids[column.to_physical().to_numpy()]
+
+
+def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
+    source, roles, trims = table.name, columns.roles, options.trim or columns.is_markdown
     labels, scores = LabelColumn(source, options), ScoreColumn(source, options)
+    marks = LabelColumn(source, ReadOptions())
     readers: dict[str, LabelColumn | ScoreColumn] = {
         "label": labels,
+        "negated": labels,
         "score": scores,
-        TRAINING_COLUMN: LabelColumn(source, ReadOptions()),
+        TRAINING_COLUMN: marks,
     }
     parts: defaultdict[str, list[Any]] = defaultdict(list)
-    for lines, columns in chunks:
-        parts["line"].append(np.array(lines))
-        for role, cells in zip(roles, columns, strict=True):
+    skipped: Counter[str] = Counter()
+    for rows in regular_rows(table, columns, skipped):
+        parts["line"].append(rows["line"].to_numpy())
+        for place, role in enumerate(roles):
+            if role == "skip":
+                continue
+            cells = rows.select(cell(rows, place)).to_series()
             if role in NAME_ROLES:
-                parts[role].append(_ids(relations if role == "relation" else entities, cells))
+                parts[role].append(
+                    (cells.str.strip_chars() if trims else cells).cast(pl.Categorical)
+                )
             elif role in readers:
-                parts[role].append(readers[role].read(cells, lines))
-            elif role != "skip":
-                _check_unread(role, cells, lines, source)
+                parts[role].append(readers[role].read(cells, rows["line"]))
+            else:
+                _check_unread(role, cells, rows["line"], source)
     scores.finish()
     if not parts:
         raise InputError(f"{source} holds no triples")
-    whole = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
+    entities, ends = _numbered(pl.concat(parts.pop("head") + parts.pop("tail"), rechunk=True))
+    relations, middles = _numbered(pl.concat(parts.pop("relation"), rechunk=True))
+    heads, tails = np.split(ends, 2)
+    whole = {role: np.concatenate(pieces) for role, pieces in parts.items()}
+    if (denied := whole.get("negated")) is not None:
+        whole["label"] = np.select([denied == TRUE, denied == UNSURE], [FALSE, UNSURE], TRUE)
     return Graph(
         source,
-        list(entities),
-        list(relations),
-        np.stack([whole.pop(role) for role in NAME_ROLES], axis=1),
-        whole.get("label", np.full(len(whole["line"]), TRUE, np.int8)),
+        entities,
+        relations,
+        np.stack([heads, middles, tails], axis=1, dtype=np.int64),
+        whole.get("label", np.full(len(heads), TRUE, np.int8)).astype(np.int8),
+        tuple(f"{kind} skipped in {source}: {n:,}." for kind, n in skipped.items() if n),
         scores=whole.get("score"),
         source=Source(
-            has_labels="label" in roles,
-            labels_are_doubtful=labels.holds_only_ones and not options.columns,
-            lines=whole["line"],
+            unused=table.unused,
+            has_header=bool(columns.header),
+            has_labels="label" in whole,
+            labels_are_doubtful=labels.holds_only_ones and not (options.columns or columns.header),
+            lines=whole["line"] if table.counts_lines else None,
             seen_by_model=whole[TRAINING_COLUMN] == TRUE if TRAINING_COLUMN in whole else None,
         ),
     )
 
 
-def graph_from_rows(
-    rows: Iterable[Row], columns: Columns, options: ReadOptions, source: str
-) -> Graph:
-    roles, regular = list(columns.roles), _Regular(columns, source)
-    header = [name.strip().lower() for name in columns.header or []]
-    is_our_sheet = FORMAT_COLUMN in header[: len(roles)]
-    if is_our_sheet:
-        roles[header.index(FORMAT_COLUMN)] = "version"
-    for place, name in enumerate(header[: len(roles)]):
-        if name == TRAINING_COLUMN and roles[place] == "skip" and name not in roles:
-            roles[place] = TRAINING_COLUMN
-    graph = _collect(regular(rows), roles, options, source)
+def rows_as_graph(table: Table, columns: Columns, options: ReadOptions) -> Graph:
+    """A triple for each row, repeats included."""
+    graph = _collect(table, columns, options)
     if columns.promised_rows not in (None, len(graph)):
         raise InputError(
-            f"line {columns.first_line - 1} of {source} promises {columns.promised_rows:,} triples "
-            f"but {len(graph):,} follow, so the file may be cut short; if it is whole, pass "
-            f"{option('skip_lines', columns.first_line - 1)} and give the order with "
+            f"line {columns.first_line - 1} of {table.name} promises {columns.promised_rows:,} "
+            f"triples but {len(graph):,} follow, so the file may be cut short; if it is whole, "
+            f"pass {option('skip_lines', columns.first_line - 1)} and give the order with "
             f"{option('columns')}"
         )
-    if not columns.counts_lines:
-        graph = with_source(graph, lines=None)
-    if header:
-        graph = with_source(graph, has_header=True, labels_are_doubtful=False)
-    if is_our_sheet:
-        graph = renamed(graph, unguard, unguard)
-    tidy = str.strip if options.trim else str
-    graph = without_repeats(renamed(graph, tidy, tidy))
-    return noted(graph, *columns.notes, *regular.notes(), *name_notes(graph))
+    if "version" in columns.roles:
+        tidy = (lambda name: unguard(name).strip()) if options.trim else unguard
+        return renamed(graph, tidy, tidy)
+    return graph
+
+
+def graph_of(table: Table, options: ReadOptions, columns: Columns | None = None) -> Graph:
+    columns = columns or columns_of(table, options)
+    graph = rows_as_graph(table, columns, options)
+    graph = without_repeats(graph, options.drop_contradictions, options.merge_scores)
+    return noted(graph, *table.notes, *columns.notes, *name_notes(graph))

@@ -12,7 +12,7 @@ from .._base.sheets import SHEET_VERSION, sheet_text
 from .._base.version import VERSION
 from .._graphs.graph import Graph
 from .._methods.ranking import Metrics
-from .._readers.columns import FORMAT_COLUMN
+from .._readers.headers import FORMAT_COLUMN
 from .._readers.options import NAME_ROLES
 from .._scorers.ranks import Ranks
 from .._settings.options import RankOptions

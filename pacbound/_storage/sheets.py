@@ -11,7 +11,7 @@ from .._base.sheets import SHEET_VERSION, sheet_text
 from .._designs.answers import has_label
 from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE, Graph, Ids, Mask, Scores
 from .._graphs.splits import Split
-from .._readers.columns import FORMAT_COLUMN
+from .._readers.headers import FORMAT_COLUMN
 from .._readers.options import NAME_ROLES
 from .._readers.reading import read_graph
 from .._readers.text_file import opening_of

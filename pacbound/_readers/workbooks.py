@@ -1,0 +1,74 @@
+"""Excel and OpenDocument workbooks, through calamine."""
+
+import io
+import zipfile
+from dataclasses import replace
+from typing import Any
+
+from .._base.errors import InputError, shown
+from .._base.spelling import option
+from .frames import cell_text
+from .headers import looks_like_header
+from .options import ReadOptions, for_text_only
+from .rows import Row, Table, chunks_of
+from .stored import Stored, allowed_bytes, too_large
+
+_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def _text(value: Any) -> str:
+    """A workbook has no integers, and shows 7.0 as 7."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else cell_text(value)
+
+
+def _worksheets(stored: Stored) -> dict[str, list[Row]]:
+    """Those that are not empty."""
+    import python_calamine
+
+    content = stored.content()
+    try:
+        if content.startswith(_MARKS[0]):
+            parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            if sum(part.file_size for part in parts) > allowed_bytes(len(content)):
+                raise too_large(stored.name, len(content))
+        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {
+            x: book.get_sheet_by_name(x).to_python(skip_empty_area=False) for x in book.sheet_names
+        }
+    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{stored.name} is a damaged, cut-short or locked workbook or zip archive: {error}"
+        ) from None
+    return {
+        name: [(line, [*map(_text, row)]) for line, row in enumerate(rows, 1)]
+        for name, rows in sheets.items()
+        if rows
+    }
+
+
+def _chosen(sheets: dict[str, list[Row]], wanted: str | None, source: str) -> str:
+    if not sheets:
+        raise InputError(f"{source} holds no triples")
+    headed = [x for x, rows in sheets.items() if any(looks_like_header(y) for _, y in rows[:20])]
+    fitting = [name for name in sheets if name == wanted] if wanted else headed or list(sheets)
+    if len(fitting) == 1:
+        return fitting[0]
+    raise InputError(
+        f"{source} has the worksheets {', '.join(map(shown, sheets))}; name the one to read, as "
+        f"in {option('worksheet', next(iter(fitting or sheets)))}"
+    )
+
+
+def workbook_table(stored: Stored, options: ReadOptions) -> Table | None:
+    if stored.start(4) not in _MARKS:
+        return None
+    sheets = _worksheets(stored)
+    chosen = _chosen(sheets, options.worksheet, stored.name)
+    chunks = list(chunks_of(sheets.pop(chosen)[options.skip_lines :]))
+    unused = for_text_only(f"{stored.name} is a workbook")
+    del unused["worksheet"], unused["skip_lines"]
+    table = Table(stored.name, lambda: chunks, unused=unused)
+    if not sheets:
+        return table
+    note = f"These worksheets of {stored.name} were not read: {', '.join(map(shown, sheets))}."
+    return replace(table, notes=(note,))
