@@ -1,10 +1,6 @@
-"""Growth with the triples, a graph of a million, and a file of ten million."""
+"""Growth with the triples, and a graph of a million."""
 
 import argparse
-import tempfile
-from pathlib import Path
-
-import numpy as np
 
 import pacbound
 from pacbound._graphs.generated import generated_graph
@@ -45,24 +41,8 @@ def million() -> None:
     print(f"{found.value}\n{found.seconds:.0f} s, {found.gigabytes:.1f} GB")
 
 
-def count_triples(path: Path) -> int:
-    return len(pacbound.read_graph(path))
-
-
-def reading() -> None:
-    rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "large.tsv"
-        with path.open("w") as file:
-            for _ in range(100):
-                rows = rng.integers([10**6, 500, 10**6], size=(100_000, 3)).tolist()
-                file.writelines(f"entity/{h}\trelation/{r}\tentity/{t}\n" for h, r, t in rows)
-        found = alone(count_triples, path)
-    print(f"Read {found.value:,} triples in {found.seconds:.0f} s and {found.gigabytes:.1f} GB")
-
-
 def main() -> None:
-    parts = {"growth": growth, "million": million, "reading": reading}
+    parts = {"growth": growth, "million": million}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

@@ -39,13 +39,13 @@ class RunTable(Generic[Setting, Run]):
         return table
 
     def write(self, table: dict[Setting, dict[int, Run]], path: Path) -> None:
-        rows = (
-            [*setting.model_dump().values(), *runs[seed].model_dump().values()]
+        rows = [
+            {**setting.model_dump(), **runs[seed].model_dump()}
             for setting, runs in table.items()
             for seed in sorted(runs)
-        )
-        header = [*self.setting.model_fields, *self.run.model_fields]
-        write_file(path, sheet_text(header, rows, "\n"), overwrite=True)
+        ]
+        columns = {name: [row[name] for row in rows] for name in rows[0]}
+        write_file(path, sheet_text(columns, "\n"), overwrite=True)
 
     def complete(
         self,

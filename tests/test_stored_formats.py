@@ -110,3 +110,10 @@ def test_an_imported_model_keeps_its_messages_its_biases_and_its_norm():
     assert saved.score([("0", "1", "2")]) == pytest.approx(
         [0.549284], abs=1e-5
     )  # PyG's own, plus 2
+
+
+def test_a_version_3_draw_keeps_its_rule_and_its_workbook_opens():
+    folder = FIXTURES / "version3" / "workbook"
+    result = pacbound.audit(folder / "pool.csv", draw=folder / "sheet.draw.json")
+    assert result.certificate.predictor == "accepting scores below 0.5"
+    assert (result.sizes.checked, result.certificate.terms["checked_errors"]) == (20, 0)

@@ -127,13 +127,13 @@ class ConfidentSubset:
         max_error: The error that was asked for.
         part: The subset's limit, or None if no subset is certified.
         cutoff: It holds the triples whose score is at least this far from the threshold; where
-            every triple is accepted, those whose score is at least this.
+            every triple is accepted, those whose score is at least as good as this.
         more_labels: Without a subset, a forecast of how many more labels would certify one, or
             None if no number would. For a recorded draw it is the size of the batch to add.
         delta_with_more: The draw's delta after that batch.
         fresh_labels: The forecast for a new draw, which would keep the first delta.
-        accept_from: Under a threshold, the lowest accepted score in the subset.
-        reject_up_to: Likewise, the highest rejected one.
+        accept_from: Under a threshold, the worst accepted score in the subset.
+        reject_up_to: Likewise, the best rejected one.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]

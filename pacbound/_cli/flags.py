@@ -74,13 +74,12 @@ ASSUME = {
 RULE = {
     "threshold": flag(float, "Accept scores above this."),
     "all_accepted": flag(bool, "Every triple is accepted, as in a top-k list.", "--all-accepted"),
+    "lower_is_better": flag(bool, "The scores are distances or ranks.", "--lower-is-better"),
 }
 TWO_RULES = {**RULE, "second_threshold": flag(float, "The second model's, if it has its own.")}
 DRAW = {
     "draw": flag(Path, "The record that `sample` wrote."),
-    "sheets": flag(
-        list[Path], "A filled sheet, if not where the record says; repeatable.", "--sheet"
-    ),
+    "sheets": flag(list[Path], "A filled sheet; repeat it for several people's copies.", "--sheet"),
 }
 ANSWERED_FOR = {
     "tries": flag(int, "How many rules, models or draws you try before keeping one. Default 1."),

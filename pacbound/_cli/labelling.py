@@ -37,6 +37,10 @@ _WISH = {
     "chance": share_flag("How sure you want to be of reaching the target. Default 0.8."),
 }
 _SEED = {"seed": flag(int, "Repeat a draw. By default each one is new.")}
+_SHEET = {
+    "names": flag(list[Path], "A table of id and readable name, to show; repeatable."),
+    "show": flag(str, "The pool's other columns to show, or none. Default: those of plain text."),
+}
 _AUDIT = {
     **flags.RULE,
     "threshold_share": share_flag("Of the labelled rows, to fit the threshold. Default 0.25."),
@@ -121,13 +125,16 @@ def _show_next_step(drawn: Sample, pool: str, has_scores: bool, reading: Given) 
         )
 
 
-@with_flags(request={**flags.TWO_RULES, **_ROUNDS, **_SEED}, reading=flags.READING)
+@with_flags(request={**flags.TWO_RULES, **_ROUNDS, **_SEED}, sheet=_SHEET, reading=flags.READING)
 def sample(
     request: Given,
+    sheet: Given,
     reading: Given,
     pool: Annotated[str, typer.Argument(help="The file of candidate triples.")],
     size: Annotated[int | None, typer.Option(help="How many to draw.")] = None,
-    out: Annotated[Path, typer.Option(help="The sheet to label.")] = Path("sample.csv"),
+    out: Annotated[Path, typer.Option(help="The sheet to label: .csv or .xlsx.")] = Path(
+        "sample.csv"
+    ),
     extend: Annotated[Path | None, typer.Option(help="Add a batch to this draw's record.")] = None,
     against: Annotated[
         str | None,
@@ -154,6 +161,7 @@ def sample(
         training=second_graph(training, "training", training_columns, reading),
         against=None if against is None else read_graph(against, reading),
         on_cost=on_cost,
+        **sheet,
         **request,
     )
     console.tell(*(note for note in drawn.notes if note not in costs))

@@ -6,17 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from .._base.errors import InputError, shown
-from .._base.sheets import unguard
+from .._base.errors import InputError
 from .._base.spelling import option
-from .._graphs.graph import UNLABELLED, UNSURE, Graph, Ids, Mask, locate, noted, where, with_source
-from .._graphs.merging import renamed
+from .._graphs.graph import (
+    FALSE,
+    TRUE,
+    UNLABELLED,
+    UNSURE,
+    Graph,
+    Ids,
+    Mask,
+    locate,
+    noted,
+    subset,
+    where,
+    with_source,
+)
+from .._readers.filled_sheets import KEEP_HEADER, read_filled_sheet
 from .._readers.options import ReadOptions
-from .._readers.reading import as_graph
-from .._readers.text_file import opening_of
+from .agreement import agreement_notes, joint_labels
 from .draw import Draw
-
-_KEEP_HEADER = "keep the header that the sheet came with: head,relation,tail,label,pacbound_format"
 
 
 def refuse_doubtful_labels(table: Graph, remedy: str) -> None:
@@ -29,16 +38,10 @@ def refuse_doubtful_labels(table: Graph, remedy: str) -> None:
 
 def read_sheet(path: Path, data: Graph) -> Graph:
     """It spells labels as `data` does."""
-    try:
-        sheet = as_graph(path, ReadOptions(labels=data.source.reading.get("labels")))
-    except InputError as error:
-        opening = opening_of(path)
-        if not opening or "label" in opening:
-            raise
-        raise InputError(f"{error}. It seems to have lost its first line; {_KEEP_HEADER}") from None
+    sheet = read_filled_sheet(path, ReadOptions(labels=data.source.reading.get("labels")))
     if not sheet.source.has_labels:
-        raise InputError(f"{sheet.name} has no label column; {_KEEP_HEADER}")
-    refuse_doubtful_labels(sheet, _KEEP_HEADER)
+        raise InputError(f"{sheet.name} has no label column; {KEEP_HEADER}")
+    refuse_doubtful_labels(sheet, KEEP_HEADER)
     return sheet
 
 
@@ -71,21 +74,33 @@ def answers_in_pool(pool: Graph, draw: Draw) -> Graph:
     return answers
 
 
-def _sheet_rows(sheet: Graph, pool: Graph) -> Ids:
-    """A sheet that lost its format column still has apostrophes before some names."""
+def _likeness(triple: Sequence[str]) -> tuple[str, ...]:
+    """What is left of its names whatever a spreadsheet or a hand does to spaces and apostrophes."""
+    return tuple(" ".join(name.strip().lstrip("'").split()) for name in triple)
+
+
+def _sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:
+    """Each row's place in the pool. One that is not there may be like a single drawn triple."""
     rows = locate(sheet, pool)
-    return np.where(rows >= 0, rows, locate(renamed(sheet, unguard, unguard), pool))
+    if len(lost := np.flatnonzero(rows < 0)):
+        alike: dict[tuple[str, ...], int] = {}
+        for row, triple in zip(
+            np.flatnonzero(is_drawn).tolist(), pool.names(is_drawn), strict=True
+        ):
+            alike[_likeness(triple)] = -1 if _likeness(triple) in alike else row
+        rows[lost] = [alike.get(_likeness(triple), -1) for triple in sheet.names(lost)]
+    return rows
 
 
 def _refuse_unfilled(pool: Graph, sheets: Sequence[Graph], is_drawn: Mask, came_back: Mask) -> None:
     """A blank sheet is harmless only where its triples' labels came another way."""
     for sheet in sheets:
-        rows = _sheet_rows(sheet, pool)
+        rows = _sheet_rows(sheet, pool, is_drawn)
         rows = rows[(rows >= 0) & is_drawn[rows]]
         if len(rows) and not came_back[rows].any():
             raise InputError(
                 f"{sheet.name} has no label at all; fill in the labels with yes, no or unsure and "
-                f"save it as CSV under that name, or pass the filled copy with {option('sheets')}"
+                f"save it under that name, or pass the filled copy with {option('sheets')}"
                 + _on_own_labels(pool)
             )
     if came_back.any():
@@ -112,25 +127,23 @@ def with_answers(
 ) -> Graph:
     """Labels on the drawn rows alone, where one that is blank or missing becomes unsure."""
     is_drawn, came_back = draw.is_drawn(), np.zeros(len(pool), bool)
-    labels, notes = np.full(len(pool), UNSURE, np.int8), []
-    for table in (*other_answers, *sheets):
-        if (table.labels == UNLABELLED).all():
-            continue
-        rows = _sheet_rows(table, pool)
+    tables = [table for table in (*other_answers, *sheets) if (table.labels != UNLABELLED).any()]
+    # Where each drawn row of the pool stands among the drawn ones.
+    places, notes = np.cumsum(is_drawn) - 1, []
+    votes = np.full((len(tables), int(is_drawn.sum())), UNSURE, np.int8)
+    for own, table in zip(votes, tables, strict=True):
+        rows = _sheet_rows(table, pool, is_drawn)
         in_draw, answered = (rows >= 0) & is_drawn[rows], table.labels > UNLABELLED
         came_back[rows[in_draw & (table.labels != UNLABELLED)]] = True
-        counts, earlier = answered & in_draw, labels[rows]
-        if len(clash := np.flatnonzero(counts & (earlier != UNSURE) & (earlier != table.labels))):
-            raise InputError(
-                f"{where(table, int(clash[0]))} labels {shown(table.names(clash[:1])[0])} "
-                "otherwise than an earlier file does; settle which is right"
-            )
-        labels[rows[counts]] = table.labels[counts]
+        yes, no = (places[rows[in_draw & (table.labels == label)]] for label in (TRUE, FALSE))
+        own[yes], own[no], own[np.intersect1d(yes, no)] = TRUE, FALSE, UNSURE
         if len(stray := np.flatnonzero(answered & ~in_draw)):
             notes.append(
                 f"{len(stray):,} labels are for triples that were not drawn, and go unused; the "
                 f"first is on {where(table, int(stray[0]))}."
             )
     _refuse_unfilled(pool, sheets, is_drawn, came_back)
-    labels[~is_drawn] = UNLABELLED
+    labels = np.full(len(pool), UNLABELLED, np.int8)
+    labels[is_drawn] = joint_labels(votes)
+    notes += agreement_notes(subset(pool, is_drawn), votes, [table.name for table in tables])
     return noted(with_source(replace(pool, labels=labels), has_labels=True), *notes)

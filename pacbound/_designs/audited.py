@@ -47,17 +47,18 @@ class Audit:
 
 
 def _is_recorded_rule(options: AuditOptions, draw: Draw) -> bool:
-    rule = options.threshold, options.all_accepted
-    return draw.has_rule and rule == (draw.threshold, draw.all_accepted)
+    names = ("threshold", "all_accepted", "lower_is_better")
+    return draw.has_rule and all(getattr(options, name) == getattr(draw, name) for name in names)
 
 
 def _under_draw(options: AuditOptions, draw: Draw) -> AuditOptions:
     """The draw's seed chooses the rows for a fitted threshold, so that no other can be tried."""
-    options = AuditOptions.of(options, seed=draw.seed)
+    lower_is_better = options.lower_is_better or draw.lower_is_better
+    options = AuditOptions.of(options, seed=draw.seed, lower_is_better=lower_is_better)
     if not draw.has_rule:
         return options
     if names_no_rule(options):
-        return AuditOptions.of(options, threshold=draw.threshold, all_accepted=draw.all_accepted)
+        options = AuditOptions.of(options, threshold=draw.threshold, all_accepted=draw.all_accepted)
     if not _is_recorded_rule(options, draw) and options.tries == 1:
         fixed = option("all_accepted", True)
         if not draw.all_accepted:

@@ -41,13 +41,19 @@ class Disagreements:
 
 def rules_under(given: TwoRules, record: PathLike | None) -> TwoRules:
     """The draw's own, unless one is given. Its checksum lets no other disagreements pass."""
-    if not record or not names_no_rule(given):
+    if not record:
         return given
-    recorded = read_record(record_path(record)).model_dump(include={"threshold", "all_accepted"})
-    return TwoRules.of(recorded, second_threshold=given.second_threshold)
+    draw = read_record(record_path(record))
+    rule = draw if names_no_rule(given) else given
+    return TwoRules(
+        threshold=rule.threshold,
+        all_accepted=rule.all_accepted,
+        second_threshold=given.second_threshold,
+        lower_is_better=given.lower_is_better or draw.lower_is_better,
+    )
 
 
-def _accepts(table: Graph, pool: Graph, threshold: float | None) -> Mask:
+def _accepts(table: Graph, pool: Graph, threshold: float | None, lower_is_better: bool) -> Mask:
     """For each triple of the pool. Without a threshold, the table lists what is accepted."""
     rows = locate(pool, table)
     if threshold is None:
@@ -63,7 +69,7 @@ def _accepts(table: Graph, pool: Graph, threshold: float | None) -> Mask:
             f"{shown(pool.names(lacking[:1])[0])}; score the same triples with both models, or "
             f"pass {option('all_accepted', True)} if the files are lists of accepted triples"
         )
-    return table.scores[rows] > threshold
+    return table.scores[rows] < threshold if lower_is_better else table.scores[rows] > threshold
 
 
 def _is_marked(table: Graph, pool: Graph) -> Mask:
@@ -91,8 +97,8 @@ def disagreements_of(first: Graph, second: Graph, rules: TwoRules) -> Disagreeme
     pool = noted(subset(pool, ~is_trained), *notes)
     own_threshold = rules.threshold if rules.second_threshold is None else rules.second_threshold
     by_first, by_second = (
-        _accepts(first, pool, rules.threshold),
-        _accepts(second, pool, own_threshold),
+        _accepts(first, pool, rules.threshold, rules.lower_is_better),
+        _accepts(second, pool, own_threshold, rules.lower_is_better),
     )
     if (by_first == by_second).all():
         raise InputError(f"{pool.name} give the same answer to every triple, so they err alike")

@@ -18,7 +18,7 @@ from .._graphs.graph import Graph, Ids, Mask, fingerprint
 from .._graphs.randomness import Stream
 from .design import Design, RecordedDraw, Unknown
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Rounds = Annotated[Size, Field(le=limits.ROUNDS)]
 
 
@@ -43,7 +43,7 @@ class DrawnBatch(Record):
 class Draw(Record):
     """The drawn triples are the first of the pool in an order that seed and pool determine.
 
-    The fields with defaults came with version 2, and the defaults say that nothing is known.
+    The fields with defaults came after version 1, and the defaults say that nothing is known.
     """
 
     pool_sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
@@ -60,6 +60,7 @@ class Draw(Record):
     # The rule, if it was fixed before any label.
     threshold: Real | None = None
     all_accepted: bool = False
+    lower_is_better: bool = False
     # Packed marks: the known facts that could not be drawn, and the rows that had labels already.
     left_out: str | None = None
     labelled_before: str | None = None

@@ -91,7 +91,7 @@ def drawn_pool(
     is_known = _known_facts(pool, whole)
     draw = whole if unseen is None else _as_it_stood(whole, is_known, unseen)
     paths = options.sheets or [path for path in sheet_paths(draw, options.draw) if path.exists()]
-    sheets = [read_sheet(path, pool if data is None else data) for path in paths]
+    sheets = [read_sheet(path, pool if data is None else data) for path in dict.fromkeys(paths)]
     own = answers_in_pool(pool, whole)
     others = [own] if data is None else [own, _answers_in_data(data, pool, whole)]
     labelled = noted(with_answers(pool, draw, sheets, others), *draw.notes(), *own.notes)

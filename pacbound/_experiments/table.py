@@ -117,6 +117,6 @@ def _parse(row: dict[Any, Any], place: str) -> RunResult:
 def write_results(path: PathLike, results: Iterable[RunResult]) -> None:
     """Sorted by settings, so that the order in which runs finish leaves no trace."""
     ordered = sorted(results, key=lambda result: result.key)
-    rows = ([FORMAT_VERSION, *result.model_dump().values()] for result in ordered)
-    text = sheet_text(_COLUMNS, rows, newline="\n")
+    columns = {name: [getattr(result, name) for result in ordered] for name in _COLUMNS[1:]}
+    text = sheet_text({_COLUMNS[0]: [FORMAT_VERSION] * len(ordered), **columns}, newline="\n")
     write_file(path, text, overwrite=True)

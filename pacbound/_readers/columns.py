@@ -160,10 +160,18 @@ def is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and len(_filled(cells)) < 3
 
 
+def _is_header(cells: list[str], rows: list[Row]) -> bool:
+    """e1, r, e2 may as well be a triple, and is one if r stands in other rows too."""
+    if not looks_like_header(cells):
+        return False
+    is_terse = all(len(cell) <= 2 for cell in cells[:3])
+    return not (is_terse and any(row[1:2] == cells[1:2] and row != cells for _, row in rows))
+
+
 def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Columns:
     """From the first rows that are not empty."""
     start = [] if options.header is False else rows[:_HEADER_WITHIN]
-    at = next((i for i, (_, cells) in enumerate(start) if looks_like_header(cells)), None)
+    at = next((i for i, (_, cells) in enumerate(start) if _is_header(cells, rows)), None)
     if at is not None or options.header:
         return _under_header(rows, at or 0, options, source)
     first_line, promised = rows[0][0], None

@@ -146,7 +146,7 @@ def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
         source=Source(
             unused=table.unused,
             has_header=bool(columns.header),
-            has_labels="label" in whole,
+            has_labels="label" in roles,  # a negation is part of a statement, and nobody's check
             labels_are_doubtful=labels.holds_only_ones and not (options.columns or columns.header),
             lines=whole["line"] if table.counts_lines else None,
             seen_by_model=whole[TRAINING_COLUMN] == TRUE if TRAINING_COLUMN in whole else None,

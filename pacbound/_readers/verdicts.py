@@ -14,8 +14,9 @@ _VERDICT_NAMES = re.compile(
     r"(human|expert|manual|gold|is)?(annotation|verdict|judge?ment|assessment|evaluation|valid)"
 )
 _DENIAL = re.compile(
-    r"(false|incorrect|wrong|rejected|refuted|retracted|invalid|untrue|negated|not)\b|✗|❌"
+    r"(false|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b|✗|❌"
 )
+_VERDICT_WITH_REMARK = r"^(correct|incorrect|true|false|yes|no|wrong)\b"
 _HARMLESS = re.compile(r"in(training|validation|testing)|index|unnamed0|id|")
 
 
@@ -29,15 +30,19 @@ def sounds_like_verdicts(values: Collection[str]) -> bool:
 
 
 def _few_values(table: Table, places: list[int], first_line: int) -> dict[int, set[str]]:
-    """Over the whole table, for those of the columns that have few."""
+    """Over the whole table, for the columns that have few, or few verdicts with many remarks."""
     found: dict[int, set[str]] = {place: set() for place in places}
     for chunk in table.chunks() if places else ():
         rows = from_line(chunk, first_line)
         for place, values in list(found.items()):
-            text = cell(rows, place).str.strip_chars().str.to_lowercase()
-            values.update(rows.select(text.unique().head(_MOST_VALUES + 1)).to_series())
+            text = rows.select(cell(rows, place).str.strip_chars().str.to_lowercase()).to_series()
+            values.update(text.unique().head(_MOST_VALUES + 1))
             if len(values) > _MOST_VALUES:
-                del found[place]
+                openings = text.filter(text != "").str.extract(_VERDICT_WITH_REMARK)
+                if 2 * openings.null_count() < len(openings):
+                    found[place] = set(openings.drop_nulls())
+                else:
+                    del found[place]
         if not found:
             break
     return found
@@ -57,13 +62,16 @@ def with_verdict_column(
     ]
     found = _few_values(table, unread, first_line)
     suspects = [
-        place for place, values in found.items() if sounds_like_verdicts(values - {names[place]})
+        place
+        for place, values in found.items()
+        if sounds_like_verdicts(values - {names[place]})
+        or (_VERDICT_NAMES.fullmatch(names[place]) and 2 <= len(values - {""}) <= 4)
     ]
     if not suspects:
         return roles, []
     place, name = suspects[0], shown(header[suspects[0]])
     if len(suspects) == 1 and _VERDICT_NAMES.fullmatch(names[place]):
-        roles[place] = "label"
+        roles[place] = "label"  # a spelling that is not known will be refused, with its line
         return roles, [f"The column {name} of {table.name} was read as the labels."]
 
     def taking_it_as(role: str) -> str:

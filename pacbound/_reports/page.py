@@ -68,9 +68,12 @@ def _cutoff_rows(result: Certified, task: Task, predictions: Predictions) -> lis
     """Only a breakdown's method holds inside subsets. The cutoffs have every digit."""
     if result.breakdown is None:
         return []
-    confidence = predictions.confidence(statements.accepts_all(result))[task.covered]
+    accepts_all = statements.accepts_all(result)
+    confidence = predictions.confidence(accepts_all)[task.covered]
     parts = parts_by_cutoff(checks_of(task, predictions.margins), confidence, task.holdout_level)
-    rows = [(repr(cutoff), part) for cutoff, part in parts if part.unseen]
+    rows = [
+        (repr(predictions.stated_cutoff(x, accepts_all)), part) for x, part in parts if part.unseen
+    ]
     return rows if len(rows) > 1 else []
 
 

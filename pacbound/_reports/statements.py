@@ -137,13 +137,15 @@ def _advice(result: Certified, subset: ConfidentSubset) -> str:
 
 def _subset_rule(result: Certified, subset: ConfidentSubset) -> str:
     """Every digit is given: scores may lie so close that a rounded rule selects other rows."""
+    is_reversed = isinstance(result, AuditRecord) and result.options.lower_is_better
+    better, worse = ("less", "more") if is_reversed else ("more", "less")
     if accepts_all(result):
-        return f"a score of {subset.cutoff!r} or more"
+        return f"a score of {subset.cutoff!r} or {better}"
     rule, sides = f"a score at least {subset.cutoff!r} from the threshold", []
     if subset.accept_from is not None:
-        sides.append(f"of {subset.accept_from!r} or more")
+        sides.append(f"of {subset.accept_from!r} or {better}")
     if subset.reject_up_to is not None:
-        sides.append(f"of {subset.reject_up_to!r} or less")
+        sides.append(f"of {subset.reject_up_to!r} or {worse}")
     return f"{rule} (that is, {', or '.join(sides)})" if sides else rule
 
 

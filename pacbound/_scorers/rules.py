@@ -20,17 +20,30 @@ class AcceptAll:
 
 
 @dataclass(frozen=True)
-class AboveThreshold:
+class PastThreshold:
+    """`sign` is −1 where lower scores are better."""
+
     model: Scorer
     threshold: float
+    sign: int = 1
 
     @property
     def description(self) -> str:
-        return f"accepting scores above {self.threshold!r}"
+        return f"accepting scores {'above' if self.sign > 0 else 'below'} {self.threshold!r}"
 
     def score(self, triples: Graph) -> Scores:
         with np.errstate(over="ignore"):
-            return self.model.score(triples) - self.threshold
+            return self.sign * (self.model.score(triples) - self.threshold)
+
+
+def favours_false(scores: Scores, signs: Ids) -> bool:
+    """Whether the false rows clearly outscore the true ones."""
+    true, false = (scores[(signs == sign) & ~np.isnan(scores)] for sign in (1, -1))
+    if not len(true) or not len(false) or not np.median(true) < np.median(false):
+        return False
+    from scipy import stats
+
+    return bool(stats.mannwhitneyu(true, false, alternative="less").pvalue < 0.01)
 
 
 def fitted_threshold(scores: Scores, signs: Ids) -> float:

@@ -95,6 +95,7 @@ class RuleOptions(Record):
 
     threshold: Real | None = None
     all_accepted: bool = False
+    lower_is_better: bool = False
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
@@ -140,6 +141,7 @@ class AuditOptions(RuleOptions, DrawOptions):
         name: What the report calls the model.
         threshold: Scores above it are accepted. By default the draw's rule holds, or one is fitted.
         all_accepted: Every triple is accepted, as in a top-k list.
+        lower_is_better: The scores are distances or ranks: those below the threshold are accepted.
         threshold_share: The share of the labelled rows on which a threshold is fitted. The
             certificate leaves them out.
         assume_uniform: Your word that the labelled triples are a uniform draw.

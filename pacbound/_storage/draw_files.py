@@ -44,13 +44,13 @@ def recover(sheet: Path, record: Path) -> None:
         waiting.unlink()
 
 
-def write_draw(draw: Draw, record: Path, sheet: Path, sheet_text: str) -> None:
+def write_draw(draw: Draw, record: Path, sheet: Path, content: str | bytes) -> None:
     """Both files or neither. Call it under the writing lock."""
     waiting = _waiting_record(sheet, record)
     earlier_sheet = sheet.read_bytes() if sheet.exists() else None
     try:
         write_file(waiting, draw.to_json())
-        write_file(sheet, sheet_text, overwrite=True)
+        write_file(sheet, content, overwrite=True)
         waiting.replace(record)
     except BaseException:
         if waiting.exists():

@@ -1,24 +1,22 @@
 """A certified ranking as a validated record, and its table of ranks."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import numpy as np
+import polars as pl
 from pydantic import Field
 
 from .._base.records import Record, Seed
-from .._base.sheets import SHEET_VERSION, sheet_text
 from .._base.version import VERSION
-from .._graphs.graph import Graph
+from .._graphs.graph import Graph, Scores
 from .._methods.ranking import Metrics
-from .._readers.headers import FORMAT_COLUMN
-from .._readers.options import NAME_ROLES
 from .._scorers.ranks import Ranks
 from .._settings.options import RankOptions
 from .._settings.spec import ModelSpec
 from .origins import Origin
-from .sheets import EXCEL_MARK
+from .sheets import triples_sheet
 
 
 @dataclass(frozen=True)
@@ -93,18 +91,13 @@ class RankRecord(Record):
     version: str = VERSION
 
 
-def _cell(rank: float) -> float | None:
-    if math.isinf(rank):
-        return None
-    return int(rank) if rank.is_integer() else rank
+def _cells(ranks: Scores) -> pl.Series:
+    cells = pl.Series(np.where(np.isinf(ranks), np.nan, ranks), nan_to_null=True)
+    return cells.cast(pl.Int64) if (ranks == np.round(ranks)).all() else cells
 
 
 def rank_sheet(facts: Graph, ranks: Mapping[str, Ranks]) -> str:
     """As `rank --ranks` and `compare --ranks` read it. An infinite rank is an empty cell."""
     columns = {f"{side}_rank": own.filtered for side, own in ranks.items()}
     columns |= {f"{side}_fixed_rank": x.fixed for side, x in ranks.items() if x.fixed is not None}
-    cells = [[_cell(rank) for rank in column.tolist()] for column in columns.values()]
-    rows = (
-        [*triple, *rest, SHEET_VERSION] for triple, *rest in zip(facts.names(), *cells, strict=True)
-    )
-    return EXCEL_MARK + sheet_text([*NAME_ROLES, *columns, FORMAT_COLUMN], rows)
+    return triples_sheet(facts, {name: _cells(column) for name, column in columns.items()})

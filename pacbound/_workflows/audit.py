@@ -20,7 +20,7 @@ from .._methods.observing import checks_of, sizes_of
 from .._readers.reading import as_graph, with_columns
 from .._scorers.function import ScoreFunction
 from .._scorers.registry import scorer_of
-from .._scorers.rules import AboveThreshold, AcceptAll, fitted_threshold
+from .._scorers.rules import AcceptAll, PastThreshold, favours_false, fitted_threshold
 from .._scorers.scorer import Scorer
 from .._scorers.table import TableScorer
 from .._settings.options import AuditOptions
@@ -33,11 +33,12 @@ from .result import Result, result_of
 
 
 def _threshold_rule(
-    task: Task, model: TableScorer, threshold: float | None
-) -> tuple[AboveThreshold, list[str]]:
-    support, notes = task.split.support, []
+    task: Task, model: TableScorer, options: AuditOptions
+) -> tuple[PastThreshold, list[str]]:
+    support, threshold, notes = task.split.support, options.threshold, []
+    sign = -1 if options.lower_is_better else 1
     if threshold is None:
-        threshold = fitted_threshold(model.scores[support], task.signs[support])
+        threshold = sign * fitted_threshold(sign * model.scores[support], task.signs[support])
         notes.append(
             f"The threshold was fitted on {len(support):,} labelled rows, which the certificate "
             "leaves out."
@@ -45,21 +46,35 @@ def _threshold_rule(
     undecided = int((np.isnan(model.scores) | (model.scores == threshold)).sum())
     if undecided:
         notes.append(f"{undecided:,} scores are missing or tie with the threshold: errors all.")
-    return AboveThreshold(model, threshold), notes
+    return PastThreshold(model, threshold, sign), notes
 
 
-def _with_score_range(subset: ConfidentSubset, scores: Scores, margins: Scores) -> ConfidentSubset:
+def _direction_notes(task: Task, scores: Scores, lower_is_better: bool) -> list[str]:
+    oriented, support = -scores if lower_is_better else scores, task.split.support
+    if not favours_false(oriented, task.signs):
+        return []
+    hint = "The true triples have the lower scores. If lower is better, pass --lower-is-better"
+    if lower_is_better:
+        hint = "The true triples have the higher scores, so --lower-is-better seems wrong"
+    is_free = favours_false(oriented[support], task.signs[support])  # no checked label is needed
+    return [f"{hint}." if is_free else f"{hint}; that is a second try, so add --tries 2."]
+
+
+def _with_score_range(
+    subset: ConfidentSubset, scores: Scores, margins: Scores, lower_is_better: bool
+) -> ConfidentSubset:
     """The rule in the scores themselves, which nobody's arithmetic can round. From its rows."""
     accepted, rejected = scores[margins > 0], scores[margins < 0]
+    worst, best = (np.max, np.min) if lower_is_better else (np.min, np.max)
     return replace(
         subset,
-        accept_from=float(np.nan_to_num(accepted.min())) if len(accepted) else None,
-        reject_up_to=float(np.nan_to_num(rejected.max())) if len(rejected) else None,
+        accept_from=float(np.nan_to_num(worst(accepted))) if len(accepted) else None,
+        reject_up_to=float(np.nan_to_num(best(rejected))) if len(rejected) else None,
     )
 
 
 def _confident_subset(
-    audit: Audit, margins: Scores, max_error: float
+    audit: Audit, predictions: Predictions, max_error: float
 ) -> tuple[ConfidentSubset, Mask | None]:
     """The subset, and which rows of the pool are in it."""
     task, scores, accepts_all = audit.task, audit.task.pool.scores, audit.options.all_accepted
@@ -67,14 +82,16 @@ def _confident_subset(
         raise InputError(
             f"{option('max_error')} chooses among unlabelled triples, and every row has a label"
         )
-    confidence = Predictions(margins, scores).confidence(accepts_all)
+    margins, confidence = predictions.margins, predictions.confidence(accepts_all)
     checks, covered = checks_of(task, margins), confidence[task.covered]
     subset = largest_confident_subset(checks, covered, max_error, task.holdout_level)
     if subset.cutoff is None:
         return with_forecast(subset, audit, checks, covered), None
     inside = confidence >= subset.cutoff
+    subset = replace(subset, cutoff=predictions.stated_cutoff(subset.cutoff, accepts_all))
     if scores is not None and not accepts_all:
-        subset = _with_score_range(subset, scores[inside], margins[inside])
+        lower_is_better = predictions.lower_is_better
+        subset = _with_score_range(subset, scores[inside], margins[inside], lower_is_better)
     return subset, inside
 
 
@@ -82,16 +99,19 @@ def run_audit(audit: Audit, data: Origin) -> Outcome:
     task, options = audit.task, audit.options
     scores, notes = task.pool.scores, list(task.notes)
     model = None if scores is None else TableScorer(task.pool, scores)
-    rule: AcceptAll | AboveThreshold = AcceptAll()
+    rule: AcceptAll | PastThreshold = AcceptAll()
     if model and not options.all_accepted:
-        rule, rule_notes = _threshold_rule(task, model, options.threshold)
+        rule, rule_notes = _threshold_rule(task, model, options)
         notes += rule_notes
+    if model and (options.max_error or not options.all_accepted):
+        notes += _direction_notes(task, model.scores, options.lower_is_better)
     task, method = after_shift_test(task, model), Holdout(covers=rule.description)
     finding = method.judge(task, rule)
 
-    subset = is_confident = None
+    subset, predictions = None, Predictions(finding.margins, scores, None, options.lower_is_better)
     if options.max_error:
-        subset, is_confident = _confident_subset(audit, finding.margins, options.max_error)
+        subset, is_confident = _confident_subset(audit, predictions, options.max_error)
+        predictions = replace(predictions, is_confident=is_confident)
     record = AuditRecord(
         sizes=sizes_of(task),
         certificate=method.certificate(task, finding.limit),
@@ -99,13 +119,13 @@ def run_audit(audit: Audit, data: Origin) -> Outcome:
         breakdown=finding.breakdown,
         estimate=finding.estimate,
         subset=subset,
-        threshold=rule.threshold if isinstance(rule, AboveThreshold) else None,
+        threshold=rule.threshold if isinstance(rule, PastThreshold) else None,
         notes=notes,
         seed=options.seed,
         options=with_absolute_paths(options),
         inputs=AuditInputs(data=data, training_leak=audit.training_leak),
     )
-    return Outcome(with_statement(record), task, Predictions(finding.margins, scores, is_confident))
+    return Outcome(with_statement(record), task, predictions)
 
 
 def prepared_audit(pool: Graph, options: AuditOptions, training: Graph | None) -> Audit:

@@ -3,12 +3,12 @@
 import os
 import secrets
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import InputError
+from .._base.errors import InputError, shown
 from .._base.records import Delta, Seed, Size
 from .._base.spelling import command, option, option_name
 from .._base.version import VERSION
@@ -29,13 +29,15 @@ from .._designs.draw import (
 )
 from .._designs.training_data import check_names
 from .._graphs.data import Data
-from .._graphs.graph import Graph, Mask, fingerprint, locate, marked_as_training
+from .._graphs.graph import Graph, Mask, fingerprint, locate, marked_as_training, subset
 from .._graphs.splits import in_order
+from .._readers.context import Names, carried_columns, readable_names
 from .._readers.reading import as_graph
 from .._settings.options import TwoRules
 from .._storage.draw_files import has_answers, records_in, recover, write_draw
+from .._storage.label_sheets import SHEET_SUFFIXES, label_columns, label_sheet
 from .._storage.protecting import refuse_inputs
-from .._storage.sheets import holds_labels, label_sheet
+from .._storage.sheets import holds_labels
 
 _SEED_BITS = 48  # it survives a spreadsheet and any JSON reader, and never comes twice
 _OTHER_SCORES = (
@@ -174,6 +176,19 @@ def _check_outputs(sheet: Path, record: Path, inputs: list[Path], overwrite: boo
     check_file(sheet, overwrite)
 
 
+def _column_names(show: str | Sequence[str] | None) -> Sequence[str] | None:
+    if not isinstance(show, str):
+        return show
+    return () if show == "none" else [name.strip() for name in show.split(",")]
+
+
+def _unnamed(batch: Graph, readable: dict[str, str]) -> list[str]:
+    missing = sorted({name for triple in batch.names() for name in triple} - readable.keys())
+    if not readable or not missing:
+        return []
+    return [f"{len(missing):,} names, such as {shown(missing[0])}, have no readable one."]
+
+
 def _warn(cost: str) -> None:
     warnings.warn(cost, stacklevel=3)
 
@@ -187,6 +202,8 @@ def sample(
     overwrite: bool = False,
     training: Data | None = None,
     against: Data | None = None,
+    names: Names | Sequence[Names] = (),
+    show: str | Sequence[str] | None = None,
     on_cost: Callable[[str], None] = _warn,
     **plan: Any,
 ) -> Sample:
@@ -195,7 +212,7 @@ def sample(
     Args:
         pool: The candidate triples, as anything that `read_graph` takes.
         size: How many to draw.
-        out: The sheet to write. A new record goes beside it.
+        out: The sheet to write, as .csv or .xlsx. A new record goes beside it.
         extend: An earlier record. The new batch comes from the rest of the pool, by default in
             the same size, and joins that record.
         overwrite: Replace an existing sheet, unless it is an input or has labels.
@@ -203,11 +220,15 @@ def sample(
             are those that its in_training column marks.
         against: A second model's table. The draw is then from the triples on which the two
             differ, for `compare`. It needs a rule, and may have its own `second_threshold`.
+        names: Readable names to show for the pool's own: a dict, a table of id and label, or
+            several of those.
+        show: The pool's other columns to put on the sheet, or "none". By default, all that do
+            not look like scores or verdicts.
         on_cost: Called with what a batch beyond the plan costs, before anything is recorded. By
             default it warns; raise in it to stop.
-        **plan: `threshold` or `all_accepted` fixes the rule of the audit, `delta` its chance of
-            failure, and `rounds` how many equal batches you may label. `seed` repeats a draw;
-            without it each draw is new.
+        **plan: `threshold` or `all_accepted` fixes the rule of the audit, with any
+            `lower_is_better`; `delta` its chance of failure, and `rounds` how many equal batches
+            you may label. `seed` repeats a draw; without it each draw is new.
 
     Returns:
         The batch, with the places of its sheet and record.
@@ -219,8 +240,8 @@ def sample(
         100
     """
     request, sheet = _Request.of(plan, size=size), Path(out)
-    if sheet.suffix.lower() != ".csv":
-        raise InputError(f"the sheet is written as CSV, so its name must end in .csv, got {sheet}")
+    if sheet.suffix.lower() not in SHEET_SUFFIXES:
+        raise InputError(f"the sheet's name must end in .csv or .xlsx, got {sheet}")
     record, graph = record_path(extend or sheet), in_order(as_graph(pool))
     if against is not None:
         graph = disagreements_of(graph, as_graph(against), rules_under(request, extend)).triples
@@ -232,6 +253,9 @@ def sample(
         notes += check_names(learnt, graph)
         is_known = is_known | (locate(graph, learnt) >= 0)
         inputs += learnt.source.files
+    tables: list[Any] = list(names) if isinstance(names, list | tuple) else [names]
+    readable = readable_names(tables, graph)
+    inputs += [Path(table) for table in tables if isinstance(table, str | os.PathLike)]
     name = Path(os.path.relpath(sheet, record.parent)).as_posix()
 
     def planned() -> tuple[Draw, list[str]]:
@@ -254,21 +278,23 @@ def sample(
             draw, remarks = planned()
             _check_size(draw)
             if draw.cost() in ("", told):
-                rows = draw.rows()[-draw.batches[-1].size :]
-                write_draw(draw, record, sheet, label_sheet(graph, rows))
+                batch = subset(graph, draw.rows()[-draw.batches[-1].size :])
+                carried, on_columns = carried_columns(pool, batch, _column_names(show))
+                content = label_sheet(sheet, label_columns(batch, readable, carried))
+                write_draw(draw, record, sheet, content)
                 break
         # The caller may take long to agree, so others may write meanwhile, and the cost change.
         told = draw.cost()
         on_cost(told)
     return Sample(
-        triples=tuple(graph.names(rows)),
+        triples=tuple(batch.names()),
         sheet=sheet,
         record=record,
         drawn=draw.size,
         pool_size=draw.candidates(),
         delta=draw.price().delta,
         seed=draw.seed,
-        notes=(*notes, *remarks, *draw.notes()),
+        notes=(*notes, *remarks, *on_columns, *_unnamed(batch, readable), *draw.notes()),
     )
 
 

@@ -111,7 +111,7 @@ REFUSED = {
         {"encoding": "latin-1"},
     ),
     "cut gzip": (gzip.compress(TEXT.encode())[:-9], "cut-short gzip", None),
-    "workbook": (b"PK\x03\x04...", "save the table as CSV", None),
+    "workbook": (b"PK\x03\x04...", "damaged.* workbook or zip archive", None),
     "empty": ("\n", "no triples", None),
     "newer sheet": ("head,relation,tail,pacbound_format\na,r,b,2\n", "newer pacbound", None),
 }

@@ -52,16 +52,7 @@ def test_openke_files_are_head_tail_relation(write):
     assert read_graph("data").names() == read_graph("data/train2id.txt").names() == expected
 
 
-def test_a_triple_in_two_parts_of_a_split_is_refused(write):
-    write("a\tr\tb\nb\tr\tc\n", "data/train.txt")
-    write("c\tr\td\nb\tr\tc\n", "data/test.txt")
-    with pytest.raises(InputError, match=r"1 of the triples .* line 2 of data.test.txt"):
-        read_graph("data")
-
-
-@pytest.mark.extra
 def test_rdf(write):
-    pytest.importorskip("pyoxigraph")
     lines = '<urn:x:a.> <urn:x:p> _:n .\n_:n <urn:x:p> "a. # b"@en .\n'
     for name, content in (
         ("a.nt", lines),

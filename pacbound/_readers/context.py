@@ -1,0 +1,135 @@
+"""What helps a curator to judge a triple: readable names, and the pool's other columns."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import InputError, shown
+from .._base.spelling import option
+from .._base.writing import PathLike
+from .._graphs.data import Data
+from .._graphs.graph import Graph
+from .cells import is_label, is_number
+from .columns import columns_of
+from .headers import claim_of, plain_name
+from .json_lines import json_values
+from .keyed import keyed_rows
+from .options import NAME_ROLES, ReadOptions
+from .reading import table_of
+from .rows import LINE, as_lists
+from .stored import Stored
+from .table import regular_rows
+from .text_file import open_text
+from .verdicts import sounds_like_verdicts
+
+Names = PathLike | Mapping[str, str]
+_JUDGING = re.compile(
+    r"score|prob|confiden|logit|rank(?!e)|predict|verdict|judg|decision|answer|annotation|accept|"
+    r"correct|truth|^in(training|validation|testing)$"
+)
+_VERDICT_WORDS = re.compile(r"(accept|reject|approv|support|refut|likely|unlikely)\w*$")
+
+
+def _names_in_json(path: Path) -> dict[str, Any]:
+    """As CoDEx has them: by id, an object with a label. Or the label itself."""
+    values = json_values(open_text(Stored(path)))
+    if len(values) != 1 or not isinstance(by_id := values[0][1], dict):
+        raise InputError(f"{path} must hold one JSON object, with a name for each id")
+    return {key: x.get("label") if isinstance(x, dict) else x for key, x in by_id.items()}
+
+
+def _names_in_table(path: Path) -> dict[str, Any]:
+    """The id comes first. Then the label, unless a header calls a later column so."""
+    rows = {key.strip(): cells for key, (_, cells) in keyed_rows(path).items()}
+    header = [plain_name(cell) for cell in next(iter(rows.values()), [])]
+    place = next((header.index(x) for x in ("label", "name") if x in header), 0)
+    return {key: "".join(cells[place : place + 1]) for key, cells in rows.items()}
+
+
+def readable_names(sources: Sequence[Names], pool: Graph) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for source in sources:
+        if isinstance(source, Mapping):
+            table, place = dict(source), "the names given"
+        else:
+            read = _names_in_json if Stored(Path(source)).suffix == ".json" else _names_in_table
+            table, place = read(Path(source)), str(source)
+        own = {str(key): _on_one_line(str(name)) for key, name in table.items() if name}
+        if own.keys().isdisjoint([*pool.entities, *pool.relations]):
+            raise InputError(
+                f"{place} has no name for anything in {pool.name}, such as "
+                f"{shown(pool.entities[0])}; each row needs that, and then its readable name"
+            )
+        found |= own
+    return found
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _may_sway(name: str, cells: Sequence[str]) -> bool:
+    """A number may be a score, and a yes or no the model's own answer."""
+    values = {cell.strip().lower() for cell in cells} - {""}
+    is_terse = all(len(value) < 20 for value in values)
+    is_verdict = sounds_like_verdicts(values) or any(map(_VERDICT_WORDS.match, values))
+    is_number_or_flag = all(is_number(value) or is_label(value) for value in values)
+    return bool(_JUDGING.search(plain_name(name))) or is_number_or_flag or (is_terse and is_verdict)
+
+
+def _other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
+    """The drawn rows of the columns that are not read. The table is read again for them."""
+    lines, options = drawn.source.lines, ReadOptions.of(drawn.source.reading)
+    place = source.source.origin if isinstance(source, Graph) else source
+    is_gone = isinstance(place, str | os.PathLike) and not os.path.exists(os.path.expanduser(place))
+    if lines is None or not drawn.source.has_header or is_gone or isinstance(place, Iterator):
+        return {}
+    table = table_of(place, options)
+    if table is None:
+        return {}
+    columns = columns_of(table, options)
+    wanted = {
+        name.strip(): column
+        for column, (name, role) in enumerate(
+            zip(columns.header or [], columns.roles, strict=False)
+        )
+        if role == "skip" and name.strip() and claim_of(name) not in ("score", "label", "negated")
+        if plain_name(name) not in NAME_ROLES
+    }
+    if not wanted:
+        return {}
+    rows: dict[int, list[str]] = {}
+    for chunk in regular_rows(table, columns, Counter()):
+        rows.update(as_lists(chunk.filter(LINE.is_in(lines.tolist()))).iter_rows())
+    return {
+        name: [
+            _on_one_line("".join(rows.get(line, [])[column : column + 1]))
+            for line in lines.tolist()
+        ]
+        for name, column in wanted.items()
+    }
+
+
+def carried_columns(
+    source: Data, drawn: Graph, show: Sequence[str] | None
+) -> tuple[dict[str, list[str]], list[str]]:
+    """Those that `show` names, or else all that cannot sway the curator. And notes."""
+    others = {} if show is not None and not show else _other_columns(source, drawn)
+    if unknown := [name for name in show or () if name not in others]:
+        raise InputError(
+            f"{shown(unknown[0])} is no column that a sheet can show: scores and labels stay "
+            f"hidden, and {drawn.name} has {', '.join(map(shown, others)) or 'no other'}"
+        )
+    if show is not None:
+        return {name: others[name] for name in show}, []
+    carried = {name: cells for name, cells in others.items() if not _may_sway(name, cells)}
+    notes = [f"The sheet also shows {', '.join(map(shown, carried))}."] if carried else []
+    if hidden := [name for name in others if name not in carried]:
+        notes.append(
+            f"The sheet leaves out {', '.join(map(shown, hidden))}, which may be scores or "
+            f"verdicts; {option('show')} chooses its columns."
+        )
+    return carried, notes
