@@ -1,13 +1,14 @@
 """Text whose columns are parted by tabs, commas or another character.
 
-Polars parses a file without quotes. It would stumble on a name such as 12", and count no lines, so
-the csv module parses the others.
+Polars parses each block of lines that are all alike. It counts no lines, cannot tell a short row
+from an empty cell, and stumbles on a name such as 12". So the other blocks are split, by the csv
+module if they have quotes.
 """
 
 import csv
 import io
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import polars as pl
 
@@ -20,17 +21,31 @@ from .rows import LINE, Chunk, Row, Table, chunks_of, from_line
 from .text_file import TEXT, Block, TextFile
 
 
-def _even_chunk(block: Block, mark: str) -> Chunk | None:
-    """None unless all its lines have as many cells. Polars refuses only those with too many."""
-    width = block.plain.partition("\n")[0].count(mark) + 1
-    if width < 2 or block.plain.count(mark) != (width - 1) * block.line_count or not mark.isascii():
+def _lines_are_alike(block: Block, mark: str, is_quoted: bool) -> bool:
+    """In their number of cells. Where the sum fits, Polars refuses any line with too many."""
+    first = block.plain.partition("\n")[0]
+    if not is_quoted:
+        return 0 < first.count(mark) * block.line_count == block.plain.count(mark)
+    marks, mark = "".join(first.split('"')[::2]).count(mark), pl.escape_regex(mark)
+    cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
+    line = f"{cell}(?:{mark}{cell}){{{marks}}}"
+    return (
+        0 < marks < 100 and pl.Series([block.plain]).str.contains(rf"^(?:{line}\n)*{line}$").all()
+    )
+
+
+def _even_chunk(block: Block, dialect: Dialect, is_quoted: bool) -> Chunk | None:
+    mark, quote = dialect.delimiter, '"' if is_quoted else None
+    if mark == " " or dialect.padded or not mark.isascii():
+        return None
+    if not _lines_are_alike(block, mark, is_quoted):
         return None
     try:
         frame = pl.read_csv(
             block.plain.encode(),
             has_header=False,
             separator=mark,
-            quote_char=None,
+            quote_char=quote,
             infer_schema=False,
         )
     except (pl.exceptions.PolarsError, OSError):
@@ -38,52 +53,64 @@ def _even_chunk(block: Block, mark: str) -> Chunk | None:
     return frame.fill_null("").with_row_index("line", block.first_line)
 
 
-def _plain_chunks(file: TextFile, dialect: Dialect) -> Iterator[Chunk]:
+def _split_chunk(block: Block, dialect: Dialect) -> Chunk:
     text, mark = TEXT, dialect.delimiter
     if mark == " ":
         text = TEXT.str.strip_chars(" \t").str.replace_all(r"[ \t]+", " ")
     elif dialect.padded:
         text = TEXT.str.replace_all(f"{pl.escape_regex(mark)} +", mark.replace("$", "$$"))
-    for block in file.blocks():
-        chunk = _even_chunk(block, mark) if text is TEXT else None
-        if chunk is None:
-            chunk = block.filled_lines().select(LINE, cells=text.str.split(mark))
-        yield from_line(chunk, dialect.skip_lines + 1)
+    return block.filled_lines().select(LINE, cells=text.str.split(mark))
 
 
-def _quoted_rows(file: TextFile, dialect: Dialect) -> Iterator[Row]:
+def _quoted_rows(
+    block: Block, later: Iterator[Block], dialect: Dialect, name: str
+) -> Iterator[Row]:
+    """Those of this block, and of any later ones into which a quote runs on."""
+    mark, taken = dialect.delimiter, [block]
+    start = line = max(block.first_line, dialect.skip_lines + 1)
+
+    def lines() -> Iterator[str]:
+        yield from islice(io.StringIO(block.raw, newline=""), start - block.first_line, None)
+        for another in later:
+            taken[0] = another
+            yield from io.StringIO(another.raw, newline="")
+
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-    mark, line = dialect.delimiter, dialect.skip_lines + 1
-    every_line = chain.from_iterable(io.StringIO(block.raw, newline="") for block in file.blocks())
-    lines, skips = islice(every_line, dialect.skip_lines, None), dialect.padded or mark == " "
-    reader = csv.reader(lines, delimiter=mark, strict=True, skipinitialspace=skips)
+    skips = dialect.padded or mark == " "
+    reader = csv.reader(lines(), delimiter=mark, strict=True, skipinitialspace=skips)
     remedy = f"if quotes belong to the names, pass {option('quotes', False)}"
-    try:
-        for cells in reader:
-            following = dialect.skip_lines + reader.line_num + 1
-            is_doubtful = following > line + 1 and dialect.doubts_line_breaks
-            if is_doubtful and any(len(x.splitlines()) > 1 and x.count(mark) >= 2 for x in cells):
-                raise InputError(
-                    f"a quote on line {line} of {file.name} runs on over the next rows; {remedy}, "
-                    f"and if a cell really spans lines, pass {option('quotes', True)}"
-                )
-            if cells:
-                yield line, cells
-            line = following
-    except csv.Error as error:
-        raise InputError(
-            f"line {line} of {file.name} has unbalanced quotes ({error}); {remedy}"
-        ) from None
+    while line < taken[0].first_line + taken[0].line_count:
+        try:
+            cells = next(reader, [])
+        except csv.Error as error:
+            raise InputError(
+                f"line {line} of {name} has unbalanced quotes ({error}); {remedy}"
+            ) from None
+        is_doubtful = start + reader.line_num > line + 1 and dialect.doubts_line_breaks
+        if is_doubtful and any(len(x.splitlines()) > 1 and x.count(mark) >= 2 for x in cells):
+            raise InputError(
+                f"a quote on line {line} of {name} runs on over the next rows; {remedy}, and if a "
+                f"cell really spans lines, pass {option('quotes', True)}"
+            )
+        if cells:
+            yield line, cells
+        line = max(start + reader.line_num, line + 1)
 
 
 def table_in(file: TextFile, dialect: Dialect) -> Table:
-    is_quoted = dialect.quoted and file.has_quotes
-
     def chunks() -> Iterator[Chunk]:
-        return chunks_of(_quoted_rows(file, dialect)) if is_quoted else _plain_chunks(file, dialect)
+        for block in (blocks := file.blocks()):
+            is_quoted = dialect.quoted and '"' in block.plain
+            if (even := _even_chunk(block, dialect, is_quoted)) is not None:
+                yield from_line(even, dialect.skip_lines + 1)
+            elif is_quoted:
+                yield from chunks_of(_quoted_rows(block, blocks, dialect, file.name))
+            else:
+                yield from_line(_split_chunk(block, dialect), dialect.skip_lines + 1)
 
     notes, unused = (*file.notes, *dialect.notes), {"worksheet": f"{file.name} is no workbook"}
-    return Table(file.name, chunks, None, notes, unused, gaps_are_empty_lines=not is_quoted)
+    may_span_lines = dialect.quoted and file.has_quotes
+    return Table(file.name, chunks, None, notes, unused, gaps_are_empty_lines=not may_span_lines)
 
 
 def delimited_table(file: TextFile, options: ReadOptions) -> Table:
