@@ -1,10 +1,12 @@
 """CSV for spreadsheets, in which a user's text stays text."""
 
+import io
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import polars as pl
+import pyarrow as pa
+from pyarrow import compute, csv
 
 SHEET_VERSION = 1
 
@@ -27,11 +29,15 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _is_at_risk(text[1:]) else text
 
 
-def _guarded(column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
+def _guarded(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        return _guarded(column.dictionary).take(column.indices)
+    if not pa.types.is_string(column.type):
         return column
-    risky = column.filter(column.str.contains(_AT_RISK)).unique().to_list()
-    return column.replace(risky, [*map(guard, risky)]) if risky else column
+    # Arrow only finds the candidates, since it knows no digits or spaces beyond ASCII.
+    is_risky = compute.match_substring_regex(column, f"{_AT_RISK}|[^ -~]").fill_null(False)
+    guarded = pa.array(map(guard, column.filter(is_risky).to_pylist()), pa.string())
+    return compute.replace_with_mask(column, is_risky, guarded)
 
 
 def _heading(name: str) -> str:
@@ -39,10 +45,9 @@ def _heading(name: str) -> str:
     return name if is_plain else '"' + guard(name).replace('"', '""') + '"'
 
 
-def sheet_text(columns: Mapping[str, Any], newline: str = "\r\n") -> str:
+def sheet_text(columns: Mapping[str, Any]) -> str:
     """All text is quoted, since a spreadsheet may split a bare cell at a semicolon too."""
-    frame = pl.DataFrame(dict(columns), strict=False)
-    body = pl.DataFrame([_guarded(column) for column in frame]).write_csv(
-        include_header=False, line_terminator=newline, quote_style="non_numeric"
-    )
-    return ",".join(map(_heading, columns)) + newline + body
+    arrays = [x if isinstance(x, pa.Array) else pa.array(x) for x in columns.values()]
+    body, table = io.BytesIO(), pa.table([*map(_guarded, arrays)], names=list(columns))
+    csv.write_csv(table, body, csv.WriteOptions(include_header=False))
+    return ",".join(map(_heading, columns)) + "\n" + body.getvalue().decode()

@@ -1,19 +1,21 @@
 """Labels and scores, as people spell them."""
 
+import contextlib
 import math
 import re
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import compute
 
 from .._base.errors import InputError, shown
 from .._base.spelling import option
-from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE
+from .._graphs.graph import FALSE, TRUE, UNLABELLED, UNSURE, Ids
 from .options import MEANINGS, ReadOptions
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
-SPELLINGS = {
+_SPELLINGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "correct"), TRUE),
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "incorrect", "wrong"), FALSE),
     **dict.fromkeys(_MISSING, UNLABELLED),
@@ -35,11 +37,11 @@ def _spelling(text: str) -> str:
 
 
 def is_label(text: str) -> bool:
-    return _spelling(text) in SPELLINGS
+    return _spelling(text) in _SPELLINGS
 
 
 def is_verdict(text: str) -> bool:
-    return SPELLINGS.get(_spelling(text)) in (TRUE, FALSE)
+    return _SPELLINGS.get(_spelling(text)) in (TRUE, FALSE)
 
 
 def is_number(text: str) -> bool:
@@ -50,17 +52,25 @@ def _either_mark() -> str:
     return f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
 
 
+def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], Ids]:
+    """Each text with its first line, and each cell's place among them."""
+    encoded = cells.dictionary_encode()
+    places = encoded.indices.to_numpy()
+    first_lines = lines[np.unique(places, return_index=True)[1]].tolist()
+    return list(zip(encoded.dictionary.to_pylist(), first_lines, strict=True)), places
+
+
 class LabelColumn:
     def __init__(self, source: object, options: ReadOptions) -> None:
         self.source, self.given = source, options.labels or {}
         self.meanings: dict[str, int] = {}
         self.first_lines: dict[str, int] = {}
 
-    def read(self, cells: pl.Series, lines: pl.Series) -> NDArray[np.int8]:
-        firsts = cells.is_first_distinct()
-        for text, line in zip(cells.filter(firsts), lines.filter(firsts), strict=True):
-            self.meanings[text] = self._meaning(text, line)
-        return cells.replace_strict(self.meanings, return_dtype=pl.Int8).to_numpy()
+    def read(self, cells: pa.Array, lines: Ids) -> NDArray[np.int8]:
+        distinct, places = distinct_cells(cells, lines)
+        meanings = {text: self._meaning(text, line) for text, line in distinct}
+        self.meanings |= meanings
+        return np.array([*meanings.values()], np.int8)[places]
 
     @property
     def holds_only_ones(self) -> bool:
@@ -70,7 +80,7 @@ class LabelColumn:
         spelling = _spelling(text)
         if meaning := self.given.get(text.strip().lower()) or self.given.get(spelling):
             return MEANINGS[meaning]
-        if spelling not in SPELLINGS:
+        if spelling not in _SPELLINGS:
             raise InputError(
                 f"line {line} of {self.source} has the label {shown(text)}; a label is 1/0, 1/-1, "
                 "true/false, yes/no, unsure or empty. Give other spellings a meaning with "
@@ -84,7 +94,7 @@ class LabelColumn:
                 f"{self.first_lines['-1']}), so one may not mean false; say what each means, "
                 f"as in {option('labels', '0=unsure,-1=false')}"
             )
-        return SPELLINGS[spelling]
+        return _SPELLINGS[spelling]
 
 
 class ScoreColumn:
@@ -95,15 +105,12 @@ class ScoreColumn:
         self.first_comma: tuple[int, str] | None = None
         self.has_points = self.comma_is_decimal = False
 
-    def read(self, cells: pl.Series, lines: pl.Series) -> NDArray[np.float64]:
-        self.has_points |= bool(cells.str.contains(".", literal=True).any())
-        plain = cells.cast(pl.Float64, strict=False)
-        is_odd = plain.is_null() | (self.mark == ",")
-        numbers = plain.to_numpy(writable=True)
-        numbers[is_odd.to_numpy()] = [
-            *map(self._number, cells.filter(is_odd), lines.filter(is_odd))
-        ]
-        return numbers
+    def read(self, cells: pa.Array, lines: Ids) -> NDArray[np.float64]:
+        self.has_points |= bool(compute.any(compute.match_substring(cells, ".")).as_py())
+        if self.mark != ",":
+            with contextlib.suppress(pa.ArrowInvalid):
+                return np.array(cells.cast(pa.float64()))
+        return np.fromiter(map(self._number, cells.to_pylist(), lines), np.float64, len(cells))
 
     def _number(self, cell: str, line: int) -> float:
         text = _plain(cell)

@@ -4,8 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .._base.errors import InputError, shown
 from .._base.spelling import option
@@ -16,12 +19,11 @@ from .cells import is_label, is_number
 from .columns import columns_of
 from .headers import claim_of, plain_name
 from .json_lines import json_values
-from .keyed import keyed_rows
+from .keyed import rows_in
 from .options import NAME_ROLES, ReadOptions
 from .reading import table_of
-from .rows import LINE, as_lists
+from .regular import regular_rows
 from .stored import Stored
-from .table import regular_rows
 from .text_file import open_text
 from .verdicts import sounds_like_verdicts
 
@@ -41,24 +43,31 @@ def _names_in_json(path: Path) -> dict[str, Any]:
     return {key: x.get("label") if isinstance(x, dict) else x for key, x in by_id.items()}
 
 
-def _names_in_table(path: Path) -> dict[str, Any]:
-    """The id comes first. Then the label, unless a header calls a later column so."""
-    rows = {key.strip(): cells for key, (_, cells) in keyed_rows(path).items()}
-    header = [plain_name(cell) for cell in next(iter(rows.values()), [])]
-    place = next((header.index(x) for x in ("label", "name") if x in header), 0)
-    return {key: "".join(cells[place : place + 1]) for key, cells in rows.items()}
+def _names_in_table(path: Path, ids: set[str]) -> dict[str, Any]:
+    """The ids' column shows by what it holds. The next is the names', unless a header says."""
+    rows = [[cell.strip() for cell in cells] for _, cells in rows_in(path)]
+    columns = [x for x in zip_longest(*rows, fillvalue="") if any(x)]
+    if len(columns) < 2:
+        return {}
+    keys = max(columns, key=lambda column: len(ids.intersection(column)))
+    others = [column for column in columns if column is not keys]
+    headed = [x for word in ("label", "name") for x in others if plain_name(x[0]) == word]
+    # An id's first name wins.
+    return dict(zip(keys[::-1], (headed or others)[0][::-1], strict=True))
 
 
 def readable_names(sources: Sequence[Names], pool: Graph) -> dict[str, str]:
     found: dict[str, str] = {}
+    ids = {*pool.entities, *pool.relations} if sources else set()
     for source in sources:
         if isinstance(source, Mapping):
             table, place = dict(source), "the names given"
+        elif Stored(Path(source)).suffix == ".json":
+            table, place = _names_in_json(Path(source)), str(source)
         else:
-            read = _names_in_json if Stored(Path(source)).suffix == ".json" else _names_in_table
-            table, place = read(Path(source)), str(source)
+            table, place = _names_in_table(Path(source), ids), str(source)
         own = {str(key): _on_one_line(str(name)) for key, name in table.items() if name}
-        if own.keys().isdisjoint([*pool.entities, *pool.relations]):
+        if ids.isdisjoint(own):
             raise InputError(
                 f"{place} has no name for anything in {pool.name}, such as "
                 f"{shown(pool.entities[0])}; each row needs that, and then its readable name"
@@ -103,7 +112,7 @@ def _other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
         return {}
     rows: dict[int, list[str]] = {}
     for chunk in regular_rows(table, columns, Counter()):
-        rows.update(as_lists(chunk.filter(LINE.is_in(lines.tolist()))).iter_rows())
+        rows.update(chunk.where(np.isin(chunk.lines, lines)).rows())
     return {
         name: [
             _on_one_line("".join(rows.get(line, [])[column : column + 1]))

@@ -1,65 +1,68 @@
 """Text whose columns are parted by tabs, commas or another character.
 
-Polars parses each block of lines that are all alike. It counts no lines, cannot tell a short row
-from an empty cell, and stumbles on a name such as 12". So the other blocks are split, by the csv
-module if they have quotes.
+Arrow's CSV reader parses each block of lines that are all alike. It counts no lines and takes no
+short rows, so the other blocks are split: by the csv module, if they have quotes.
 """
 
 import csv
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import polars as pl
+import pyarrow as pa
+from pyarrow import compute
+from pyarrow import csv as arrow_csv
 
 from .._base import limits
 from .._base.errors import InputError
 from .._base.spelling import option
 from .dialect import Dialect, detect_dialect
 from .options import ReadOptions
-from .rows import LINE, Chunk, Row, Table, chunks_of, from_line
-from .text_file import TEXT, Block, TextFile
+from .rows import Chunk, Row, Table, chunks_of, chunks_of_lists
+from .text_file import Block, TextFile
 
 
-def _lines_are_alike(block: Block, mark: str, is_quoted: bool) -> bool:
-    """In their number of cells. Where the sum fits, Polars refuses any line with too many."""
-    first = block.plain.partition("\n")[0]
-    if not is_quoted:
-        return 0 < first.count(mark) * block.line_count == block.plain.count(mark)
-    marks, mark = "".join(first.split('"')[::2]).count(mark), pl.escape_regex(mark)
-    cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
-    line = f"{cell}(?:{mark}{cell}){{{marks}}}"
-    return (
-        0 < marks < 100 and pl.Series([block.plain]).str.contains(rf"^(?:{line}\n)*{line}$").all()
-    )
+def _quotes_are_orderly(text: str, mark: str) -> bool:
+    """Each pair wraps a whole cell, within its line. Arrow would pass over any other."""
+    cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{re.escape(mark)}]*)'
+    pattern = rf"^{cell}(?:[\n{re.escape(mark)}]{cell})*$"
+    return bool(compute.match_substring_regex(pa.scalar(text), pattern).as_py())
 
 
 def _even_chunk(block: Block, dialect: Dialect, is_quoted: bool) -> Chunk | None:
-    mark, quote = dialect.delimiter, '"' if is_quoted else None
-    if mark == " " or dialect.padded or not mark.isascii():
+    mark, first = dialect.delimiter, block.plain.partition("\n")[0]
+    if mark == " " or dialect.padded or not mark.isascii() or mark.isalnum():
         return None
-    if not _lines_are_alike(block, mark, is_quoted):
+    if is_quoted and not _quotes_are_orderly(block.plain, mark):
         return None
+    unquoted = "".join(first.split('"')[::2]) if is_quoted else first
+    names = [str(place) for place in range(unquoted.count(mark) + 1)]
     try:
-        frame = pl.read_csv(
-            block.plain.encode(),
-            has_header=False,
-            separator=mark,
-            quote_char=quote,
-            infer_schema=False,
+        table = arrow_csv.read_csv(
+            io.BytesIO(f"{block.plain}\n".encode()),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            arrow_csv.ParseOptions(delimiter=mark, quote_char=is_quoted and '"'),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
         )
-    except (pl.exceptions.PolarsError, OSError):
+    except pa.ArrowInvalid:
         return None
-    return frame.fill_null("").with_row_index("line", block.first_line)
+    if len(table) != block.line_count:  # it has left out empty lines
+        return None
+    return Chunk.even(block.first_line, [column.combine_chunks() for column in table.columns])
 
 
-def _split_chunk(block: Block, dialect: Dialect) -> Chunk:
-    text, mark = TEXT, dialect.delimiter
+def _split_chunks(block: Block, dialect: Dialect) -> Iterator[Chunk]:
+    (numbers, lines), mark = block.filled_lines(), dialect.delimiter
     if mark == " ":
-        text = TEXT.str.strip_chars(" \t").str.replace_all(r"[ \t]+", " ")
+        cells = compute.split_pattern_regex(compute.utf8_trim(lines, " \t"), r"[ \t]+")
     elif dialect.padded:
-        text = TEXT.str.replace_all(f"{pl.escape_regex(mark)} +", mark.replace("$", "$$"))
-    return block.filled_lines().select(LINE, cells=text.str.split(mark))
+        cells = compute.split_pattern_regex(lines, f"{re.escape(mark)} *")
+    else:
+        cells = compute.split_pattern(lines, mark)
+    return chunks_of_lists(numbers, cells)
 
 
 def _quoted_rows(
@@ -102,11 +105,12 @@ def table_in(file: TextFile, dialect: Dialect) -> Table:
         for block in (blocks := file.blocks()):
             is_quoted = dialect.quoted and '"' in block.plain
             if (even := _even_chunk(block, dialect, is_quoted)) is not None:
-                yield from_line(even, dialect.skip_lines + 1)
+                found: Iterable[Chunk] = [even]
             elif is_quoted:
-                yield from chunks_of(_quoted_rows(block, blocks, dialect, file.name))
+                found = chunks_of(_quoted_rows(block, blocks, dialect, file.name))
             else:
-                yield from_line(_split_chunk(block, dialect), dialect.skip_lines + 1)
+                found = _split_chunks(block, dialect)
+            yield from (chunk.from_line(dialect.skip_lines + 1) for chunk in found)
 
     notes, unused = (*file.notes, *dialect.notes), {"worksheet": f"{file.name} is no workbook"}
     may_span_lines = dialect.quoted and file.has_quotes

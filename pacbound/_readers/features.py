@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.errors import InputError, import_extra, shown
@@ -39,8 +39,8 @@ def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:
         if len(cells) != width or not all(map(is_number, cells)):
             raise InputError(f"line {line} of {path} must hold a name and {width} numbers")
     lines, rows = zip(*(table[name] for name in names), strict=True)
-    texts = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
-    values = numbers.read(texts, pl.Series(np.repeat(lines, width)))
+    texts = pa.array([cell for row in rows for cell in row], pa.string())
+    values = numbers.read(texts, np.repeat(lines, width))
     numbers.finish()
     return values.reshape(len(names), width)
 

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import polars as pl
+import pyarrow as pa
+from pyarrow import compute
 
 from .._base.errors import InputError, shown
 from .._graphs.data import is_data_frame
 from .._graphs.graph import Graph
 from .headers import looks_like_header
-from .options import ReadOptions, for_text_only
-from .rows import Table, chunks_of
+from .options import NAME_ROLES, ReadOptions, for_text_only
+from .rows import Chunk, Table, chunks_of
 from .table import graph_of
 
 
@@ -45,26 +46,44 @@ def records_as_rows(records: Sequence[Mapping[Any, Any]]) -> tuple[list[Any], li
     return names, [[record.get(name) for name in names] for record in records]
 
 
-def polars_table(frame: pl.DataFrame, name: str, reason: str) -> Table:
-    def as_text(place: int, kind: pl.DataType) -> pl.Expr:
-        if kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
-            return pl.lit("")
-        own = pl.nth(place).fill_nan(None) if kind.is_float() else pl.nth(place)
-        return own.cast(pl.String).fill_null("")
+def _column_text(column: pa.Array) -> pa.Array:
+    """What has no plain text, such as a list, is empty."""
+    if pa.types.is_floating(column.type):
+        column = compute.if_else(compute.is_nan(column), None, column)
+    try:
+        return column.cast(pa.string()).fill_null("")
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.repeat("", len(column))
 
-    cells = {str(place): as_text(place, kind) for place, kind in enumerate(frame.dtypes)}
 
-    def chunks() -> Iterable[pl.DataFrame]:
-        for number, some in enumerate(frame.iter_slices(100_000)):
-            yield some.select(**cells).with_row_index("line", 1 + 100_000 * number)
+def arrow_table(table: pa.Table, name: str, reason: str) -> Table:
+    def chunks() -> Iterable[Chunk]:
+        first = 1
+        for batch in table.to_batches(100_000) if table.num_columns else ():
+            yield Chunk.even(first, [*map(_column_text, batch.columns)])
+            first += len(batch)
 
-    return Table(name, chunks, frame.columns, unused=for_text_only(reason))
+    return Table(name, chunks, table.column_names, unused=for_text_only(reason))
+
+
+def is_arrow_frame(table: object) -> bool:
+    """As those of Polars and of Arrow itself are."""
+    return hasattr(table, "__arrow_c_stream__") and not is_data_frame(table)
+
+
+def as_rows(frame: Any) -> list[tuple[Any, ...]]:
+    """Of an Arrow frame: its head, relation and tail if it has those, and otherwise all."""
+    table = pa.table(frame)
+    table = table.select(NAME_ROLES) if set(NAME_ROLES) <= set(table.column_names) else table
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
 def memory_table(table: Any, name: str = "the table") -> Table:
     reason = "the table is in memory"
-    if isinstance(table, pl.DataFrame):
-        return polars_table(table, name, reason)
+    if is_arrow_frame(table):
+        return arrow_table(
+            table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table), name, reason
+        )
     try:
         names, values = _header_and_rows(table)
         rows = ([row] if isinstance(row, str) else [*map(cell_text, row)] for row in values)

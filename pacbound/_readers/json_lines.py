@@ -11,7 +11,7 @@ from .rows import Table, chunks_of
 from .text_file import TextFile
 
 _START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\[\s*)?[{"])')
-# Numbers stay text, since 1.10 may be a name. Polars would read it as 1.1.
+# Numbers stay text, since 1.10 may be a name. Arrow would read it as 1.1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
 _GAP = re.compile(r"\s*")
 

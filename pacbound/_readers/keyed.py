@@ -11,6 +11,7 @@ from .._graphs.graph import Graph, where
 from .._graphs.merging import renamed, without_repeats
 from .delimited import table_in
 from .dialect import Dialect
+from .rows import Row
 from .stored import Stored, without_packing
 from .text_file import open_text
 
@@ -23,13 +24,19 @@ _VOCABULARIES = {
 }
 
 
+def rows_in(path: Path) -> list[Row]:
+    """Of a table with any number of columns, without its comments."""
+    file = open_text(Stored(path))
+    first = next(file.lines(r"^\s*[^#\s]"), "")
+    delimiter = next((mark for mark in "\t;," if mark in first), " ")
+    rows = table_in(file, Dialect(delimiter, quoted=delimiter in ";,")).filled_rows()
+    return [(line, cells) for line, cells in rows if not re.match("#( |$)", cells[0])]
+
+
 def keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
     """Each line's number and later cells, by its first cell."""
-    file = open_text(Stored(path))
-    first = next(file.lines(r"\S"), "")
-    delimiter = next((mark for mark in "\t;," if mark in first), " ")
     table: dict[str, tuple[int, list[str]]] = {}
-    for line, cells in table_in(file, Dialect(delimiter, delimiter in ";,")).filled_rows():
+    for line, cells in rows_in(path):
         if table.setdefault(cells[0], (line, cells[1:]))[1] != cells[1:]:
             raise InputError(
                 f"lines {table[cells[0]][0]} and {line} of {path} both describe {shown(cells[0])}"

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.errors import InputError, shown
 from .._graphs.graph import Graph, noted, with_source
 from .._graphs.merging import joined, without_repeats
-from .frames import read_frame
+from .frames import as_rows, is_arrow_frame, read_frame
 from .options import NAME_ROLES, ReadOptions
 
 Part = dict[str, Sequence[Any]]
@@ -178,7 +178,7 @@ def rows_or_same(source: Any) -> Any:
     """Such an object's triples in its own order, repeats included; anything else as it is."""
     found = unpacked(source)
     if found is None:
-        return source
+        return as_rows(source) if is_arrow_frame(source) else source
     columns = [[x[role] for role in NAME_ROLES] for x in found.parts]
     return [row for part in columns for row in zip(*part, strict=True)]
 

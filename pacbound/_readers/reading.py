@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from .._base.errors import InputError, require_extra
 from .._base.records import refuse_unused
@@ -129,7 +128,7 @@ def with_columns(triples: Data, **columns: Any) -> Graph:
         rows = triples.names()
         if triples.source.seen_by_model is not None:
             given[TRAINING_COLUMN] = triples.source.seen_by_model
-    elif is_data_frame(triples) or isinstance(triples, pl.DataFrame):
+    elif is_data_frame(triples):
         rows = triples.to_numpy()
     table = np.asarray(rows.tolist() if hasattr(rows, "tolist") else rows, dtype=object)
     if table.ndim != 2 or table.shape[1] != 3:

@@ -1,46 +1,95 @@
-"""A table of text, whatever it was stored as: chunks of numbered rows of cells."""
+"""A table of text, whatever it was stored as: chunks of numbered rows of cells.
+
+They are Arrow arrays. Polars would hang in a process that a user's program forks.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
+from pyarrow import compute
 
 from .._base.errors import InputError
+from .._graphs.graph import Ids, Mask
 
 Row = tuple[int, list[str]]
-# Its first column is `line`. Then comes a column per cell if all rows are as long, and otherwise
-# `cells`, a list of any length.
-Chunk = pl.DataFrame
-CELLS, LINE = pl.col("cells"), pl.col("line")
 SAMPLE_ROWS = 1_000
 _CHUNK_ROWS = 20_000
 
 
-def is_blank(text: pl.Expr) -> pl.Expr:
-    """DOS ends a file with the character 1A."""
-    return ~text.str.contains(r"[^\s\x1a\x1c-\x1f]").fill_null(False)
+def as_mask(flags: pa.Array) -> Mask:
+    mask: Mask = flags.to_numpy(zero_copy_only=False)
+    return mask
 
 
-IS_EMPTY = is_blank(CELLS.list.join(""))
+def is_blank(cells: pa.Array) -> Mask:
+    return as_mask(compute.utf8_is_space(cells)) | (compute.binary_length(cells).to_numpy() == 0)
 
 
-def cell(chunk: Chunk, place: int) -> pl.Expr:
-    """Empty in a row that is too short."""
-    if "cells" in chunk.columns:
-        return CELLS.list.get(place, null_on_oob=True).fill_null("")
-    return pl.nth(place + 1) if place + 1 < chunk.width else pl.repeat("", pl.len())
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """A row has as many cells as `widths` says. In the later columns it is empty."""
+
+    lines: Ids
+    widths: Ids
+    columns: list[pa.Array]
+
+    @classmethod
+    def even(cls, first_line: int, columns: list[pa.Array]) -> "Chunk":
+        size = len(columns[0])
+        return cls(first_line + np.arange(size), np.full(size, len(columns)), columns)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def column(self, place: int) -> pa.Array:
+        return self.columns[place] if place < len(self.columns) else pa.repeat("", len(self))
+
+    def where(self, is_kept: Mask) -> "Chunk":
+        if is_kept.all():
+            return self
+        kept = pa.array(is_kept)
+        return Chunk(
+            self.lines[is_kept], self.widths[is_kept], [x.filter(kept) for x in self.columns]
+        )
+
+    def from_line(self, first: int) -> "Chunk":
+        return self.where(self.lines >= first)
+
+    def is_blank_from(self, place: int) -> Mask:
+        blank: Mask = np.all(
+            [np.ones(len(self), bool), *map(is_blank, self.columns[place:])], axis=0
+        )
+        return blank
+
+    def rows(self) -> Iterator[Row]:
+        for start in range(0, len(self), SAMPLE_ROWS):  # often no more are wanted
+            some = slice(start, start + SAMPLE_ROWS)
+            table = zip(*(column[some].to_pylist() for column in self.columns), strict=True)
+            for line, width, cells in zip(self.lines[some], self.widths[some], table, strict=True):
+                yield int(line), list(cells[:width])
 
 
-def as_lists(chunk: Chunk) -> Chunk:
-    if "cells" in chunk.columns:
-        return chunk
-    return chunk.select(LINE, cells=pl.concat_list(pl.exclude("line")))
+def chunks_of_lists(lines: Ids, lists: pa.ListArray) -> Iterator[Chunk]:
+    widths = lists.value_lengths().to_numpy().astype(np.int64)
+    if not len(widths):
+        return
+    if widths.max() * len(widths) > 10 * widths.sum():  # one long row must not widen thousands
+        for half in (slice(len(lines) // 2), slice(len(lines) // 2, None)):
+            yield from chunks_of_lists(lines[half], lists[half])
+        return
+    starts = lists.offsets.to_numpy()[:-1]
+    places = (pa.array(starts + place, mask=widths <= place) for place in range(widths.max()))
+    yield Chunk(lines, widths, [lists.values.take(own).fill_null("") for own in places])
 
 
-def from_line(chunk: Chunk, first: int) -> Chunk:
-    return chunk[int(chunk["line"].search_sorted(min(first, 2**31))) :]
+def chunks_of(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Chunk]:
+    remaining = iter(rows)
+    while some := list(islice(remaining, _CHUNK_ROWS)):
+        lists = pa.array([cells or [""] for _, cells in some], pa.list_(pa.string()))
+        yield from chunks_of_lists(np.array([line for line, _ in some]), lists)
 
 
 @dataclass(frozen=True)
@@ -61,26 +110,10 @@ class Table:
 
     def filled_rows(self) -> Iterator[Row]:
         for chunk in self.chunks():
-            yield from as_lists(chunk).filter(~IS_EMPTY).iter_rows()
+            yield from chunk.where(~chunk.is_blank_from(0)).rows()
 
     def sample(self) -> list[Row]:
         """The rows from which the columns are detected."""
         if rows := list(islice(self.filled_rows(), SAMPLE_ROWS)):
             return rows
         raise InputError(f"{self.name} holds no triples")
-
-
-def chunks_of(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Chunk]:
-    """Polars takes long columns far faster than many short lists."""
-    remaining = iter(rows)
-    while some := list(islice(remaining, _CHUNK_ROWS)):
-        lines, table = [line for line, _ in some], [cells or [""] for _, cells in some]
-        if len(set(map(len, table))) == 1 and len(table[0]) < 100:
-            columns = {str(place): cells for place, cells in enumerate(zip(*table, strict=True))}
-            yield pl.DataFrame({"line": lines, **columns})
-            continue
-        flat = {
-            "line": np.repeat(lines, list(map(len, table))),
-            "cells": list(chain.from_iterable(table)),
-        }
-        yield pl.DataFrame(flat).group_by("line", maintain_order=True).agg(CELLS)

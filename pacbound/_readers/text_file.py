@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
 
 from .._base import limits
 from .._base.decoding import encoding_of
 from .._base.errors import InputError
 from .._base.spelling import option
-from .rows import LINE
+from .._graphs.graph import Ids
 from .stored import Stored
 
 _BLOCK_CHARACTERS = 1_000_000  # within the limit on a line, so only the last can exceed it
 _MARK = re.compile("(?<![^\r\n])\ufeff+")
 _OPENING_LINES = 20
 _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
-TEXT = pl.col("text")
 
 
 class Block:
@@ -32,9 +33,11 @@ class Block:
         self.plain = same_endings.removesuffix("\n")
         self.line_count = self.plain.count("\n") + 1
 
-    def filled_lines(self) -> pl.DataFrame:
-        lines = pl.DataFrame({"text": [self.plain]}).select(TEXT.str.split("\n")).explode("text")
-        return lines.with_row_index("line", self.first_line).filter(TEXT.str.len_bytes() > 0)
+    def filled_lines(self) -> tuple[Ids, pa.Array]:
+        """Their numbers, and their text."""
+        lines = compute.split_pattern(pa.array([self.plain]), "\n").values
+        places = np.flatnonzero(compute.binary_length(lines))
+        return self.first_line + places, lines.take(places)
 
 
 @dataclass(frozen=True)
@@ -72,9 +75,11 @@ class TextFile:
 
     def lines(self, matching: str, after: int = 0) -> Iterator[str]:
         for block in self.blocks():
-            yield from block.filled_lines().filter(TEXT.str.contains(matching), after < LINE)[
-                "text"
-            ]
+            numbers, lines = block.filled_lines()
+            later = lines[int((numbers <= after).sum()) :]
+            yield from (
+                x.as_py() for x in later.filter(compute.match_substring_regex(later, matching))
+            )
 
 
 def _line_after(text: str) -> int:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Sequence
 
+from pyarrow import compute
+
 from .._base.errors import InputError, shown
 from .._base.spelling import option
 from .cells import is_label, is_verdict
 from .headers import claim_of, plain_name
-from .rows import Table, cell, from_line
+from .rows import Table, is_blank
 
 _MOST_VALUES = 30  # a column with more is free text, a name or a number
 _VERDICT_NAMES = re.compile(
@@ -16,7 +18,7 @@ _VERDICT_NAMES = re.compile(
 _DENIAL = re.compile(
     r"(false|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b|✗|❌"
 )
-_VERDICT_WITH_REMARK = r"^(correct|incorrect|true|false|yes|no|wrong)\b"
+_VERDICT_WITH_REMARK = r"^(?P<word>correct|incorrect|true|false|yes|no|wrong)\b"
 _HARMLESS = re.compile(r"in(training|validation|testing)|index|unnamed0|id|")
 
 
@@ -33,14 +35,14 @@ def _few_values(table: Table, places: list[int], first_line: int) -> dict[int, s
     """Over the whole table, for the columns that have few, or few verdicts with many remarks."""
     found: dict[int, set[str]] = {place: set() for place in places}
     for chunk in table.chunks() if places else ():
-        rows = from_line(chunk, first_line)
+        rows = chunk.from_line(first_line)
         for place, values in list(found.items()):
-            text = rows.select(cell(rows, place).str.strip_chars().str.to_lowercase()).to_series()
-            values.update(text.unique().head(_MOST_VALUES + 1))
+            text = compute.utf8_lower(compute.utf8_trim_whitespace(rows.column(place)))
+            values.update(text.unique()[: _MOST_VALUES + 1].to_pylist())
             if len(values) > _MOST_VALUES:
-                openings = text.filter(text != "").str.extract(_VERDICT_WITH_REMARK)
-                if 2 * openings.null_count() < len(openings):
-                    found[place] = set(openings.drop_nulls())
+                openings = compute.extract_regex(text, _VERDICT_WITH_REMARK).drop_null()
+                if 2 * len(openings) > (~is_blank(text)).sum():
+                    found[place] = set(openings.field("word").unique().to_pylist())
                 else:
                     del found[place]
         if not found:

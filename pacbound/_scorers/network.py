@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 import torch
 
 from .._base.arithmetic import fast_arithmetic
@@ -161,7 +160,7 @@ def _unknown_name(ids: Ids, rows: Sequence[Sequence[str]]) -> InputError:
 
 
 def _named_rows(triples: Any) -> list[list[str]]:
-    if is_data_frame(triples) or isinstance(triples, pl.DataFrame):
+    if is_data_frame(triples):
         frame: Any = triples
         has_named_columns = set(_PLACES) <= set(frame.columns)
         triples = (frame[list(_PLACES)] if has_named_columns else frame).to_numpy()

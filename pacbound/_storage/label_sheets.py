@@ -18,14 +18,15 @@ _CELL_CHARACTERS, _WORKSHEET_ROWS = 32_767, 1_048_576  # Excel's limits
 _ANSWERS = ["yes", "no", "unsure"]
 _INSTRUCTIONS = (
     "Each row of the worksheet Labels states a fact. Say whether it is true.",
-    "Choose yes, no or unsure in the yellow column. A row left unsure or blank counts against the "
-    "model, so do not guess, and do not skip the hard ones.",
-    "Judge each row on its merits. The model's own answers are left out on purpose.",
-    "You may sort and filter, and add columns for remarks. Do not change the columns head, "
-    f"relation, tail and {FORMAT_COLUMN}, and keep the first row.",
-    "If several people label these rows, each fills in a copy of their own, without conferring.",
+    "Choose yes, no or unsure in the yellow column.",
+    "Answer every row, the hard ones too. If you cannot tell, choose unsure and do not guess.",
+    "The model's own answers are left out on purpose.",
+    "You may sort and filter the rows, and add columns for remarks.",
+    f"Keep the first row, and do not change the columns head, relation, tail and {FORMAT_COLUMN}.",
+    "If several people label these rows, each fills in a copy, without conferring.",
     "Save the file as a workbook, and send it back.",
 )
+_WIDEST_COLUMN, _LINE_HEIGHT, _MOST_LINES = 60, 15, 20
 Columns = Mapping[str, Sequence[Any]]
 
 
@@ -61,10 +62,14 @@ def _write_labels(book: Any, columns: Columns) -> None:
     plain = book.add_format(as_text)
     for place, (name, cells) in enumerate(columns.items()):
         widest = max(len(name) + 3, 8, *(len(str(cell)) for cell in cells))
-        page.set_column(place, place, min(widest + 2, 60))
+        page.set_column(place, place, min(widest + 2, _WIDEST_COLUMN))
         page.write_string(0, place, name, heading)
         for row, cell in enumerate(cells, 1):
             page.write_string(row, place, str(cell), styles.get(name, plain))
+    for row, cells in enumerate(zip(*columns.values(), strict=True), 1):
+        # Not every spreadsheet makes room for wrapped text by itself.
+        lines = 1 + max(len(str(cell)) for cell in cells) // (_WIDEST_COLUMN - 5)
+        page.set_row(row, _LINE_HEIGHT * min(lines, _MOST_LINES))
     place = list(columns).index("label")
     choices = {"validate": "list", "source": _ANSWERS, "error_message": "Choose yes, no or unsure."}
     page.data_validation(1, place, last_row, place, choices)
@@ -83,7 +88,7 @@ def _workbook(columns: Columns) -> bytes:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})
         _write_labels(book, columns)
         page = book.add_worksheet("Instructions")
-        page.set_column(0, 0, 90, book.add_format({"text_wrap": True, "valign": "top"}))
+        page.set_column(0, 0, 100)
         page.write_string(0, 0, "How to fill in this workbook", book.add_format({"bold": True}))
         page.write_column(2, 0, _INSTRUCTIONS)
     return buffer.getvalue()

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 from pydantic import Field
 
 from .._base.records import Record, Seed
 from .._base.version import VERSION
-from .._graphs.graph import Graph, Scores
+from .._graphs.graph import Graph
 from .._methods.ranking import Metrics
 from .._scorers.ranks import Ranks
 from .._settings.options import RankOptions
@@ -91,13 +91,10 @@ class RankRecord(Record):
     version: str = VERSION
 
 
-def _cells(ranks: Scores) -> pl.Series:
-    cells = pl.Series(np.where(np.isinf(ranks), np.nan, ranks), nan_to_null=True)
-    return cells.cast(pl.Int64) if (ranks == np.round(ranks)).all() else cells
-
-
 def rank_sheet(facts: Graph, ranks: Mapping[str, Ranks]) -> str:
     """As `rank --ranks` and `compare --ranks` read it. An infinite rank is an empty cell."""
     columns = {f"{side}_rank": own.filtered for side, own in ranks.items()}
     columns |= {f"{side}_fixed_rank": x.fixed for side, x in ranks.items() if x.fixed is not None}
-    return triples_sheet(facts, {name: _cells(column) for name, column in columns.items()})
+    return triples_sheet(
+        facts, {name: pa.array(x, mask=np.isinf(x)) for name, x in columns.items()}
+    )

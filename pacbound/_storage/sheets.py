@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from .._base.errors import InputError
@@ -31,18 +31,18 @@ def csv_sheet(columns: Mapping[str, Any]) -> str:
 
 def triples_sheet(graph: Graph, columns: Mapping[str, Any]) -> str:
     """A row per triple: its names, these columns and the format's version."""
-    entities, relations = (pl.Series(x, dtype=pl.String) for x in (graph.entities, graph.relations))
-    heads, middles, tails = graph.triples.T
-    names = entities.gather(heads), relations.gather(middles), entities.gather(tails)
+    vocabularies = graph.entities, graph.relations, graph.entities
+    names = [_words(x, ids) for x, ids in zip(vocabularies, graph.triples.T, strict=True)]
     version = np.full(len(graph), SHEET_VERSION)
     return csv_sheet(
         {**dict(zip(NAME_ROLES, names, strict=True)), **columns, FORMAT_COLUMN: version}
     )
 
 
-def _words(choices: Sequence[str], chosen: NDArray[Any]) -> pl.Series:
+def _words(choices: Sequence[str], chosen: NDArray[Any]) -> pa.Array:
     """A negative choice counts from the end."""
-    return pl.Series(choices).gather(chosen.astype(np.int64))
+    places = chosen.astype(np.int64) % len(choices)
+    return pa.DictionaryArray.from_arrays(places, pa.array(choices, pa.string()))
 
 
 def holds_labels(path: Path) -> bool:

@@ -5,12 +5,15 @@ import gzip
 import io
 import json
 import lzma
+import multiprocessing
+import sys
 import zipfile
 
 import numpy as np
 import openpyxl
-import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import parquet as pq
 
 import pacbound
 from pacbound import InputError, read_graph
@@ -43,7 +46,7 @@ def workbook(**sheets):
 
 def parquet(frame):
     buffer = io.BytesIO()
-    frame.write_parquet(buffer)
+    pq.write_table(frame, buffer)
     return buffer.getvalue()
 
 
@@ -54,7 +57,7 @@ SAME = {
     "xz": lzma.compress(lines(ROWS).encode("utf-16")),
     "zip": zipped({"data/facts.tsv": lines(ROWS), "README.md": "", "__MACOSX/._facts.tsv": "x"}),
     "workbook": workbook(About=[["Our facts"]], Facts=[["Facts"], [], ROLES, *ROWS]),
-    "parquet": parquet(pl.DataFrame(RECORDS).with_columns(vector=pl.lit([1, 2]))),
+    "parquet": parquet(pa.Table.from_pylist([{**record, "vector": [1, 2]} for record in RECORDS])),
     "json lines": JSON_LINES,
     "json lines with a number": JSON_LINES.replace('"1.10"', "1.10"),
     "json list": json.dumps(RECORDS, indent=2),
@@ -79,7 +82,9 @@ def test_the_same_triples_in_every_format(write, kind):
     assert graph.names() == ROWS and graph.positives == 3
 
 
+@pytest.mark.extra
 def test_a_polars_frame_and_a_list_of_records():
+    pl = pytest.importorskip("polars")
     frame = pl.DataFrame(RECORDS).with_columns(score=pl.Series([0.1 + 0.2, np.nan, None]))
     assert read_graph(frame).names() == read_graph(RECORDS).names() == ROWS
     np.testing.assert_equal(read_graph(frame).scores, [0.1 + 0.2, np.nan, np.nan])
@@ -270,3 +275,26 @@ def test_ascii_and_short_utf8_are_never_taken_for_another_encoding(write):
     for name in ("Q5", "€", "é", "東", "x^"):
         graph = read_graph(write(f"{name}\tQ123\t{name}\n"))
         assert graph.entities == [name] and not graph.notes
+
+
+def test_names_are_numbered_alike_however_many_are_held_at_once(write, monkeypatch):
+    monkeypatch.setattr("pacbound._readers.text_file._BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr("pacbound._readers.numbering._MOST_WAITING_BYTES", 0)
+    graph = read_graph(write(lines(MANY[:200])))
+    assert graph.names() == MANY[:200] and graph.entities == sorted(graph.entities)
+
+
+def count_triples(path):
+    return len(read_graph(path))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do programs fork by default")
+def test_a_forked_process_can_read_too(write):
+    path = write(SAME["parquet"])
+    assert count_triples(path) == count_triples(write(lines(ROWS), "plain")) == 3
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(count_triples(path) + count_triples("plain")), daemon=True
+    )
+    child.start()
+    child.join(30)
+    assert child.exitcode == 6

@@ -72,7 +72,7 @@ def test_a_workbook_for_a_curator(here):
 
 def test_every_name_of_a_csv_sheet_is_quoted(here):
     drawn_sheet("sheet.csv")
-    assert b'\r\n"a;=1+1","is","thing ' in Path("sheet.csv").read_bytes()
+    assert b'\n"a;=1+1","is","thing ' in Path("sheet.csv").read_bytes()
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
