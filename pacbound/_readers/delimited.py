@@ -51,7 +51,7 @@ def _even_chunk(block: Block, dialect: Dialect, is_quoted: bool) -> Chunk | None
         return None
     if len(table) != block.line_count:  # it has left out empty lines
         return None
-    return Chunk.even(block.first_line, [column.combine_chunks() for column in table.columns])
+    return Chunk.even(block.first_line, table.combine_chunks().to_batches()[0].columns)
 
 
 def _split_chunks(block: Block, dialect: Dialect) -> Iterator[Chunk]:

@@ -20,7 +20,7 @@ def _first_lookalikes(names: pa.Array) -> tuple[str, str] | None:
 
 
 def name_notes(entities: pa.Array, relations: pa.Array, source: str) -> list[str]:
-    names, notes = pa.chunked_array([entities, relations]), []
+    names, notes = pa.chunked_array([entities, relations.cast(entities.type)]), []
     if len(spaced := names.filter(compute.not_equal(names, compute.utf8_trim_whitespace(names)))):
         notes.append(
             f"Names in {source} that begin or end with a space: {len(spaced):,}, such as "

@@ -5,35 +5,41 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import compute
 
-_MOST_WAITING_BYTES = 2**27
+_MOST_WAITING_BYTES = 2**24
 
 
 class Numbering:
     """Takes the names piece by piece, and holds each only once for long."""
 
     def __init__(self) -> None:
-        self.known = pa.array([], pa.large_string())
+        self.known = pa.array([], pa.string())
         self.waiting: list[pa.Array] = []
         self.waiting_bytes = 0
         self.pieces: list[NDArray[np.int32]] = []
 
     def add(self, names: pa.Array) -> None:
-        self.waiting.append(names.cast(pa.large_string()))
+        self.waiting.append(names)
         self.waiting_bytes += names.nbytes
-        if self.waiting_bytes > max(_MOST_WAITING_BYTES, 2 * self.known.nbytes):
+        if self.waiting_bytes > max(_MOST_WAITING_BYTES, 4 * self.known.nbytes):
             self._number_waiting()
 
     def _number_waiting(self) -> None:
         """Arrow numbers in order of appearance, so the known names keep their numbers."""
         earlier = [self.known] if len(self.known) else []
-        encoded = pa.chunked_array(earlier + self.waiting).dictionary_encode().chunks
+        # The plain type takes less memory, but holds 2 GiB at most.
+        kind = pa.large_string() if self.known.nbytes + self.waiting_bytes > 2**30 else pa.string()
+        names = pa.chunked_array([piece.cast(kind) for piece in earlier + self.waiting])
+        encoded = names.dictionary_encode().chunks
         self.pieces += [piece.indices.to_numpy() for piece in encoded[len(earlier) :]]
         self.known, self.waiting, self.waiting_bytes = encoded[-1].dictionary, [], 0
 
     def finish(self) -> tuple[pa.Array, list[NDArray[np.int32]]]:
         """The names in sorted order, so that no id depends on that of the rows, and the pieces."""
         self._number_waiting()
+        pa.default_memory_pool().release_unused()
         order = compute.sort_indices(self.known)
         ids = np.empty(len(order), np.int32)
         ids[order.to_numpy()] = np.arange(len(order))
-        return self.known.take(order), [ids[piece] for piece in self.pieces]
+        names, pieces = self.known.take(order), [ids[piece] for piece in self.pieces]
+        self.known, self.pieces = pa.array([], pa.string()), []
+        return names, pieces

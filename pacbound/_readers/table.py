@@ -41,7 +41,9 @@ def _triples(entities: Numbering, relations: Numbering, source: str) -> Graph:
     triples = np.empty((sum(map(len, middles)), 3), np.int64)
     for place, pieces in enumerate((ends[0::2], middles, ends[1::2])):
         np.concatenate(pieces, out=triples[:, place])
+    del ends, middles, pieces
     notes = name_notes(entity_names, relation_names, source)
+    pa.default_memory_pool().release_unused()  # Python cannot use what Arrow keeps for later
     names = (x.to_numpy(zero_copy_only=False).tolist() for x in (entity_names, relation_names))
     return Graph(
         source, next(names), next(names), triples, np.full(len(triples), TRUE, np.int8), (*notes,)
