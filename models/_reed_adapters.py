@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from ._reed_custom import Definition, checked_shapes
 from ._reed_expansion import Family, Slot, Slots
-from ._reed_grouped import grouped_product
 from ._reed_layers import Layer, Site
 from ._reed_pairs import Pairs
 from ._reed_semantic import MappedSM
@@ -43,7 +42,7 @@ class _OwnWeights(nn.Module):
 
 
 def _mapped(rows: Tensor, matrices: Tensor, pairs: Pairs) -> Tensor:
-    return grouped_product(rows, matrices.to(rows).contiguous(), pairs.counts)
+    return pairs.times(rows, matrices.to(rows).contiguous())
 
 
 def _family(table: Tensor, matrices: Tensor, both_sides: bool = False) -> Family:

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from ._reed_expansion import Family, Slot, Slots
-from ._reed_grouped import grouped_product
 from ._reed_layers import Layer, Site
 from ._reed_pairs import Pairs
 from ._reed_weights import Matrices
@@ -29,7 +28,8 @@ class _CompGCN(Layer):
         )
         half = len(pairs.counts) // 2
         counts = [sum(pairs.counts[:half]), sum(pairs.counts[half:-1]), pairs.counts[-1]]
-        return grouped_product(composed, self.directions.values, counts)
+        by_direction = Pairs(pairs.entities, pairs.relations // half, counts)
+        return by_direction.times(composed, self.directions.values)
 
     def message_slots(self, relations: Tensor | None) -> Slots:
         assert relations is not None

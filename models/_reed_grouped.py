@@ -1,4 +1,4 @@
-"""Products in which each relation's rows meet that relation's matrix."""
+"""Products in which each relation's rows meet that relation's matrix, one relation at a time."""
 
 from collections.abc import Iterator
 from itertools import accumulate, pairwise

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from ._reed_activations import activation, clip_rows
 from ._reed_architecture import Layout
 from ._reed_expansion import Family, Slot, Slots
-from ._reed_grouped import grouped_product
 from ._reed_pairs import MessageGraph, Pairs
 from ._reed_weights import Matrices, ReadRows
 
@@ -151,7 +150,7 @@ class RGCN(Layer):
         if blocks and entities is not None:
             rows = entities.index_select(0, pairs.entities).chunk(blocks, dim=1)
             parts = zip(rows, self.entity.values.chunk(blocks, dim=1), strict=True)
-            return torch.cat([grouped_product(x, block, pairs.counts) for x, block in parts], 1)
+            return torch.cat([pairs.times(x, block) for x, block in parts], 1)
         return self.entity.on_pairs(entities, pairs)
 
     def message_slots(self, relations: Tensor | None) -> Slots:

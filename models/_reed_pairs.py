@@ -1,6 +1,7 @@
 """Distinct (entity, relation) pairs, and the sparse sum of their messages."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -9,26 +10,61 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from ._reed_diffusion import Diffusion
+from ._reed_grouped import grouped_product
 from ._reed_rows import Picks
+from ._reed_tiles import Tiles
+
+
+def _distinct_keys(keys: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+    """As torch.unique with its inverse. Where few keys are possible, marking beats sorting."""
+    if not keys.is_cpu or limit > 4 * len(keys):
+        distinct, places = torch.unique(keys, return_inverse=True)
+        return distinct, places
+    occurs = torch.zeros(limit, dtype=torch.bool, device="cpu").index_fill_(0, keys, True)
+    return occurs.nonzero()[:, 0], (occurs.cumsum(0) - 1).index_select(0, keys)
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs sorted by relation; `counts[r]` of them belong to relation r."""
+    """Pairs sorted by relation; `counts[r]` of them belong to relation r.
+
+    Pairs that are `unsorted` have a count for each relation too, but all are 0.
+    """
 
     entities: Tensor
     relations: Tensor
     counts: list[int]
+    is_sorted: bool = True
+
+    @classmethod
+    def unsorted(cls, entities: Tensor, relations: Tensor, relation_count: int) -> "Pairs":
+        """As they come. Counting them would mean waiting for the device."""
+        return cls(entities, relations, [0] * relation_count, is_sorted=False)
 
     @classmethod
     def distinct(
         cls, entities: Tensor, relations: Tensor, entity_count: int, relation_count: int
     ) -> tuple["Pairs", Tensor]:
         """The distinct pairs, and where each given pair stands among them."""
-        keys, position = torch.unique(relations * entity_count + entities, return_inverse=True)
+        limit = entity_count * relation_count
+        keys, position = _distinct_keys(relations * entity_count + entities, limit)
         of_pair = keys // entity_count
         counts = torch.bincount(of_pair, minlength=relation_count).tolist()
         return cls(keys % entity_count, of_pair, counts), position
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        return Tiles.of(self.relations, len(self.counts), self.is_sorted)
+
+    @property
+    def is_tiled(self) -> bool:
+        return not (self.is_sorted and self.relations.is_cpu)
+
+    def times(self, rows: Tensor, matrices: Tensor) -> Tensor:
+        """Each pair's row times its relation's matrix."""
+        if self.is_tiled:
+            return self.tiles.product(rows, matrices)
+        return grouped_product(rows, matrices, self.counts)
 
     @classmethod
     def under(cls, relation: int, size: int, relation_count: int) -> "Pairs":
@@ -39,10 +75,12 @@ class Pairs:
     @classmethod
     def crossed(cls, entities: Tensor, is_wanted: list[bool]) -> "Pairs":
         """All these entities, under each relation that is wanted."""
-        relations = entities.new_tensor(is_wanted).nonzero()[:, 0]
+        relations = torch.arange(len(is_wanted), device=entities.device)
+        if not all(is_wanted):
+            relations = relations[is_wanted]
         return cls(
             entities.repeat(len(relations)),
-            relations.repeat_interleave(len(entities)),
+            relations[:, None].expand(-1, len(entities)).flatten(),
             [len(entities) * wanted for wanted in is_wanted],
         )
 
@@ -65,10 +103,15 @@ class Queries:
 
 
 class Batch:
-    """Triples of shape (n, 3), indexed once so that scoring them again is cheap."""
+    """Triples of shape (n, 3), indexed once so that scoring them again is cheap.
 
-    def __init__(self, triples: Tensor, entity_count: int, relation_count: int) -> None:
-        self.triples = triples
+    One that is scored only once on a GPU is better not indexed: it then has a pair per triple.
+    """
+
+    def __init__(
+        self, triples: Tensor, entity_count: int, relation_count: int, is_indexed: bool = True
+    ) -> None:
+        self.triples, self.is_indexed = triples, is_indexed
         self.heads, self.relations, self.tails = triples.T.contiguous()
         self._sizes = entity_count, relation_count
         self._sides: dict[str, tuple[Pairs, Picks]] = {}
@@ -77,7 +120,12 @@ class Batch:
     def side(self, name: str) -> tuple[Pairs, Picks]:
         """The distinct pairs of the "heads" or "tails", and each triple's place among them."""
         if name not in self._sides:
-            pairs, places = Pairs.distinct(getattr(self, name), self.relations, *self._sizes)
+            entities = getattr(self, name)
+            if self.is_indexed:
+                pairs, places = Pairs.distinct(entities, self.relations, *self._sizes)
+            else:
+                pairs = Pairs.unsorted(entities, self.relations, self._sizes[1])
+                places = torch.arange(len(entities), device=entities.device)
             self._sides[name] = pairs, Picks(places, len(pairs.entities))
         return self._sides[name]
 

@@ -1,12 +1,14 @@
 """Distances and dot products of chosen rows, without storing a row per triple.
 
-The forward passes work in pieces that fit the cache; the backward passes are sparse products.
+On a CPU the forward passes work in pieces that fit the cache, and the backward passes are sparse
+products. A GPU has no use for either.
 """
 
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
@@ -24,7 +26,9 @@ class Picks:
     @cached_property
     def _bags(self) -> tuple[Tensor, Tensor]:
         sizes = torch.bincount(self.rows, minlength=self.height)
-        return torch.argsort(self.rows.int(), stable=True), sizes.cumsum(0) - sizes
+        # NumPy sorts small types by their digits, which is several times as fast.
+        narrow = self.rows.numpy().astype(np.min_scalar_type(self.height))
+        return torch.from_numpy(narrow.argsort(kind="stable")), sizes.cumsum(0) - sizes
 
     def sums(self, others: Tensor, theirs: "Picks", factors: Tensor) -> Tensor:
         """Row k is the sum of factors · others[theirs] over the places that pick k."""
@@ -41,7 +45,7 @@ class Picks:
 def _pieces(
     left: Tensor, i: Tensor, right: Tensor, j: Tensor, result: Tensor
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    step = max(1, _ENTRIES_IN_CACHE // left.shape[1] if left.is_cpu else len(i))
+    step = max(1, _ENTRIES_IN_CACHE // left.shape[1])
     for a, b, out in zip(i.split(step), j.split(step), result.split(step), strict=True):
         yield left.index_select(0, a), right.index_select(0, b), out
 
@@ -89,11 +93,15 @@ class _Distances(torch.autograd.Function):
 
 def row_products(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
     """left[i] · right[j]."""
+    if not left.is_cpu:
+        return (left.index_select(0, i.rows) * right.index_select(0, j.rows)).sum(1)
     products: Tensor = _Products.apply(left, i, right, j)
     return products
 
 
 def row_distances(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
     """‖left[i] − right[j]‖."""
+    if not left.is_cpu:
+        return (left.index_select(0, i.rows) - right.index_select(0, j.rows)).norm(dim=1)
     distances: Tensor = _Distances.apply(left, i, right, j)
     return distances

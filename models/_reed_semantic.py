@@ -7,7 +7,6 @@ from torch import Tensor
 
 from ._reed_decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
 from ._reed_expansion import Slot, Slots
-from ._reed_grouped import grouped_product
 from ._reed_layers import Site
 from ._reed_pairs import Batch, Pairs, Queries
 from ._reed_rows import row_products
@@ -18,7 +17,7 @@ def _answers(entities: Tensor, matrices: Tensor, queries: Queries) -> Answers:
     """Of the score entities[h] matrices[r] entities[t]ᵀ."""
     given = entities.index_select(0, queries.pairs.entities)
     matrices = matrices if queries.ask_tails else matrices.mT
-    mapped = grouped_product(given, matrices, queries.pairs.counts)
+    mapped = queries.pairs.times(given, matrices)
     scores = mapped @ entities.index_select(0, queries.candidates).T
     return Answers(scores, given.square().sum(1) + mapped.square().sum(1))
 
@@ -47,7 +46,7 @@ class GeneralSM(Decoder):
         if entities is None:
             return matrices[batch.relations, batch.heads, batch.tails]
         pairs, head_of = batch.side("heads")
-        heads = grouped_product(entities.index_select(0, pairs.entities), matrices, pairs.counts)
+        heads = pairs.times(entities.index_select(0, pairs.entities), matrices)
         return row_products(heads, head_of, entities, batch.tail_picks)
 
     def answers(
@@ -82,7 +81,9 @@ class MappedSM(NamedDecoder):
         # Asking for heads needs the transpose of B_r, so B_r is formed: the map of the identity.
         steps = torch.arange(self.width, device=embedded.device)
         pairs = Pairs.crossed(steps, [True] * self.relation_count)
-        identities = torch.eye(self.width).to(embedded)[pairs.entities]
+        identities = torch.eye(self.width, dtype=embedded.dtype, device=embedded.device)[
+            pairs.entities
+        ]
         cores = self.map_heads(identities, pairs).view(-1, self.width, self.width)
         return _answers(embedded, cores, queries)
 
@@ -108,7 +109,7 @@ class RESCAL(_NamedSM):
         return self.squares(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
-        return grouped_product(rows, self.cores.values, pairs.counts)
+        return pairs.times(rows, self.cores.values)
 
 
 class DistMult(_NamedSM):
@@ -127,7 +128,7 @@ class HolE(_NamedSM):
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         steps = torch.arange(self.width, device=rows.device)
         circulants = self.cores.values.squeeze(1)[:, (steps - steps[:, None]) % self.width]
-        return grouped_product(rows, circulants, pairs.counts)
+        return pairs.times(rows, circulants)
 
 
 class ComplEx(_NamedSM):

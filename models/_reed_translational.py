@@ -9,7 +9,6 @@ from ._reed_activations import clip_rows
 from ._reed_architecture import Architecture
 from ._reed_decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
 from ._reed_expansion import Family, Slot, Slots
-from ._reed_grouped import grouped_product
 from ._reed_layers import Site
 from ._reed_pairs import Batch, Pairs, Queries
 from ._reed_rows import row_distances
@@ -49,18 +48,17 @@ class _Translational(Decoder):
         self, entities: Tensor | None, relations: Tensor | None, queries: Queries
     ) -> Answers:
         near, far = (self.starts, self.ends) if queries.ask_tails else (self.ends, self.starts)
-        counts = queries.pairs.counts
-        given = near(entities, relations, queries.pairs)
-        offered = far(
-            entities, relations, Pairs.crossed(queries.candidates, [n > 0 for n in counts])
-        )
-        by_relation = zip(
-            given.split([n for n in counts if n]),
-            offered.split(len(queries.candidates)),
-            strict=True,
-        )
-        distances = [torch.cdist(rows, others, self.order) for rows, others in by_relation]
-        return Answers(-torch.cat(distances), given.square().sum(1))
+        pairs, candidates = queries.pairs, queries.candidates
+        given = near(entities, relations, pairs)
+        is_wanted = [pairs.is_tiled or count > 0 for count in pairs.counts]
+        offered = far(entities, relations, Pairs.crossed(candidates, is_wanted))
+        by_relation = offered.view(-1, len(candidates), offered.shape[1])
+        if pairs.is_tiled:
+            distances = pairs.tiles.distances(given, by_relation, self.order)
+        else:
+            own = zip(given.split([n for n in pairs.counts if n]), by_relation, strict=True)
+            distances = torch.cat([torch.cdist(rows, others, self.order) for rows, others in own])
+        return Answers(-distances, given.square().sum(1))
 
 
 class GeneralTD(_Translational):
@@ -155,7 +153,7 @@ class TransR(NamedTD):
         self.projections = self.squares(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
-        return grouped_product(rows, self.projections.values, pairs.counts)
+        return pairs.times(rows, self.projections.values)
 
 
 class RotatE(NamedTD):

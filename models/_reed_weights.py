@@ -62,7 +62,7 @@ class Matrices(nn.Module):
         if rows is None:
             flat = self.values.flatten(0, 1)
             return flat.index_select(0, pairs.relations * self.shape[0] + pairs.entities)
-        return grouped_product(rows.index_select(0, pairs.entities), self.values, pairs.counts)
+        return pairs.times(rows.index_select(0, pairs.entities), self.values)
 
     def on_own_rows(self, rows: Tensor | None) -> Tensor:
         """Row r times matrix r."""

@@ -4,6 +4,7 @@ import functools
 import io
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
 
@@ -100,6 +101,7 @@ for _command in _COMMANDS:
 
 def run() -> None:
     keep_freed_memory()
+    warnings.showwarning = lambda message, *_, **__: console.tell(str(message))
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # it was closed, and what is saved to files still counts

@@ -4,20 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-from torch import Tensor
-from torch.nn import functional
-
 from .._base.network import models
 from .._graphs.graph import Ids
-from .._graphs.negatives import corrupt
-from .._graphs.randomness import Stream
 from .._scorers.network import Predictor
 from .._settings.spec import ModelSpec
 from .choice import Choice
 from .learner import Learner, Trained
 from .loop import Recipe, fit
-from .losses import Loss
+from .losses import Loss, PoolLoss
 from .ranking import RankingLoss, Sides
 
 # What ranks where the user names no model.
@@ -30,24 +24,6 @@ POOL_DECAYS = (4.0, 2.0, 8.0)
 _MOST_QUERIES_PER_STEP = 4096
 _FEWEST_RANKING_EPOCHS, _QUERIES_IN_ALL = 3, 2_000_000
 _POOL_STEPS = 100
-
-
-class PoolLoss(Loss[Ids]):
-    """Tell the pool's triples from corruptions of them.
-
-    Its true triples follow patterns and its false ones do so less. Strong weight decay lets a
-    network learn the patterns alone, and so score the false ones low.
-    """
-
-    def __init__(self, model: "models.ReED", weight_decay: float, seed: int) -> None:
-        super().__init__(model)
-        self.weight_decay, self.stream = weight_decay, Stream(seed, "learning", salt=5)
-
-    def __call__(self, triples: Ids) -> Tensor:
-        model = self.model
-        corruptions = corrupt(triples, model.layout.inputs.entities, self.stream)
-        own, others = model.margins(model.batch(np.concatenate([triples, corruptions]))).chunk(2)
-        return (functional.softplus(-own) + functional.softplus(others)).mean()
 
 
 def _trained(

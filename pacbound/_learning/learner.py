@@ -2,12 +2,13 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from .._base.arithmetic import fast_arithmetic
 from .._base.errors import InputError
 from .._base.network import models
 from .._base.progress import Progress, silent
@@ -19,7 +20,7 @@ from .._settings.options import TrainOptions
 from .._settings.protocols import PAPER_EPOCHS, PAPER_RATES, margin_of, paper_edges
 from .._settings.spec import ModelSpec, layout_of
 from .choice import CANDIDATES, Choice
-from .loop import Recipe, fit
+from .loop import Recipe, Training
 from .losses import Examples, HingeLoss, LabelLoss, LogisticLoss, Penalised, Penalty, soft_errors
 from .resources import check_memory, checked_device
 
@@ -28,6 +29,8 @@ BATCH_SIZE = 65_536
 MOST_EDGES = 250_000
 SEARCHED_SIZES = range(100, 100_001)
 _VALIDATION_SHARE, _LOOKS, _FEWEST_EPOCHS = 0.2, 4, 15
+# A candidate goes on while its errors are within this factor of the leader's. Some start slowly.
+_FIRST_LEEWAY, _LEEWAY = 1.15, 1.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,25 +105,11 @@ class Learner:
             return HingeLoss(model, margin_of(self.options))
         return LogisticLoss(model, self.pool.triples, choice.extra_weight, self.options.seed)
 
-    def run(
-        self,
-        support: Examples,
-        examples: Examples,
-        choice: Choice,
-        after_epoch: Callable[["models.ReED", int, int], None],
-    ) -> Trained:
+    def start(self, support: Examples, examples: Examples, choice: Choice) -> Training:
         recipe = self.recipe(len(examples), choice)
-        model = self.network(self.edges(support, choice), recipe, len(examples))
-        loss = self.loss(model, choice)
-        seconds = fit(
-            Penalised(loss, self.penalty) if self.penalty else loss,
-            examples,
-            recipe,
-            self.spec,
-            lambda epoch: after_epoch(model, epoch, recipe.epochs),
-        )
-        predictor = Predictor(model, self.spec, self.pool.entities, self.pool.relations)
-        return Trained(predictor, replace(choice, epochs=recipe.epochs), seconds)
+        loss = self.loss(self.network(self.edges(support, choice), recipe, len(examples)), choice)
+        penalised = Penalised(loss, self.penalty) if self.penalty else loss
+        return Training(penalised, examples, recipe, self.spec)
 
     def held_and_used(self, support: Examples) -> tuple[Examples, Examples]:
         """A fifth of the support to judge by, and the rest to learn from."""
@@ -129,45 +118,54 @@ class Learner:
         return support[held], support[used]
 
     def search(self, support: Examples) -> Search:
-        """Train each candidate on most of the support, and count its errors on the rest."""
+        """Train the candidates on most of the support, and count their errors on the rest.
+
+        They are looked at four times. Each look may become the last epoch, and drops the losers.
+        """
         held, used = self.held_and_used(support)
+        running = {candidate: self.start(used, used, candidate) for candidate in CANDIDATES}
+        epochs = running[CANDIDATES[0]].recipe.epochs
+        between_looks = max(1, epochs // _LOOKS)
         errors: dict[Choice, float] = {}
-        for number in range(len(CANDIDATES)):
-            errors |= self._try_candidate(number, used, held)
+        lowest = dict.fromkeys(CANDIDATES, math.inf)
+        for epoch in [*range(between_looks, epochs, between_looks), epochs]:
+            for candidate, training in running.items():
+                training.run_to(epoch, lambda _: self._tell_search(running.values(), epochs))
+                found = _soft_errors(training.model, held)
+                lowest[candidate] = min(lowest[candidate], found)
+                if epoch == epochs or not self.options.epochs:
+                    errors[replace(candidate, epochs=epoch)] = found
+            allowed = min(lowest.values()) * (_FIRST_LEEWAY if epoch == between_looks else _LEEWAY)
+            for loser in [candidate for candidate in running if lowest[candidate] > allowed]:
+                del running[loser]
         best = min(errors, key=errors.__getitem__)
         return Search(best, errors[best], len(held))
+
+    def _tell_search(self, running: Collection[Training], epochs: int) -> None:
+        """A candidate that was dropped counts as done."""
+        left = sum(epochs - len(training.seconds) for training in running)
+        self.progress(
+            "Choosing settings", len(CANDIDATES) * epochs - left, len(CANDIDATES) * epochs
+        )
 
     def choose(self, support: Examples) -> Choice:
         if self.options.protocol == "paper" or len(support) not in SEARCHED_SIZES:
             return Choice()
         return self.search(support).best
 
-    def _try_candidate(self, number: int, used: Examples, held: Examples) -> dict[Choice, float]:
-        """Its errors at each epoch where training might stop."""
-        candidate, errors = CANDIDATES[number], {}
-
-        def look(model: "models.ReED", epoch: int, epochs: int) -> None:
-            self.progress("Choosing settings", number * epochs + epoch, len(CANDIDATES) * epochs)
-            may_stop = not self.options.epochs and epoch % max(1, epochs // _LOOKS) == 0
-            if may_stop or epoch == epochs:
-                errors[replace(candidate, epochs=epoch)] = _soft_errors(model, held)
-
-        self.run(used, used, candidate, look)
-        return errors
-
     def learn(
         self, support: Examples, examples: Examples | None = None, choice: Choice | None = None
     ) -> Trained:
         """The graph and the settings come from `support`, the weights from `examples`."""
         require_labels(support)
-        return self.run(
-            support,
-            support if examples is None else examples,
-            choice or self.choose(support),
-            lambda _, epoch, epochs: self.progress("Training", epoch, epochs),
-        )
+        choice = choice or self.choose(support)
+        training = self.start(support, support if examples is None else examples, choice)
+        epochs = training.recipe.epochs
+        training.run_to(epochs, lambda epoch: self.progress("Training", epoch, epochs))
+        predictor = Predictor(training.model, self.spec, self.pool.entities, self.pool.relations)
+        return Trained(predictor, replace(choice, epochs=epochs), training.seconds_per_epoch)
 
 
 def _soft_errors(model: "models.ReED", held: Examples) -> float:
-    with torch.no_grad():
+    with torch.no_grad(), fast_arithmetic():
         return soft_errors(model.margins(model.batch(held.triples)).cpu().numpy(), held.truth)

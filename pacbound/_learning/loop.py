@@ -3,8 +3,10 @@
 import math
 import statistics
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, Generic
 
 import numpy as np
 import torch
@@ -15,6 +17,9 @@ from .._base.network import models
 from .._base.spelling import option
 from .._graphs.randomness import Stream
 from .._settings.spec import ModelSpec
+from .adam import Adam
+from .device_losses import device_loss
+from .device_steps import DeviceSteps
 from .losses import Loss, Rows
 
 _WARM_UP_EPOCHS = 3
@@ -53,35 +58,86 @@ def hold_to_norm(model: "models.ReED", spec: ModelSpec) -> None:
         model.normalise_(spec.norm, only_shrink=spec.normalise == "clip")
 
 
+class _HostSteps(Generic[Rows]):
+    """Batches and random numbers come from the CPU, wherever the model is."""
+
+    def __init__(self, loss: Loss[Rows], rows: Rows, recipe: Recipe, spec: ModelSpec) -> None:
+        self.loss: Loss[Rows] = loss
+        self.rows: Rows = rows
+        self.batch_size, self.spec = recipe.batch_size, spec
+        self.stream = Stream(recipe.seed, "learning", salt=2)
+        self.adam = Adam(loss.model.parameters(), recipe.learning_rate, loss.weight_decay)
+
+    def epoch(self, rate: float) -> bool:
+        """Whether the loss stayed finite."""
+        self.adam.rate = rate
+        for batch in _batches(self.rows, self.batch_size, self.stream):
+            self.adam.forget_gradients()
+            value = self.loss(batch)
+            if not value.isfinite():
+                return False
+            value.backward()
+            self.adam.step()
+            hold_to_norm(self.loss.model, self.spec)
+        return True
+
+
+def can_capture(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
+def _steps(
+    loss: Loss[Rows], rows: Rows, recipe: Recipe, spec: ModelSpec
+) -> DeviceSteps | _HostSteps[Rows]:
+    if not can_capture(loss.device):
+        return _HostSteps(loss, rows, recipe, spec)
+    on_device = device_loss(loss, rows)
+    if on_device is None:
+        warnings.warn("A step with the penalty cannot be captured, so it is slower.", stacklevel=1)
+        return _HostSteps(loss, rows, recipe, spec)
+    count = math.ceil(len(rows) / (recipe.batch_size or len(rows)))
+    return DeviceSteps(
+        on_device, count, loss.weight_decay, recipe.seed, lambda: hold_to_norm(loss.model, spec)
+    )
+
+
+class Training:
+    """Trains a loss's model in place. It can be paused between epochs."""
+
+    def __init__(self, loss: Loss[Rows], rows: Rows, recipe: Recipe, spec: ModelSpec) -> None:
+        self.model, self.recipe = loss.model, recipe
+        self.steps: DeviceSteps | _HostSteps[Any] = _steps(loss, rows, recipe, spec)
+        self.seconds: list[float] = []
+
+    @property
+    def seconds_per_epoch(self) -> float:
+        """The median."""
+        return statistics.median(self.seconds[_WARM_UP_EPOCHS:] or self.seconds)
+
+    def run_to(self, last: int, after_epoch: Callable[[int], None] = lambda epoch: None) -> None:
+        recipe = self.recipe
+        with fast_arithmetic(), torch.enable_grad():
+            for epoch in range(len(self.seconds) + 1, last + 1):
+                start = time.perf_counter()
+                share_left = 1 - (epoch - 1) / recipe.epochs if recipe.cools else 1
+                if not self.steps.epoch(recipe.learning_rate * share_left):
+                    raise diverged(epoch, recipe.learning_rate)
+                self.seconds.append(time.perf_counter() - start)
+                after_epoch(epoch)
+        if last == recipe.epochs:
+            self.steps.adam.forget_gradients()
+        if not all(bool(weights.isfinite().all()) for weights in self.model.parameters()):
+            raise diverged(last, recipe.learning_rate)
+
+
 def fit(
-    loss_of: Loss[Rows],
-    examples: Rows,
+    loss: Loss[Rows],
+    rows: Rows,
     recipe: Recipe,
     spec: ModelSpec,
     after_epoch: Callable[[int], None] = lambda epoch: None,
 ) -> float:
-    """Train the loss's model in place, and return the median seconds per epoch."""
-    model, stream, seconds = loss_of.model, Stream(recipe.seed, "learning", salt=2), []
-    optimiser = torch.optim.AdamW(
-        model.parameters(), recipe.learning_rate, weight_decay=loss_of.weight_decay, fused=True
-    )
-    with fast_arithmetic(), torch.enable_grad():
-        for epoch in range(1, recipe.epochs + 1):
-            start = time.perf_counter()
-            if recipe.cools:
-                share_left = 1 - (epoch - 1) / recipe.epochs
-                optimiser.param_groups[0]["lr"] = recipe.learning_rate * share_left
-            for batch in _batches(examples, recipe.batch_size, stream):
-                optimiser.zero_grad()
-                loss = loss_of(batch)
-                if not loss.isfinite():
-                    raise diverged(epoch, recipe.learning_rate)
-                loss.backward()
-                optimiser.step()
-                hold_to_norm(model, spec)
-            seconds.append(time.perf_counter() - start)
-            after_epoch(epoch)
-    optimiser.zero_grad()
-    if not all(bool(weights.isfinite().all()) for weights in model.parameters()):
-        raise diverged(recipe.epochs, recipe.learning_rate)
-    return statistics.median(seconds[_WARM_UP_EPOCHS:] or seconds)
+    """Train to the end, and return the median seconds per epoch."""
+    training = Training(loss, rows, recipe, spec)
+    training.run_to(recipe.epochs, after_epoch)
+    return training.seconds_per_epoch

@@ -1,4 +1,4 @@
-"""What every loss is, and the two that learn from labels."""
+"""What every loss is, the two that learn from labels, and the one that learns the pool."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -144,3 +144,21 @@ class LogisticLoss(LabelLoss):
         margins = self.model.margins(batch, (self._dropped(entities), relations))
         own = functional.softplus(-signs * margins[:size]).sum()
         return (own + self.extra_weight * functional.softplus(margins[size:]).sum()) / size
+
+
+class PoolLoss(Loss[Ids]):
+    """Tell the pool's triples from corruptions of them.
+
+    Its true triples follow patterns and its false ones do so less. Strong weight decay lets a
+    network learn the patterns alone, and so score the false ones low.
+    """
+
+    def __init__(self, model: "models.ReED", weight_decay: float, seed: int) -> None:
+        super().__init__(model)
+        self.weight_decay, self.stream = weight_decay, Stream(seed, "learning", salt=5)
+
+    def __call__(self, triples: Ids) -> Tensor:
+        model = self.model
+        corruptions = corrupt(triples, model.layout.inputs.entities, self.stream)
+        own, others = model.margins(model.batch(np.concatenate([triples, corruptions]))).chunk(2)
+        return (functional.softplus(-own) + functional.softplus(others)).mean()

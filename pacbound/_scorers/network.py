@@ -33,14 +33,24 @@ class ExactNetwork:
         self.model = model.exact_copy()
         with fast_arithmetic():
             self.encoding = self.model.encodings()[-1]
+        self._device = next(model.parameters()).device
+
+    @cached_property
+    def _where_it_trained(self) -> tuple[ReED, "models.Encoding"]:
+        """Not every other kind of device has float64."""
+        if self._device.type != "cuda":
+            return self.model, self.encoding
+        model = self.model.exact_copy().to(self._device)
+        return model, model.encodings()[-1]
 
     def margins(self, triples: Ids) -> Scores:
         if not len(triples):
             return np.empty(0)
         pieces = np.array_split(triples, len(triples) // _CHUNK_ROWS + 1)
+        model, encoding = self._where_it_trained
         with fast_arithmetic():
-            parts = [self.model.margins(self.model.batch(x), self.encoding) for x in pieces]
-        return torch.cat(parts).numpy()
+            parts = [model.margins(model.batch(x), encoding) for x in pieces]
+        return torch.cat(parts).cpu().numpy()
 
     def answer_margins(self, entities: Ids, relations: Ids, ask_tails: bool) -> Scores:
         """A row per query, in order of relation, and a column for each entity as its answer."""

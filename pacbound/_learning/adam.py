@@ -1,0 +1,44 @@
+"""AdamW through torch's own function. Its optimiser class takes over a second to import."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.optim.adamw import adamw
+
+
+class Adam:
+    """A `rate` that is a tensor can be changed under a captured step."""
+
+    def __init__(
+        self, weights: Iterable[Tensor], rate: float | Tensor, weight_decay: float
+    ) -> None:
+        self.weights, self.rate, self.weight_decay = list(weights), rate, weight_decay
+        self.means = [torch.zeros_like(x) for x in self.weights]
+        self.squares = [torch.zeros_like(x) for x in self.weights]
+        self.steps = [torch.zeros((), dtype=torch.float32, device=x.device) for x in self.weights]
+
+    def forget_gradients(self) -> None:
+        for weights in self.weights:
+            weights.grad = None
+
+    @torch.no_grad()
+    def step(self) -> None:
+        reached = {i: x.grad for i, x in enumerate(self.weights) if x.grad is not None}
+        adamw(
+            [self.weights[i] for i in reached],
+            list(reached.values()),
+            [self.means[i] for i in reached],
+            [self.squares[i] for i in reached],
+            [],
+            [self.steps[i] for i in reached],
+            fused=True,
+            capturable=self.weights[0].is_cuda,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self.rate,
+            weight_decay=self.weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
