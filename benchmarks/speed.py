@@ -19,23 +19,25 @@ WIDTHS = {"UMLS-43": 48, "FB15K237": 96}
 _NORM, _MARGIN = 15, 0.5
 
 
-def ours(data: str, decoder: str, threads: int) -> float:
-    """The first epochs are the slowest: later ones skip the triples beyond the margin."""
+def ours(data: str, decoder: str, threads: int, device: str) -> float:
+    """On a CPU the first epochs are the slowest: later ones skip the triples beyond the margin."""
     torch.set_num_threads(threads)
     spec = pacbound.ModelSpec(decoder=decoder, layers=2, width=WIDTHS[data], norm=_NORM)
-    return pacbound.train(data, spec, protocol="paper", epochs=30, margin=_MARGIN).seconds_per_epoch
+    options = {"protocol": "paper", "epochs": 30, "margin": _MARGIN, "device": device}
+    return pacbound.train(data, spec, options).seconds_per_epoch
 
 
-def baseline(data: str, kind: type[PygRgcn | DenseReed], threads: int) -> float:
+def baseline(data: str, kind: type[PygRgcn | DenseReed], threads: int, device: str) -> float:
     torch.set_num_threads(threads)
     graph = pacbound.read_graph(data)
     in_train = graph.source.in_train
     triples, labels = graph.triples[in_train], graph.labels[in_train]
     facts = triples[labels == 1]
     inputs = GraphInputs(len(graph.entities), len(graph.relations), facts[: len(facts) // 2])
-    model = kind(Diffusion.of(inputs, "mean"), WIDTHS[data])
+    with torch.device(device):
+        model = kind(Diffusion.of(inputs, "mean"), WIDTHS[data])
+        batch, signs = torch.as_tensor(triples), torch.as_tensor(2.0 * labels - 1).float()
     optimiser = torch.optim.Adam(model.parameters(), 3e-4, fused=True)
-    batch, signs = torch.as_tensor(triples), torch.as_tensor(2.0 * labels - 1).float()
     seconds: list[float] = []
     with fast_arithmetic():
         while len(seconds) < 3 or (sum(seconds) < 8 and len(seconds) < 40):
@@ -45,6 +47,8 @@ def baseline(data: str, kind: type[PygRgcn | DenseReed], threads: int) -> float:
             optimiser.step()
             if isinstance(model, DenseReed):
                 model.normalise_(_NORM)
+            if batch.is_cuda:
+                torch.cuda.synchronize(batch.device)
             seconds.append(time.perf_counter() - start)
     return statistics.median(seconds[1:])
 
@@ -61,10 +65,12 @@ def calculator() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    threads, rows = parser.parse_args().threads, []
+    parser.add_argument("--device", default="cpu", help="such as cuda; the memory is the host's")
+    given, rows = parser.parse_args(), []
+    where = given.threads, given.device
     for data in WIDTHS:
         for decoder, name, kind in (("sm", "PyG", PygRgcn), ("td", "dense ReED", DenseReed)):
-            own, other = alone(ours, data, decoder, threads), alone(baseline, data, kind, threads)
+            own, other = alone(ours, data, decoder, *where), alone(baseline, data, kind, *where)
             cells = [f"{x.value * 1e3:,.1f} ms, {x.gigabytes:.2f} GB" for x in (own, other)]
             rows.append(
                 [

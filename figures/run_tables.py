@@ -45,7 +45,7 @@ class RunTable(Generic[Setting, Run]):
             for seed in sorted(runs)
         ]
         columns = {name: [row[name] for row in rows] for name in rows[0]}
-        write_file(path, sheet_text(columns), overwrite=True)
+        write_file(path, sheet_text(columns, "\n"), overwrite=True)
 
     def complete(
         self,

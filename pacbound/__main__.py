@@ -1,5 +1,6 @@
 """Starts the command line. It imports next to nothing, so that Ctrl-C is handled from the start."""
 
+import gc
 import os
 import signal
 import sys
@@ -25,12 +26,16 @@ def _on_interrupt(number: int, frame: FrameType | None) -> None:
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _on_interrupt)
+    # Importing torch and SymPy makes a million objects that live to the end, and little garbage.
+    gc.set_threshold(100_000)
     try:
         from ._cli.main import run
 
         run()
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # or Python walks through them all again as it exits
 
 
 if __name__ == "__main__":

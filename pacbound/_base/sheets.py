@@ -37,7 +37,8 @@ def _guarded(column: pa.Array) -> pa.Array:
     # Arrow only finds the candidates, since it knows no digits or spaces beyond ASCII.
     is_risky = compute.match_substring_regex(column, f"{_AT_RISK}|[^ -~]").fill_null(False)
     guarded = pa.array(map(guard, column.filter(is_risky).to_pylist()), pa.string())
-    return compute.replace_with_mask(column, is_risky, guarded)
+    column = compute.replace_with_mask(column, is_risky, guarded)
+    return compute.if_else(compute.equal(column, ""), None, column)  # an empty cell needs no quotes
 
 
 def _heading(name: str) -> str:
@@ -45,9 +46,11 @@ def _heading(name: str) -> str:
     return name if is_plain else '"' + guard(name).replace('"', '""') + '"'
 
 
-def sheet_text(columns: Mapping[str, Any]) -> str:
+def sheet_text(columns: Mapping[str, Any], newline: str = "\r\n") -> str:
     """All text is quoted, since a spreadsheet may split a bare cell at a semicolon too."""
     arrays = [x if isinstance(x, pa.Array) else pa.array(x) for x in columns.values()]
     body, table = io.BytesIO(), pa.table([*map(_guarded, arrays)], names=list(columns))
     csv.write_csv(table, body, csv.WriteOptions(include_header=False))
-    return ",".join(map(_heading, columns)) + "\n" + body.getvalue().decode()
+    text = ",".join(map(_heading, columns)) + "\n" + body.getvalue().decode()
+    has_cell_of_two_lines = text.count("\n") > 1 + len(table)
+    return text if has_cell_of_two_lines else text.replace("\n", newline)

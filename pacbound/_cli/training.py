@@ -114,6 +114,7 @@ def sweep(
     ray: Annotated[
         str | None, typer.Option(help="A Ray cluster, or local.", metavar="ADDRESS")
     ] = None,
+    device: Annotated[str, typer.Option(help="Such as cpu or cuda.")] = "cpu",
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of experiments under the paper's protocol. Run it again to resume."""
@@ -124,11 +125,13 @@ def sweep(
         console.tell(f"--jobs has no effect, since {JOBS_ON_RAY}.")
         jobs = None
     with progress_bar() as progress:
-        done = sweep(grid, out, jobs=jobs, ray=ray, progress=progress, tell=console.tell)
+        done = sweep(
+            grid, out, jobs=jobs, ray=ray, device=device, progress=progress, tell=console.tell
+        )
     if done.failures:
         raise InputError(
             f"{len(done.failures)} runs failed and {len(done.results)} are kept in {done.table}. "
-            f"The first: {done.failures[0]}"
+            f"The first: {done.failures[0]}. The same command tries the failed ones again"
         )
     found = verdicts(done.results)
     if as_json:

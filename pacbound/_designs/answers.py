@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from .._base.errors import InputError
+from .._base.sheets import unguard
 from .._base.spelling import option
 from .._graphs.graph import (
     FALSE,
@@ -22,6 +23,7 @@ from .._graphs.graph import (
     where,
     with_source,
 )
+from .._graphs.merging import renamed
 from .._readers.filled_sheets import KEEP_HEADER, read_filled_sheet
 from .._readers.options import ReadOptions
 from .agreement import agreement_notes, joint_labels
@@ -82,6 +84,8 @@ def _likeness(triple: Sequence[str]) -> tuple[str, ...]:
 def _sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:
     """Each row's place in the pool. One that is not there may be like a single drawn triple."""
     rows = locate(sheet, pool)
+    if (rows < 0).any():  # a sheet that lost its format column still has its apostrophes
+        rows = np.where(rows >= 0, rows, locate(renamed(sheet, unguard, unguard), pool))
     if len(lost := np.flatnonzero(rows < 0)):
         alike: dict[tuple[str, ...], int] = {}
         for row, triple in zip(

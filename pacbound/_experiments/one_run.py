@@ -10,6 +10,8 @@ from .._settings.spec import ModelSpec
 from .._workflows.train import train
 from .table import RunResult, RunSettings
 
+LESS_MEMORY = "lower its width or layers in the grid, or sweep on a larger machine"
+
 
 def spec_of(settings: RunSettings) -> ModelSpec:
     return ModelSpec(
@@ -19,7 +21,7 @@ def spec_of(settings: RunSettings) -> ModelSpec:
     )
 
 
-def measure(settings: RunSettings, graph: Graph, in_worker: bool) -> RunResult | str:
+def measure(settings: RunSettings, graph: Graph, device: str, in_worker: bool) -> RunResult | str:
     """The result, or why there is none."""
     if in_worker:
         keep_freed_memory()
@@ -27,12 +29,16 @@ def measure(settings: RunSettings, graph: Graph, in_worker: bool) -> RunResult |
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        run = train(graph, spec_of(settings), options, protocol="paper")
+        run = train(graph, spec_of(settings), options, protocol="paper", device=device)
         bounds, notes = ladder_of(run.model, run.evidence)
         if not bounds:
             raise InputError(notes[0])
     except InputError as error:
         return f"{settings}: {error}"
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and "memory" not in str(error):
+            raise
+        return f"{settings}: it ran out of memory; {LESS_MEMORY}"
     finally:
         torch.set_num_threads(threads)
     return RunResult.of(

@@ -1,12 +1,10 @@
 """Many runs under the paper's protocol, kept as they finish and resumed after a stop."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import joblib
 from filelock import FileLock, Timeout
 
 from .._base.errors import InputError
@@ -15,15 +13,15 @@ from .._base.spelling import Keywords, option, option_name, spelled
 from .._base.version import VERSION
 from .._base.writing import PathLike, check_file
 from .._graphs.graph import Graph
+from .._learning.resources import checked_device
 from .._readers.features import with_given_features
 from .._readers.reading import as_graph
 from .grid import read_grid
-from .one_run import measure, spec_of
-from .ray_cluster import ray_cluster
+from .one_run import spec_of
 from .table import RunResult, RunSettings, read_results, write_results
 from .verdicts import underfit_notes
+from .workers import Job, on_cores, on_ray
 
-Job = tuple[RunSettings, Graph]
 JOBS_ON_RAY = "Ray uses every core of its cluster"
 
 
@@ -51,27 +49,6 @@ class Sweep:
     failures: tuple[str, ...]
     notes: tuple[str, ...]
     version: str = VERSION
-
-
-def _on_cores(jobs: Sequence[Job], workers: int | None) -> Iterator[RunResult | str]:
-    count = min(len(jobs), workers or joblib.cpu_count())
-    parallel = joblib.Parallel(
-        count, return_as="generator_unordered", batch_size=1, max_nbytes=None
-    )
-    with warnings.catch_warnings():
-        # joblib takes the memory that a worker keeps for a leak, and replaces it between runs.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
-        yield from parallel(joblib.delayed(measure)(*job, in_worker=count > 1) for job in jobs)
-
-
-def _on_ray(jobs: Sequence[Job], address: str) -> Iterator[RunResult | str]:
-    with ray_cluster(address) as ray:
-        stored = {graph: ray.put(graph) for graph in {graph for _, graph in jobs}}
-        remote = ray.remote(num_cpus=1)(measure)
-        waiting = [remote.remote(settings, stored[graph], True) for settings, graph in jobs]
-        while waiting:
-            finished, waiting = ray.wait(waiting)
-            yield ray.get(finished[0])
 
 
 def _jobs(runs: Sequence[RunSettings], folder: Path) -> list[Job]:
@@ -104,6 +81,7 @@ def sweep(
     *,
     jobs: int | None = None,
     ray: str | None = None,
+    device: str = "cpu",
     progress: Progress = silent,
     tell: Callable[[str], None] = lambda note: None,
 ) -> Sweep:
@@ -112,8 +90,9 @@ def sweep(
     Args:
         grid: A TOML file, a dict, or a preset: paper, depth, dimension or quick.
         out: The table. Runs already in it are kept.
-        jobs: Runs at a time, on this machine. By default, one per core.
+        jobs: Runs at a time, on this machine. By default one per core, or one on a GPU.
         ray: Run on the Ray cluster at this address, or start one with "local".
+        device: Where to train, such as "cpu" or "cuda". On Ray each run takes one GPU.
         progress: Called with the stage's name, the runs done and the runs in all.
         tell: Called with each note as it arises.
 
@@ -129,9 +108,11 @@ def sweep(
         raise InputError(f"{option_name('jobs')} must be 1 or more, got {jobs}")
     if jobs is not None and ray:
         raise InputError(f"{option('jobs')} has no effect, since {JOBS_ON_RAY}; omit it")
+    if not ray:
+        checked_device(device)
     table = check_file(out, overwrite=True)
     with spelled(Keywords()):  # a run's settings are the keys of its grid, in a shell too
-        return _sweep(grid, table, jobs, ray, progress, tell)
+        return _sweep(grid, table, jobs, ray, device, progress, tell)
 
 
 def _sweep(
@@ -139,6 +120,7 @@ def _sweep(
     table: Path,
     jobs: int | None,
     ray: str | None,
+    device: str,
     progress: Progress,
     tell: Callable[[str], None],
 ) -> Sweep:
@@ -151,7 +133,7 @@ def _sweep(
     failures = []
     if waiting:
         progress(RUNS, 0, len(waiting))
-        outcomes = _on_ray(waiting, ray) if ray else _on_cores(waiting, jobs)
+        outcomes = on_ray(waiting, ray, device) if ray else on_cores(waiting, jobs, device, tell)
         for count, outcome in enumerate(outcomes, 1):
             if isinstance(outcome, str):
                 failures.append(outcome)

@@ -118,5 +118,5 @@ def write_results(path: PathLike, results: Iterable[RunResult]) -> None:
     """Sorted by settings, so that the order in which runs finish leaves no trace."""
     ordered = sorted(results, key=lambda result: result.key)
     columns = {name: [getattr(result, name) for result in ordered] for name in _COLUMNS[1:]}
-    text = sheet_text({_COLUMNS[0]: [FORMAT_VERSION] * len(ordered), **columns})
+    text = sheet_text({_COLUMNS[0]: [FORMAT_VERSION] * len(ordered), **columns}, "\n")
     write_file(path, text, overwrite=True)

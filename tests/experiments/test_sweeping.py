@@ -10,6 +10,7 @@ import pytest
 import pacbound
 from pacbound import InputError, sweep
 from pacbound._experiments.grid import read_grid
+from pacbound._experiments.one_run import measure
 from pacbound._experiments.table import read_results
 
 GRID = """
@@ -92,17 +93,57 @@ def test_a_local_ray_gives_the_same_table_and_contacts_only_this_machine(write, 
 
 @pytest.mark.slow
 def test_a_worker_that_grows_is_replaced_quietly(here, monkeypatch, recwarn):
-    def growing(settings, graph, in_worker):
+    def growing(number, *_):
         """joblib replaces a worker that holds 300 MB more than after its first run."""
         vars(sys).setdefault("kept", []).append(b"x" * 320_000_000)
         time.sleep(1.1)
-        return str(os.getpid())
+        return number, str(os.getpid())
 
     pytest.importorskip("psutil")
-    monkeypatch.setattr("pacbound._experiments.sweep.measure", growing)
+    monkeypatch.setattr("pacbound._experiments.workers._numbered", growing)
     workers = sweep({**ONE, "seed": list(range(6))}, jobs=2).failures
     assert len(workers) == 6 and len(set(workers)) > 2
     assert not [x for x in recwarn if "worker" in str(x.message)]
+
+
+@pytest.mark.slow
+def test_a_worker_that_dies_costs_no_other_run(cli, write, monkeypatch):
+    def dying(number, job, *rest):
+        """Seed 1 dies once, and seed 2 always."""
+        seed, mark = job[0].seed, folder / "died"
+        if seed == 2 or (seed == 1 and not mark.exists()):
+            if seed == 1:
+                mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number, measure(*job, *rest)
+
+    folder = Path.cwd()
+    monkeypatch.setattr("pacbound._experiments.workers._numbered", dying)
+    write('data = "generated"\nepochs = 2\nwidth = 4\nseed = [1, 0, 3, 4, 2]\n', "grid.toml")
+    told = cli.error("sweep grid.toml --jobs 2")
+    assert "one at a time" in told and "1 runs failed and 4 are kept" in told
+    assert "--width" not in told and "in the grid" in told
+    assert [row.seed for row in read_results("sweep.csv")] == [0, 1, 3, 4]
+
+
+CRASH_ON_RAY = """
+import os, pacbound
+from pacbound._experiments import one_run, workers
+
+workers.measure = lambda run, *rest: os._exit(1) if run.seed else one_run.measure(run, *rest)
+done = pacbound.sweep({"data": "generated", "epochs": 2, "width": 4, "seed": [0, 1]}, ray="local")
+assert len(done.results) == 1 and "its process died" in done.failures[0]
+"""
+
+
+@pytest.mark.extra
+def test_a_ray_worker_that_crashes_costs_no_other_run(here):
+    pytest.importorskip("ray")
+    subprocess.run([sys.executable, "-c", CRASH_ON_RAY], check=True)
+
+
+def test_a_device_that_is_not_there_is_refused_before_any_run(cli):
+    assert "--device cpu" in cli.error("sweep --device cuda:99")
 
 
 def test_a_row_is_what_train_gives(here):
@@ -140,8 +181,8 @@ def test_another_file_is_not_taken_for_a_table(write):
         (",", ";", "separated by commas"),
         (",gap,", ",Gap,", "lacks the column gap"),
         ("\n", ",remark\n", "extra column 'remark'"),
-        (",ramp,", ",", "line 2 of mine.csv must have 20 cells"),
-        (",ramp,", ",ramp,,", "line 2 of mine.csv must have 20 cells"),
+        (',"ramp",', ",", "line 2 of mine.csv must have 20 cells"),
+        (',"ramp",', ",ramp,,", "line 2 of mine.csv must have 20 cells"),
     ],
 )
 def test_an_edited_table_is_refused_with_the_cause(write, left_alone, old, new, message):

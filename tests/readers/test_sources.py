@@ -121,6 +121,13 @@ def test_the_papers_data_is_downloaded_once_with_its_licence(server, here):
     assert len(read_graph("UMLS-43")) == 6
 
 
+def test_the_data_folder_may_start_at_home(server, here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    monkeypatch.setenv("USERPROFILE", str(here))
+    monkeypatch.setenv("PACBOUND_DATA", "~/mine")
+    assert len(read_graph("UMLS-43")) == 6 and (here / "mine" / "UMLS-43").is_dir()
+
+
 def test_codex_is_downloaded_with_its_false_triples(server):
     graph = read_graph("codex-s")
     false = {name for name, label in zip(graph.names(), graph.labels, strict=True) if not label}

@@ -94,8 +94,8 @@ def test_the_guards_of_a_draw(here):
         with pytest.raises(InputError, match=message):
             call()
     sheet.assign(label=~sheet.label).to_csv("other.csv", index=False)
-    with pytest.raises(InputError, match="otherwise than an earlier file"):
-        audit(POOL, draw=drawn.record, sheets=[drawn.sheet, "other.csv"])
+    torn = audit(POOL, draw=drawn.record, sheets=[drawn.sheet, "other.csv"], threshold=0)
+    assert torn.observed.unsettled == torn.sizes.checked
     extra = POOL[~POOL["head"].isin(sheet["head"])][:3].assign(label=True, pacbound_format=1)
     pd.concat([sheet, extra.drop(columns="score")]).to_csv("longer.csv", index=False)
     result = audit(POOL, draw=drawn.record, sheets=["longer.csv"], threshold=0)

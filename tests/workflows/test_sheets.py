@@ -149,7 +149,7 @@ def test_a_save_with_each_row_in_one_cell(here, typed):
     cells = [line.replace('"', "", 2) for line in lines]  # it unquotes the start of a cell
     rows = [[header, ""], *zip(cells, labels, strict=True)]
     if typed == "inside":
-        rows = [[header], *([cell.replace('""', label)] for cell, label in rows[1:])]
+        rows = [[header], *([cell.replace(",,", f",{label},")] for cell, label in rows[1:])]
     save_csv("sheet.csv", rows, delimiter=";")
     assert_no_label_is_lost(drawn, labels, pool=pool)
     save_csv("sheet.csv", [*rows, ["a", '=1+1,"is","b","",1', "yes"]], delimiter=";")
