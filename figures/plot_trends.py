@@ -85,6 +85,18 @@ def sweep_ladder(results: Sequence[RunResult]) -> Figure:
     )
 
 
+def verdicts_table(results: Sequence[RunResult]) -> str:
+    return markdown_table(HEADER, [verdict.cells() for verdict in verdicts(results)])
+
+
+def verdicts_page(results: Sequence[RunResult]) -> str:
+    return (
+        "# Verdicts on the paper's claims\n\n`plot_trends.py` writes this page from `results.csv`. "
+        "[The experiments](../docs/experiments.md#verdicts) say how to read it.\n\n"
+        + verdicts_table(results)
+    )
+
+
 def rerun(grids: Sequence[str], table: Path) -> dict[str, Any]:
     with progress_bar() as progress:
         sweeps = [pacbound.sweep(grid, table, progress=progress, tell=tell) for grid in grids]
@@ -126,8 +138,10 @@ def draw(arguments: argparse.Namespace) -> None:
         for path in (folder / f"{name}.png", folder / f"{name}.pdf"):
             write_file(path, picture_bytes(figure, path), overwrite)
         print(f"Drew {folder / name}.png and .pdf")
+    if not is_own:
+        write_file(folder / "verdicts.md", verdicts_page(results), overwrite)
     if arguments.verdicts:
-        print(markdown_table(HEADER, [verdict.cells() for verdict in verdicts(results)]))
+        print(verdicts_table(results))
 
 
 def main() -> None:

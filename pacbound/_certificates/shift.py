@@ -4,23 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import (
+    special,  # scipy.stats has both tests, but takes a fifth of a large audit to import
+)
 
 # Only a clear shift withholds a guarantee. A uniform draw fails either test once in a thousand.
 CLEAR = 1e-3
 _EXPECTED_PER_CELL = 5
+_LARGEST = 1e308
 
 
 def _scores_p(scores: NDArray[np.float64], is_checked: NDArray[np.bool_]) -> float:
-    from scipy import stats
-
-    ranks = np.nan_to_num(scores, nan=-np.inf)
-    return float(stats.ks_2samp(ranks[is_checked], ranks[~is_checked], method="asymp").pvalue)
+    """Kolmogorov and Smirnov's, as twice the one-sided tail, which is close where it is small."""
+    ranks = np.nan_to_num(scores, nan=-_LARGEST, neginf=-_LARGEST / 2)
+    fewer, more = sorted((np.sort(ranks[is_checked]), np.sort(ranks[~is_checked])), key=len)
+    # The two distributions are furthest apart at a value of either one, or just before it.
+    steps = np.concatenate([fewer, np.nextafter(fewer, -np.inf)])
+    shares = [own.searchsorted(steps, "right") / len(own) for own in (fewer, more)]
+    distance = np.abs(shares[0] - shares[1]).max()
+    size = round(len(fewer) * len(more) / len(ranks))
+    return min(1.0, 2 * float(special.smirnov(size, distance)))
 
 
 def _relations_p(relations: NDArray[np.int64], is_checked: NDArray[np.bool_]) -> float:
     """Chi-squared, with rare relations joined until each cell expects enough triples."""
-    from scipy import stats
-
     totals = np.bincount(relations)
     needed = _EXPECTED_PER_CELL / min(is_checked.mean(), 1 - is_checked.mean())
     cells, cell, filled = np.zeros(len(totals), np.int64), 0, 0
@@ -31,8 +38,14 @@ def _relations_p(relations: NDArray[np.int64], is_checked: NDArray[np.bool_]) ->
     if cell < 2:
         return 1.0
     joined = cells.clip(max=cell - 1)[relations]
-    table = [np.bincount(joined[rows], minlength=cell) for rows in (is_checked, ~is_checked)]
-    return float(stats.chi2_contingency(table).pvalue)
+    table = np.array(
+        [np.bincount(joined[rows], minlength=cell) for rows in (is_checked, ~is_checked)]
+    )
+    expected = np.outer(table.sum(1), table.sum(0)) / table.sum()
+    apart = np.abs(table - expected)
+    if cell == 2:  # Yates's correction
+        apart = (apart - 0.5).clip(min=0)
+    return float(special.chdtrc(cell - 1, (apart**2 / expected).sum()))
 
 
 def _p_text(p: float) -> str:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pacbound._certificates import shift
 from pacbound._certificates.shift import _relations_p, clear_excess, clear_shift
 
 
@@ -71,3 +72,17 @@ def test_an_excess_of_marks_is_fishers_test_shared_among_the_marks(hits, is_clea
     found = clear_excess(is_checked, [marks < 0, marks > 0])
     assert found == (f"p = {p:.0e}" if is_clear else None)
     assert clear_excess(~is_checked, [marks > 0]) is None
+
+
+@pytest.mark.parametrize("kinds", [2, 7])
+@pytest.mark.parametrize("checked", [150, 1700])
+def test_both_p_values_against_scipys_own_tests(kinds, checked):
+    rng = np.random.default_rng(kinds)
+    is_checked = np.arange(2000) < checked
+    scores = np.round(rng.normal(size=2000) + 0.4 * is_checked, 1)  # with many ties
+    expected = stats.ks_2samp(scores[is_checked], scores[~is_checked], method="asymp").pvalue
+    assert shift._scores_p(scores, is_checked) == pytest.approx(expected, rel=0.02)
+    relations = rng.integers(kinds, size=2000) * (rng.random(2000) > 0.3 * is_checked)
+    table = [np.bincount(relations[rows]) for rows in (is_checked, ~is_checked)]
+    expected = stats.chi2_contingency(table).pvalue
+    assert shift._relations_p(relations, is_checked) == pytest.approx(expected)

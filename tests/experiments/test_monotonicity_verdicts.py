@@ -23,7 +23,7 @@ TABLE = ROOT / "figures" / "results.csv"
 
 def test_the_docs_table_is_what_the_runs_give():
     table = markdown_table(HEADER, [verdict.cells() for verdict in verdicts(read_results(TABLE))])
-    assert table in (ROOT / "docs" / "experiments.md").read_text("utf-8")
+    assert table in (ROOT / "figures" / "verdicts.md").read_text("utf-8")
 
 
 def test_the_runs_are_those_of_the_presets():
