@@ -15,7 +15,7 @@ def _entry(name: str) -> str:
 
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
-    names = sorted((name for name in pacbound.__all__ if name != "__version__"), key=str.lower)
+    names = sorted((name for name in dir(pacbound) if name != "__version__"), key=str.lower)
     return (
         markdown.replace(_PLACE, "\n".join(map(_entry, names))) if _PLACE in markdown else markdown
     )

@@ -12,6 +12,7 @@ from pacbound import InputError, ModelSpec, certify
 from pacbound._graphs.generated import generated_graph
 from pacbound._graphs.graph import UNLABELLED, locate
 from pacbound._graphs.splits import labelled_pool
+from pacbound._learning import loop
 from pacbound._learning.learner import with_own_weights
 from pacbound._settings.spec import PRESETS
 from tests.workflows.test_certifying import fill, same_weights
@@ -25,7 +26,8 @@ SMALL, BRIEF = {"width": 8}, {"epochs": 3, "batch_size": 1_000}
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch, request):
-    monkeypatch.setattr("pacbound._learning.learner.SEARCHED_SIZES", ())
+    if "search" not in request.node.name:
+        monkeypatch.setattr("pacbound._learning.learner.SEARCHED_SIZES", ())
     if "ladder" not in request.node.name:
         monkeypatch.setattr("pacbound._workflows.certify._ladder", lambda *_: ({}, []))
 
@@ -158,3 +160,18 @@ def test_what_cannot_be_learnt_or_has_no_effect_is_refused(drawn, on_draw):
     with pytest.raises(InputError, match="fill in the labels"):
         on_draw(FACTS, objective="ranking")
     assert on_draw(FACTS, SMALL, epochs=1).certificate.vacuous
+
+
+def test_the_search_drops_losers_and_still_finds_what_a_full_one_finds(monkeypatch):
+    def search():
+        epochs = []
+        step = loop._HostSteps.epoch
+        with monkeypatch.context() as patch:
+            patch.setattr(loop._HostSteps, "epoch", lambda *x: not epochs.append(1) and step(*x))
+            result = pacbound.certify("generated", {"width": 8}, epochs=40, learning_rate=0.05)
+        return len(epochs), result.to_dict()["training"]
+
+    quick = search()
+    monkeypatch.setattr("pacbound._learning.learner._FIRST_LEEWAY", np.inf)
+    monkeypatch.setattr("pacbound._learning.learner._LEEWAY", np.inf)
+    assert search() == (5 * 40, quick[1]) and quick[0] < 4 * 40

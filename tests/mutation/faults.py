@@ -17,6 +17,13 @@ ATTAINS = f"{PERTURBATION}::test_a_constructed_network_attains_the_layerwise_bou
 # The fault, its file, the right text, the wrong text, and the tests that must notice.
 FAULTS = [
     (
+        "the L1 norm without its factor",
+        THEOREMS,
+        "_proven(C_dist * zeta",
+        "_proven(zeta",
+        "proofs/lemma_perturbation.py",
+    ),
+    (
         "ζ without its factor of 2",
         THEOREMS,
         "2 * eta + X_rel",
@@ -93,8 +100,8 @@ FAULTS = [
     (
         "a transposed S_r",
         DIFFUSION,
-        "cls(sources, relations, targets,",
-        "cls(targets, relations, sources,",
+        "cls(sources, relations, targets, divisors",
+        "cls(targets, relations, sources, divisors",
         LIPSCHITZ,
     ),
     (
@@ -120,7 +127,7 @@ FAULTS = [
     ),
     (
         "training on the checked labels",
-        "pacbound/_learning/learner.py",
+        "pacbound/_learning/contest.py",
         "task.pool, task.split.support",
         "task.pool, np.append(task.split.support, task.split.checked)",
         f"{CERTIFYING}::test_flipping_every_label_outside_the_support_changes_no_weight",
