@@ -168,7 +168,7 @@ def test_the_search_drops_losers_and_still_finds_what_a_full_one_finds(monkeypat
         step = loop._HostSteps.epoch
         with monkeypatch.context() as patch:
             patch.setattr(loop._HostSteps, "epoch", lambda *x: not epochs.append(1) and step(*x))
-            result = pacbound.certify("generated", {"width": 8}, epochs=40, learning_rate=0.05)
+            result = pacbound.certify("generated", epochs=40, learning_rate=0.05)
         return len(epochs), result.to_dict()["training"]
 
     quick = search()
