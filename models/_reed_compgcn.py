@@ -67,6 +67,7 @@ class Correlation(_CompGCN):
     """W_r = C(R[r]) W_λ(r), where (h C(r))[k] = Σ_i h[i] r[(i + k) mod d]."""
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        relations = relations.contiguous()  # some builds of torch transform no broadcast row
         spectrum = torch.fft.rfft(entities).conj() * torch.fft.rfft(relations)
         correlation: Tensor = torch.fft.irfft(spectrum, n=entities.shape[1])
         return correlation

@@ -205,7 +205,8 @@ def _with_our_own_columns(columns: Columns) -> Columns:
     roles = list(columns.roles)
     for place, name in enumerate((columns.header or [])[: len(roles)]):
         role = special.get(name.strip().lower())
-        if role and role not in roles and (roles[place] == "skip" or role == "version"):
+        is_free = roles[place] not in NAME_ROLES if role == "version" else roles[place] == "skip"
+        if role and role not in roles and is_free:
             roles[place] = role
     return replace(columns, roles=tuple(roles))
 
