@@ -17,7 +17,7 @@ def today():
 def broken(released, today):
     """What has gone, and what an old caller would now have to give."""
     gone = {fact for fact in released - today if not fact.startswith("required ")}
-    names = [fact.split()[1] for fact in released if not fact.startswith("flag ")]
+    names = [fact.split()[1] for fact in released if not fact.startswith(("flag ", "command "))]
     old_calls = {*names, *(name.rpartition("(")[0] for name in names)}
     demanded = {
         fact
