@@ -1,7 +1,6 @@
 from ._reed_activations import activation as activation
 from ._reed_architecture import Architecture as Architecture
 from ._reed_architecture import GraphInputs as GraphInputs
-from ._reed_architecture import Layout as Layout
 from ._reed_boundary import Boundary as Boundary
 from ._reed_catalogue import DECODERS as DECODERS
 from ._reed_catalogue import ENCODERS as ENCODERS
@@ -16,6 +15,7 @@ from ._reed_expansion import Expansion as Expansion
 from ._reed_expansion import Slot as Slot
 from ._reed_general import general_layout as general_layout
 from ._reed_general import to_general as to_general
+from ._reed_layout import Layout as Layout
 from ._reed_network import Encoding as Encoding
 from ._reed_network import ReED as ReED
 from ._reed_pairs import Batch as Batch

@@ -3,7 +3,7 @@
 import copy
 from dataclasses import replace
 
-from ._reed_architecture import Layout
+from ._reed_layout import Layout
 from ._reed_network import ReED
 from ._reed_weights import Matrices
 

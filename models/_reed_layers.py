@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from ._reed_activations import activation, clip_rows
-from ._reed_architecture import Layout
 from ._reed_expansion import Family, Slot, Slots
+from ._reed_layout import Layout
 from ._reed_pairs import MessageGraph, Pairs
 from ._reed_weights import Matrices, ReadRows
 

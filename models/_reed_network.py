@@ -9,12 +9,13 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from ._reed_architecture import Architecture, GraphInputs, Layout
+from ._reed_architecture import Architecture, GraphInputs
 from ._reed_boundary import Boundary
 from ._reed_decoder import Decoder
 from ._reed_diffusion import Diffusion
 from ._reed_expansion import Expansion, Slots, families_of
 from ._reed_layers import Embedding, Site
+from ._reed_layout import Layout
 from ._reed_pairs import Batch, MessageGraph
 from ._reed_weights import Matrices, ReadRows
 

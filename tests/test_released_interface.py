@@ -17,12 +17,19 @@ def today():
 def broken(released, today):
     """What has gone, and what an old caller would now have to give."""
     gone = {fact for fact in released - today if not fact.startswith("required ")}
-    names = [fact.split()[1] for fact in released if not fact.startswith(("flag ", "command "))]
+    names = [fact.split()[1] for fact in released]
     old_calls = {*names, *(name.rpartition("(")[0] for name in names)}
+
+    def is_demanded(call, argument):
+        """A new function may have the name of an old command."""
+        is_new_function = f"name pacbound.{call}" in today - released
+        is_flag = {f"flag {call} {argument}", f"flag {call} --{argument.replace('_', '-')}"} & today
+        return call in old_calls and (is_flag or not is_new_function)
+
     demanded = {
         fact
         for fact in today - released
-        if fact.startswith("required ") and fact.split()[1].rpartition("(")[0] in old_calls
+        if fact.startswith("required ") and is_demanded(*fact.split()[1][:-1].rsplit("(", 1))
     }
     return sorted(gone | demanded)
 

@@ -117,3 +117,13 @@ def test_a_version_3_draw_keeps_its_rule_and_its_workbook_opens():
     result = pacbound.audit(folder / "pool.csv", draw=folder / "sheet.draw.json")
     assert result.certificate.predictor == "accepting scores below 0.5"
     assert (result.sizes.checked, result.certificate.terms["checked_errors"]) == (20, 0)
+
+
+def test_a_result_whose_file_is_now_asked_about_verifies_with_its_columns(cli):
+    """Its file gains a column that 0.1.0 would have passed over."""
+    assert cli.json("verify certified")["verified"]
+    graph = pacbound.read_graph("facts.tsv")
+    rows = [f"{h}\t{r}\t{t}\trejected\n" for h, r, t in graph.names()]
+    Path("facts.tsv").write_text("head\trelation\ttail\tstatus\n" + "".join(rows))
+    assert "may hold labels" in cli.error("verify certified")
+    assert cli.json("verify certified --columns head,relation,tail,skip")["verified"]

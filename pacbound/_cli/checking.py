@@ -13,6 +13,7 @@ from .flags import AsJson, Data, Given, flag, with_flags
 Folder = Annotated[Path, typer.Argument(help="A folder that --out wrote.", metavar="DIR")]
 _MOVED = {
     "data": flag(str, "Where the data are now."),
+    "columns": flag(str, "Their columns' roles, if pacbound asks for them."),
     "unlabelled": flag(str, "Where the unlabelled triples are now."),
     **flags.DRAW,
 }

@@ -66,34 +66,39 @@ def _message_graph(*given: Any) -> Any:
 def _arguments(function: Any) -> list[str]:
     """The names of those that have no default, and of those that a graph can fill."""
     parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-    return [x.name for x in parameters if x.default is x.empty or x.name in ("x", "edge_type")]
+    named = [x for x in parameters if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)]
+    return [x.name for x in named if x.default is x.empty or x.name in ("x", "edge_type")]
+
+
+def _first_of(model: Any, *names: str) -> Any:
+    is_gae = "GAE" in class_names(model, "torch_geometric")  # its methods only pass arguments on
+    return next((getattr(model, name) for name in names[is_gae:] if hasattr(model, name)), None)
+
+
+def _as_arguments(triples: Tensor, count: int) -> list[Tensor]:
+    forms = {1: [triples], 2: [triples[:, [0, 2]].T, triples[:, 1]], 3: list(triples.T)}
+    return forms[count]
 
 
 def _usual_call(model: Any, data: Any) -> ScoreFunction:
-    """For a model that has an encoder and a decoder, as PyG's own examples do."""
-    is_gae = "GAE" in class_names(model, "torch_geometric")  # its methods only pass arguments on
-    encode, decode = (
-        next((getattr(model, x) for x in names[is_gae:] if hasattr(model, x)), None)
-        for names in (("encode", "encoder"), ("decode", "decoder"))
-    )
-    if encode is None or decode is None or data is None:
+    """For an encoder and a decoder, as in PyG's own examples, or a model that holds its graph."""
+    known = {"data": data, **{x: getattr(data, x, None) for x in ("x", "edge_index", "edge_type")}}
+    encode = _first_of(model, "encode", "encoder") or model
+    decode, own = _first_of(model, "decode", "decoder"), _arguments(model)
+    if decode is None and 1 <= len(own) <= 3 and known.keys().isdisjoint(own):
+        return lambda _, triples: model(*_as_arguments(triples, len(own)))
+    if decode is None or data is None:
         raise InputError(
             f"expected a model with encode and decode, and its Data; for any other, {_HOW_TO_CALL}"
         )
-    known = {"data": data, **{x: getattr(data, x, None) for x in ("x", "edge_index", "edge_type")}}
-    wanted, count = _arguments(encode), len(_arguments(decode))
-    if not set(wanted) <= set(known) or count not in (2, 3, 4):
+    wanted, count = _arguments(encode), len(_arguments(decode)) - 1
+    if not set(wanted) <= set(known) or count not in (1, 2, 3):
         raise InputError(
             f"cannot tell how to call encode({', '.join(wanted)}) and "
             f"decode({', '.join(_arguments(decode))}); {_HOW_TO_CALL}"
         )
-
-    def score(_: Any, triples: Tensor) -> Tensor:
-        forms = {2: [triples], 3: [triples[:, [0, 2]].T, triples[:, 1]], 4: list(triples.T)}
-        scores: Tensor = decode(encode(**{name: known[name] for name in wanted}), *forms[count])
-        return scores
-
-    return score
+    graph = {name: known[name] for name in wanted}
+    return lambda _, triples: decode(encode(**graph), *_as_arguments(triples, count))
 
 
 def _refuse_other_layers(model: Any) -> None:

@@ -51,9 +51,10 @@ _OTHER_STATEMENT = "the saved statement is not the one that the saved numbers gi
 
 
 class Moved(Record):
-    """New places for a result's inputs."""
+    """New places for a result's inputs, and the data's columns where they are now asked for."""
 
     data: str | None = None
+    columns: str | None = None
     unlabelled: str | None = None
     draw: Path | None = None
     sheets: tuple[Path, ...] = ()
@@ -115,8 +116,9 @@ def _origin_now(saved: SavedFolder, source: Origin, new_place: str | None, name:
     return origin
 
 
-def _read_again(saved: SavedFolder, source: Origin, new_place: str | None, name: str) -> Graph:
-    return read_graph(_origin_now(saved, source, new_place, name), ReadOptions.of(source.options))
+def _data_again(saved: SavedFolder, source: Origin, moved: Moved) -> Graph:
+    reading = {**source.options, **moved.model_dump(include={"columns"}, exclude_none=True)}
+    return read_graph(_origin_now(saved, source, moved.data, "data"), reading)
 
 
 def _with_present_draw(saved: SavedFolder, options: Options, moved: Moved) -> Options:
@@ -140,7 +142,7 @@ def _unchanged_predictor(saved: SavedFolder) -> "Predictor":
 
 def _audit_again(saved: SavedFolder, record: AuditRecord, moved: Moved) -> Certified:
     options = _with_present_draw(saved, record.options, moved)
-    graph = _read_again(saved, record.inputs.data, moved.data, "data")
+    graph = _data_again(saved, record.inputs.data, moved)
     audit = audit_of(graph, options, Replay(record.sizes.unseen, record.seed))
     _check_data(audit.task, saved)
     return run_audit(with_leak(audit, record.inputs.training_leak), record.inputs.data).record
@@ -149,10 +151,11 @@ def _audit_again(saved: SavedFolder, record: AuditRecord, moved: Moved) -> Certi
 def _certify_again(saved: SavedFolder, record: CertifyRecord, moved: Moved) -> Certified:
     from .certify import certify_task, judge  # an audit verifies without torch
 
-    graph, candidates = _read_again(saved, record.inputs.data, moved.data, "data"), None
+    graph, candidates = _data_again(saved, record.inputs.data, moved), None
     predictor = _unchanged_predictor(saved)
     if record.inputs.unlabelled:
-        candidates = _read_again(saved, record.inputs.unlabelled, moved.unlabelled, "unlabelled")
+        place = _origin_now(saved, record.inputs.unlabelled, moved.unlabelled, "unlabelled")
+        candidates = read_graph(place, record.inputs.unlabelled.options)
     options = _with_present_draw(saved, record.options, moved)
     task = certify_task(graph, candidates, options, record.sizes.unseen)
     _check_data(task, saved)
@@ -176,7 +179,7 @@ def _rank_again(
     """From the saved model, or else from the table of ranks, or else from the folder's copy."""
     data, table = record.inputs.data, record.inputs.ranks
     if data:
-        held = own_split(facts_of(_read_again(saved, data, moved.data, "data")), record.options)
+        held = own_split(facts_of(_data_again(saved, data, moved)), record.options)
         _check_data(held.task, saved)
         ranker = NetworkRanker(_unchanged_predictor(saved))
         return run_ranker(held, ranker, record.options, record.inputs, silent).record, []

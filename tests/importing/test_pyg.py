@@ -1,5 +1,7 @@
 """PyG models as users write them, against their own scores."""
 
+import copy
+
 import pytest
 import torch
 from torch import nn
@@ -118,6 +120,25 @@ def test_an_rgcn(pyg, settings):
     assert_perturbation_property(run, TEST.numpy())
     assert_saves(run, data_of(pyg, TEST))
     assert pacbound.stress("imported").holds
+
+
+def test_a_model_that_holds_its_graph_and_one_whose_forward_encodes(pyg):
+    data = link_prediction_data(pyg)
+    usual = trained(pyg, data).eval()
+
+    class Whole(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner = usual
+
+        def forward(self, heads, relations, tails):
+            return scores_of(self.inner, data, torch.stack([heads, relations, tails], 1))
+
+    encoding = copy.deepcopy(usual.encoder)
+    encoding.decoder = usual.decoder
+    for model in (Whole(), encoding):
+        ours = pacbound.import_model(model, data).predictor.score(TEST.numpy())
+        assert_equal_scores(ours, scores_of(usual, data, TEST).detach())
 
 
 @pytest.mark.parametrize("name", ["TransE", "DistMult", "ComplEx", "RotatE"])
