@@ -17,7 +17,7 @@ from typing import IO, Any
 from .._base import limits
 from .._base.errors import InputError
 
-_ALWAYS_UNPACKED = 2**26
+_BLOCK_BYTES, _ALWAYS_UNPACKED = 2**22, 2**26
 _PACKINGS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
     rb"BZh[1-9]1AY": ("bzip2", bz2.open),
@@ -90,14 +90,14 @@ class Stored:
             return file.read(size)
 
     def content(self) -> bytes:
+        content = io.BytesIO()
         with self.open() as file:
             packed = self.path.stat().st_size
-            # Asked for more than it has, a plain file would set all of that memory aside.
-            most = packed if isinstance(file, io.BufferedReader) else allowed_bytes(packed)
-            content = file.read(most + 1) if packed <= allowed_bytes(packed) else b""
-        if max(len(content), packed) > allowed_bytes(packed):
-            raise too_large(self.name, packed)
-        return content
+            while block := file.read(_BLOCK_BYTES):
+                content.write(block)
+                if max(content.tell(), packed) > allowed_bytes(packed):
+                    raise too_large(self.name, packed)
+        return content.getvalue()
 
 
 def _is_hidden(name: str) -> bool:
