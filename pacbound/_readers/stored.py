@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import posixpath
 import re
@@ -90,14 +89,15 @@ class Stored:
             return file.read(size)
 
     def content(self) -> bytes:
-        content = io.BytesIO()
+        """It is measured first, so that a file past the limit takes no memory."""
         with self.open() as file:
-            packed = self.path.stat().st_size
+            packed, size = self.path.stat().st_size, 0
             while block := file.read(_BLOCK_BYTES):
-                content.write(block)
-                if max(content.tell(), packed) > allowed_bytes(packed):
+                size += len(block)
+                if max(size, packed) > allowed_bytes(packed):
                     raise too_large(self.name, packed)
-        return content.getvalue()
+        with self.open() as file:
+            return file.read(size)
 
 
 def _is_hidden(name: str) -> bool:

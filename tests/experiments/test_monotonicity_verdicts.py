@@ -124,12 +124,11 @@ def draw(*arguments):
 
 
 @pytest.mark.slow
-def test_six_pictures_are_drawn(here):
+def test_the_pictures_and_the_verdicts_are_written(here):
     assert draw("--out", "pictures").returncode == 0
-    names = ("aggregator", "norm", "layers", "dimension", "ladder", "labels")
-    assert {x.name for x in Path("pictures").iterdir()} == {
-        f"{x}.{y}" for x in names for y in ("png", "pdf")
-    }
+    names = ("aggregator", "norm", "layers", "dimension", "ladder", "labels", "penalty")
+    pictures = {f"{x}.{y}" for x in names for y in ("png", "pdf")}
+    assert {x.name for x in Path("pictures").iterdir()} == {*pictures, "verdicts.md"}
     assert "--overwrite" in draw("--out", "pictures").stderr
 
 
