@@ -29,8 +29,9 @@ _UNREAD_FORMATS = {
 
 
 def file_table(stored: Stored, options: ReadOptions) -> Table:
+    opening = stored.start(262)
     for mark, what in _UNREAD_FORMATS.items():
-        if re.match(mark, stored.start(262)):
+        if re.match(mark, opening):
             raise InputError(f"{stored.name} is {what}")
     for open_binary in BINARY_FORMATS:
         if table := open_binary(stored, options):

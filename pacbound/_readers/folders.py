@@ -57,9 +57,8 @@ def _parts(files: Mapping[str, Stored]) -> list[_Part]:
     found.sort(key=lambda part: (part.sign != "pos", _ENDINGS.index(part.ending)))
     first = next((x for x in found if x.is_training and x.sign != "neg"), None)
     if first is None:
-        is_alone = _PYKEEN_FILE in map(without_packing, files)
         name = next((x for x in files if without_packing(x) == _PYKEEN_FILE), "")
-        return [_Part(name, "train", None, f"/{_PYKEEN_FILE}")] if is_alone else []
+        return [_Part(name, "train", None, f"/{_PYKEEN_FILE}")] if name else []
     chosen: dict[tuple[str, bool], _Part] = {}
     for part in sorted(found, key=lambda part: part.ending != first.ending):
         if part.ending == first.ending or not {part.ending, first.ending} & _ID_ENDINGS.keys():
@@ -132,13 +131,13 @@ def _read_split(
     return noted(graph, *(f"{files[part.name].name} is empty." for part in empty)), used
 
 
-def _read_lone_file(stored: Stored, options: ReadOptions) -> Graph:
+def _read_lone_file(path: Path, options: ReadOptions) -> Graph:
     """A file of ids takes its names from the files beside it."""
-    graph, name = read_file(stored, options), f"/{without_packing(stored.path.name)}"
+    graph, name = read_file(Stored(path), options), f"/{without_packing(path.name)}"
     tools = [tool for ending, tool in _ID_ENDINGS.items() if name.endswith(ending)]
-    if not tools or stored.member:
+    if not tools:
         return graph
-    neighbours = {path.name: Stored(path) for path in stored.path.parent.iterdir()}
+    neighbours = {other.name: Stored(other) for other in path.parent.iterdir()}
     known = Vocabularies(neighbours, tools[0], options.encoding)
     if not known.files:
         return graph
@@ -150,7 +149,7 @@ def _read_lone_file(stored: Stored, options: ReadOptions) -> Graph:
 def read_path(path: Path, options: ReadOptions) -> Graph:
     files = files_in(path)
     if files is None:
-        return _read_lone_file(Stored(path), options)
+        return _read_lone_file(path, options)
     data = {name: file for name, file in files.items() if not _NO_DATA.fullmatch(name)}
     if not path.is_dir() and len(data) == 1:
         return read_file(next(iter(data.values())), options)
