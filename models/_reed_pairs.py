@@ -92,14 +92,29 @@ class Queries:
     pairs: Pairs
     ask_tails: bool
     candidates: Tensor
+    offers_all: bool = False
+
+    def offered(self, rows: Tensor) -> Tensor:
+        """Those of the candidates. A whole table is too large to copy for each few queries."""
+        return rows if self.offers_all else rows.index_select(0, self.candidates)
 
     @classmethod
     def sorted_by_relation(
-        cls, entities: Tensor, relations: Tensor, count: int, ask_tails: bool, candidates: Tensor
+        cls,
+        entities: Tensor,
+        relations: Tensor,
+        count: int,
+        ask_tails: bool,
+        candidates: Tensor | int,
     ) -> "Queries":
-        """For rows that are in that order already. There are `count` relations."""
-        counts = torch.bincount(relations, minlength=count).tolist()
-        return cls(Pairs(entities, relations, counts), ask_tails, candidates)
+        """For rows that are in that order already. There are `count` relations.
+
+        In place of the candidates, the number of entities offers them all.
+        """
+        pairs = Pairs(entities, relations, torch.bincount(relations, minlength=count).tolist())
+        if isinstance(candidates, int):
+            return cls(pairs, ask_tails, torch.arange(candidates), offers_all=True)
+        return cls(pairs, ask_tails, candidates)
 
 
 class Batch:

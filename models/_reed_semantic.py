@@ -15,7 +15,7 @@ from ._reed_weights import Matrices
 
 def _answers(entities: Tensor, given: Tensor, mapped: Tensor, queries: Queries) -> Answers:
     """`given` has each query's own row, and `mapped` the same after its relation's matrix."""
-    scores = mapped @ entities.index_select(0, queries.candidates).T
+    scores = mapped @ queries.offered(entities).T
     return Answers(scores, given.square().sum(1) + mapped.square().sum(1))
 
 

@@ -9,12 +9,14 @@ import numpy as np
 from ..core.errors import InputError, option
 from ..core.graph import TRUE, Graph, Ids, fingerprint, noted, subset, translate
 from ..core.merging import joined
-from ..core.options import PaceOptions, TriedOptions
+from ..core.options import RankingPace, TriedOptions
 from ..core.splits import TRAIN_SHARE, Split, cut_at_random, in_order, refuse_overlapping_parts
 from ..readers.reading import as_graph
 from .guards import check_names, refuse_marked, refuse_trained, spelt_alike
 from .log import Design, Log, on_trust, tries_premise
 
+# Each is ranked against every entity, and more would narrow a limit on the MRR by under 0.005.
+MOST_CHECKED = 20_000
 _SOURCE = (
     "The limits are on the true facts that the model did not learn from, among the same entities. "
     "The checked facts are a uniform draw from those, and count among them."
@@ -89,23 +91,46 @@ def _task(pool: Graph, split: Split, design: Design, options: TriedOptions) -> L
     return replace(log, sampling=_SOURCE, premises=premises, files=pool.source.files)
 
 
-def own_split(graph: Graph, options: TriedOptions, pace: PaceOptions) -> HeldFacts:
-    """For a model that pacbound is to train."""
-    pool = in_order(graph)
+def _drawn_split(pool: Graph, seed: int, training: int | None) -> Split:
     rows = np.arange(len(pool))
-    if not pace.keep_split:
-        training, checked = cut_at_random(rows, TRAIN_SHARE, pace.seed)
-        design = on_trust(options.assume_uniform, options.delta, _GIVEN_FACTS)
-        pool = noted(pool, f"pacbound held back a uniform fifth, from seed {pace.seed}.")
-    elif pool.source.in_train is None:
-        raise InputError(f"{pool.name} has no split to keep; omit {option('keep_split')}")
+    size = training or max(round(TRAIN_SHARE * len(pool)), len(pool) - MOST_CHECKED)
+    return Split(*cut_at_random(rows, size / len(pool), seed), rows[:0])
+
+
+def _published_split(pool: Graph, pace: RankingPace) -> Split:
+    in_train, is_tuned_on = pool.source.in_train, pool.source.in_validation
+    asked = option("split", "test") if pace.split else option("keep_split")
+    if in_train is None:
+        raise InputError(f"{pool.name} has no split to keep; omit {asked}")
+    refuse_overlapping_parts(pool, asked)
+    if not pace.split:
+        is_tuned_on = np.zeros(len(pool), bool)
+    elif is_tuned_on is None:
+        raise InputError(
+            f"{pool.name} has no test part; add one, or check its validation part with "
+            f"{option('keep_split')}"
+        )
+    return Split(*map(np.flatnonzero, (in_train, ~in_train & ~is_tuned_on, is_tuned_on)))
+
+
+def own_split(
+    graph: Graph, options: TriedOptions, pace: RankingPace, training: int | None = None
+) -> HeldFacts:
+    """For a model that pacbound is to train. A saved result knows its number of `training` facts.
+
+    The log's unseen rows are a published validation part, if that is to be used as such.
+    """
+    pool = in_order(graph)
+    if pace.split or pace.keep_split:
+        split, doubt = _published_split(pool, pace), _GIVEN_SPLIT
     else:
-        refuse_overlapping_parts(pool)
-        training, checked = rows[pool.source.in_train], rows[~pool.source.in_train]
-        design = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
-    if not len(training) or not len(checked):
+        split, doubt = _drawn_split(pool, pace.seed, training), _GIVEN_FACTS
+        held = f"{len(split.checked):,} facts, drawn uniformly"
+        pool = noted(pool, f"pacbound held back {held} from seed {pace.seed}.")
+    if not len(split.support) or not len(split.checked):
         raise InputError(f"{pool.name} is too small to split: it has {len(pool)} facts")
-    return HeldFacts(_task(pool, Split(training, checked, rows[:0]), design, options))
+    design = on_trust(options.assume_uniform, options.delta, doubt)
+    return HeldFacts(_task(pool, split, design, options))
 
 
 def checked_facts_log(
@@ -121,7 +146,9 @@ def checked_facts_log(
     rows = np.split(np.arange(len(pool)), np.cumsum([len(checked), len(training or ())]))
     design = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
     log = _task(pool, Split(rows[1], rows[0], rows[2]), design, options).resting_on(_UNTUNED)
-    unused = dict.fromkeys(PaceOptions.model_fields, "nothing is trained")
+    unused = dict.fromkeys(RankingPace.model_fields, "nothing is trained")
+    if others is not None:  # the checked facts are a published test part in any case
+        del unused["split"]
     return replace(log, unused=unused)
 
 

@@ -78,6 +78,7 @@ class Replay(Record):
         training: How many of those there were.
         linked: Packed marks: the checked facts whose entities one of them links.
         shares: Of δ, for a ranking's MRR and for each of its other limits.
+        lists: The sides whose answer sets are plain lists.
     """
 
     unseen: Count | None = None
@@ -89,6 +90,7 @@ class Replay(Record):
     training: Count = 0
     linked: str = ""
     shares: tuple[Share, Share] | None = None
+    lists: tuple[str, ...] = ()
 
 
 def saved_salt(replay: Replay | None) -> int | None:

@@ -8,7 +8,7 @@ from ..core.errors import InputError
 from ..core.graph import Scores, Triples
 from ..core.writing import PathLike
 from ..files.folder import ANSWER_SETS, NO_MODEL, SavedFolder, open_folder
-from ..learn.asking import AnswerSets
+from ..learn.answer_sets import AnswerSets
 
 if TYPE_CHECKING:
     from ..learn.predictor import Predictor, ReED

@@ -29,13 +29,14 @@ from ..core.errors import InputError, option, shown
 from ..core.graph import Data, Graph, Ids, subset
 from ..core.model_spec import ModelSpec
 from ..core.numbers import share_text
-from ..core.options import LearningOptions, PaceOptions, TriedOptions
+from ..core.options import LearningOptions, PaceOptions, RankingPace, TriedOptions
 from ..core.progress import Progress, silent
 from ..core.records import refuse_unused
 from ..files.folder import ANSWER_SETS, PREDICTIONS, provenance_of
 from ..files.sheets import rank_sheet
 from ..interop.pykeen_scores import PykeenRanker, is_pykeen_model
-from ..learn.asking import AnswerSets, Asker, FunctionRanker, NetworkRanker, Ranker
+from ..learn.answer_sets import AnswerSets
+from ..learn.asking import Asker, FunctionRanker, NetworkRanker, Ranker, SetRule
 from ..readers.rank_tables import CHECKSUM_COLUMN, read_ranks
 from ..readers.read_options import ReadOptions
 from ..report.text import Report, limits_text, sentence_of
@@ -55,7 +56,7 @@ _GIVEN_RANKS = (
 )
 
 
-class RankOptions(PaceOptions, TriedOptions):
+class RankOptions(RankingPace, TriedOptions):
     """How to certify a ranking. Without `assume_uniform` nothing is proven.
 
     Examples:
@@ -112,6 +113,7 @@ class Ranking(Reported):
     _claims: tuple[Claim, ...] = field(repr=False)
     _sets: AnswerSets | None = field(default=None, repr=False)
     _set_sizes: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    _training: Mapping[str, Any] | None = field(default=None, repr=False)
 
     @property
     def predictor(self) -> "Predictor":
@@ -165,6 +167,7 @@ class Ranking(Reported):
                 "sides": sides,
                 "seed": self._provenance.options["seed"],
                 "model": self._predictor and self._predictor.spec,
+                "training": self._training,
             },
         )
 
@@ -233,25 +236,51 @@ def _ranking(
     )
 
 
-def _reported_sets(
-    log: Log, sets: AnswerSets, asker: Asker, checked: Ids, ranks: Ranks, share: float
-) -> tuple[list[Claim], dict[str, Any] | None]:
-    """One side's claims on its sets and on a plain list, and their sizes."""
-    side, lowest_share = asker.side, sets.lowest_share(asker.side, REPORTED_COVERAGE)
-    if lowest_share is None:
-        return [], None
-    assert ranks.log_shares is not None and ranks.fixed is not None
-    whole, filtered = asker.mean_set_sizes(
-        checked[:: len(checked) // _SIZED_SETS + 1], lowest_share
+def _with_sets(
+    ranking: Ranking,
+    sets: AnswerSets,
+    askers: Mapping[str, Asker],
+    checked: Ids,
+    replay: Replay | None,
+) -> Ranking:
+    """Each side has a claim on its sets, and one on a plain list.
+
+    They hold together, so the sets may become those lists wherever that makes them smaller.
+    """
+    log, ranks = log_of(ranking), checked_ranks(ranking)[1]
+    share, sample = ranking.claims["hits@1"].share, checked[:: len(checked) // _SIZED_SETS + 1]
+    claims, sizes, list_ranks = list(ranking.claims.values()), {}, {}
+    for side, asker in askers.items():
+        fixed, log_shares = ranks[side].fixed, ranks[side].log_shares
+        assert fixed is not None and log_shares is not None
+        if (rule := sets.rule(side, REPORTED_COVERAGE)) is None:
+            continue
+        length = top_k(fixed, REPORTED_COVERAGE, sets.level)
+        whole, filtered = asker.mean_set_sizes(sets.ranker, sample, rule)
+        is_inside = (log_shares >= rule.lowest) & np.isfinite(fixed)
+        if length and (side in replay.lists if replay else whole > length):
+            whole, filtered = asker.mean_set_sizes(sets.ranker, sample, SetRule(length=length))
+            list_ranks[side], is_inside = fixed, fixed <= length
+        title = f"Sets of {whole:,.1f} {side}s on average, or {filtered:,.1f} less other known ones"
+        claims.append(coverage_claim(log, f"sets:{side}", title, is_inside, share))
+        if length:
+            title = f"The best {length:,} {side}s"
+            claims.append(coverage_claim(log, f"top:{side}", title, fixed <= length, share))
+        sizes[side] = {"coverage": REPORTED_COVERAGE, "mean_size": whole}
+        sizes[side] |= {"mean_filtered_size": filtered, "top_k": length}
+    notes = ranking.notes
+    if len(sizes) < len(askers):
+        notes += (f"With those, no answer set can cover {REPORTED_COVERAGE:.0%} of facts.",)
+    provenance = ranking._provenance  # noqa: SLF001
+    kept = provenance.replay.model_copy(update={"lists": tuple(list_ranks)})
+    return replace(
+        ranking,
+        notes=notes,
+        _claims=tuple(claims),
+        _sets=replace(sets, list_ranks=list_ranks),
+        _set_sizes=sizes,
+        _provenance=provenance.model_copy(update={"replay": kept}),
     )
-    title = f"Sets of {whole:,.1f} {side}s on average, or {filtered:,.1f} less other known ones"
-    is_inside = (ranks.log_shares >= lowest_share) & np.isfinite(ranks.fixed)
-    claims = [coverage_claim(log, f"sets:{side}", title, is_inside, share)]
-    if length := top_k(ranks.fixed, REPORTED_COVERAGE, sets.level):
-        title = f"The best {length:,} {side}s"
-        claims.append(coverage_claim(log, f"top:{side}", title, ranks.fixed <= length, share))
-    sizes = {"mean_size": whole, "mean_filtered_size": filtered, "top_k": length}
-    return claims, {"coverage": REPORTED_COVERAGE, **sizes}
 
 
 def ranked_by(
@@ -268,10 +297,10 @@ def ranked_by(
             f"the model knows none of the checked facts' names, such as "
             f"{shown(log.pool.names(log.split.checked[:1])[0])}; give them as it learnt them"
         )
-    askers = {side: Asker.of(ranker, side, training, known) for side in ranker.sides}
+    askers = {side: Asker.of(side, len(ranker.entities), training, known) for side in ranker.sides}
     checksum = held.training_checksum()
     ranks = {
-        side: replace(asker.ranks(checked, progress), training_checksum=checksum)
+        side: replace(asker.ranks(ranker, checked, progress), training_checksum=checksum)
         for side, asker in askers.items()
     }
     ranking = _ranking(log, ranks, options, ranker.description, replay, data=data, ranks=None)
@@ -279,29 +308,26 @@ def ranked_by(
     log_shares = {side: x.log_shares for side, x in ranks.items() if x.log_shares is not None}
     level, withheld = log.level_for_any_model * share, ranking.certificate.withheld
     sets = AnswerSets(ranker, training, log_shares, unknown, level, withheld)
-    claims, sizes, notes = list(ranking.claims.values()), {}, ranking.notes
-    for side, asker in askers.items():
-        own, sizes[side] = _reported_sets(log, sets, asker, checked, ranks[side], share)
-        claims += own
-    if not all(sizes.values()):
-        notes += (f"With those, no answer set can cover {REPORTED_COVERAGE:.0%} of facts.",)
-    return replace(ranking, notes=notes, _claims=tuple(claims), _sets=sets, _set_sizes=sizes)
+    return _with_sets(ranking, sets, askers, checked, replay)
 
 
 def _train_and_rank(
     graph: Graph, spec: ModelSpec, options: RankOptions, progress: Progress
 ) -> Ranking:
-    from ..learn.label_free import link_predictor
     from ..learn.learner import Learner
+    from ..learn.link_predictor import link_predictor
 
     held = own_split(graph, options, options)
     settings = LearningOptions.of(options.model_dump(include=set(PaceOptions.model_fields)))
     # The learner is given the entities, and of the facts only those that it may learn from.
-    training = subset(held.log.pool, held.log.split.support)
+    pool, split = held.log.pool, held.log.split
+    training = subset(pool, split.support)
+    validation = pool.triples[split.unseen] if len(split.unseen) else None
     learner = Learner(training, spec, settings, progress)
-    predictor = link_predictor(learner, training.triples).predictor
-    ranking = ranked_by(held, NetworkRanker(predictor), options, progress, graph)
-    return replace(ranking, _predictor=predictor)
+    trained = link_predictor(learner, training.triples, validation, options.effort)
+    ranking = ranked_by(held, NetworkRanker(trained.predictor), options, progress, graph)
+    choice = {"penalty": trained.choice.strength, "epochs": trained.choice.epochs}
+    return replace(ranking, _predictor=trained.predictor, _training=choice)
 
 
 def ranks_in(columns: Mapping[str, Any]) -> dict[str, Ranks]:
@@ -370,7 +396,7 @@ def rank(
         data: The facts, as anything that `read_graph` takes, or a PyKEEN `Dataset`. A trained
             model is checked on the test part of a dataset, a folder or a split, or with `training`
             on all of these facts.
-        model: None or a `ModelSpec`, to train one on a uniform four fifths of the facts. Or a
+        model: None or a `ModelSpec`, to train one on all facts but a uniform fifth, or 20,000. Or a
             trained one: PyKEEN's, a result or predictor of pacbound's, or a function of
             (head, relation, tails) that returns a score for each of those tails.
         options: A `RankOptions`, or a dict of its fields.
@@ -414,7 +440,7 @@ class _RankFiles(TrainingFile):
 
 @command_line(
     "rank graph.tsv --assume-uniform --out ranked",
-    "ranks training assume_uniform model require out as_json",
+    "split effort ranks training assume_uniform model require out as_json",
     other_files=_RankFiles,
     options=RankOptions,
     outputs=OUTPUTS,

@@ -192,7 +192,7 @@ def ranked_pool(pool: Pool, progress: Progress) -> Pool:
             f"{graph.name} has no score column to order it by; call it score in the header, or "
             f"give your graph with {option('training')}, and pacbound will learn the scores"
         )
-    from ..learn.label_free import candidate_scores
+    from ..learn.link_predictor import candidate_scores
 
     note = f"The scores were learnt from {pool.training.name}. The draw's record keeps them."
     scores = candidate_scores(pool.training, graph, progress)

@@ -214,7 +214,7 @@ class _Again:
             self.skipped |= _NEEDS_THE_MODEL
             table = self.table_of_ranks("ranks", PREDICTIONS)
             return ranked_in_table(*table, None, options, self.replay).to_dict()
-        held = own_split(facts_of(self.graph("data")), options, options)
+        held = own_split(facts_of(self.graph("data")), options, options, self.replay.training)
         self.check_data(held.log)
         ranker = NetworkRanker(self.predictor())
         return ranked_by(held, ranker, options, silent, replay=self.replay).to_dict()

@@ -55,8 +55,11 @@ def needed_bytes(layout: "models.Layout", batch_rows: int) -> int:
     return _BYTES_PER_WEIGHT * weight_count(layout) + 4 * rows * architecture.width
 
 
-def check_memory(layout: "models.Layout", batch_rows: int, device: torch.device) -> None:
-    needed, room = needed_bytes(layout, batch_rows), available_bytes(device)
+def check_memory(
+    layout: "models.Layout", batch_rows: int, device: torch.device, other_numbers: int = 0
+) -> None:
+    """`other_numbers` are those that a step's loss holds beside the network's own."""
+    needed, room = needed_bytes(layout, batch_rows) + 4 * other_numbers, available_bytes(device)
     if needed <= room:
         return
     remedy = f"lower {option('width')}, {option('layers')} or {option('batch_size')}"
@@ -66,6 +69,16 @@ def check_memory(layout: "models.Layout", batch_rows: int, device: torch.device)
         f"this run needs about {needed / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB are free; "
         f"{remedy}, or choose a model that shares its matrices, such as complex"
     )
+
+
+def product_type(device: torch.device) -> torch.dtype:
+    """For matrix products in training. Where hardware has bfloat16, it is over twice as fast."""
+    if device.type == "cuda":
+        has_it = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        abilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions cannot tell
+        has_it = device.type == "cpu" and abilities.get("avx512_bf16", False)
+    return torch.bfloat16 if has_it else torch.float32
 
 
 def _flushes_denormals() -> bool:

@@ -51,9 +51,9 @@ class PaceOptions(Options):
     epochs: Size | None = None
     """Train exactly this many."""
     learning_rate: Annotated[Positive, Field(le=1e30)] | None = None
-    """Adam's rate."""
+    """The optimiser's rate."""
     batch_size: Size | None = None
-    """Triples per step; for ranking, queries."""
+    """Triples per step."""
     device: str = "cpu"
     """Where to train, such as cpu or cuda."""
     seed: Seed = 0
@@ -61,6 +61,23 @@ class PaceOptions(Options):
     keep_split: bool | None = None
     """Use a folder's own split in place of a uniform draw. By default only the paper's protocol
     does."""
+
+
+class RankingPace(PaceOptions):
+    split: Literal["test"] | None = None
+    """test takes a published split as papers do: learn from train, stop by valid, check test, and
+    filter by all three."""
+    effort: Annotated[Positive, Field(ge=1, le=limits.EFFORT)] = 1
+    """Train about this many times as long, for a better model."""
+
+    @model_validator(mode="after")
+    def _one_split(self) -> Self:
+        if self.split and self.keep_split is not None:
+            raise ValueError(
+                f"choose {option('split', 'test')} or {option('keep_split', self.keep_split)}, "
+                "not both"
+            )
+        return self
 
 
 class LearningOptions(PaceOptions, ClaimOptions):

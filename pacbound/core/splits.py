@@ -99,10 +99,10 @@ def drawn_split(graph: Graph, support_share: float, seed: int) -> Split:
     return checked_split(split, graph.name)
 
 
-def refuse_overlapping_parts(graph: Graph) -> None:
+def refuse_overlapping_parts(graph: Graph, asked: str | None = None) -> None:
     """Without the triples that it has twice, a split is no longer the published one."""
     if graph.source.overlap:
         raise InputError(
-            f"{graph.source.overlap}, so its split cannot be kept; omit {option('keep_split')}, or "
-            "remove them from one part"
+            f"{graph.source.overlap}, so its split cannot be kept; omit "
+            f"{asked or option('keep_split')}, or remove them from one part"
         )

@@ -15,7 +15,8 @@ from ..core.errors import InputError
 from ..core.migrate import NEWEST, check_version
 from ..core.model_spec import ModelSpec, architecture_of
 from ..core.network import models
-from ..learn.asking import AnswerSets, NetworkRanker
+from ..learn.answer_sets import AnswerSets
+from ..learn.asking import NetworkRanker
 from ..learn.predictor import ExactNetwork, Lineage, Predictor, flat_weights
 from ..theory.gaussians import Gaussian
 
@@ -142,6 +143,7 @@ def read_model(path: Path) -> Predictor:
 def answer_sets_bytes(sets: AnswerSets) -> bytes:
     """What a ranking's sets need beside its model, which knows every name."""
     arrays = {"training": sets.training, "level": np.array([sets.level]), **sets.log_shares}
+    arrays |= {f"ranks.{side}": ranks for side, ranks in sets.list_ranks.items()}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     return safetensors.numpy.save(arrays, {"format_version": str(NEWEST["answer sets"])})
 
@@ -150,6 +152,7 @@ def read_answer_sets(path: Path, predictor: Predictor, withheld: str | None) -> 
     """From a file whose checksum has been checked."""
     with safetensors.safe_open(path, "np") as file:
         check_version(file.metadata().get("format_version"), "answer sets", path)
-        shares = {side: file.get_tensor(side) for side in SIDES}
-        training, level = file.get_tensor("training"), float(file.get_tensor("level")[0])
-    return AnswerSets(NetworkRanker(predictor), training, shares, 0, level, withheld)
+        arrays = {name: file.get_tensor(name) for name in list(file.keys())}
+    shares, level = {side: arrays[side] for side in SIDES}, float(arrays["level"][0])
+    ranker, list_ranks = NetworkRanker(predictor), _under("ranks.", arrays)
+    return AnswerSets(ranker, arrays["training"], shares, 0, level, withheld, list_ranks)

@@ -1,29 +1,28 @@
-"""Asking a model for every answer to a query: its ranks, and its answer sets. No torch."""
+"""Asking a model for every answer to a query: its ranks, and its sets' members. No torch."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse, special
+from scipy import sparse
 
-from ..claims.ranks import SIDES, Ranks, set_level, sets_can_cover
+from ..claims.ranks import SIDES, Ranks
 from ..core.errors import InputError, shown
-from ..core.graph import Ids, Mask, Scores, positions
+from ..core.graph import Ids, Mask, Scores
 from ..core.model_spec import model_name
 from ..core.progress import Progress, silent
-from ..core.records import OpenShare, Record
 
 if TYPE_CHECKING:
     from .predictor import Predictor
 
 TailFunction = Callable[[str, str, list[str]], ArrayLike]
 # Scores that are held at once, which bounds the memory whatever the graph's size.
-_SCORES_AT_ONCE = 2**21
+_SCORES_AT_ONCE = 2**23
 _QUERIES_AT_ONCE = 256
+Query = tuple[Ids, Ids]  # the given entities, and the relations
+Cells = tuple[Ids, Ids]  # rows and columns in a table of scores
 ScoreFunction = Callable[[list[tuple[str, str, str]]], ArrayLike]
 
 
@@ -56,7 +55,10 @@ class Ranker(Protocol):
     def sides(self) -> tuple[str, ...]: ...
 
     def scores(self, entities: Ids, relations: Ids, side: str) -> Scores:
-        """A row per query, and a column for each entity at the `side` that is asked for."""
+        """A row per query, and a column for each entity at the `side` that is asked for.
+
+        The caller may overwrite them.
+        """
         ...
 
 
@@ -100,147 +102,120 @@ class KnownAnswers:
     def __init__(self, facts: Ids, side: str, entities: int) -> None:
         given, answer = _places(side)
         self.entities = entities
-        self.keys, rows = np.unique(facts[:, 1] * entities + facts[:, given], return_inverse=True)
+        keys, rows = np.unique(facts[:, 1] * entities + facts[:, given], return_inverse=True)
         # The last row stays empty, for the queries that no fact answers.
-        shape = len(self.keys) + 1, entities
+        self.keys = np.append(keys, np.iinfo(np.int64).max)
+        shape = len(self.keys), entities
         self.table = sparse.csr_array((np.ones(len(facts), bool), (rows, facts[:, answer])), shape)
 
-    def of(self, entities: Ids, relations: Ids) -> Mask:
+    def of(self, entities: Ids, relations: Ids) -> Cells:
         wanted = relations * self.entities + entities
         rows = np.searchsorted(self.keys, wanted)
-        is_known = np.append(self.keys, -1)[rows] == wanted
-        marks: Mask = self.table[np.where(is_known, rows, len(self.keys))].toarray()
-        return marks
+        found = self.table[np.where(self.keys[rows] == wanted, rows, len(self.keys) - 1)].tocoo()
+        return found.row, found.col
 
 
-def log_shares(scores: Scores, is_trained: Mask) -> Scores:
-    """The softmax over the answers that are not training facts. Where it fails, −∞."""
-    open_scores = np.where(is_trained | np.isnan(scores), -np.inf, scores)
-    with np.errstate(invalid="ignore"):
-        shares = open_scores - special.logsumexp(open_scores, axis=1, keepdims=True)
-    return np.where(np.isnan(shares), -np.inf, shares)
+def _to_log_shares(scores: Scores, trained: Cells) -> Scores:
+    """In place: the softmax over the answers that are not training facts. Where it fails, −∞."""
+    scores[trained] = -np.inf
+    highest = scores.max(axis=1, keepdims=True)
+    if not np.isfinite(highest).all():
+        scores[np.isnan(scores)] = -np.inf
+        highest = scores.max(axis=1, keepdims=True)
+        is_lost = ~np.isfinite(highest[:, 0])
+        scores[is_lost], highest[is_lost] = -np.inf, 0
+    scores -= highest
+    # A row's largest term is 1, unless the row is lost.
+    scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True).clip(1))
+    return scores
+
+
+def _rank_among(scores: Scores, answers: Ids, *left_out: Cells) -> list[Ids]:
+    """One rank for each set of cells to leave out. Ties and NaNs go ahead of the true answer."""
+    is_behind = scores < scores[np.arange(len(scores)), answers][:, None]
+    whole = scores.shape[1] - np.array([np.count_nonzero(row) for row in is_behind])
+    ranks = []
+    for rows, columns in left_out:
+        was_counted = ~is_behind[rows, columns] & (columns != answers[rows])
+        ranks.append(whole - np.bincount(rows[was_counted], minlength=len(scores)))
+    return ranks
+
+
+@dataclass(frozen=True)
+class SetRule:
+    """A set holds the open answers whose log share reaches `lowest`, or the best `length`."""
+
+    lowest: float = -np.inf
+    length: int | None = None
+
+    def members(self, scores: Scores, trained: Cells) -> Mask:
+        """It overwrites the scores."""
+        if self.length is None:
+            inside = _to_log_shares(scores, trained) >= self.lowest
+        else:
+            scores[trained] = np.nan  # which sorts last
+            last = min(self.length, scores.shape[1])
+            best = np.argpartition(-scores, last - 1, axis=1)[:, :last]
+            inside = np.zeros(scores.shape, bool)
+            np.put_along_axis(inside, best, True, axis=1)
+        inside[trained] = False
+        return inside
 
 
 @dataclass(frozen=True, eq=False)
 class Asker:
     """Puts the queries of one side to a model."""
 
-    ranker: Ranker
     side: str
     trained: KnownAnswers
     known: KnownAnswers
 
     @classmethod
-    def of(cls, ranker: Ranker, side: str, training: Ids, known: Ids) -> "Asker":
-        size = len(ranker.entities)
-        return cls(
-            ranker, side, KnownAnswers(training, side, size), KnownAnswers(known, side, size)
-        )
+    def of(cls, side: str, entities: int, training: Ids, known: Ids) -> "Asker":
+        return cls(side, *(KnownAnswers(facts, side, entities) for facts in (training, known)))
 
-    def _pieces(self, facts: Ids) -> Iterator[tuple[Ids, Scores, Mask, Mask]]:
-        """Rows of `facts`, their scores, and which other answers are trained and known."""
+    def _pieces(self, ranker: Ranker, facts: Ids) -> Iterator[tuple[Ids, Query, Ids, Scores]]:
+        """Rows of `facts`, their queries, their true answers, and the scores of all answers."""
         given, answer = _places(self.side)
         rankable = np.flatnonzero((facts >= 0).all(axis=1))
         rankable = rankable[np.argsort(facts[rankable, 1], kind="stable")]
-        step = min(max(1, _SCORES_AT_ONCE // len(self.ranker.entities)), _QUERIES_AT_ONCE)
+        step = min(max(_SCORES_AT_ONCE // len(ranker.entities), 1), _QUERIES_AT_ONCE)
         for start in range(0, len(rankable), step):
             rows = rankable[start : start + step]
             queries = facts[rows, given], facts[rows, 1]
-            known = self.known.of(*queries)
-            known[np.arange(len(rows)), facts[rows, answer]] = False
-            yield rows, self.ranker.scores(*queries, self.side), self.trained.of(*queries), known
+            yield rows, queries, facts[rows, answer], ranker.scores(*queries, self.side)
 
-    def ranks(self, facts: Ids, progress: Progress = silent) -> Ranks:
-        """Pessimistic: every tie, and every NaN, goes ahead of the true answer."""
+    def filtered_ranks(self, ranker: Ranker, facts: Ids) -> Scores:
+        ranks = np.full(len(facts), np.inf)
+        for rows, queries, answers, scores in self._pieces(ranker, facts):
+            (ranks[rows],) = _rank_among(scores, answers, self.known.of(*queries))
+        return ranks
+
+    def ranks(self, ranker: Ranker, facts: Ids, progress: Progress = silent) -> Ranks:
         filtered, fixed = np.full(len(facts), np.inf), np.full(len(facts), np.inf)
         shares, done = np.full(len(facts), -np.inf), 0
-        for rows, scores, trained, known in self._pieces(facts):
-            own = np.arange(len(rows)), facts[rows, _places(self.side)[1]]
-            not_behind = ~(scores < scores[own][:, None])  # the answer itself is one of them
-            filtered[rows] = (not_behind & ~known).sum(axis=1)
-            fixed[rows] = (not_behind & ~trained).sum(axis=1)
-            shares[rows] = log_shares(scores, trained)[own]
+        for rows, queries, answers, scores in self._pieces(ranker, facts):
+            known, trained = self.known.of(*queries), self.trained.of(*queries)
+            filtered[rows], fixed[rows] = _rank_among(scores, answers, known, trained)
+            shares[rows] = _to_log_shares(scores, trained)[np.arange(len(rows)), answers]
             done += len(rows)
             progress(f"Ranking {self.side}s", done, len(facts))
         return Ranks(filtered, fixed, shares)
 
-    def mean_set_sizes(self, facts: Ids, level: float) -> tuple[float, float]:
-        """Of the answer sets at this level: as they are, and without the other known answers."""
-        sizes = [(0, 0, 0)]
-        for rows, scores, trained, known in self._pieces(facts):
-            inside = (log_shares(scores, trained) >= level) & ~trained
-            sizes.append((int(inside.sum()), int((inside & ~known).sum()), len(rows)))
-        whole, filtered, count = np.sum(sizes, axis=0).tolist()
-        return whole / max(1, count), filtered / max(1, count)
+    def mean_set_sizes(self, ranker: Ranker, facts: Ids, rule: SetRule) -> tuple[float, float]:
+        """Of the answer sets: as they are, and without the other known answers."""
+        whole = others = count = 0
+        for _, queries, answers, scores in self._pieces(ranker, facts):
+            inside = rule.members(scores, self.trained.of(*queries))
+            rows, columns = self.known.of(*queries)
+            whole += np.count_nonzero(inside)
+            others += np.count_nonzero(inside[rows, columns] & (columns != answers[rows]))
+            count += len(answers)
+        return float(whole / max(1, count)), float((whole - others) / max(1, count))
 
-    def answer_set(self, entity: int, relation: int, level: float) -> Ids:
+    def answer_set(self, ranker: Ranker, entity: int, relation: int, rule: SetRule) -> Ids:
         """The best first."""
         query = np.array([entity]), np.array([relation])
-        trained = self.trained.of(*query)
-        shares = log_shares(self.ranker.scores(*query, self.side), trained)[0]
-        inside = np.flatnonzero((shares >= level) & ~trained[0])
-        return inside[np.argsort(-shares[inside], kind="stable")]
-
-
-class _Wish(Record):
-    coverage: OpenShare
-
-
-@dataclass(frozen=True, eq=False)
-class AnswerSets:
-    """All that it takes to answer a query with a certified set.
-
-    Attributes:
-        training: The facts that the model learnt from, in its ids.
-        log_shares: For each side, those of the checked facts' true answers.
-        unknown: How many checked facts have a name that the model does not know.
-        level: The chance with which one coverage may fail.
-        withheld: Why it is not proven, or None.
-    """
-
-    ranker: Ranker
-    training: Ids
-    log_shares: Mapping[str, Scores]
-    unknown: int
-    level: float
-    withheld: str | None
-
-    @cached_property
-    def _askers(self) -> dict[str, Asker]:
-        return {x: Asker.of(self.ranker, x, self.training, self.training) for x in self.log_shares}
-
-    def lowest_share(self, side: str, coverage: float) -> float | None:
-        """None where unknown names put the coverage out of reach."""
-        shares = self.log_shares[side]
-        if not sets_can_cover(self.unknown, len(shares), coverage, self.level):
-            return None
-        return set_level(shares, coverage, self.level)
-
-    def answers(
-        self, head: str | None, relation: str, tail: str | None, coverage: float
-    ) -> list[str]:
-        if (head is None) == (tail is None):
-            raise InputError("give a head or a tail, and None for the one that is asked for")
-        side, given = ("tail", head) if tail is None else ("head", tail)
-        if side not in self.log_shares:
-            raise InputError(f"answer sets need a model that scores every {side}")
-        ranker, coverage = self.ranker, _Wish(coverage=coverage).coverage
-        entity, number = (
-            positions([str(given)], ranker.entities),
-            positions([relation], ranker.relations),
-        )
-        if min(entity[0], number[0]) < 0:
-            raise InputError(
-                f"the model does not know {shown(given if entity[0] < 0 else relation)}"
-            )
-        lowest_share = self.lowest_share(side, coverage)
-        if lowest_share is None:
-            raise InputError(
-                f"{self.unknown:,} of the {len(self.log_shares[side]):,} checked facts have a name "
-                f"that the model does not know, so no set can be shown to cover "
-                f"{100 * coverage:g}%; ask for less"
-            )
-        if self.withheld:
-            warnings.warn(f"No guarantee: {self.withheld}.", stacklevel=3)
-        found = self._askers[side].answer_set(entity[0], number[0], lowest_share)
-        return [ranker.entities[i] for i in found.tolist()]
+        scores = ranker.scores(*query, self.side)
+        inside = np.flatnonzero(rule.members(scores.copy(), self.trained.of(*query))[0])
+        return inside[np.argsort(-scores[0, inside], kind="stable")]

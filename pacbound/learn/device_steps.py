@@ -19,8 +19,12 @@ def captured(step: Action, chance: Generator) -> Action:
     """Capturing runs nothing. The result runs the step, with fresh random numbers each time."""
     graph = torch.cuda.CUDAGraph()
     graph.register_generator_state(chance)
-    with torch.cuda.device(chance.device), torch.cuda.graph(graph, stream=torch.cuda.Stream()):
-        step()
+    before = torch.cuda.current_stream(chance.device)
+    try:
+        with torch.cuda.device(chance.device), torch.cuda.graph(graph, stream=torch.cuda.Stream()):
+            step()
+    finally:  # where a capture fails, torch stays on the side stream
+        torch.cuda.set_stream(before)
     return graph.replay
 
 

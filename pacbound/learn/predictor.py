@@ -100,12 +100,12 @@ class ExactNetwork:
             return self.margins(triples.reshape(-1, 3)).reshape(len(entities), -1)
         given, asked = torch.as_tensor(entities), torch.as_tensor(relations)
         queries = models.Queries.sorted_by_relation(
-            given, asked, inputs.relations, ask_tails, torch.arange(inputs.entities)
+            given, asked, inputs.relations, ask_tails, inputs.entities
         )
         with fast_arithmetic():
             true = model.true_score.answers(*self.encoding, queries)
             false = model.false_score.answers(*self.encoding, queries)
-        margins: Scores = (true.scores - false.scores).numpy()
+        margins: Scores = true.scores.sub_(false.scores).numpy()
         return margins
 
     def gains(self, triples: Ids) -> Scores:

@@ -1,14 +1,17 @@
 """The ranking objective: pick each fact's tail, and its head, from among all the entities."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Generator, Tensor
 
+from ..core.devices import check_memory
 from ..core.graph import Ids
 from ..core.network import models
 from ..core.randomness import Stream
+from .loop import Recipe, can_capture
 from .losses import DeviceLoss, Loss, chosen_rows
 
 # In a graph with more entities, each step compares a fact with a sample of this size.
@@ -59,6 +62,32 @@ class Sides:
         return [(side, np.sort(numbers)) for side, numbers in parts if len(numbers)]
 
 
+def numbers_in_a_step(layout: "models.Layout", rows: int, is_tiled: bool) -> int:
+    """That the answers to so many queries hold at once, with their gradients."""
+    entities, relations = layout.inputs.entities, layout.inputs.relations
+    candidates = entities if entities <= MOST_CANDIDATES else SAMPLED_CANDIDATES
+    width, logits = layout.architecture.width, 12 * rows * candidates
+    if not is_tiled:
+        return logits
+    # Either score on either side keeps its own, and one more set is made for the gradient.
+    tiles, copies = rows // models.TILE_ROWS + min(relations, rows), 5
+    matrices = tiles * width * max(width, models.TILE_ROWS)
+    if layout.decoder.family == "sm":
+        return logits + 3 * copies * matrices
+    # A distance needs every candidate's row under every relation, and then in every tile.
+    offered = (3 * relations + 2 * tiles) * candidates * width
+    distances = tiles * models.TILE_ROWS * candidates
+    return logits + copies * (offered + distances + matrices)
+
+
+def check_room(model: "models.ReED", sides: Sides, recipe: Recipe) -> None:
+    """A captured step has a row for each fact of its share, and no query is shared."""
+    device, queries = next(model.parameters()).device, len(sides.queries)
+    steps, is_tiled = math.ceil(queries / (recipe.batch_size or queries)), can_capture(device)
+    rows = math.ceil((len(sides.facts) if is_tiled else queries) / steps)
+    check_memory(model.layout, rows, device, numbers_in_a_step(model.layout, rows, is_tiled))
+
+
 class RankingLoss(Loss[Ids]):
     """The mean cross-entropy of the true answer, in both directions, with the margin as the logit.
 
@@ -107,7 +136,7 @@ class RankingLoss(Loss[Ids]):
             return self.tensor(np.arange(self.entities)), None
         drawn = self.urn[self.stream.below(len(self.urn), SAMPLED_CANDIDATES)]
         expected = SAMPLED_CANDIDATES * self.chances[drawn]
-        return self.tensor(drawn), self.tensor(np.log(expected)).float()
+        return self.tensor(drawn), self.tensor(np.log(expected).astype(np.float32))
 
     def _side_total(self, side: _Side, numbers: Ids, encoding: "models.Encoding") -> Tensor:
         model, (candidates, log_expected) = self.model, self._candidates()

@@ -66,8 +66,7 @@ def test_lower_scores_may_be_the_better(here):
 
 
 @pytest.mark.slow
-def test_a_list_without_scores_is_ordered_by_a_model_of_the_graph(here, monkeypatch):
-    monkeypatch.setattr("pacbound.learn.label_free._SEARCHED_SIZES", range(0))
+def test_a_list_without_scores_is_ordered_by_a_model_of_the_graph(here):
     graph = pacbound.read_graph("generated")
     facts, good = (subset(graph, (np.arange(len(graph)) % 3 > 0) == x) for x in (True, False))
     rng = np.random.default_rng(0)

@@ -9,6 +9,7 @@ from scipy import stats
 
 import pacbound
 from pacbound import InputError, rank
+from pacbound.learn import link_predictor
 from pacbound.readers.generated import generated_graph
 from pacbound.stats.betting import mean_at_least
 from tests.commands.test_certifying import same_weights
@@ -62,13 +63,14 @@ def test_ties_nan_and_unknown_names_rank_last(ranking):
 def test_the_checked_facts_do_not_reach_the_model(ranking, monkeypatch):
     log, seen = ranking._log, []
     assert (len(log.split.checked), ranking.certificate.proven) == (round(len(FACTS) / 5), True)
-    original = pacbound.learn.label_free.trained_to_rank
+    original = link_predictor.link_predictor
 
-    def recorded(learner, facts, *more, **pace):
+    def recorded(learner, facts, validation, effort):
         seen.extend(map(tuple, [*facts.tolist(), *learner.pool.triples.tolist()]))
-        return original(learner, facts, *more, **pace)
+        assert validation is None
+        return original(learner, facts, validation, effort)
 
-    monkeypatch.setattr("pacbound.learn.label_free.trained_to_rank", recorded)
+    monkeypatch.setattr(link_predictor, "link_predictor", recorded)
     assert same_weights(rank(FACTS[::-1], SMALL, epochs=6).predictor.model, ranking.predictor.model)
     assert set(seen) == set(map(tuple, log.pool.triples[log.split.support].tolist()))
 
@@ -95,6 +97,27 @@ def test_answer_sets_grow_with_the_coverage_and_cover_the_checked_facts(ranking)
     assert np.mean(fixed <= reported["top_k"]) > 0.9 and np.mean(fixed < reported["top_k"]) < 0.99
     with pytest.raises(InputError, match="does not know 'nobody'"):
         ranking.answers("nobody", relation)
+
+
+def test_sets_become_plain_lists_where_those_are_smaller(cli, write, monkeypatch):
+    """The model is far too sure of some queries, so one level of shares suits none of them."""
+    scores = pacbound.learn.asking.NetworkRanker.scores
+    monkeypatch.setattr(
+        "pacbound.learn.asking.NetworkRanker.scores",
+        lambda x, given, *more: scores(x, given, *more) * np.where(given % 2, 100, 1)[:, None],
+    )
+    write("".join("\t".join(x) + "\n" for x in FACTS), "facts.tsv")
+    found = rank("facts.tsv", SMALL, epochs=6, assume_uniform=True)
+    sizes = found.to_dict()["sides"]["tail"]["answer_sets"]
+    assert "tail" in found.to_dict()["replay"]["lists"] and sizes["mean_size"] <= sizes["top_k"]
+    checked = found._log.pool.names(found._log.split.checked)
+    sets = [found.answers(*fact[:2]) for fact in checked]
+    assert {len(x) for x in sets} == {sizes["top_k"]}
+    covered = np.mean([fact[2] in x for fact, x in zip(checked, sets, strict=True)])
+    assert 0.9 < covered == pytest.approx(found.claims["sets:tail"].measured)
+    found.save("saved")
+    assert pacbound.load("saved").answers(*checked[0][:2]) == sets[0]
+    assert cli.json("verify saved")["verified"]
 
 
 def test_a_result_saves_verifies_and_reads_back_as_ranks(cli, write):

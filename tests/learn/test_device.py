@@ -1,4 +1,7 @@
-"""The GPU's way of training, checked without one. The last test needs one."""
+"""The GPU's way of training, checked without one. The last tests need one."""
+
+from contextlib import contextmanager, nullcontext
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -119,6 +122,60 @@ def test_a_step_never_waits_for_the_device(architecture):
             model.normalise_(3, only_shrink=True)
 
 
+class WithoutFloat64(TorchDispatchMode):
+    """As Apple's GPUs are."""
+
+    calls = 0
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result, self.calls = function(*args, **(kwargs or {})), self.calls + 1
+        for x in torch.utils._pytree.tree_leaves(result):
+            assert not (isinstance(x, torch.Tensor) and x.is_meta and x.dtype == torch.float64)
+        return result
+
+
+def test_sampled_candidates_reach_the_device_in_single_precision(monkeypatch):
+    monkeypatch.setattr(ranking, "MOST_CANDIDATES", 0)
+    loss, _ = objectives(ReED(MODELS[0], INPUTS).to("meta"))["ranking"]
+    with WithoutFloat64():
+        assert loss._candidates()[1].dtype == torch.float32
+
+
+@pytest.mark.parametrize("decoder", ["transe", "transr", "rotate", "rescal", "distmult"])
+def test_the_memory_check_covers_what_a_ranking_step_keeps_on_a_device(decoder):
+    triples = np.unique(RNG.integers([5000, 200, 5000], size=(20_000, 3)), axis=0)
+    architecture = Architecture(decoder=decoder, layers=0, width=64)
+    model, sides = ReED(architecture, GraphInputs(5000, 200)).to("meta"), Sides(triples, 5000)
+    twin, kept = RankingLoss(model, sides, 0.1, 0).for_device(sides.queries).value, {}
+
+    def keep(tensor):
+        storage = tensor.untyped_storage()
+        kept[id(storage)] = storage
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
+        twin(torch.zeros(4000, dtype=torch.long, device="meta"), None)
+    needed = sum(storage.nbytes() for storage in kept.values())
+    assert needed < 4 * ranking.numbers_in_a_step(model.layout, 4000, is_tiled=True) < 6 * needed
+
+
+def test_a_failed_capture_leaves_the_stream_as_it_was(monkeypatch):
+    streams = ["main"]
+
+    @contextmanager
+    def failing(graph, stream):
+        streams.append(stream)
+        yield
+        raise RuntimeError("capture_end")
+
+    cuda = Mock(graph=failing, device=nullcontext, set_stream=streams.append)
+    cuda.current_stream.return_value = "main"
+    monkeypatch.setattr(torch, "cuda", cuda)
+    with pytest.raises(RuntimeError, match="capture_end"):
+        device_steps.captured(lambda: None, torch.Generator())
+    assert len(streams) == 3 and streams[-1] == "main"
+
+
 def test_adam_against_torchs_optimiser():
     ours, theirs = (torch.linspace(-1, 1, 5, requires_grad=True) for _ in range(2))
     adam, peer = (
@@ -158,7 +215,10 @@ def test_if_capture_fails_it_says_so_and_goes_on(as_on_a_gpu, monkeypatch):
 
     monkeypatch.setattr(device_steps, "captured", refuse)
     with pytest.warns(UserWarning, match=r"not permitted when stream is capturing\). Training"):
-        assert pacbound.rank("generated", epochs=3).observed.mrr > 0.15
+        assert (
+            pacbound.rank("generated", pacbound.ModelSpec.preset("rescal"), epochs=3).observed.mrr
+            > 0.15
+        )
 
 
 @pytest.mark.extra
@@ -172,3 +232,10 @@ def test_on_a_gpu_every_step_is_captured_and_lowers_the_loss(architecture):
         before = np.mean([loss(rows).item() for _ in range(20)])
         loop.fit(loss, rows, loop.Recipe(20, 0.02, batch_size=32), pacbound.ModelSpec())
         assert np.mean([loss(rows).item() for _ in range(20)]) < before
+
+
+@pytest.mark.extra
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_on_a_gpu_the_default_model_ranks_as_on_a_cpu():
+    there, here = (pacbound.rank("generated", device=x).observed.mrr for x in ("cuda", "cpu"))
+    assert there == pytest.approx(here, abs=0.03)

@@ -1,0 +1,81 @@
+"""Sets of answers with a certified coverage. No torch."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..claims.ranks import set_level, sets_can_cover, top_k
+from ..core.errors import InputError, shown
+from ..core.graph import Ids, Scores, positions
+from ..core.records import OpenShare, Record
+from .asking import Asker, Ranker, SetRule
+
+
+class _Wish(Record):
+    coverage: OpenShare
+
+
+@dataclass(frozen=True, eq=False)
+class AnswerSets:
+    """All that it takes to answer a query with a certified set.
+
+    Attributes:
+        training: The facts that the model learnt from, in its ids.
+        log_shares: For each side, those of the checked facts' true answers.
+        unknown: How many checked facts have a name that the model does not know.
+        level: The chance with which one coverage may fail.
+        withheld: Why it is not proven, or None.
+        list_ranks: For a side whose sets are plain lists, the ranks of those answers.
+    """
+
+    ranker: Ranker
+    training: Ids
+    log_shares: Mapping[str, Scores]
+    unknown: int
+    level: float
+    withheld: str | None
+    list_ranks: Mapping[str, Scores] = field(default_factory=dict)
+
+    @cached_property
+    def _askers(self) -> dict[str, Asker]:
+        size = len(self.ranker.entities)
+        return {x: Asker.of(x, size, self.training, self.training) for x in self.log_shares}
+
+    def rule(self, side: str, coverage: float) -> SetRule | None:
+        """None where unknown names put the coverage out of reach."""
+        shares = self.log_shares[side]
+        if not sets_can_cover(self.unknown, len(shares), coverage, self.level):
+            return None
+        if side in self.list_ranks:
+            return SetRule(length=top_k(self.list_ranks[side], coverage, self.level))
+        return SetRule(set_level(shares, coverage, self.level))
+
+    def answers(
+        self, head: str | None, relation: str, tail: str | None, coverage: float
+    ) -> list[str]:
+        if (head is None) == (tail is None):
+            raise InputError("give a head or a tail, and None for the one that is asked for")
+        side, given = ("tail", head) if tail is None else ("head", tail)
+        if side not in self.log_shares:
+            raise InputError(f"answer sets need a model that scores every {side}")
+        ranker, coverage = self.ranker, _Wish(coverage=coverage).coverage
+        entity, number = (
+            positions([str(given)], ranker.entities),
+            positions([relation], ranker.relations),
+        )
+        if min(entity[0], number[0]) < 0:
+            raise InputError(
+                f"the model does not know {shown(given if entity[0] < 0 else relation)}"
+            )
+        rule = self.rule(side, coverage)
+        if rule is None:
+            raise InputError(
+                f"{self.unknown:,} of the {len(self.log_shares[side]):,} checked facts have a name "
+                f"that the model does not know, so no set can be shown to cover "
+                f"{100 * coverage:g}%; ask for less"
+            )
+        if self.withheld:
+            warnings.warn(f"No guarantee: {self.withheld}.", stacklevel=3)
+        found = self._askers[side].answer_set(ranker, entity[0], number[0], rule)
+        return [ranker.entities[i] for i in found.tolist()]
