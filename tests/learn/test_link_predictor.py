@@ -88,7 +88,7 @@ def test_a_split_that_cannot_be_taken_is_refused(here):
         rank(folder_of("leaky", train=TRAIN, test=TEST + TRAIN[:1]), split="test")
     with pytest.raises(InputError, match="not both"):
         rank(FACTS, split="test", keep_split=True)
-    with pytest.raises(InputError, match="effort.*nothing is trained"):
+    with pytest.raises(InputError, match=r"effort.*nothing is trained"):
         rank(TEST, lambda head, relation, tails: [0] * len(tails), training=TRAIN, effort=2)
 
 
