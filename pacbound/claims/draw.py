@@ -1,8 +1,9 @@
 """The record of a uniform draw."""
 
 import base64
+import os
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -102,6 +103,8 @@ class Draw(Record):
     by: str | None = None
     group_names: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()
+    # How the pool was read, by the name of its file.
+    readings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     # Packed numbers, one for each triple of the first pool.
     groups: str = ""
     checksums: str = ""
@@ -313,6 +316,18 @@ def scores_changed(draw: Draw, pool: Graph) -> bool | None:
 def read_record(path: Path) -> Draw:
     _, fields = read_stored(path, "draw")
     return record_from_file(Draw, fields, f"{path} is damaged")
+
+
+def readings_of(pool: Graph) -> dict[str, dict[str, Any]]:
+    source = pool.source
+    return {Path(source.origin).name: source.reading} if source.origin and source.reading else {}
+
+
+def remembered_reading(pool: object, draw: PathLike | None) -> dict[str, Any]:
+    """A file of another name may have another layout, so it gets none."""
+    if not (draw and isinstance(pool, str | os.PathLike)):
+        return {}
+    return read_record(record_path(draw)).readings.get(Path(pool).resolve().name, {})
 
 
 def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:

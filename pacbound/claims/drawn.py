@@ -142,7 +142,8 @@ def drawn_pool(
     is_known = _known_facts(pool, whole)
     draw = _as_it_stood(whole, is_known, replay.unseen) if replay else whole
     paths = options.sheets or [path for path in sheet_paths(draw, options.draw) if path.exists()]
-    sheets = [read_sheet(path, pool if data is None else data) for path in dict.fromkeys(paths)]
+    spelt_as = pool if data is None else data
+    sheets = [read_sheet(path, spelt_as, options.sheet_reading) for path in dict.fromkeys(paths)]
     is_present = np.ones(len(pool), bool)
     if draw.changes:
         pool, is_present = with_deleted(pool, draw.kept_checksums(), sheets)

@@ -110,7 +110,8 @@ def _published_split(pool: Graph, pace: RankingPace) -> Split:
             f"{pool.name} has no test part; add one, or check its validation part with "
             f"{option('keep_split')}"
         )
-    return Split(*map(np.flatnonzero, (in_train, ~in_train & ~is_tuned_on, is_tuned_on)))
+    support, checked = np.flatnonzero(in_train), np.flatnonzero(~in_train & ~is_tuned_on)
+    return Split(support, checked, np.flatnonzero(is_tuned_on))
 
 
 def own_split(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError, option, shown
+from ..core.errors import InputError, inside, option, shown
 from ..core.graph import (
     FALSE,
     TRUE,
@@ -26,7 +26,7 @@ from ..core.merging import renamed
 from ..core.numbers import share_text
 from ..core.spreadsheet import unguard
 from ..readers.filled_sheets import KEEP_HEADER, read_filled_sheet
-from ..readers.read_options import ReadOptions
+from ..readers.read_options import options_from
 from .draw import Draw
 
 # A row per file and a column per drawn triple: TRUE, FALSE, or anything else for no answer.
@@ -88,11 +88,15 @@ def refuse_doubtful_labels(table: Graph, remedy: str) -> None:
         )
 
 
-def read_sheet(path: Path, data: Graph) -> Graph:
-    """It spells labels as `data` does."""
-    sheet = read_filled_sheet(path, ReadOptions(labels=data.source.reading.get("labels")))
+def read_sheet(path: Path, data: Graph, reading: Sequence[str] = ()) -> Graph:
+    """Unless its own `reading` says otherwise, it spells labels as `data` does."""
+    with inside("sheet_reading"):
+        options = options_from(reading, labels=data.source.reading.get("labels"))
+        sheet = read_filled_sheet(path, options)
     if not sheet.source.has_labels:
-        raise InputError(f"{sheet.name} has no label column; {KEEP_HEADER}")
+        raise InputError(
+            sheet.source.question or f"{sheet.name} has no label column; {KEEP_HEADER}"
+        )
     refuse_doubtful_labels(sheet, KEEP_HEADER)
     return sheet
 
@@ -152,6 +156,8 @@ def _refuse_unfilled(pool: Graph, sheets: Sequence[Graph], is_drawn: Mask, came_
         rows = _sheet_rows(sheet, pool, is_drawn)
         rows = rows[(rows >= 0) & is_drawn[rows]]
         if len(rows) and not came_back[rows].any():
+            if sheet.source.question:
+                raise InputError(f"the label column is empty, and {sheet.source.question}")
             raise InputError(
                 f"{sheet.name} has no label at all; fill in the labels with yes, no or unsure and "
                 f"save it under that name, or pass the filled copy with {option('sheets')}"

@@ -9,7 +9,7 @@ import numpy as np
 import typer
 
 from ..claims.classifier import Finding, Predictions, holdout_finding
-from ..claims.draw import Draw, rounded_scores_fingerprint
+from ..claims.draw import Draw, remembered_reading, rounded_scores_fingerprint
 from ..claims.drawn import Drawn, drawn_pool, unused_without_draw
 from ..claims.goals import finding_for_draw, outlook_of
 from ..claims.guards import (
@@ -38,11 +38,11 @@ from ..files.folder import provenance_of
 from ..interop.pykeen_scores import refuse_without_factory
 from ..learn.asking import ScoreFunction, checked_scores
 from ..readers.read_options import ReadOptions
-from ..readers.reading import as_graph, read_graph, with_columns
+from ..readers.reading import as_pool, with_columns
 from ..report.text import sentence_of
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
 from .flags import Given, command_line
-from .inputs import TrainingFile, second_graph
+from .inputs import TrainingFile, pool_from, second_graph
 from .result import Result, classifier_claim_names, result_of
 
 _SAME_SCORES = "That is so for the scores: they are those that the draw recorded."
@@ -444,8 +444,11 @@ def audit(
         >>> result.certificate.unseen_errors
         13
     """
-    chosen, graph = AuditOptions.of(options, **changes), _scored(table, scores, labels)
-    return audited(graph, chosen, None if training is None else as_graph(training))
+    chosen = AuditOptions.of(options, **changes)
+    if reading := remembered_reading(table, chosen.draw):
+        table = as_pool(table, ReadOptions.of(reading))
+    graph = _scored(table, scores, labels)
+    return audited(graph, chosen, None if training is None else as_pool(training))
 
 
 @command_line(
@@ -465,6 +468,9 @@ def audit_command(
 ) -> None:
     """Certify any model from its scores and a labelled sample. An empty label means unseen."""
     chosen, delivery = AuditOptions.of(options), Delivery.checked(outputs, classifier_claim_names())
-    training, pool = second_graph("training", other_files, reading), read_graph(file, reading)
+    training, pool = (
+        second_graph("training", other_files, reading),
+        pool_from(file, reading, chosen.draw),
+    )
     delivery.spare(pool, training)
     delivery.deliver(audited(pool, chosen, training))

@@ -11,7 +11,7 @@ from pydantic import model_validator
 
 from ..claims.candidates import candidate_log
 from ..claims.classifier import Finding
-from ..claims.draw import read_record, record_path
+from ..claims.draw import read_record, record_path, remembered_reading
 from ..claims.drawn import unused_without_draw
 from ..claims.guards import after_shift_test
 from ..claims.held_back import labelled_log, unused_threshold_share
@@ -26,7 +26,7 @@ from ..files.draw_files import check_countable, counted
 from ..files.folder import provenance_of
 from ..learn.methods import METHODS, method_named
 from ..readers.read_options import ReadOptions
-from ..readers.reading import as_graph
+from ..readers.reading import as_graph, as_pool
 from ..theory.bounds import RUNGS, Bound
 from ..theory.ladder import Measured, evidence_of, ladder_of
 from ..theory.statistics import Evidence
@@ -206,13 +206,15 @@ def certify(
         (True, 0.1)
     """
     chosen = CertifyOptions.of(options, **changes)
-    if unlabelled is not None and chosen.draw and read_record(record_path(chosen.draw)).precision:
-        return _at_its_precision(as_graph(unlabelled), ModelSpec.of(spec), chosen)
+    reading = ReadOptions.of(remembered_reading(unlabelled, chosen.draw))
+    candidates = None if unlabelled is None else as_pool(unlabelled, reading)
+    if candidates is not None and chosen.draw and read_record(record_path(chosen.draw)).precision:
+        return _at_its_precision(candidates, ModelSpec.of(spec), chosen)
     from ..learn.learner import Learner
 
     method, model_spec = method_named(chosen.method), completed_spec(spec, chosen.protocol)
     method.check_model(model_spec)
-    data, candidates = as_graph(graph), None if unlabelled is None else as_graph(unlabelled)
+    data = as_graph(graph)
     log = certify_log(data, candidates, chosen)
     refuse_unused(chosen, log.unused)
     check_countable(log)
@@ -231,6 +233,8 @@ class _CandidatesFile(Options):
     """The file of triples to certify. By default a part of DATA is held back."""
     unlabelled_columns: str | None = None
     """As --columns, for that file."""
+    unlabelled_reading: tuple[str, ...] = ()
+    """Any reading flag for that file, as in delimiter=comma; repeatable."""
 
 
 @command_line(
@@ -256,7 +260,7 @@ def certify_command(
     chosen, spec = CertifyOptions.of(options), spec_from(model)
     delivery = Delivery.checked(outputs, [*classifier_claim_names(), *RUNGS])
     graph = graph_from(data, reading, features)
-    candidates = second_graph("unlabelled", other_files, reading)
+    candidates = second_graph("unlabelled", other_files, reading, chosen.draw)
     delivery.spare(graph, candidates)
     with progress_bar() as progress:
         result = certify(graph, spec, chosen, unlabelled=candidates, progress=progress)

@@ -26,11 +26,12 @@ from ..files.folder import PREDICTIONS, SECOND_RANKS, provenance_of
 from ..files.sheets import prediction_sheet, rank_sheet
 from ..readers.rank_tables import read_ranks
 from ..readers.read_options import ReadOptions
-from ..readers.reading import as_graph, read_graph
+from ..readers.reading import as_pool
 from ..report.text import Report, clause_of, limits_text, sentence_of
 from ..stats.planning import MOST_LABELS, plan
 from .delivery import OUTPUTS, Delivery
 from .flags import Given, command_line
+from .inputs import pool_from
 from .rank import Ranking, checked_ranks, ranks_in
 from .reported import Reported
 
@@ -426,7 +427,7 @@ def compare(first: Data | Ranking, second: Data | Ranking, **options: Any) -> Co
     chosen = CompareOptions.of(options)
     if chosen.ranks or isinstance(first, Ranking) or isinstance(second, Ranking):
         return compare_ranks((first, second), chosen, ReadOptions())
-    return compare_answers(as_graph(first), as_graph(second), chosen)
+    return compare_answers(as_pool(first), as_pool(second), chosen)
 
 
 @command_line(
@@ -449,5 +450,7 @@ def compare_command(
     if chosen.ranks:
         found = compare_ranks((first, second), chosen, ReadOptions.of(reading))
     else:
-        found = compare_answers(read_graph(first, reading), read_graph(second, reading), chosen)
+        found = compare_answers(
+            pool_from(first, reading, None), pool_from(second, reading, None), chosen
+        )
     delivery.deliver(found)

@@ -17,6 +17,7 @@ from ..claims.draw import (
     packed,
     read_draw,
     read_record,
+    readings_of,
     rounded_scores_fingerprint,
     scores_changed,
     scores_fingerprint,
@@ -177,6 +178,7 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str) -> Draw:
         batches=(batch,),
         left_out=left_out,
         labelled_before=packed(has_label(graph)),
+        readings=readings_of(graph),
         **{
             "seed": fresh_seed(),
             "delta": request.delta,

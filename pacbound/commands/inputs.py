@@ -3,14 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.errors import Flags, InputError, spelled
+from ..claims.draw import remembered_reading
+from ..core.errors import InputError, inside, option
 from ..core.graph import Graph
 from ..core.model_spec import ModelSpec
 from ..core.records import Options, Size
 from ..readers.features import with_features, with_given_features
-from ..readers.read_options import ReadOptions
-from ..readers.reading import read_graph, read_source
-from .flags import SPELLING, Given, flags_of
+from ..readers.read_options import ReadOptions, options_from
+from ..readers.reading import read_graph, read_pool, read_source
+from .flags import Given, flags_of
 
 
 class FeatureFlags(Options):
@@ -42,6 +43,8 @@ class TrainingFile(Options):
     """The file of triples that the model learnt from."""
     training_columns: str | None = None
     """As --columns, for that file."""
+    training_reading: tuple[str, ...] = ()
+    """Any reading flag for that file, as in delimiter=comma; repeatable."""
 
 
 _SPEC_FLAGS = flags_of(ModelSpec, omit="embed last_phi projection_radius")
@@ -59,19 +62,29 @@ def graph_from(data: str, reading: Given, features: Given) -> Graph:
     return with_features(graph, *files, chosen.text_dimension, chosen.descriptions)
 
 
-def second_graph(name: str, given: Given, reading: Given) -> Graph | None:
-    """A second file has columns of its own, and takes the other flags only if it needs them."""
+def pool_from(data: str, reading: Given, draw: Path | None) -> Graph:
+    return read_pool(data, ReadOptions.of(remembered_reading(data, draw), **reading))
+
+
+def second_graph(name: str, given: Given, reading: Given, draw: Path | None = None) -> Graph | None:
+    """A second file has flags of its own, and takes the main one's only if it needs them."""
     data, columns = given.get(name), given.get(f"{name}_columns")
     if data is None:
-        if columns:
-            raise InputError(f"--{name}-columns has no effect without --{name}; omit it")
+        for flag in {f"{name}_columns", f"{name}_reading"} & given.keys():
+            raise InputError(f"{option(flag)} has no effect without {option(name)}; omit it")
         return None
-    with spelled(Flags({**SPELLING.renamed, "columns": f"{name}_columns"})):
+    own = {**remembered_reading(data, draw), **({"columns": columns} if columns else {})}
+    pairs, trims = given.get(f"{name}_reading", ()), reading.get("trim", False)
+    with inside(f"{name}_reading"):
         try:
-            graph = read_source(data, ReadOptions(columns=columns, trim=reading.get("trim", False)))
+            graph = read_source(data, options_from(pairs, **{"trim": trims, **own}))
         except InputError:
-            graph = read_source(data, ReadOptions.of(reading, columns=columns))
-    if "columns" in reading and not columns and not graph.source.has_header:
+            graph = read_source(data, options_from(pairs, **{**reading, "columns": None, **own}))
+    if (
+        "columns" in reading
+        and "columns" not in graph.source.reading
+        and not graph.source.has_header
+    ):
         raise InputError(
             f"--columns is not applied to {data}; give its order with --{name}-columns"
         )

@@ -25,7 +25,6 @@ from ..files.label_sheets import SheetColumns, label_columns, label_sheet
 from ..files.sheets import LABEL_WORDS, refuse_inputs
 from ..readers.context import carried_columns, other_columns
 from ..readers.read_options import NAME_ROLES, ReadOptions
-from ..readers.reading import read_graph
 from . import console
 from .audit import AuditOptions, audited
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
@@ -39,7 +38,7 @@ from .drawing import (
     refuse_other_settings,
 )
 from .flags import Given, command_line
-from .inputs import TrainingFile, second_graph
+from .inputs import TrainingFile, pool_from, second_graph
 from .result import Result, classifier_claim_names
 from .sample import beside_earlier_draws, column_names, names_for, pool_of, ranked_pool
 
@@ -329,7 +328,7 @@ def label_command(
     if sys.stdin is None or not sys.stdin.isatty():
         raise InputError(f"label needs a terminal; without one, use {command('sample')}")
     graph, training = (
-        read_graph(candidates, reading),
+        pool_from(candidates, reading, None),
         second_graph("training", other_files, reading),
     )
     delivery.spare(graph, training)

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from ..claims.disagreements import disagreements_of, rules_under
-from ..claims.draw import Draw, read_record, record_path
+from ..claims.draw import Draw, read_record, readings_of, record_path, remembered_reading
 from ..claims.guards import check_names, is_trained_on, spelt_alike
 from ..core.errors import InputError, option, shown
 from ..core.graph import (
@@ -42,12 +42,12 @@ from ..files.label_sheets import SHEET_SUFFIXES, label_columns, label_sheet
 from ..files.sheets import holds_labels, refuse_inputs
 from ..readers.context import Names, carried_columns, readable_names
 from ..readers.read_options import ReadOptions
-from ..readers.reading import as_graph, read_graph
+from ..readers.reading import as_pool
 from ..stats.rounds import Price
 from . import console
 from .drawing import Pool, Request, SampleOptions, batch_of, extended, first_draw
 from .flags import AsJson, Given, as_words, command_line
-from .inputs import TrainingFile, second_graph
+from .inputs import TrainingFile, pool_from, second_graph
 
 
 @dataclass(frozen=True)
@@ -162,16 +162,17 @@ def pool_of(
     source: Data, request: Request, training: Data | None, against: Data | None, extend: Path | None
 ) -> Pool:
     """Its graph has the notes, and among its files those of the training triples."""
-    graph, answered = in_order(as_graph(source)), None
+    reading = ReadOptions.of(remembered_reading(source, extend))
+    graph, answered = in_order(as_pool(source, reading)), None
     if against is not None:
-        found = disagreements_of(graph, as_graph(against), rules_under(request, extend))
+        found = disagreements_of(graph, as_pool(against), rules_under(request, extend))
         graph, answered = found.triples, found.pool
     elif request.second_threshold is not None:
         raise InputError(f"{option('second_threshold')} is for the model of {option('against')}")
     is_known, agreements = marked_as_training(graph), None if answered is None else 0
     if training is None:
         return Pool(graph, source, is_known, agreements)
-    learnt = as_graph(training)
+    learnt = as_pool(training)
     graph = noted(graph, *check_names(*spelt_alike(learnt, answered or graph)))
     if answered is None:
         is_known = is_known | is_trained_on(graph, learnt)
@@ -275,6 +276,7 @@ def sample(
             check_outputs()
             if extend:
                 draw, remarks = extended(record, found, request, name)
+                draw = Draw.of(draw, readings=draw.readings | readings_of(graph))
             else:
                 draw, remarks = beside_earlier_draws(
                     first_draw(found, request, name), record, graph
@@ -321,8 +323,8 @@ def _ask_for_labels(drawn: Sample, things: str, next_command: list[str]) -> None
     )
 
 
-def _show_next_step(drawn: Sample, pool: str, has_scores: bool, reading: Given) -> None:
-    words = ["pacbound", "audit", pool, "--draw", str(drawn.record), *as_words(reading)]
+def _show_next_step(drawn: Sample, pool: str, has_scores: bool) -> None:
+    words = ["pacbound", "audit", pool, "--draw", str(drawn.record)]
     draw = read_record(drawn.record)
     if draw.precision:
         words += ["--accepted", "add.csv"]
@@ -360,9 +362,9 @@ def sample_command(
     as_json: AsJson = False,
 ) -> None:
     """Draw the triples to label, and record the draw. Training triples are left out."""
-    graph, files = read_graph(pool, reading), _SampleFiles.of(other_files)
+    graph, files = pool_from(pool, reading, options.get("extend")), _SampleFiles.of(other_files)
     training = second_graph("training", other_files, reading)
-    against = files.against and read_graph(files.against, reading)
+    against = files.against and pool_from(files.against, reading, None)
     # A bar would draw over the question that a costly batch asks.
     with console.progress_bar() if "precision" in options else nullcontext(silent) as progress:
         drawn = sample(
@@ -379,7 +381,7 @@ def sample_command(
         record = plain(drawn)
         return console.emit({"size": len(record.pop("triples")), **record})
     if not files.against:
-        return _show_next_step(drawn, pool, graph.scores is not None, reading)
+        return _show_next_step(drawn, pool, graph.scores is not None)
     repeated = {**reading, **{x: options[x] for x in options.keys() & {"second_threshold"}}}
     words = ["pacbound", "compare", pool, files.against, "--draw", str(drawn.record)]
     _ask_for_labels(drawn, "disagreements", [*words, *as_words(repeated)])

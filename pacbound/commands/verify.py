@@ -35,6 +35,7 @@ from ..files.folder import (
 )
 from ..learn.asking import NetworkRanker
 from ..learn.committee import read_witness
+from ..readers.odd_rows import DoubtfulHeader
 from ..readers.read_options import ReadOptions
 from ..readers.reading import read_source
 from . import console
@@ -169,7 +170,11 @@ class _Again:
         return True
 
     def graph(self, name: str) -> Graph:
-        return read_source(*self.place(name))
+        origin, options = self.place(name)
+        try:
+            return read_source(origin, options)
+        except DoubtfulHeader:  # nobody need be asked, since the data's checksum tells
+            return read_source(origin, ReadOptions.of(options, header=False))
 
     def table_of_ranks(self, name: str, copy: str) -> tuple[str | Path, ReadOptions]:
         if self.has_file(name):

@@ -76,7 +76,8 @@ def product_type(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         has_it = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        abilities = getattr(torch.cpu, "get_capabilities", dict)()  # older versions cannot tell
+        # Older versions cannot tell.
+        abilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
         has_it = device.type == "cpu" and abilities.get("avx512_bf16", False)
     return torch.bfloat16 if has_it else torch.float32
 

@@ -57,16 +57,25 @@ class Flags:
     renamed: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Inside:
+    """For options that are given as pairs of name and value, in the one called `holder`."""
+
+    holder: str
+    outer: Keywords | Flags
+
+
+Spelling = Keywords | Flags | Inside
 _PLAIN_KEYWORDS = Keywords()
-_current: ContextVar[Keywords | Flags] = ContextVar("spelling", default=_PLAIN_KEYWORDS)
+_current: ContextVar[Spelling] = ContextVar("spelling", default=_PLAIN_KEYWORDS)
 
 
-def current_spelling() -> Keywords | Flags:
+def current_spelling() -> Spelling:
     return _current.get()
 
 
 @contextmanager
-def spelled(spelling: Keywords | Flags) -> Iterator[None]:
+def spelled(spelling: Spelling) -> Iterator[None]:
     token = _current.set(spelling)
     try:
         yield
@@ -74,10 +83,17 @@ def spelled(spelling: Keywords | Flags) -> Iterator[None]:
         _current.reset(token)
 
 
+@contextmanager
+def inside(holder: str) -> Iterator[None]:
+    outer = current_spelling()
+    with spelled(Inside(holder, outer.outer if isinstance(outer, Inside) else outer)):
+        yield
+
+
 def option_name(name: str) -> str:
     """The bare keyword or flag."""
     spelling = current_spelling()
-    if isinstance(spelling, Keywords):
+    if not isinstance(spelling, Flags):
         return name
     return "--" + spelling.renamed.get(name, name).replace("_", "-")
 
@@ -85,6 +101,11 @@ def option_name(name: str) -> str:
 def option(name: str, value: object = None) -> str:
     """What the caller should type: `header=False` or --no-header, `width=8` or --width 8."""
     spelling = current_spelling()
+    if isinstance(spelling, Inside):
+        text = str(value).lower() if isinstance(value, bool) else "…" if value is None else value
+        with spelled(spelling.outer):
+            is_typed = isinstance(spelling.outer, Flags)
+            return option(spelling.holder, f"{name}={text}" if is_typed else (f"{name}={text}",))
     if isinstance(spelling, Flags):
         flag = option_name(name)
         if value is False:

@@ -25,7 +25,8 @@ class Source:
     `origin` and `reading` are what it takes to read them again, `files` are all that were read,
     and `unused` names the reading options that such a source has no use for. The labels are
     doubtful where a column without a header holds nothing but 1. `overlap` says where a
-    published split had one triple in two parts.
+    published split had one triple in two parts. A `question` must be settled before the labels
+    are relied on, which those of a pool of candidates are not.
 
     The last four have an entry per row: its line, whether a published split has it for training,
     or for validation beside a test part, and whether the table marks it as the model's own.
@@ -38,6 +39,7 @@ class Source:
     has_labels: bool = True
     labels_are_doubtful: bool = False
     overlap: str | None = None
+    question: str | None = None
     files: tuple[Path, ...] = ()
     lines: Ids | None = None
     in_train: Mask | None = None

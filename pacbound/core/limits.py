@@ -4,6 +4,7 @@ LINE_CHARACTERS = 1_000_000
 UNPACKED_BYTES = 8 * 2**30
 UNPACKED_RATIO = 300  # gzip reaches about 1,030 on a run of one byte; triples stay under 100
 ROWS = 100_000_000
+COLUMNS = 20_000
 # A table is refused if it is this large, with fewer than one cell in so many filled.
 SPARSE_CELLS, SPARSE_RATIO = 2_000_000, 20
 SETTINGS_BYTES = 2**20

@@ -150,6 +150,7 @@ def joined(
         source=Source(
             has_header=any(part.source.has_header for part in parts),
             has_labels=any(part.source.has_labels for part in parts),
+            question=next(filter(None, (part.source.question for part in parts)), None),
             files=tuple(file for part in parts for file in part.source.files),
         ),
     )

@@ -33,6 +33,8 @@ class DrawOptions(TriedOptions):
     """The record that `sample` wrote."""
     sheets: tuple[Path, ...] = ()
     """Filled sheets, in place of those that the record names; one for each person."""
+    sheet_reading: tuple[str, ...] = ()
+    """A reading flag for the sheets, as in quotes=true; repeatable."""
     assume_frozen: bool = False
     """Your word that the model owes nothing to the drawn labels, where it came after them."""
     assume_corrections: bool = False
@@ -40,7 +42,7 @@ class DrawOptions(TriedOptions):
 
     @model_validator(mode="after")
     def _sheets_need_their_draw(self) -> Self:
-        if self.sheets and not self.draw:
+        if (self.sheets or self.sheet_reading) and not self.draw:
             raise ValueError(f"a sheet needs the record of its draw; pass {option('draw')} too")
         return self
 

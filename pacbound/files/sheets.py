@@ -57,7 +57,7 @@ def holds_labels(path: Path) -> bool:
         table = read_filled_sheet(path, ReadOptions())
     except InputError:
         return path.stat().st_size > 0 and len(opening_of(path).splitlines()) != 1
-    return bool(has_label(table).any())
+    return bool(has_label(table).any() or table.source.question)
 
 
 def is_filled_sheet(path: Path) -> bool:

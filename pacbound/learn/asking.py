@@ -208,8 +208,8 @@ class Asker:
         for _, queries, answers, scores in self._pieces(ranker, facts):
             inside = rule.members(scores, self.trained.of(*queries))
             rows, columns = self.known.of(*queries)
-            whole += np.count_nonzero(inside)
-            others += np.count_nonzero(inside[rows, columns] & (columns != answers[rows]))
+            whole += int(np.count_nonzero(inside))
+            others += int(np.count_nonzero(inside[rows, columns] & (columns != answers[rows])))
             count += len(answers)
         return float(whole / max(1, count)), float((whole - others) / max(1, count))
 

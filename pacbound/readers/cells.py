@@ -18,7 +18,12 @@ _SPELLINGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "correct"), TRUE),
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "incorrect", "wrong"), FALSE),
     **dict.fromkeys(_MISSING, UNLABELLED),
-    **dict.fromkeys(("?", "unsure", "not sure", "unknown", "maybe", "idk"), UNSURE),
+    **dict.fromkeys(
+        ("?", "unsure", "not sure", "uncertain", "unclear", "unknown", "maybe"), UNSURE
+    ),
+    **dict.fromkeys(
+        ("idk", "dont know", "do not know", "no idea", "cant tell", "cannot tell"), UNSURE
+    ),
 }
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+(?:[{mark}]\d*)?")
@@ -32,7 +37,8 @@ def _plain(text: str) -> str:
 
 
 def _spelling(text: str) -> str:
-    return re.sub(r"^\+?(-?[01])(?:[.,]0+)?$", r"\1", _plain(text))
+    plain = re.sub(r"^i(?: am|['’]m)? |(?<=n)['’](?=t )|(?<=\?)\?+$", "", _plain(text))
+    return re.sub(r"^\+?(-?[01])(?:[.,]0+)?$", r"\1", plain)
 
 
 def is_label(text: str) -> bool:
@@ -60,8 +66,11 @@ def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], 
 
 
 class LabelColumn:
-    def __init__(self, source: object, options: ReadOptions) -> None:
-        self.source, self.given = source, options.labels or {}
+    def __init__(self, source: object, options: ReadOptions, negates: bool = False) -> None:
+        self.source, self.given = (
+            source,
+            ({"not": "true"} if negates else {}) | (options.labels or {}),
+        )
         self.meanings: dict[str, int] = {}
         self.first_lines: dict[str, int] = {}
 
@@ -72,8 +81,8 @@ class LabelColumn:
         return np.array([*meanings.values()], np.int8)[places]
 
     @property
-    def holds_only_ones(self) -> bool:
-        return {_spelling(text) for text in self.meanings} == {"1"}
+    def spellings(self) -> set[str]:
+        return {_spelling(text) for text in self.meanings}
 
     def _meaning(self, text: str, line: int) -> int:
         spelling = _spelling(text)

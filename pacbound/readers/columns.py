@@ -1,31 +1,32 @@
 """Which column is which: from a header, from the user's word, or from the cells."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label, is_number
 from .headers import (
     FORMAT_COLUMN,
-    SPLIT_NAMES,
     TRAINING_COLUMN,
+    Header,
+    header_of,
     looks_like_header,
-    may_be_header,
-    missing_roles,
-    plain_name,
-    roles_from_header,
+    place_of,
+    role_named,
 )
-from .read_options import NAME_ROLES, ReadOptions
+from .read_options import NAME_ROLES, ReadOptions, named_columns, roles_in_turn
 from .rows import Row, Table
-from .verdicts import with_verdict_column
+from .unread_columns import Body, refuse_vague_ends, with_distinct_names, with_verdict_column
 
 _HEADER_WITHIN = 20
 
 
 @dataclass(frozen=True)
 class Columns:
-    """A role per column; "empty" is a column that must stay so. Data start at `first_line`."""
+    """A role per column; "empty" is a column that must stay so. Data start at `first_line`.
+
+    The roles `are_named` if the header gave them. The `question` is as in a graph's `Source`.
+    """
 
     roles: tuple[str, ...]
     first_line: int
@@ -33,6 +34,8 @@ class Columns:
     promised_rows: int | None = None
     notes: tuple[str, ...] = ()
     is_markdown: bool = False
+    are_named: bool = False
+    question: str | None = None
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -65,13 +68,14 @@ def _roles_from_cells(rows: list[Row], source: object) -> list[str]:
     if len(extras) == 2 and kinds[1] == "label" and all(map(is_number, extras[0])):
         kinds[0] = "score"
     if "" in kinds or len(set(kinds)) < len(kinds):
-        guess = ",".join([*NAME_ROLES, *["skip"] * (width - 4), "label"])
+        guess = ",".join([*NAME_ROLES, *["skip"] * (width - 3)])
         if _counts_up(_column(rows, used[0])):
             guess = "skip,head,relation,tail"
         raise InputError(
-            f"line {rows[0][0]} of {source} has {width} fields and no header that says what they "
-            f"are; give their roles, as in {option('columns', guess)}, and "
-            f"{option('header', True)} if that line is one"
+            f"line {rows[0][0]} of {source}, {shown(rows[0][1], 200)}, has {width} fields and no "
+            f"header that says what they are; give their roles, as in {option('columns', guess)}, "
+            f"with score or label in place of a skip, and {option('header', True)} if that line "
+            "is one"
         )
     roles = ["empty"] * width
     for place, role in zip(used, [*NAME_ROLES, *kinds], strict=True):
@@ -114,27 +118,10 @@ def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]
     return []
 
 
-def _check_first_row(rows: list[Row], source: object) -> list[str]:
-    """A first row whose names never return may be a header in words that we do not know."""
-    line, cells = rows[0]
-    later = [cells for _, cells in rows[1:]]
-    if not later or set(_filled(cells)) & {cell for row in later for cell in row}:
-        return []
-    if may_be_header(cells, later):
-        raise InputError(
-            f"line {line} of {source}, {shown(cells)}, looks like a header that names no "
-            f"{' and no '.join(missing_roles(cells))}; add any column that is missing, or pass "
-            f"{option('header', True)} with {option('columns')}, or {option('header', False)}"
-        )
-    if len(rows) < 10:  # in so few rows, names seldom return
-        return []
-    return [f"Line {line} of {source} was read as a triple; if it is a header, pass --header."]
-
-
 def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object) -> Columns:
     line, names = rows[at]
     for earlier, cells in rows[:at]:
-        if len(cells) == len(names) and len(_filled(cells)) >= 3:
+        if len(cells) == len(names) and len(_filled(cells)) >= 3 and not cells[0].startswith("#"):
             raise InputError(
                 f"line {line} of {source} looks like a header, but line {earlier} above it looks "
                 f"like a triple; pass {option('skip_lines', line - 1)}, or "
@@ -145,17 +132,17 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
         below, first_line = below[1:], below[0][0] + 1
     above = ", and the lines above it were skipped" if at else ""
     notes = [f"Line {line} of {source} is a header{above}."]
+    roles, named = roles_in_turn(options), named_columns(options)
+    if not (roles or named) and options.header and below and not looks_like_header(names):
+        roles = tuple(_roles_from_cells(below, source))
+        notes += _check_order(list(roles), below, source)
+    if roles:
+        return Columns(roles, first_line, names, None, tuple(notes), is_markdown)
     is_wider = below and all(len(cells) == len(names) + 1 for _, cells in below)
-    if options.columns:
-        roles = list(options.columns)
-    elif options.header and below and not looks_like_header(names):
-        roles = _roles_from_cells(below, source)
-        notes += _check_order(roles, below, source)
-    else:
-        if is_wider and _counts_up(_column(below, 0)):
-            names = ["", *names]  # R writes no header for its row names
-        roles = roles_from_header(names, below, f"line {line} of {source}")
-    return Columns(tuple(roles), first_line, names, None, tuple(notes), is_markdown)
+    if is_wider and _counts_up(_column(below, 0)):
+        names = ["", *names]  # R writes no header for its row names
+    roles = tuple(header_of(names, below, named, f"line {line} of {source}").roles)
+    return Columns(roles, first_line, names, None, tuple(notes), is_markdown, are_named=True)
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -170,12 +157,36 @@ def _is_header(cells: list[str], rows: list[Row]) -> bool:
     return not (is_terse and any(row[1:2] == cells[1:2] and row != cells for _, row in rows))
 
 
+def _header_row(rows: list[Row], options: ReadOptions, source: object) -> int | None:
+    """Its place among the rows. Comments above it may be any number."""
+    first = next((i for i, (_, cells) in enumerate(rows) if not cells[0].startswith("#")), 0)
+    start, named = [cells for _, cells in rows[: first + _HEADER_WITHIN]], named_columns(options)
+    if named:
+        has_them = (all(place_of(name, cells) is not None for _, name in named) for cells in start)
+        return next((i for i, has in enumerate(has_them) if has), first)
+    if options.header is False:
+        return None
+    at = next((i for i, cells in enumerate(start) if _is_header(cells, rows)), None)
+    if at is not None or options.header:
+        return first if at is None else at
+    line, cells = rows[first]
+    if (
+        not options.columns
+        and sum(len(cell) > 2 and role_named(cell) is not None for cell in cells) >= 2
+    ):
+        try:
+            header_of(cells, rows[first + 1 :], (), f"line {line} of {source}")
+        except InputError as error:
+            raise InputError(
+                f"{error}. If that line is a triple, pass {option('header', False)}"
+            ) from None
+    return None
+
+
 def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Columns:
     """From the first rows that are not empty."""
-    start = [] if options.header is False else rows[:_HEADER_WITHIN]
-    at = next((i for i, (_, cells) in enumerate(start) if _is_header(cells, rows)), None)
-    if at is not None or options.header:
-        return _under_header(rows, at or 0, options, source)
+    if (at := _header_row(rows, options, source)) is not None:
+        return _under_header(rows, at, options, source)
     first_line, promised = rows[0][0], None
     rows = [row for row in rows if not is_comment(row[1])]
     if rows and re.fullmatch(r"[0-9]{1,18}", "\t".join(_filled(rows[0][1])).strip()):
@@ -193,8 +204,6 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
         note = f"{source} was read as an OpenKE file: a count, then head, tail and relation."
         roles = [swapped.get(role, role) for role in roles]
         return Columns(tuple(roles), first_line, None, promised, (note,))
-    if options.header is None:
-        notes += _check_first_row(rows, source)
     notes += _check_order(roles, rows, source)
     if "score" in roles:
         order = ",".join(role for role in roles if role != "empty")
@@ -213,32 +222,34 @@ def _with_our_own_columns(columns: Columns) -> Columns:
     return replace(columns, roles=tuple(roles))
 
 
-def with_split_column(roles: Sequence[str], header: Sequence[str]) -> tuple[str, ...]:
-    """Its rows that say train are the model's own, as are those that in_training marks."""
-    names = map(plain_name, header)
-    pairs = enumerate(zip(roles, names, strict=False))
-    place = next((i for i, (role, name) in pairs if role == "skip" and name in SPLIT_NAMES), None)
-    return tuple("split" if i == place else role for i, role in enumerate(roles))
+def _with_unread_columns(
+    columns: Columns, table: Table, sample: list[Row], options: ReadOptions
+) -> Columns:
+    assert columns.header
+    header = Header(columns.header, columns.roles, named_columns(options))
+    body = Body(table, columns.first_line, [x for line, x in sample if line >= columns.first_line])
+    refuse_vague_ends(header, body)
+    header, on_names = with_distinct_names(header, body)
+    header, notes, question = with_verdict_column(header, body)
+    unread = [
+        shown(name) if name.strip() else str(place + 1)
+        for place, name in enumerate(header.names)
+        if header.roles[place] == "skip" and (name.strip() or body.filled(place))
+    ]
+    if unread and "version" not in header.roles:
+        notes.append(f"These columns of {table.name} were not read: {', '.join(unread)}.")
+    notes = [*columns.notes, *on_names, *notes]
+    return replace(columns, roles=tuple(header.roles), notes=tuple(notes), question=question)
 
 
 def columns_of(table: Table, options: ReadOptions) -> Columns:
     sample = table.sample()
     if table.header is None:
         columns = _detect_columns(sample, options, table.name)
+    elif roles := roles_in_turn(options):
+        columns = Columns(roles, 1, table.header)
     else:
-        roles = options.columns or roles_from_header(table.header, sample, table.name)
-        columns = Columns(tuple(roles), 1, table.header)
+        header = header_of(table.header, sample, named_columns(options), table.name)
+        columns = Columns(tuple(header.roles), 1, table.header, are_named=True)
     columns = _with_our_own_columns(columns)
-    if options.columns or not columns.header or not looks_like_header(columns.header):
-        return columns
-    roles, notes = with_verdict_column(table, columns.header, columns.roles, columns.first_line)
-    roles = list(with_split_column(roles, columns.header))
-    below = [row for row in sample if row[0] >= columns.first_line]
-    unread = [
-        shown(name) if name.strip() else str(place + 1)
-        for place, name in enumerate(columns.header)
-        if roles[place] == "skip" and (name.strip() or _filled(_column(below, place)))
-    ]
-    if unread and "version" not in roles:
-        notes.append(f"These columns of {table.name} were not read: {', '.join(unread)}.")
-    return replace(columns, roles=tuple(roles), notes=(*columns.notes, *notes))
+    return _with_unread_columns(columns, table, sample, options) if columns.are_named else columns

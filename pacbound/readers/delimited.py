@@ -1,119 +1,171 @@
-"""Text whose columns are parted by tabs, commas or another character.
+"""Text whose columns are parted by tabs, commas or another character. Arrow parses it."""
 
-Arrow's CSV reader parses each block of lines that are all alike. It counts no lines and takes no
-short rows, so the other blocks are split: by the csv module, if they have quotes.
-"""
-
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
-from pyarrow import compute
-from pyarrow import csv as arrow_csv
+from pyarrow import compute, csv
 
 from ..core import limits
 from ..core.errors import InputError, option
-from .dialect import Dialect, detect_dialect
+from ..core.graph import Ids
+from .dialect import QUOTED, Dialect, detect_dialect
 from .read_options import ReadOptions
-from .rows import Chunk, Row, Table, chunks_of, chunks_of_lists
-from .text_file import Block, TextFile
+from .rows import Chunk, Table, chunks_of_lists
+from .text_file import LINE_END, Block, TextFile, line_ends
+
+_STAND_IN = "\x1f"  # for a delimiter of several bytes, which Arrow cannot take
 
 
-def _quotes_are_orderly(text: str, mark: str) -> bool:
-    """Each pair wraps a whole cell, within its line. Arrow would pass over any other."""
-    cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{re.escape(mark)}]*)'
-    pattern = rf"^{cell}(?:[\n{re.escape(mark)}]{cell})*$"
-    return bool(compute.match_substring_regex(pa.scalar(text), pattern).as_py())
+def _tidied(text: str, dialect: Dialect) -> str:
+    """With one byte between cells. Arrow knows no padding."""
+    mark, replace_all = dialect.delimiter, compute.replace_substring_regex
+    if mark == " " or dialect.padded:
+        scalar = pa.scalar(text.replace("\t", " ") if mark == " " else text)
+        if mark == " ":
+            scalar = replace_all(scalar, r"(?m)^ +| +$| *(\r) *", r"\1")
+        kept = QUOTED if dialect.quoted else r"\x00"
+        text = replace_all(scalar, f"({kept})|({re.escape(mark)}) +", r"\1\2").as_py()
+    return text if mark.isascii() else text.replace(mark, _STAND_IN)
 
 
-def _even_chunk(block: Block, dialect: Dialect, is_quoted: bool) -> Chunk | None:
-    mark, first = dialect.delimiter, block.plain.partition("\n")[0]
-    if mark == " " or dialect.padded or not mark.isascii() or mark.isalnum():
-        return None
-    if is_quoted and not _quotes_are_orderly(block.plain, mark):
-        return None
-    unquoted = "".join(first.split('"')[::2]) if is_quoted else first
-    names = [str(place) for place in range(unquoted.count(mark) + 1)]
-    try:
-        table = arrow_csv.read_csv(
-            io.BytesIO(f"{block.plain}\n".encode()),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-            arrow_csv.ParseOptions(delimiter=mark, quote_char=is_quoted and '"'),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
+def _orderly_start(text: str, mark: str) -> int:
+    """How far each opening quote is closed at the end of a cell. Arrow would pass over others."""
+    others = rf"[^\r\n{re.escape(mark)}]"
+    cell = rf'(?:{QUOTED}|(?:[^"\r\n{re.escape(mark)}]{others}*)?)'
+    cells = rf"^(?:{cell}[\r\n{re.escape(mark)}])*"
+    if compute.match_substring_regex(pa.scalar(text), f"{cells}{cell}$").as_py():
+        return len(text)
+    return len(compute.extract_regex(pa.array([text]), f"(?P<start>{cells})")[0]["start"].as_py())
+
+
+def _whole_rows(file: TextFile, dialect: Dialect, mark: str) -> Iterator[Block]:
+    """A block in which a quoted cell runs on is joined to the next."""
+    blocks = file.blocks(dialect.skip_lines)
+    for block in blocks:
+        raw, text = block.text, _tidied(block.text, dialect)
+        while dialect.quoted and '"' in text and (end := _orderly_start(text, mark)) < len(text):
+            more = next(blocks, None) if len(text) - end < limits.LINE_CHARACTERS else None
+            if more is None:
+                raise InputError(
+                    f"line {block.first_line + line_ends(text[:end])} of {file.name} has "
+                    "unbalanced quotes; if they belong to the names, pass "
+                    + option("quotes", False)
+                )
+            raw += more.text
+            text = _tidied(raw, dialect)
+        yield Block(block.first_line, text)
+
+
+def _parse(
+    text: str, mark: str, quoted: bool, width: int
+) -> tuple[list[pa.Array], list[csv.InvalidRow]]:
+    """The columns of the rows that have this width, and the other rows."""
+    names, others, content = [str(place) for place in range(width)], [], text.encode()
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        others.append(row)
+        return "skip"
+
+    table = csv.read_csv(
+        pa.BufferReader(content),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        csv.ParseOptions(
+            delimiter=mark,
+            quote_char=quoted and '"',
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return [column.combine_chunks() for column in table.columns], others
+
+
+def _as_lists(columns: list[pa.Array]) -> pa.ListArray:
+    rows, width = len(columns[0]), len(columns)
+    order = (np.arange(rows)[:, None] + rows * np.arange(width)).ravel()
+    starts = np.arange(rows + 1, dtype=np.int32) * width
+    return pa.ListArray.from_arrays(starts, pa.concat_arrays(columns).take(order))
+
+
+def _checked_width(width: int, name: str) -> int:
+    if width > limits.COLUMNS:
+        raise InputError(
+            f"{name} has a row of {width:,} fields, past the limit of {limits.COLUMNS:,}"
         )
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != block.line_count:  # it has left out empty lines
-        return None
-    return Chunk.even(block.first_line, table.combine_chunks().to_batches()[0].columns)
+    return width
 
 
-def _split_chunks(block: Block, dialect: Dialect) -> Iterator[Chunk]:
-    (numbers, lines), mark = block.filled_lines(), dialect.delimiter
-    if mark == " ":
-        cells = compute.split_pattern_regex(compute.utf8_trim(lines, " \t"), r"[ \t]+")
-    elif dialect.padded:
-        cells = compute.split_pattern_regex(lines, f"{re.escape(mark)} *")
-    else:
-        cells = compute.split_pattern(lines, mark)
-    return chunks_of_lists(numbers, cells)
+def parsed(block: Block, mark: str, quoted: bool, name: str) -> Iterator[Chunk]:
+    """Arrow takes one width at a time, so rows of other widths are parsed apart and put back."""
+    text = block.text if block.text.endswith(("\n", "\r")) else block.text + "\n"
+    last_lines = text[-10_000:].splitlines()[-9:]
+    bare = [re.sub(r'"[^"]*"', "", line) if quoted else line for line in last_lines]
+    width = _checked_width(1 + statistics.mode(line.count(mark) for line in bare), name)
+    columns, others = _parse(text, mark, quoted, width)
+    size = len(columns[0]) + len(others)
+    if not others and size == line_ends(text):
+        yield Chunk.even(block.first_line, columns)
+        return
+    by_width = defaultdict(list)
+    for row in others:
+        by_width[_checked_width(row.actual_columns, name)].append(row)
+    places = [np.delete(np.arange(size), [row.number - 1 for row in others])]
+    lists = [_as_lists(columns)]
+    for own_width, rows in by_width.items():
+        places.append(np.array([row.number - 1 for row in rows]))
+        own = "".join(row.text + "\n" for row in rows)
+        lists.append(_as_lists(_parse(own, mark, quoted, own_width)[0]))
+    merged = pa.concat_arrays(lists).take(np.concatenate(places).argsort(kind="stable"))
+    yield from chunks_of_lists(
+        block.first_line + _lines_before(merged, size < line_ends(text)), merged
+    )
 
 
-def _quoted_rows(
-    block: Block, later: Iterator[Block], dialect: Dialect, name: str
-) -> Iterator[Row]:
-    """Those of this block, and of any later ones into which a quote runs on."""
-    mark, taken = dialect.delimiter, [block]
-    start = line = max(block.first_line, dialect.skip_lines + 1)
+def _lines_before(rows: pa.ListArray, has_line_breaks: bool) -> Ids:
+    before = np.arange(len(rows))
+    if has_line_breaks:
+        breaks = compute.count_substring_regex(rows.values, LINE_END).to_numpy()
+        before += np.append(0, breaks.cumsum())[rows.offsets.to_numpy()[:-1]]
+    return before
 
-    def lines() -> Iterator[str]:
-        yield from islice(io.StringIO(block.raw, newline=""), start - block.first_line, None)
-        for another in later:
-            taken[0] = another
-            yield from io.StringIO(another.raw, newline="")
 
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-    skips = dialect.padded or mark == " "
-    reader = csv.reader(lines(), delimiter=mark, strict=True, skipinitialspace=skips)
-    remedy = f"if quotes belong to the names, pass {option('quotes', False)}"
-    while line < taken[0].first_line + taken[0].line_count:
-        try:
-            cells = next(reader, [])
-        except csv.Error as error:
+def _refuse_swallowed_rows(chunk: Chunk, mark: str, name: str) -> None:
+    """A cell may span lines, unless a later one of them could be a row up to that very column."""
+    for place, column in enumerate(chunk.columns):
+        row = rf"[\r\n](?:[^\r\n]*{re.escape(mark)}){{{min(max(place, 2), 100)}}}"
+        if (first := compute.match_substring_regex(column, row).index(True).as_py()) >= 0:
             raise InputError(
-                f"line {line} of {name} has unbalanced quotes ({error}); {remedy}"
-            ) from None
-        is_doubtful = start + reader.line_num > line + 1 and dialect.doubts_line_breaks
-        if is_doubtful and any(len(x.splitlines()) > 1 and x.count(mark) >= 2 for x in cells):
-            raise InputError(
-                f"a quote on line {line} of {name} runs on over the next rows; {remedy}, and if a "
-                f"cell really spans lines, pass {option('quotes', True)}"
+                f"a quote on line {chunk.lines[first]} of {name} runs on over the next rows; if "
+                f"quotes belong to the names, pass {option('quotes', False)}, and if a cell "
+                f"really spans lines, pass {option('quotes', True)}"
             )
-        if cells:
-            yield line, cells
-        line = max(start + reader.line_num, line + 1)
 
 
 def table_in(file: TextFile, dialect: Dialect) -> Table:
+    mark = dialect.delimiter if dialect.delimiter.isascii() else _STAND_IN
+
     def chunks() -> Iterator[Chunk]:
-        for block in (blocks := file.blocks()):
-            is_quoted = dialect.quoted and '"' in block.plain
-            if (even := _even_chunk(block, dialect, is_quoted)) is not None:
-                found: Iterable[Chunk] = [even]
-            elif is_quoted:
-                found = chunks_of(_quoted_rows(block, blocks, dialect, file.name))
-            else:
-                found = _split_chunks(block, dialect)
-            yield from (chunk.from_line(dialect.skip_lines + 1) for chunk in found)
+        for block in _whole_rows(file, dialect, mark):
+            found = list(parsed(block, mark, dialect.quoted, file.name))
+            spans_lines = sum(map(len, found)) < block.line_count
+            for chunk in found:
+                if spans_lines and dialect.doubts_line_breaks:
+                    _refuse_swallowed_rows(chunk, mark, file.name)
+                if mark != dialect.delimiter:
+                    own = [
+                        compute.replace_substring(x, mark, dialect.delimiter) for x in chunk.columns
+                    ]
+                    chunk = replace(chunk, columns=own)
+                yield chunk
 
     notes, unused = (*file.notes, *dialect.notes), {"worksheet": f"{file.name} is no workbook"}
-    may_span_lines = dialect.quoted and file.has_quotes
-    return Table(file.name, chunks, None, notes, unused, gaps_are_empty_lines=not may_span_lines)
+    return Table(file.name, chunks, None, notes, unused, is_windows_text=bool(file.notes))
 
 
 def delimited_table(file: TextFile, options: ReadOptions) -> Table:

@@ -1,20 +1,19 @@
 """A sheet as it comes back from a curator's spreadsheet."""
 
-import csv
 import re
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.graph import Graph, with_files
-from .delimited import table_in
+from .delimited import parsed, table_in
 from .dialect import Dialect
 from .headers import FORMAT_COLUMN
 from .read_options import ReadOptions
-from .reading import as_graph
-from .rows import Row, Table, chunks_of
+from .reading import read_pool
+from .rows import Table, chunks_of
 from .stored import Stored
 from .table import graph_of
-from .text_file import open_text, opening_of
+from .text_file import Block, open_text, opening_of
 
 KEEP_HEADER = f"keep the header that the sheet came with: head,relation,tail,label,{FORMAT_COLUMN}"
 # Our last cell, and then the end of a spreadsheet's cell that holds the whole row.
@@ -25,16 +24,18 @@ _SEMICOLONS = "was saved by a spreadsheet that expects semicolons, and had each 
 def _from_one_column(path: Path, options: ReadOptions) -> Graph:
     """The label was typed into that cell, or into one beside it."""
     saved = table_in(open_text(Stored(path)), Dialect(";", quoted=True, doubts_line_breaks=False))
-    rows: list[Row] = []
-    for line, (own, *beside) in saved.filled_rows():
-        cells, typed = next(csv.reader([own]), []), [cell for cell in beside if cell.strip()]
-        if rows and typed:
-            if len(cells) != len(rows[0][1]) or len(typed) > 1 or cells[3].strip():
+    lines, rows = zip(*saved.filled_rows(), strict=True)
+    own = Block(1, "\n".join(row[0] for row in rows))
+    split = [cells for chunk in parsed(own, ",", True, str(path)) for _, cells in chunk.rows()]
+    if len(split) != len(rows):
+        raise InputError("its quotes are unbalanced")
+    for line, cells, (_, *beside) in zip(lines[1:], split[1:], rows[1:], strict=True):
+        if typed := [cell for cell in beside if cell.strip()]:
+            if len(cells) != len(split[0]) or len(typed) > 1 or cells[3].strip():
                 raise InputError(f"line {line} does not hold one row and one label")
             cells[3] = typed[0]
-        rows.append((line, cells))
-    graph = graph_of(Table(str(path), lambda: chunks_of(rows)), options)
-    return with_files(graph, path)
+    table = Table(str(path), lambda: chunks_of(zip(lines, split, strict=True)))
+    return with_files(graph_of(table, options), path)
 
 
 def read_filled_sheet(path: Path, options: ReadOptions) -> Graph:
@@ -42,14 +43,14 @@ def read_filled_sheet(path: Path, options: ReadOptions) -> Graph:
     if f",{FORMAT_COLUMN}" in opening and _ONE_COLUMN.search(opening):
         try:
             return _from_one_column(path, options)
-        except (InputError, csv.Error, IndexError) as error:
+        except (InputError, IndexError) as error:
             raise InputError(
                 f"{path} {_SEMICOLONS}, and cannot be split again ({error}). Import the blank "
                 "sheet with commas as the separator and copy the labels over; a .xlsx sheet opens "
                 "alike everywhere"
             ) from None
     try:
-        return as_graph(path, options)
+        return read_pool(path, options)
     except InputError as error:
         if not opening or "label" in opening:
             raise

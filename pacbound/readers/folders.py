@@ -9,9 +9,10 @@ import numpy as np
 
 from ..core.errors import InputError, shown
 from ..core.graph import FALSE, TRUE, Graph, locate, noted, where, with_files, with_source
-from ..core.merging import dropping_remedy, joined, without_repeats
+from ..core.merging import dropping_remedy, joined, renamed, without_repeats
 from .formats import read_file
 from .keyed import Vocabularies
+from .odd_rows import refuse_lone_first_row
 from .read_options import NAME_ROLES, ReadOptions
 from .stored import Stored, files_in, without_packing
 
@@ -80,6 +81,13 @@ def _read_part(part: _Part, stored: Stored, options: ReadOptions) -> Graph:
     return with_source(replace(graph, labels=labels), has_labels=True)
 
 
+def _with_own_blank_nodes(graph: Graph, part: _Part) -> Graph:
+    """In RDF, which has no lines to count, _:a in one file is not _:a in another."""
+    if graph.source.lines is not None:
+        return graph
+    return renamed(graph, lambda x: f"{x}@{part.name}" if x.startswith("_:") else x, str)
+
+
 def _first_overlap(graphs: list[Graph], options: ReadOptions) -> str | None:
     """In words. Where two files disagree on a label, that is refused."""
     overlaps = []
@@ -116,6 +124,8 @@ def _read_split(
     empty = [x for x in parts[1:] if files[x.name].start(16).strip() in (b"", b"0")]
     parts, names = [part for part in parts if part not in empty], None
     graphs = [_read_part(part, files[part.name], options) for part in parts]
+    refuse_lone_first_row(graphs[0], options)
+    graphs[1:] = map(_with_own_blank_nodes, graphs[1:], parts[1:])
     if tool := parts[0].tool:
         known = Vocabularies(_beside(parts[0].name, files), tool, options.encoding)
         graphs, used = [known.named(graph) for graph in graphs], used + known.files
@@ -138,9 +148,15 @@ def _read_split(
     return noted(graph, *(f"{files[part.name].name} is empty." for part in empty)), used
 
 
+def _read_alone(stored: Stored, options: ReadOptions) -> Graph:
+    graph = read_file(stored, options)
+    refuse_lone_first_row(graph, options)
+    return graph
+
+
 def _read_lone_file(path: Path, options: ReadOptions) -> Graph:
     """A file of ids takes its names from the files beside it."""
-    graph, name = read_file(Stored(path), options), f"/{without_packing(path.name)}"
+    graph, name = _read_alone(Stored(path), options), f"/{without_packing(path.name)}"
     tools = [tool for ending, tool in _ID_ENDINGS.items() if name.endswith(ending)]
     if not tools:
         return graph
@@ -153,15 +169,23 @@ def _read_lone_file(path: Path, options: ReadOptions) -> Graph:
     return noted(graph, f"Names come from {listed}.")
 
 
+def only_file(path: Path, files: Mapping[str, Stored]) -> Stored | None:
+    """Of a zip archive that holds one table."""
+    data = [file for name, file in files.items() if not _NO_DATA.fullmatch(name)]
+    return data[0] if len(data) == 1 and not path.is_dir() else None
+
+
 def read_path(path: Path, options: ReadOptions) -> Graph:
     files = files_in(path)
     if files is None:
         return _read_lone_file(path, options)
+    if only := only_file(path, files):
+        return _read_alone(only, options)
     data = {name: file for name, file in files.items() if not _NO_DATA.fullmatch(name)}
-    if not path.is_dir() and len(data) == 1:
-        return read_file(next(iter(data.values())), options)
     if not (parts := _parts(data)):
         remedy = "name a file in it" if path.is_dir() else "unpack it, and name a file in it"
+        if any("edge.csv" in name for name in data):
+            remedy = "OGB's raw files are not read, so join them into a table of triples"
         raise InputError(
             f"{path} holds no training file, such as train.txt, train2id.txt or train_pos.txt, "
             f"among {shown(list(data))}; {remedy}"

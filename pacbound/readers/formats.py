@@ -21,9 +21,10 @@ BINARY_FORMATS: tuple[Callable[[Stored, ReadOptions], Table | None], ...] = (
     parquet_table,
     workbook_table,
 )
-TEXT_FORMATS: tuple[Callable[[TextFile, ReadOptions], Table | None], ...] = (json_table, rdf_table)
+TEXT_FORMATS: tuple[Callable[[TextFile, ReadOptions], Table | None], ...] = (rdf_table, json_table)
 _UNREAD_FORMATS = {
     rb"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or pack it with gzip",
+    rb"(---\s+)?\{[a-z_]+: ": "YAML, as a trace of LibKGE is; write it as a table with a header",
     rb"(?s).{257}ustar": "a tar archive; unpack it, and name its folder",
 }
 

@@ -9,15 +9,19 @@ from pyarrow import compute
 from ..core.errors import InputError, shown
 from ..core.graph import Graph, is_data_frame
 from .headers import looks_like_header
-from .read_options import NAME_ROLES, ReadOptions, for_text_only
+from .read_options import NAME_ROLES, ReadOptions, for_text_only, named_columns
 from .rows import Chunk, Table, chunks_of, is_too_sparse
 from .table import graph_of
+
+NOT_TEXT = "[…]"
 
 
 def cell_text(value: Any) -> str:
     """A missing value is an empty cell, unlike the text "nan"."""
     if isinstance(value, str):
         return str(value)
+    if isinstance(value, list) and len({*map(repr, value)}) < 2:  # as one person's answers come
+        return cell_text(value[0]) if value else ""
     return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
 
 
@@ -50,21 +54,34 @@ def keys_in(records: Sequence[Mapping[Any, Any]], source: str) -> list[Any]:
     return keys
 
 
+def flattened(record: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A field of an inner object, or of a list's only one, gets a name such as source.id."""
+    flat: dict[Any, Any] = {}
+    for key, value in record.items():
+        inner = value[0] if isinstance(value, list) and len(value) == 1 else value
+        if isinstance(inner, Mapping):
+            flat |= {f"{key}.{name}": x for name, x in flattened(inner).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
 def records_as_rows(
     records: Sequence[Mapping[Any, Any]], source: str = "the table"
 ) -> tuple[list[Any], list[list[Any]]]:
+    records = [*map(flattened, records)]
     names = keys_in(records, source)
     return names, [[record.get(name) for name in names] for record in records]
 
 
 def column_text(column: pa.Array) -> pa.Array:
-    """What has no plain text, such as a list, is empty."""
+    """What has no plain text, such as a list, is only marked."""
     if pa.types.is_floating(column.type):
         column = compute.if_else(compute.is_nan(column), None, column)
     try:
         return column.cast(pa.string()).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return pa.repeat("", len(column))
+        return pa.repeat(NOT_TEXT, len(column))
 
 
 def arrow_table(table: pa.Table, name: str, reason: str) -> Table:
@@ -107,7 +124,7 @@ def memory_table(table: Any, name: str = "the table") -> Table:
 
 def header_choice(table: Table, options: ReadOptions) -> ReadOptions:
     """Rows that a program passes have no title, and no header but a plain one."""
-    if options.header is not None:
+    if options.header is not None or named_columns(options):
         return options
     return ReadOptions.of(options, header=looks_like_header(table.sample()[0][1]))
 

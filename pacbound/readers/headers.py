@@ -1,6 +1,8 @@
 """What the columns of a header are called, in the words of the field's tools."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label
@@ -8,12 +10,12 @@ from .read_options import NAME_ROLES
 from .rows import Row
 
 FORMAT_COLUMN, TRAINING_COLUMN = "pacbound_format", "in_training"
-
-SPLIT_NAMES = ("split", "datasplit", "partition", "subset", "set")
+# A role, and the name of the column that has it.
+Named = Sequence[tuple[str, str]]
 
 # For each role, the words that can mean nothing else, and then those that give way to them.
 _WORDS = {
-    "head": ("head subject node1 xindex", "source src from subj entity1 e1 lhs start h s"),
+    "head": ("head subject node1 xindex", "source src from subj sub entity1 e1 lhs start h s"),
     "relation": (
         "relation predicate metaedge",
         "relationship property rel pred relationtype relationshiptype edgetype edge r p type",
@@ -21,7 +23,10 @@ _WORDS = {
     "tail": ("tail object node2 yindex", "target dst destination to obj entity2 e2 rhs end t o"),
     "score": ("score", "scores confidence probability prob logit margin"),
     "label": ("label", "labels truth istrue correct iscorrect gold groundtruth y"),
-    "negated": ("negated", "isnegated negation"),
+    "negated": ("negated", "isnegated negation predicatemodifier"),
+    "split": ("split", "datasplit partition subset set"),
+    "head_rank": ("headrank",),
+    "tail_rank": ("tailrank",),
 }
 # The lowest rank wins: PyKEEN writes both head_label and head_id.
 _RANKS = {
@@ -29,19 +34,15 @@ _RANKS = {
     for role, tiers in _WORDS.items()
     for tier, words in enumerate(tiers)
     for rank, word in enumerate(words.split())
-    for place, ending in enumerate(("", "label", "name", "entity", "id", "node"))
-    if not ending or (role in NAME_ROLES and len(word) > 2)
+    for place, ending in enumerate(("", "label", "name", "entity", "id", "node", "value"))
+    if not ending or (role in NAME_ROLES and (len(word) > 2 or ending == "value"))
 }
-_COLUMN_WORDS = re.compile(
-    r"(?:node|entity|id|name|type|kind|link|col|column|field|var|v|x|y|item|term|concept|uri|iri|"
-    r"arg|left|right|first|second|parent|child|source|target|head|tail|rel|relation|edge|label|"
-    r"subject|object|value|interaction|association|drug|gene|disease|protein)++[0-3abc]?"
-)
 
 
 def plain_name(cell: str) -> str:
-    """Neo4j writes :START_ID(Person), and score:float."""
+    """Neo4j writes :START_ID(Person), and score:float. A task's data may be in Input.head."""
     short = cell.lower() if len(cell) < 80 else ""
+    short = re.sub(r"^\w+\.(?=(head|relation|tail|subject|predicate|object)$)", "", short)
     return re.sub(r"\(.*\)|:(?:int|float|double|boolean|string)$|[\W_]", "", short)
 
 
@@ -50,56 +51,115 @@ def role_named(cell: str) -> str | None:
     return _RANKS.get(plain_name(cell), (None,))[0]
 
 
-def missing_roles(cells: list[str]) -> list[str]:
+def is_vague(cell: str) -> bool:
+    """Such as source, which may as well say where a fact came from."""
+    return plain_name(cell) in _RANKS and _RANKS[plain_name(cell)][1][0] > 0
+
+
+def missing_roles(cells: Sequence[str]) -> list[str]:
     claims = {role_named(cell) for cell in cells}
     if "label" in map(plain_name, cells):  # KGTK's name for the relation
         claims.add("relation")
     return [role for role in NAME_ROLES if role not in claims]
 
 
-def looks_like_header(cells: list[str]) -> bool:
+def looks_like_header(cells: Sequence[str]) -> bool:
     return not missing_roles(cells)
 
 
-def may_be_header(cells: list[str], below: list[list[str]]) -> bool:
-    """In words that we do not know. Its cells sound like columns, or are words above codes."""
-
-    def has_digit(text: str) -> bool:
-        return any(map(str.isdigit, text[:200]))
-
-    def stands_out(place: int, cell: str) -> bool:
-        column = [row[place] for row in below if place < len(row)]
-        return len(column) > 2 and not has_digit(cell) and all(map(has_digit, column))
-
-    def sounds_like_a_column(cell: str) -> bool:
-        return len(cell) > 1 and bool(role_named(cell) or _COLUMN_WORDS.fullmatch(plain_name(cell)))
-
-    signs = [sounds_like_a_column(x) or stands_out(place, x) for place, x in enumerate(cells)]
-    return sum(signs) >= 2
+def place_of(name: str, names: Sequence[str]) -> int | None:
+    folded = [x.strip().casefold() for x in names]
+    if name in names:
+        return names.index(name)
+    return folded.index(name.casefold()) if name.casefold() in folded else None
 
 
-def roles_from_header(names: list[str], rows: list[Row], place: str) -> list[str]:
+@dataclass(frozen=True)
+class Header:
+    """Its names, the role of each, and those that the user gave by name."""
+
+    names: Sequence[str]
+    roles: Sequence[str]
+    given: Named = ()
+
+    def unread(self) -> list[int]:
+        """The columns that have no role, and that the user has not spoken of."""
+        spoken_of = {place_of(name, self.names) for _, name in self.given}
+        return [i for i, role in enumerate(self.roles) if role == "skip" and i not in spoken_of]
+
+    def advice(self, changes: dict[int, str]) -> str:
+        """The option that gives some columns these roles, and leaves the others theirs."""
+        names = [self.names[place].strip() for place in changes]
+        can_be_named = (x and "," not in x and place_of(x, self.names) in changes for x in names)
+        if all(can_be_named) and len(set(names)) == len(names):
+            pairs = [*self.given, *zip(changes.values(), names, strict=True)]
+            return option("columns", ",".join(map("=".join, pairs)))
+        dropped = (TRAINING_COLUMN, "version", *changes.values())
+        roles = [changes.get(i, "skip" if x in dropped else x) for i, x in enumerate(self.roles)]
+        return option("columns", ",".join(roles))
+
+
+def _given_roles(names: list[str], given: Named, place: str) -> dict[int, str]:
+    roles = {}
+    for role, name in given:
+        if (column := place_of(name, names)) is None:
+            raise InputError(f"{place} has no column {shown(name)}; it has {shown(names, 300)}")
+        roles[column] = role
+    return roles
+
+
+def _guess(header: Header) -> dict[int, str]:
+    """The first free columns in the usual order. A vaguely named one may have been mistaken."""
+    names, given = header.names, dict(header.given)
+    vague = [
+        i
+        for i, x in enumerate(header.roles)
+        if x in NAME_ROLES and is_vague(names[i]) and x not in given
+    ]
+    free = sorted(vague + [i for i in header.unread() if plain_name(names[i]) not in ("", "id")])
+    settled = {role for i, role in enumerate(header.roles) if i not in vague}
+    wanted = [role for role in NAME_ROLES if role not in settled]
+    return dict(zip(free, wanted, strict=False)) if len(free) >= len(wanted) else {}
+
+
+def header_of(names: list[str], rows: list[Row], given: Named, place: str) -> Header:
     """`rows` are some of those below it, and `place` says where it is."""
-    advice = f"give each column's role, as in {option('columns', 'head,relation,tail,label,skip')}"
-    plain, roles = [plain_name(name) for name in names], ["skip"] * len(names)
-    for role in _WORDS:
-        ranks = [(_RANKS[x][1], i) for i, x in enumerate(plain) if role_named(x) == role]
-        rivals = sorted(ranks)
+    roles, plain = _given_roles(names, given, place), [plain_name(name) for name in names]
+    settled = {*roles.values()}
+    if settled & {"label", "negated"}:
+        settled |= {"label", "negated"}
+    if {"subject", "predicate", "relation"} <= set(plain):  # KGX's relation is a second vocabulary
+        plain[plain.index("relation")] = ""
+
+    def so_far() -> Header:
+        return Header(names, [roles.get(i, "skip") for i in range(len(names))], given)
+
+    for role in (role for role in _WORDS if role not in settled):
+        free = (i for i, x in enumerate(plain) if role_named(x) == role and i not in roles)
+        rivals = sorted((_RANKS[plain[i]][1], i) for i in free)
         if len(rivals) > 1 and rivals[0][0] == rivals[1][0]:
-            raise InputError(f"{place} names two columns as the {role}; {advice}")
+            raise InputError(
+                f"{place} names two columns as the {role}; rename one, or give each column's "
+                f"role in turn, as in {option('columns', 'head,relation,tail,skip')}"
+            )
         if rivals:
             roles[rivals[0][1]] = role
-    if {"subject", "predicate", "relation"} <= set(plain):  # KGX's relation is a second vocabulary
-        roles[plain.index("relation")], roles[plain.index("predicate")] = "skip", "relation"
-    if "relation" not in roles and "label" in plain:
-        column = plain.index("label")
-        if not all(is_label(cell) for _, cells in rows for cell in cells[column : column + 1]):
-            roles[column] = "relation"
-    if missing := [role for role in NAME_ROLES if role not in roles]:
+    column = plain.index("label") if "label" in plain else -1
+    values = (cell for _, cells in rows for cell in cells[column : column + 1])
+    if "relation" not in roles.values() and column >= 0 and not all(map(is_label, values)):
+        roles[column] = "relation"
+    if missing := [role for role in NAME_ROLES if role not in roles.values()]:
+        remedy = "add what is missing"
+        if guess := _guess(so_far()):
+            remedy += f", or say which columns they are, as in {so_far().advice(guess)}"
         raise InputError(
-            f"the header of {place}, {shown(names)}, names no {' and no '.join(missing)}; add any "
-            f"column that is missing, or {advice}"
+            f"the header of {place}, {shown(names, 200)}, names no "
+            f"{' and no '.join(missing)}; {remedy}"
         )
-    if {"label", "negated"} <= set(roles):
-        raise InputError(f"{place} has columns for both label and negated; skip one: {advice}")
-    return roles
+    if {"label", "negated"} <= set(roles.values()):
+        negated = next(i for i, role in roles.items() if role == "negated")
+        raise InputError(
+            f"{place} has columns for both label and negated; skip one, as in "
+            f"{so_far().advice({negated: 'skip'})}"
+        )
+    return so_far()

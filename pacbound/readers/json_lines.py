@@ -1,12 +1,14 @@
-"""JSON Lines, or one JSON list, of objects or of lists."""
+"""JSON Lines, or one JSON list, of objects or of lists. The triples may be listed deeper down."""
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ..core.errors import InputError, shown
-from .frames import cell_text, records_as_rows
-from .read_options import ReadOptions, for_text_only
+from .frames import cell_text, flattened, records_as_rows
+from .headers import looks_like_header
+from .read_options import NAME_ROLES, ReadOptions, for_text_only, named_columns
 from .rows import Table, chunks_of
 from .text_file import TextFile
 
@@ -14,6 +16,8 @@ _START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\[\s*)?[{"])')
 # Numbers stay text, since 1.10 may be a name. Arrow would read it as 1.1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
 _GAP = re.compile(r"\s*")
+_LISTS_OF_TRIPLES = re.compile(r"(?i)\w*(triple|triplet|fact)s")
+Record = dict[str, Any]
 
 
 def json_values(file: TextFile) -> list[tuple[int, Any]]:
@@ -31,15 +35,76 @@ def json_values(file: TextFile) -> list[tuple[int, Any]]:
     return found
 
 
+def _paths_to_triples(record: Record, named: set[str]) -> Iterator[tuple[str, ...]]:
+    """The keys that lead to a list whose first item is a triple."""
+    for key, value in record.items():
+        first = value[0] if isinstance(value, list) and value else None
+        if isinstance(value, dict):
+            yield from ((key, *path) for path in _paths_to_triples(value, named))
+        elif (isinstance(first, dict) and _is_triple(first, named)) or (
+            isinstance(first, list) and _LISTS_OF_TRIPLES.fullmatch(key)
+        ):
+            yield (key,)
+
+
+def _is_triple(record: Record, named: set[str]) -> bool:
+    """`named` are the fields that the user gave as head, relation or tail."""
+    keys = [*flattened(record)]
+    return looks_like_header(keys) or bool(named and named <= set(keys))
+
+
+def _listed_triples(
+    records: list[tuple[int, Record]], named: set[str], source: str
+) -> list[tuple[int, Record]]:
+    """Each takes along its record's plain fields, since one of them may be its label."""
+    paths = {path for _, record in records for path in _paths_to_triples(record, named)}
+    if len(paths) > 1:
+        keys = " and ".join(sorted(shown(".".join(path)) for path in paths))
+        raise InputError(f"{source} lists triples under {keys}; keep one of those")
+    if not paths:
+        return records
+    (path,), found = paths, []
+    for line, record in records:
+        items: Any = record
+        for key in path:
+            items = items.get(key) if isinstance(items, dict) else None
+        shared = {key: x for key, x in record.items() if not isinstance(x, dict | list)}
+        for item in items if isinstance(items, list) else [items] if items else []:
+            is_row = isinstance(item, list) and len(item) == len(NAME_ROLES)
+            if not (is_row or isinstance(item, dict)):
+                raise InputError(f"line {line} of {source} lists {shown(item)}, which is no triple")
+            found.append(
+                (line, shared | (dict(zip(NAME_ROLES, item, strict=True)) if is_row else item))
+            )
+    return found
+
+
 def _cell(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
     return cell_text(value).encode(errors="replace").decode()  # JSON can hold half a character
+
+
+def _table(
+    values: list[tuple[int, Any]], options: ReadOptions, source: str
+) -> tuple[list[str] | None, list[tuple[int, Any]]]:
+    if not values or isinstance(values[0][1], list):
+        return None, values
+    named = {name for role, name in named_columns(options) if role in NAME_ROLES}
+    if not _is_triple(values[0][1], named):
+        values = _listed_triples(values, named, source)
+    only = values[0][1] if len(values) == 1 else {}
+    if only and all(isinstance(x, dict) for x in only.values()) and not _is_triple(only, named):
+        raise InputError(
+            f"{source} is one JSON object, with the keys {shown([*only])} and no list of triples. "
+            "A map from each head to its links, such as LlamaIndex's graph store, is not read; "
+            "write an object for each triple"
+        )
+    header, rows = records_as_rows([record for _, record in values], source)
+    return header, [(line, row) for (line, _), row in zip(values, rows, strict=True)]
 
 
 def json_table(file: TextFile, options: ReadOptions) -> Table | None:
     is_named = file.stored.suffix in (".jsonl", ".ndjson", ".json")
-    if options.delimiter or not (is_named or _START.match(file.opening())):
+    if options.delimiter or not (is_named or _START.match(file.opening)):
         return None
     values = json_values(file)
     if len(values) == 1 and isinstance(items := values[0][1], list):
@@ -50,12 +115,11 @@ def json_table(file: TextFile, options: ReadOptions) -> Table | None:
                 f"line {line} of {file.name} holds {shown(value)}; each triple must be an object, "
                 "or each a list"
             )
-    header, rows = None, [value for _, value in values]
-    if rows and isinstance(rows[0], dict):
-        header, rows = records_as_rows(rows, file.name)
-    chunks = list(
-        chunks_of((x[0], [*map(_cell, row)]) for x, row in zip(values, rows, strict=True))
-    )
+    try:
+        header, rows = _table(values, options, file.name)
+    except RecursionError:
+        raise InputError(f"{file.name} nests too deeply") from None
+    chunks = list(chunks_of((line, [*map(_cell, row)]) for line, row in rows))
     unused = for_text_only(f"{file.name} is JSON")
     del unused["encoding"]
     return Table(file.name, lambda: chunks, header, file.notes, unused)

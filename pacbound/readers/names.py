@@ -5,9 +5,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import compute
 
-from ..core.errors import shown
+from ..core.errors import InputError, option, shown
 
 _MOST_WAITING_BYTES = 2**24
+_NESTED = r"""^(\{ ?["'][^"']*["'] ?:.*\}|\[(["'{[].*|…)\])$"""
+# How the letters of UTF-8 look in Windows-1252.
+_GARBLED = r"[Â-ÅÎ-ÑØÙâ-é][\x{a1}-\x{bf}€‚ƒ„…†‡ˆ‰Š‹Œ˜™›œŸ]"
 
 
 class Numbering:
@@ -58,6 +61,28 @@ def _first_lookalikes(names: pa.Array) -> tuple[str, str] | None:
         twins = names.filter(compute.equal(likenesses, shared))
         return twins[0].as_py(), twins[1].as_py()
     return None
+
+
+def _first_match(names: pa.ChunkedArray, pattern: str) -> str | None:
+    found = names.filter(compute.match_substring_regex(names, pattern))
+    return shown(found[0].as_py()) if len(found) else None
+
+
+def refuse_nested_names(names: pa.ChunkedArray, source: str) -> None:
+    if name := _first_match(names, _NESTED):
+        raise InputError(
+            f"{source} has a list or an object in place of a name, such as {name}; give each "
+            "triple plain names. If that text is a name, give every column's role in turn with "
+            + option("columns")
+        )
+
+
+def refuse_garbled_names(names: pa.ChunkedArray, source: str) -> None:
+    if name := _first_match(names, _GARBLED):
+        raise InputError(
+            f"{source} seems to mix UTF-8 with another encoding, which garbles names such as "
+            f"{name}; save it all in one, or give the file's {option('encoding')}"
+        )
 
 
 def name_notes(entities: pa.Array, relations: pa.Array, source: str) -> list[str]:

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ..core import limits
 from ..core.errors import InputError
-from .frames import arrow_table, column_text
+from .frames import NOT_TEXT, arrow_table, column_text
 from .read_options import ReadOptions
 from .rows import Table
 from .stored import Stored, allowed_bytes, too_large
@@ -29,7 +29,8 @@ def _as_text(file: Any, stored: Stored, packed: int) -> pa.Table:
     for batch in file.iter_batches(rows, columns=plain):
         read = iter(batch.columns)
         for own, field in zip(pieces, schema, strict=True):
-            own.append(column_text(next(read) if field.name in plain else pa.nulls(len(batch))))
+            is_plain = field.name in plain
+            own.append(column_text(next(read)) if is_plain else pa.repeat(NOT_TEXT, len(batch)))
             size += own[-1].nbytes
         if size > allowed:
             raise too_large(stored.name, packed)

@@ -8,25 +8,48 @@ import numpy as np
 
 from ..core.errors import InputError, option, shown
 from ..core.graph import FALSE, UNSURE, Data, Graph, Scores, where, with_source
-from .cells import distinct_cells
-from .columns import columns_of, with_split_column
-from .headers import looks_like_header, roles_from_header
-from .read_options import NAME_ROLES, ReadOptions
+from .cells import distinct_cells, is_number
+from .columns import columns_of
+from .headers import plain_name
+from .read_options import NAME_ROLES, RANK_ROLES, ROLES, ReadOptions
 from .reading import read_source, table_of
 from .regular import regular_rows
 from .rows import Table
 
 # The last two are ranks that only the training facts have filtered, as pacbound writes them.
-RANK_COLUMNS = ("head_rank", "tail_rank", "head_fixed_rank", "tail_fixed_rank")
+RANK_COLUMNS = (*RANK_ROLES, "head_fixed_rank", "tail_fixed_rank")
 CHECKSUM_COLUMN = "training_checksum"
-_NEEDED = "head, relation, tail, head_rank and tail_rank"
+_NEEDED = (
+    "a table of ranks names its columns in a header: head, relation, tail, head_rank and tail_rank"
+)
 _MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
-def _header(table: Table | None) -> list[str]:
-    if table is None:
-        return []
-    return table.header or next((x for _, x in table.sample() if looks_like_header(x)), [])
+def _roles(table: Table, options: ReadOptions) -> list[str]:
+    """With the name of each column of numbers as its role."""
+    try:
+        columns = columns_of(table, options)
+    except InputError:
+        first = table.sample()[0][1]
+        if table.header or options.columns or not all(map(is_number, first[3:5] or [""])):
+            raise
+        guess = ",".join([*NAME_ROLES, *RANK_ROLES][: len(first)] + ["skip"] * (len(first) - 5))
+        raise InputError(
+            f"{table.name} has no header that says which side each rank is of, as in "
+            f"{shown(first, 200)}; give the roles in turn, as in {option('columns', guess)}"
+        ) from None
+    own = {plain_name(name): name for name in (CHECKSUM_COLUMN, *RANK_COLUMNS[2:])}
+    roles = [role if role in ROLES and role != "score" else "skip" for role in columns.roles]
+    for place, name in enumerate((columns.header or [])[: len(roles)]):
+        roles[place] = own.get(plain_name(name), roles[place])
+    if not {*RANK_ROLES} & {*roles}:
+        naming = "tail_rank=NAME" if columns.header else "head,relation,tail,tail_rank"
+        raise InputError(
+            f"{_NEEDED}, or say which column has the ranks: {option('columns', naming)}"
+        )
+    if columns.question:
+        raise InputError(columns.question)
+    return roles
 
 
 def _refuse_thousands(table: Table, options: ReadOptions, places: Collection[int]) -> None:
@@ -80,14 +103,11 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
     The checksum of the training facts is among the columns, if pacbound wrote one.
     """
     table = table_of(source, options)
-    header = _header(table)
-    plain = [re.sub(r"[\W_]+", "_", name.strip().lower()) for name in header]
-    places = {name: plain.index(name) for name in (CHECKSUM_COLUMN, *RANK_COLUMNS) if name in plain}
-    if table is None or options.columns or not places.keys() & set(RANK_COLUMNS[:2]):
-        raise InputError(f"a table of ranks names its columns in a header: {_NEEDED}")
-    roles = roles_from_header(header, [], "the table of ranks")
-    kept = [role if role in (*NAME_ROLES, "label", "negated") else "skip" for role in roles]
-    others = with_split_column(kept, header)
+    if table is None:
+        raise InputError(_NEEDED)
+    roles = _roles(table, options)
+    places = {x: roles.index(x) for x in (CHECKSUM_COLUMN, *RANK_COLUMNS) if x in roles}
+    others = ["skip" if role in places else role for role in roles]
     if options.decimal is None:
         _refuse_thousands(table, ReadOptions.of(options, columns=others), places.values())
     ranks = {}

@@ -1,19 +1,26 @@
-"""N-Triples, N-Quads, Turtle, TriG and RDF/XML, through pyoxigraph."""
+"""N-Triples, N-Quads, Turtle, TriG, RDF/XML and JSON-LD, through pyoxigraph."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.errors import InputError
+from ..core.errors import InputError, shown
 from .read_options import NAME_ROLES, ReadOptions
 from .rows import Row, Table, chunks_of
 from .text_file import TextFile
 
 # N-Quads reads N-Triples too, and TriG reads Turtle.
-_BY_SUFFIX = {".nt": "N_QUADS", ".nq": "N_QUADS", ".ttl": "TRIG", ".trig": "TRIG"}
+_BY_SUFFIX = {
+    ".nt": "N_QUADS",
+    ".nq": "N_QUADS",
+    ".ttl": "TRIG",
+    ".trig": "TRIG",
+    ".jsonld": "JSON_LD",
+}
+_XML_ROOT = re.compile(r"(?s)\s*(?=<[?!]|<[\w:]+\s[^>]*xmlns|<rdf:RDF).*?<([A-Za-z][\w:.-]*)[\s>]")
+_LINKED_DATA = re.compile(r'[\s[]*\{\s*"@(context|graph|id)"')
 _BY_START = {
-    "RDF_XML": re.compile(r"<\?xml|<!DOCTYPE rdf|<rdf:RDF"),
     "TRIG": re.compile(r"@?(prefix\s++\S*:|base)\s*<", re.IGNORECASE),
     "N_QUADS": re.compile(r"(<[^<>\s]*+>|_:\S++)\s++<[^<>\s]*+>\s++\S.*\.$"),
 }
@@ -22,7 +29,18 @@ _BASE = "pacbound:/"
 
 
 def _syntax_of(file: TextFile) -> str | None:
-    lines = (line.strip() for line in file.opening().split("\n", 100)[:100])
+    opening = file.opening[:100_000]
+    if root := _XML_ROOT.match(re.sub(r"(?s)<!--.*?(-->|$)", "<!>", opening)):
+        if "22-rdf-syntax-ns" in opening:
+            return "RDF_XML"
+        kind = "GraphML" if root[1] == "graphml" else f"XML with the root {shown(root[1])}"
+        raise InputError(
+            f"{file.name} is {kind}, and of XML only RDF/XML is read; export a table of head, "
+            "relation and tail. In Python, pacbound also takes a graph that NetworkX has read"
+        )
+    if _LINKED_DATA.match(opening):
+        return "JSON_LD"
+    lines = (line.strip() for line in opening.split("\n", 100)[:100])
     first = next((line for line in lines if line and not line.startswith("#")), "")
     by_start = next((name for name, start in _BY_START.items() if start.match(first)), None)
     return _BY_SUFFIX.get(file.stored.suffix, by_start)
@@ -63,7 +81,7 @@ def rdf_table(file: TextFile, options: ReadOptions) -> Table | None:
         chunks = list(chunks_of(_rows(file, syntax, counts)))
     except SyntaxError as error:
         place = f"line {error.lineno} of {file.name}" if error.lineno else file.name
-        kind = "RDF/XML" if syntax == "RDF_XML" else "RDF"
+        kind = {"RDF_XML": "RDF/XML", "JSON_LD": "JSON-LD"}.get(syntax, "RDF")
         raise InputError(f"{place} is not valid {kind}: {error.msg}") from None
     in_named_graphs = counts.pop("named", 0)
     notes = [

@@ -1,6 +1,7 @@
 """What a user can say about a file, where the reader cannot tell."""
 
 import codecs
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import field_validator
@@ -10,7 +11,8 @@ from ..core.graph import FALSE, TRUE, UNLABELLED, UNSURE
 from ..core.records import Count, Options
 
 NAME_ROLES = ("head", "relation", "tail")
-ROLES = (*NAME_ROLES, "score", "label", "negated", "split", "skip")
+RANK_ROLES, TYPE_ROLES = ("head_rank", "tail_rank"), ("head_type", "tail_type")
+ROLES = (*NAME_ROLES, "score", "label", "negated", "split", *RANK_ROLES, *TYPE_ROLES, "skip")
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 MEANINGS = {"true": TRUE, "false": FALSE, "unlabelled": UNLABELLED, "unsure": UNSURE}
 
@@ -27,8 +29,9 @@ class ReadOptions(Options):
     heading = "Reading files (detected unless given)"
 
     columns: tuple[str, ...] | None = None
-    """Each column's role, as in head,tail,relation; also score, label, split and skip, and negated
-    for a column in which yes means that the triple is false."""
+    """Each column's role in turn, as in head,tail,relation; or some by name, as in
+    head=source.id,label=ok. Also score, split and skip, and negated for a column in which yes
+    means that the triple is false."""
     delimiter: str | None = None
     """tab, comma, semicolon, pipe, space or one character."""
     encoding: str | None = None
@@ -55,17 +58,23 @@ class ReadOptions(Options):
     @field_validator("columns", mode="before")
     @classmethod
     def _roles(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            given = [f"{role}={name}" for role, name in given.items()]
         if not isinstance(given, str | list | tuple):
             return given
-        parts = given.split(",") if isinstance(given, str) else given
-        roles = tuple(str(part).strip().lower() for part in parts)
+        parts = [str(x).strip() for x in (given.split(",") if isinstance(given, str) else given)]
+        pairs = [part.partition("=") for part in parts]
+        roles = [role.strip().lower() for role, _, _ in pairs]
+        names = [name.strip() for _, _, name in pairs]
         used = [role.replace("negated", "label") for role in roles if role != "skip"]
-        if not set(NAME_ROLES) <= set(used) <= set(ROLES) or len(set(used)) < len(used):
+        is_whole = all(names) or ("=" not in "".join(parts) and set(NAME_ROLES) <= set(used))
+        if not (parts and is_whole and set(used) <= set(ROLES)) or len(set(used)) < len(used):
             raise ValueError(
-                "must name head, relation and tail once each, and may name score, skip, and label "
-                f"or negated; got {shown(given)}"
+                "must give every column's role in turn, as in head,tail,relation,skip, or some by "
+                f"name, as in head=drug,label=ok. The roles are {', '.join(ROLES)}, and only skip "
+                f"may come twice; got {shown(given)}"
             )
-        return roles
+        return tuple(f"{x}={y}" if y else x for x, y in zip(roles, names, strict=True))
 
     @field_validator("delimiter")
     @classmethod
@@ -96,6 +105,22 @@ class ReadOptions(Options):
         if isinstance(given, dict):
             return {str(text).strip().lower(): str(to).strip() for text, to in given.items()}
         return given
+
+
+def options_from(pairs: Sequence[str], **defaults: Any) -> ReadOptions:
+    """Of a file beside the main one, from texts such as quotes=true."""
+    parts = [pair.partition("=") for pair in pairs]
+    return ReadOptions.of(defaults, **{name.strip().replace("-", "_"): x for name, _, x in parts})
+
+
+def named_columns(options: ReadOptions) -> list[tuple[str, str]]:
+    """The roles that were given by name, each with that name."""
+    pairs = (text.partition("=") for text in options.columns or ())
+    return [(role, name) for role, _, name in pairs if name]
+
+
+def roles_in_turn(options: ReadOptions) -> tuple[str, ...] | None:
+    return None if named_columns(options) else options.columns
 
 
 def for_text_only(reason: str) -> dict[str, str]:

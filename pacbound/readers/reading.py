@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import Flags, InputError, Keywords, current_spelling, require_extra, spelled
+from ..core.errors import InputError, Keywords, current_spelling, require_extra, spelled
 from ..core.graph import Data, Graph, is_data_frame, with_source
 from ..core.records import refuse_unused
 from . import generated, published
-from .folders import read_path
+from .folders import only_file, read_path
 from .formats import file_table
 from .frames import memory_table, read_frame
 from .headers import TRAINING_COLUMN
@@ -80,12 +80,22 @@ def read_graph(
         >>> pacbound.read_graph([("oak ", "near", "ash")], trim=True).entities
         ['ash', 'oak']
     """
-    chosen = ReadOptions.of(options, **changes)
-    graph = read_source(source, chosen)
+    return _without_question(read_pool(source, ReadOptions.of(options, **changes)), source)
+
+
+def _without_question(graph: Graph, source: Data) -> Graph:
+    if graph.source.question and graph is not source:
+        raise InputError(graph.source.question)
+    return graph
+
+
+def read_pool(source: Data, options: ReadOptions) -> Graph:
+    """For candidates. Nobody takes them for true, so no column that may say otherwise matters."""
+    graph = read_source(source, options)
     unused = graph.source.unused
     if graph is source:
         unused = dict.fromkeys(ReadOptions.model_fields, f"{graph.name} has been read already")
-    refuse_unused(chosen, unused)
+    refuse_unused(options, unused)
     return graph
 
 
@@ -112,23 +122,27 @@ def table_of(source: Data, options: ReadOptions) -> Table | None:
     files = files_in(path)
     if files is None:
         return file_table(Stored(path), options)
-    is_one_packed_file = path.is_file() and len(files) == 1
-    return file_table(files.popitem()[1], options) if is_one_packed_file else None
+    only = only_file(path, files)
+    return file_table(only, options) if only else None
 
 
-def as_graph(data: Data, options: ReadOptions | None = None) -> Graph:
+def as_pool(data: Data, options: ReadOptions | None = None) -> Graph:
     """For a function that takes data but no reading options: its errors point to `read_graph`."""
-    if isinstance(current_spelling(), Flags):
-        return read_graph(data, options)
-    with spelled(Keywords("read_graph")):
-        return read_graph(data, options)
+    spelling = current_spelling()
+    with spelled(Keywords("read_graph") if isinstance(spelling, Keywords) else spelling):
+        return read_pool(data, options or ReadOptions())
+
+
+def as_graph(data: Data) -> Graph:
+    """Likewise, for triples whose labels are relied on."""
+    return _without_question(as_pool(data), data)
 
 
 def with_columns(triples: Data, **columns: Any) -> Graph:
     """The triples, with the columns that are not None beside them."""
     given = {name: column for name, column in columns.items() if column is not None}
     if not given:
-        return as_graph(triples)
+        return as_pool(triples)
     rows = rows_or_same(triples)
     if isinstance(triples, Graph):
         rows = triples.names()

@@ -57,16 +57,13 @@ def _skipped_kind(line: int, cells: list[str], columns: Columns, table: Table) -
 
 
 def regular_rows(table: Table, columns: Columns, skipped: Counter[str]) -> Iterator[Chunk]:
-    expected_line = columns.first_line
     for chunk in table.chunks():
         rows = chunk.from_line(columns.first_line)
-        if len(rows) and table.gaps_are_empty_lines:
-            skipped["Empty rows"] += int(rows.lines[-1]) + 1 - expected_line - len(rows)
-            expected_line = int(rows.lines[-1]) + 1
-        if (is_odd := _is_no_triple(rows, columns)).any():
-            is_empty = rows.is_blank_from(0)
-            skipped["Empty rows"] += int(is_empty.sum())
-            odd, rows = rows.where(is_odd & ~is_empty), rows.where(~is_odd)
+        is_empty = rows.is_blank_from(0)
+        skipped["Empty rows"] += int(is_empty.sum())
+        rows = rows.where(~is_empty)
+        if len(rows) and (is_odd := _is_no_triple(rows, columns)).any():
+            odd, rows = rows.where(is_odd), rows.where(~is_odd)
             skipped.update(_skipped_kind(*row, columns, table) for row in odd.rows())
         if len(rows):
             yield rows

@@ -64,9 +64,10 @@ class Chunk:
         return self.where(self.lines >= first)
 
     def is_blank_from(self, place: int) -> Mask:
-        blank: Mask = np.all(
-            [np.ones(len(self), bool), *map(is_blank, self.columns[place:])], axis=0
-        )
+        blank = np.ones(len(self), bool)
+        for column in self.columns[place:]:
+            if blank.any():
+                blank &= is_blank(column)
         return blank
 
     def rows(self) -> Iterator[Row]:
@@ -102,7 +103,7 @@ class Table:
     """`header` is given where the format keeps it apart from the rows.
 
     `unused` names the reading options that the format has no use for. Without `counts_lines`,
-    a row's number is not its line.
+    a row's number is not its line. That it `is_windows_text` is the decoder's guess.
     """
 
     name: str
@@ -111,7 +112,7 @@ class Table:
     notes: tuple[str, ...] = ()
     unused: Mapping[str, str] = field(default_factory=dict)
     counts_lines: bool = True
-    gaps_are_empty_lines: bool = False
+    is_windows_text: bool = False
 
     def filled_rows(self) -> Iterator[Row]:
         for chunk in self.chunks():

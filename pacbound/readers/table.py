@@ -16,8 +16,9 @@ from ..core.spreadsheet import unguard
 from .cells import LabelColumn, ScoreColumn, distinct_cells
 from .columns import Columns, columns_of
 from .headers import TRAINING_COLUMN
-from .names import Numbering, name_notes
-from .read_options import NAME_ROLES, ReadOptions
+from .names import Numbering, name_notes, refuse_garbled_names, refuse_nested_names
+from .odd_rows import refuse_later_header, refuse_only_zeros, refuse_wrapped_rows
+from .read_options import NAME_ROLES, ReadOptions, roles_in_turn
 from .regular import regular_rows
 from .rows import Table, as_mask
 
@@ -37,13 +38,19 @@ def _says_train(cells: pa.Array) -> Mask:
     return as_mask(compute.match_substring_regex(cells, r"^\s*train", ignore_case=True))
 
 
-def _triples(entities: Numbering, relations: Numbering, source: str) -> Graph:
+def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain: bool) -> Graph:
     """The entities came in turns: some heads, then their tails."""
     (entity_names, ends), (relation_names, middles) = entities.finish(), relations.finish()
     triples = np.empty((sum(map(len, middles)), 3), np.int64)
     for place, pieces in enumerate((ends[0::2], middles, ends[1::2])):
         np.concatenate(pieces, out=triples[:, place])
     del ends, middles, pieces
+    source = table.name
+    every = pa.chunked_array([entity_names, relation_names.cast(entity_names.type)])
+    if not is_certain:
+        refuse_nested_names(every, source)
+    if table.is_windows_text:
+        refuse_garbled_names(every, source)
     notes = name_notes(entity_names, relation_names, source)
     pa.default_memory_pool().release_unused()  # Python cannot use what Arrow keeps for later
     names = (x.to_numpy(zero_copy_only=False).tolist() for x in (entity_names, relation_names))
@@ -54,7 +61,7 @@ def _triples(entities: Numbering, relations: Numbering, source: str) -> Graph:
 
 def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
     source, roles, trims = table.name, columns.roles, options.trim or columns.is_markdown
-    labels, scores = LabelColumn(source, options), ScoreColumn(source, options)
+    labels, scores = LabelColumn(source, options, "negated" in roles), ScoreColumn(source, options)
     readers: dict[str, LabelColumn | ScoreColumn] = {
         "label": labels,
         "negated": labels,
@@ -68,6 +75,9 @@ def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
         parts["line"].append(rows.lines)
         for role, numbering in zip(NAME_ROLES, (entities, relations, entities), strict=True):
             names = rows.column(roles.index(role))
+            if f"{role}_type" in roles:
+                kinds = rows.column(roles.index(f"{role}_type"))
+                names = compute.binary_join_element_wise(kinds, names, ":")
             numbering.add(compute.utf8_trim_whitespace(names) if trims else names)
         for place, role in enumerate(roles):
             if role in readers:
@@ -79,12 +89,16 @@ def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
     scores.finish()
     if not parts:
         raise InputError(f"{source} holds no triples")
-    graph = _triples(entities, relations, source)
+    is_certain = bool(roles_in_turn(options))
+    graph = _triples(entities, relations, table, is_certain)
     whole = {role: np.concatenate(pieces) for role, pieces in parts.items()}
     if (denied := whole.get("negated")) is not None:
         whole["label"] = np.select([denied == TRUE, denied == UNSURE], [FALSE, UNSURE], TRUE)
     marks = [whole[role] == TRUE for role in (TRAINING_COLUMN, "split") if role in whole]
     skips = [f"{kind} skipped in {source}: {n:,}." for kind, n in skipped.items() if n]
+    is_guessed = not (options.columns or columns.header)
+    if is_guessed and labels.spellings in ({"0"}, {"-1"}):
+        refuse_only_zeros(source, [role.replace("empty", "skip") for role in roles])
     return replace(
         graph,
         labels=whole.get("label", graph.labels).astype(np.int8),
@@ -94,7 +108,8 @@ def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
             unused=table.unused,
             has_header=bool(columns.header),
             has_labels="label" in roles,  # a negation is part of a statement, and nobody's check
-            labels_are_doubtful=labels.holds_only_ones and not (options.columns or columns.header),
+            labels_are_doubtful=is_guessed and labels.spellings == {"1"},
+            question=columns.question,
             lines=whole["line"] if table.counts_lines else None,
             seen_by_model=np.any(marks, axis=0) if marks else None,
         ),
@@ -111,6 +126,9 @@ def graph_of(table: Table, options: ReadOptions) -> Graph:
             f"pass {option('skip_lines', columns.first_line - 1)} and give the order with "
             f"{option('columns')}"
         )
+    refuse_later_header(graph, options)
+    if not options.columns:
+        refuse_wrapped_rows(graph)
     if "version" in columns.roles:
         tidy = (lambda name: unguard(name).strip()) if options.trim else unguard
         graph = renamed(graph, tidy, tidy)

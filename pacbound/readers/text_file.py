@@ -4,39 +4,42 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
 from ..core import limits
 from ..core.documents import encoding_of
 from ..core.errors import InputError, option
-from ..core.graph import Ids
 from .stored import Stored
 
+LINE_END = r"\r\n|\r|\n"
 _BLOCK_CHARACTERS = 1_000_000  # within the limit on a line, so only the last can exceed it
 _MARK = re.compile("(?<![^\r\n])\ufeff+")
 _OPENING_LINES = 20
-_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 
+def line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+@dataclass(frozen=True)
 class Block:
-    """Whole lines. In `raw` they end as in the file; in `plain`, LF stands between them."""
+    """Whole lines, which end as in the file."""
 
-    def __init__(self, first_line: int, raw: str) -> None:
-        self.first_line, self.raw = first_line, raw
-        same_endings = raw.replace("\r\n", "\n").replace("\r", "\n") if "\r" in raw else raw
-        self.plain = same_endings.removesuffix("\n")
-        self.line_count = self.plain.count("\n") + 1
+    first_line: int
+    text: str
 
-    def filled_lines(self) -> tuple[Ids, pa.Array]:
-        """Their numbers, and their text."""
-        lines = compute.split_pattern(pa.array([self.plain]), "\n").values
-        places = np.flatnonzero(compute.binary_length(lines))
-        return self.first_line + places, lines.take(places)
+    @cached_property
+    def line_count(self) -> int:
+        return line_ends(self.text) + (not self.text.endswith(("\n", "\r")))
+
+    @property
+    def plain(self) -> str:
+        return self.text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,15 @@ class TextFile:
     def name(self) -> str:
         return self.stored.name
 
-    def blocks(self) -> Iterator[Block]:
-        first = 1
+    def blocks(self, skip_lines: int = 0) -> Iterator[Block]:
         with self.stored.open() as raw, io.TextIOWrapper(raw, self.encoding, newline="") as file:
+            first = 1 + sum(1 for _ in islice(file, min(skip_lines, limits.ROWS)))
             while text := file.read(_BLOCK_CHARACTERS) + file.readline(limits.LINE_CHARACTERS + 2):
                 # Files that were joined end to end have a byte-order mark at each seam.
                 block = Block(first, _MARK.sub("", text) if "\ufeff" in text else text)
                 first += block.line_count
-                if len(block.plain) - block.plain.rfind("\n") > limits.LINE_CHARACTERS + 1:
+                lines = text.rstrip("\r\n")
+                if len(lines) - max(map(lines.rfind, "\r\n")) > limits.LINE_CHARACTERS + 1:
                     raise InputError(
                         f"line {first - 1} of {self.name} is longer than the limit of "
                         f"{limits.LINE_CHARACTERS:,} characters; a file needs one triple per line"
@@ -66,45 +70,38 @@ class TextFile:
                     raise InputError(f"{self.name} has over {limits.ROWS:,} lines; split it")
                 yield block
 
+    @cached_property
     def opening(self) -> str:
         return next((block.plain for block in self.blocks()), "")
 
     def text(self) -> str:
-        return "".join(block.plain + "\n" for block in self.blocks())
+        return "".join(block.plain for block in self.blocks())
 
-    def lines(self, matching: str, after: int = 0) -> Iterator[str]:
-        for block in self.blocks():
-            numbers, lines = block.filled_lines()
-            later = lines[int((numbers <= after).sum()) :]
+    def lines(self, matching: str, skip_lines: int = 0) -> Iterator[str]:
+        for block in self.blocks(skip_lines):
+            lines = compute.split_pattern(pa.array([block.plain.strip("\n")]), "\n").values
             yield from (
-                x.as_py() for x in later.filter(compute.match_substring_regex(later, matching))
+                x.as_py() for x in lines.filter(compute.match_substring_regex(lines, matching))
             )
-
-
-def _line_after(text: str) -> int:
-    return (text.count("\n") or text.count("\r")) + 1
 
 
 def open_text(stored: Stored, given: str | None = None) -> TextFile:
     content = stored.content()
     encoding = given or encoding_of(content)
-    is_windows = not given and encoding.endswith("1252") and not content.isascii()
     try:
-        # Taken for Windows-1252, UTF-8 with a few foreign bytes would change its other names.
-        is_mixed = is_windows and _UTF8_LETTER.search(content)
-        text = content.decode("utf-8" if is_mixed else encoding)
+        text = content.decode(encoding)
     except UnicodeError as error:
         before = content[: getattr(error, "start", 0)].decode(encoding, "ignore")
         raise InputError(
-            f"line {_line_after(before)} of {stored.name} is not "
-            f"valid {getattr(error, 'encoding', encoding)}; the file may be cut short or mix "
-            f"encodings. Mend the line, or give the file's {option('encoding')}"
+            f"line {line_ends(before) + 1} of {stored.name} is not valid {encoding}; the file may "
+            f"be cut short or mix encodings. Mend the line, or give the file's {option('encoding')}"
         ) from None
     if "\0" in text:
         raise InputError(
-            f"line {_line_after(text[: text.index(chr(0))])} of {stored.name} holds a zero byte, "
-            f"so it is not text; if it is, give its {option('encoding')}"
+            f"line {line_ends(text[: text.index(chr(0))]) + 1} of {stored.name} holds a zero "
+            f"byte, so it is not text; if it is, give its {option('encoding')}"
         )
+    is_windows = not given and encoding.endswith("1252") and not content.isascii()
     note = f"{stored.name} is not UTF-8 and was read as Windows-1252; --encoding chooses another."
     return TextFile(stored, encoding, '"' in text, (note,) if is_windows else ())
 

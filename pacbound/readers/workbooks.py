@@ -83,6 +83,14 @@ def _refuse_sparse(extent: Extent, source: str) -> None:
         )
 
 
+def _unmerged(rows: list[list[Any]], ranges: Any) -> list[list[Any]]:
+    """A cell that is merged over several rows speaks for each of them."""
+    for (first, column), (last, _) in ranges or ():
+        for row in rows[first + 1 : last + 1]:
+            row[column : column + 1] = rows[first][column : column + 1]
+    return rows
+
+
 def _worksheets(stored: Stored) -> dict[str, list[Row]]:
     """Those that are not empty."""
     import python_calamine
@@ -102,7 +110,9 @@ def _worksheets(stored: Stored) -> dict[str, list[Row]]:
             # An .xls file cannot be looked into beforehand, and spends some bytes on each cell.
             last_row, last_column = sheet.end or (0, 0)
             _refuse_sparse(Extent(last_row + 1, last_column + 1, len(content)), stored.name)
-            sheets[name] = sheet.to_python(skip_empty_area=False)
+            sheets[name] = _unmerged(
+                sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges
+            )
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{stored.name} is a damaged, cut-short or locked workbook or zip archive: {error}"

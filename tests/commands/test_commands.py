@@ -207,7 +207,7 @@ def test_an_audit_can_be_verified(cli, write):
         ("verify .", "result.json"),
         ("sweep nothing", "neither a file nor a preset"),
         ("inspect .", "train.txt"),
-        ("inspect facts.tsv --columns head,tail", "columns must name"),
+        ("inspect facts.tsv --columns head,tail", "columns must give"),
         ("inspect facts.tsv --encoding hex", "not known"),
     ],
 )

@@ -180,7 +180,7 @@ def test_a_table_of_ranks_and_its_gate(cli, write):
         (HEADER + "a,r,b,1.0,1.25\n", "whole number or a half"),
         (f"split,{HEADER}test,a,r,b,9,9\ntrain,c,r,d,1,1\n", "split=train, .* line 3"),
         (f"label,{HEADER}true,a,r,b,9,9\nfalse,c,r,d,1,1\n", "false or unsure, first line 3"),
-        ("a,r,b,1,2\n", "names its columns in a header"),
+        ("a,r,b,1,2\n", "no header that says which side"),
     ],
 )
 def test_a_doubtful_table_is_refused(write, text, cause):

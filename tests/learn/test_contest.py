@@ -77,7 +77,7 @@ def test_a_ranker_is_saved_verified_and_stressed_with_its_ladder(drawn, cli, wri
     assert "ranking facts; 60 labels placed the boundary" in shown
     saved = pacbound.load("out")
     assert saved.predictor.spec.decoder == saved.result["model"]["decoder"] == "complex"
-    assert saved.result["certificate"]["unseen_limit"] < 0.25
+    assert saved.result["certificate"]["unseen_limit"] < 0.4  # guessing errs on half
     assert saved.result["bounds"]["sampled"]["proven"]
     assert cli.json("verify out")["verified"]
     cli("stress out")

@@ -104,10 +104,10 @@ REFUSED = {
     "two delimiters": ("a,b;r,s;c\n", "--delimiter", {"delimiter": "semicolon"}),
     "runaway quote": ('a,r,"b\nb,r,c\nc,r,d"\n', "line 1 .* --no-quotes", {"quotes": False}),
     "open quote": ('a,r,b\nb,r,"c\n', "line 2 .* --no-quotes", {"quotes": False}),
-    "half a header": ("source,kind,target\na,r,b\n", "--header", {"header": True}),
+    "half a header": ("source,kind,target\na,r,b\n", "relation=kind", {"columns": "relation=kind"}),
     "mixed encodings": (
         "é,r,b\n".encode() + "à,r,b\n".encode("cp1252"),
-        "line 2 .* --encoding",
+        "mix UTF-8 .* --encoding",
         {"encoding": "latin-1"},
     ),
     "cut gzip": (gzip.compress(TEXT.encode())[:-9], "cut-short gzip", None),

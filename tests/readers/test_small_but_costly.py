@@ -65,7 +65,7 @@ def test_a_stray_cell_far_out(write):
 
 def test_json_lines_with_another_key_in_each_row(write):
     def lines(count):
-        rows = ({"head": i, "relation": "r", "tail": "t", f"note{i}": "x"} for i in range(count))
+        rows = ({"head": i, "relation": "r", "tail": "t", f"note{i}_id": "x"} for i in range(count))
         return write("\n".join(map(json.dumps, rows)), "a.jsonl")
 
     assert len(read_graph(lines(30))) == 30

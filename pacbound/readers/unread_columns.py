@@ -1,0 +1,245 @@
+"""A column without a role may change what the others mean. Where it may, the user is asked."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+from pyarrow import compute
+
+from ..core.errors import InputError, option, shown
+from .cells import is_label, is_number, is_verdict
+from .headers import Header, is_vague, plain_name, role_named
+from .read_options import NAME_ROLES
+from .rows import Chunk, Table, is_blank
+
+_MOST_VALUES, _FEW_VALUES = 30, 12  # a column with more is free text, a name or a number
+_LONGEST_VERDICT = 3  # words
+_VERDICT_NAMES = re.compile(
+    r"(human|expert|manual|gold|is)?(annotation|verdict|judge?ment|assessment|evaluation|valid)"
+)
+_DENIAL = re.compile(
+    r"(false|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b|✗|❌"
+)
+_VERDICT_WITH_REMARK = r"^(?P<word>correct|incorrect|true|false|yes|no|wrong)\b"
+_BOOKKEEPING = re.compile(r"in(training|validation|testing)|index|unnamed0|id")
+# A name that ends in one of these says where a fact is from, and not whether it is true.
+_ORIGINS = re.compile(
+    r"id|ids|index|url|uri|date|time|timestamp|year|source|sources|provenance|justification|"
+    r"language|lang|sentence|sent|text|author|annotator|dataset|weight|count|rank|checksum"
+)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(
+        r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).lower()
+    )
+
+
+def _describes_a_name(name: str) -> bool:
+    """As head_type and source.properties.job do."""
+    first, *more = _words(name) or [""]
+    return bool(more) and (role_named(first) in NAME_ROLES or first in ("x", "y"))
+
+
+def _is_explained(name: str) -> bool:
+    is_origin = any(map(_ORIGINS.fullmatch, _words(name)[-1:]))
+    is_a_rival = role_named(name) is not None and plain_name(name) != "type"
+    return is_origin or is_a_rival or _describes_a_name(name)
+
+
+def sounds_like_verdicts(values: Collection[str]) -> bool:
+    """`values` are a column's distinct ones, in lower case."""
+    filled = [value for value in values if value]
+    labels = sum(map(is_label, filled))
+    is_mostly_labels = 2 * labels > len(filled) and any(map(is_verdict, filled))
+    is_counting = any(value.isdecimal() and not is_label(value) for value in filled)
+    return (is_mostly_labels and not is_counting) or any(map(_DENIAL.match, filled))
+
+
+@dataclass(frozen=True)
+class Body:
+    """A table below its header. `sample` has its first rows."""
+
+    table: Table
+    first_line: int
+    sample: Sequence[list[str]]
+
+    def chunks(self) -> Iterator[Chunk]:
+        for chunk in self.table.chunks():
+            yield chunk.where((chunk.lines >= self.first_line) & ~chunk.is_blank_from(0))
+
+    def filled(self, place: int) -> list[str]:
+        return [x for cells in self.sample for x in cells[place : place + 1] if x.strip()]
+
+    def few_values(self, places: list[int]) -> dict[int, set[str]]:
+        """For the columns that have few, or few verdicts with many remarks."""
+        found: dict[int, set[str]] = {place: set() for place in places}
+        for rows in self.chunks() if places else ():
+            for place, values in list(found.items()):
+                text = compute.utf8_lower(compute.utf8_trim_whitespace(rows.column(place)))
+                values.update(text.unique()[: _MOST_VALUES + 1].to_pylist())
+                if len(values) > _MOST_VALUES:
+                    openings = compute.extract_regex(text, _VERDICT_WITH_REMARK).drop_null()
+                    if 2 * len(openings) > (~is_blank(text)).sum():
+                        found[place] = set(openings.field("word").unique().to_pylist())
+                    else:
+                        del found[place]
+            if not found:
+                break
+        return found
+
+    def name_with_two(self, pairs: Sequence[tuple[int, int]]) -> str | None:
+        """A cell of the pairs' first columns that stands beside different ones in their second."""
+        pieces = [
+            pa.table({"name": rows.column(name), "other": rows.column(other)})
+            .group_by(["name", "other"], use_threads=False)
+            .aggregate([])
+            for rows in self.chunks()
+            for name, other in pairs
+        ]
+        grouped = pa.concat_tables(pieces).group_by("name", use_threads=False)
+        counts = grouped.aggregate([("other", "count_distinct")])
+        twice = counts.filter(compute.field("other_count_distinct") > 1)["name"]
+        return next((name.as_py() for name in twice), None)
+
+
+def _companions(header: Header, endings: Sequence[str]) -> list[tuple[int, int]]:
+    """The head's and the tail's columns, each with one such as head_id. Both, or none."""
+    pairs = []
+    for role in ("head", "tail"):
+        wanted = {f"{role}:{ending}" for ending in endings}
+        for place in header.unread():
+            *start, ending = _words(header.names[place]) or [""]
+            if f"{role_named(''.join(start))}:{ending}" in wanted:
+                pairs.append((header.roles.index(role), place))
+                break
+    return pairs if len(pairs) == 2 else []
+
+
+def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
+    """Two entities may share a label, or a number within their types. With any note."""
+    source, notes = body.table.name, []
+    if {"head", "tail"} & {role for role, _ in header.given}:
+        by_id = []
+    elif (by_id := _companions(header, ["id"])) and (name := body.name_with_two(by_id)) is not None:
+        (head, head_id), (tail, tail_id) = by_id
+        if all(map(str.isdecimal, body.filled(head_id))):  # each column may count on its own
+            raise InputError(
+                f"{shown(name)} has several ids in {source}. If the ids tell entities apart, pass "
+                f"{header.advice({head_id: 'head', tail_id: 'tail'})}; if the names do, "
+                f"{header.advice({head: 'head', tail: 'tail'})}"
+            )
+        moved = {head: "skip", tail: "skip", head_id: "head", tail_id: "tail"}
+        header = replace(header, roles=[moved.get(i, x) for i, x in enumerate(header.roles)])
+        notes.append(
+            f"The entities of {source} go by their ids, since several are called {shown(name)}."
+        )
+    typed = _companions(header, ["type", "kind", "category"])
+    are_numbers = all(x.strip().isdecimal() for place, _ in typed for x in body.filled(place))
+    if typed and are_numbers and (name := body.name_with_two(typed)) is not None:
+        (_, of_head), (_, of_tail) = typed
+        raise InputError(
+            f"the id {shown(name)} has several types in {source}. If each type numbers its own "
+            f"entities, pass {header.advice({of_head: 'head_type', of_tail: 'tail_type'})}; if "
+            f"not, {header.advice({of_head: 'skip', of_tail: 'skip'})}"
+        )
+    return header, notes
+
+
+def refuse_vague_ends(header: Header, body: Body) -> None:
+    """In entity,relation,target,source the last column is not the head."""
+    for role in ("head", "tail"):
+        own = header.roles.index(role)
+        if not is_vague(header.names[own]) or role in dict(header.given):
+            continue
+        for place in header.unread():
+            name, is_text = header.names[place], not all(map(is_number, body.filled(place)))
+            if place < header.roles.index("tail") and is_text and name and not _is_explained(name):
+                rival = role if place > header.roles.index("relation") else "head"
+                present = header.roles.index(rival)
+                raise InputError(
+                    f"the {rival} of {body.table.name} may be {shown(name)} or "
+                    f"{shown(header.names[present])}, as in {shown(body.sample[0], 200)}; pass "
+                    f"{header.advice({place: rival})}, or {header.advice({place: 'skip'})}"
+                )
+
+
+def _on_meanings(values: set[str]) -> str:
+    """The example is only a guess: in many languages the word for no starts with one of these."""
+    words = sorted(value for value in values if not is_label(value))
+    if not words or any("," in word for word in words):
+        return ""
+    pairs = (f"{x}={'false' if re.match('n|un|in|f|re', x) else 'true'}" for x in words)
+    return f" and what each word means, as in {option('labels', ','.join(pairs))}"
+
+
+def _question(header: Header, body: Body, doubtful: list[int], values: set[str]) -> str:
+    """About the first of the doubtful columns, whose `values` these are."""
+    place, places = doubtful[0], [*map(header.roles.index, NAME_ROLES), doubtful[0]]
+    rows = [["".join(cells[i : i + 1]) for i in places] for cells in body.sample]
+    examples = list({row[-1]: shown(row, 120) for row in rows}.values())[:2]
+    return (
+        f"the column {shown(header.names[place])} of {body.table.name} may hold labels: "
+        f"{shown(sorted(values)[:6])}, as in {' and '.join(examples)}. If it says which triples "
+        f"are true, pass {header.advice({place: 'label'})}{_on_meanings(values)}; if yes there "
+        f"means false, {header.advice({place: 'negated'})}; and if it says neither, "
+        f"{header.advice(dict.fromkeys(doubtful, 'skip'))}"
+    )
+
+
+def _may_hold_labels(name: str, values: set[str]) -> bool:
+    filled = values - {""}
+    is_called_so = {"label", "labels", "verdict"} & {*_words(name)} and not _describes_a_name(name)
+    has_few = _VERDICT_NAMES.fullmatch(plain_name(name)) and 2 <= len(filled) <= 4
+    return bool(sounds_like_verdicts(filled) or has_few or (is_called_so and filled))
+
+
+def _sorts_the_rows(name: str, values: set[str], rows: int) -> bool:
+    """Into a few kinds, which nothing explains."""
+    is_short = all(len(value.split()) <= _LONGEST_VERDICT for value in values)
+    return 2 <= len(values) <= min(_FEW_VALUES, rows - 1) and is_short and not _is_explained(name)
+
+
+def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int, set[str]]:
+    """Nothing, if the label column turns out to hold any."""
+    names = {i: plain_name(header.names[i]) for i in header.unread()}
+    wanted = [
+        place
+        for place, name in names.items()
+        if name and not _BOOKKEEPING.fullmatch(name) and (name == "type" or not role_named(name))
+    ]
+    found = body.few_values(wanted if label is None or not wanted else [*wanted, label])
+    if label is not None and found.pop(label, None) != {""}:
+        return {}
+    return {place: values - {names[place]} for place, values in found.items()}
+
+
+def with_verdict_column(header: Header, body: Body) -> tuple[Header, list[str], str | None]:
+    """Without labels every triple reads as true, so no other column may say otherwise.
+
+    Returns the header with a label column if one is plain to see, any note, and any question
+    that only matters where the triples are taken for facts. A graver doubt is refused at once.
+    """
+    names, roles = header.names, header.roles
+    label = roles.index("label") if "label" in roles else None
+    if "negated" in roles or ("version" in roles if label is None else body.filled(label)):
+        return header, [], None
+    found = _values_of_unread(header, body, label)
+    # A column with two kinds of verdict is likelier than one that always says the same.
+    order = sorted(found, key=lambda place: len(found[place] - {""}) < 2)
+    doubtful = [place for place in order if _may_hold_labels(names[place], found[place])]
+    is_grave = bool(doubtful) and label is None
+    if is_grave and len(doubtful) == 1 and _VERDICT_NAMES.fullmatch(plain_name(names[doubtful[0]])):
+        note = (
+            f"The column {shown(names[doubtful[0]])} of {body.table.name} was read as the labels."
+        )
+        roles = ["label" if place in doubtful else role for place, role in enumerate(roles)]
+        return replace(header, roles=roles), [note], None
+    if label is None:
+        others = (place for place in order if place not in doubtful)
+        doubtful += [x for x in others if _sorts_the_rows(names[x], found[x], len(body.sample))]
+    question = _question(header, body, doubtful, found[doubtful[0]]) if doubtful else None
+    if is_grave:
+        raise InputError(question)
+    return header, [], question

@@ -1,0 +1,230 @@
+"""What is certain is read. The rest is a question, and each flag that it advises works."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import openpyxl
+import pyarrow as pa
+import pytest
+
+import pacbound
+from pacbound import InputError, read_graph
+from tests.readers.test_formats import lines, parquet
+
+FACTS = [("oak", "near", "elm"), ("elm", "near", "fir"), ("fir", "shades", "oak")]
+FACTS += [("oak", "shades", "yew"), ("yew", "near", "oak")]
+ROLES, TRUTH = ("head", "relation", "tail"), [1, 0, 1, 1, 0]
+RECORDS = [dict(zip(ROLES, fact, strict=True)) for fact in FACTS]
+
+
+def beside(name, cells, header=ROLES):
+    return lines([(*header, name), *((*x, y) for x, y in zip(FACTS, cells, strict=True))], ",")
+
+
+def said(yes, no):
+    return [yes if x else no for x in TRUTH]
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def first_advice(message):
+    """The flags of the first answer that a question offers."""
+    clause = re.split(r"; |, or |\. If", message[message.index(" --") :])[0]
+    return shlex.join(
+        x for pair in re.findall(r"(--[\w-]+)(?: ([\w.]+[=,]\S+))?", clause) for x in pair if x
+    )
+
+
+RDF = '<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:u="u:">{}</r:RDF>'
+READ = {
+    "objects as ends": json_lines(
+        {"source": {"id": h, "type": "Tree"}, "type": r, "target": {"id": t, "type": h}}
+        for h, r, t in FACTS
+    ),
+    "lists in records": json_lines(
+        {"page": i, "out": {"facts": x}} for i, x in enumerate([RECORDS[:1], [], *zip(RECORDS[1:])])
+    ).replace('"page"', '"page_id"'),
+    "rows in one object": json.dumps({"triples": FACTS}),
+    "bindings": json.dumps(
+        {
+            "results": {
+                "bindings": [
+                    {k: {"value": x} for k, x in zip("spo", y, strict=True)} for y in FACTS
+                ]
+            }
+        }
+    ),
+    "a long preamble": "#key: a, b, c\n" * 40 + lines([ROLES, *FACTS], ","),
+    "a column of origins": beside("data_source", "aabba"),
+    "ids beside shared labels": lines(
+        [("subject_id", "subject_label", "predicate_id", "object_id", "object_label")]
+        + [(h, "tree", r, t, "tree") for h, r, t in FACTS]
+    ),
+    "a remark over two lines": beside("remark", ['"seen, twice, here\nask, again"', *"abcd"]),
+    "a delimiter of two bytes": "sep=¦\n" + lines(FACTS, "¦"),
+    "xml that opens with a comment": "<!-- <a> -->\n"
+    + RDF.format(
+        "".join(
+            f'<r:Description r:about="u:{h}"><u:{r} r:resource="u:{t}"/></r:Description>'
+            for h, r, t in FACTS
+        )
+    ),
+    "linked data": json.dumps(
+        [{"@id": f"u:{h}", f"u:{r}": {"@id": f"u:{t}"}} for h, r, t in FACTS]
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", READ)
+def test_what_is_certain_is_read(write, kind):
+    graph = read_graph(write(READ[kind], "facts"))
+    found = {tuple(name.removeprefix("u:") for name in fact) for fact in graph.names()}
+    assert (found, graph.positives) == (set(FACTS), 5)
+
+
+ASKED = {
+    "verdicts in other words": (beside("status", said("Backed", "Unbacked")), 2),
+    "in another language": (beside("juste", said("oui", "non")), 2),
+    "a column called type": (beside("type", said("positive", "negative")), 2),
+    "verdicts in lists": (
+        json_lines(
+            {**x, "q.answers": [y, y]} for x, y in zip(RECORDS, said("yes", "no"), strict=True)
+        ),
+        2,
+    ),
+    "answers beside an empty label": (
+        beside("label,choice", said(",yes", ",no")),
+        2,
+    ),
+    "a header in another language": (lines([("sujet", "prédicat", "objet"), *FACTS]), 0),
+    "a source that is no head": (beside("source", "aabba", ("item", "relation", "target")), 0),
+    "half a header": (beside("source", "aabba", ("thing", "relation", "value")), 0),
+    "fields of other names": (
+        json_lines({"a": {"key": h}, "b": r, "c": [{"key": t}]} for h, r, t in FACTS),
+        0,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ASKED)
+def test_the_first_advice_gives_the_right_triples(cli, write, kind):
+    content, false = ASKED[kind]
+    advice = first_advice(cli.error(f"inspect {write(content)}"))
+    found = cli.json(f"inspect facts.tsv {advice}")
+    assert ([*map(tuple, found["first_triples"])], found["negatives"]) == (FACTS, false)
+
+
+REFUSED = {
+    "tuples": ("".join(f"{fact},\n" for fact in FACTS), "wrapped in brackets"),
+    "batches": (lines([ROLES, *FACTS, ("head", "tail", "relation"), FACTS[0]]), "line 7 .* header"),
+    "times and zeros": (lines((*x, str(24 * i), "0") for i, x in enumerate(FACTS)), "skip,skip"),
+    "several tails": (json_lines([{**RECORDS[0], "tail": ["a", "b"]}]), "list or an object"),
+    "an object as text": ('head\trelation\ttail\n{"id": 1}\tr\tb\n', "list or an object"),
+    "nested labels": (
+        parquet(pa.Table.from_pylist([{**x, "label.answers": ["no"]} for x in RECORDS])),
+        "'label.answers' .* may hold labels",
+    ),
+    "two lists": (json_lines([{"gold": RECORDS, "found": RECORDS}]), "'found' and 'gold'"),
+    "graphml": ('<?xml version="1.0"?>\n<graphml xmlns="g"><graph/></graphml>', "is GraphML"),
+    "a map": (json.dumps({"graph": {"oak": [["near", "elm"]]}}), "map from each head"),
+    "yaml": ("{s: 1, p: 2, o: 3, rank: 4}\n", "is YAML"),
+    "a swallowed row": (beside("remark", ['"big', "b", 'small"', "d", "e"]), "line 2 .* runs on"),
+}
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_what_cannot_be_read_is_named(write, kind):
+    content, cause = REFUSED[kind]
+    with pytest.raises(InputError, match=cause):
+        read_graph(write(content, "facts"))
+
+
+def test_ids_that_each_type_counts_anew(cli, write):
+    write("head_type,head,relation,tail_type,tail\ndrug,0,r,gene,0\ndrug,1,r,gene,0\n")
+    advice = first_advice(cli.error("inspect facts.tsv"))
+    assert cli.json(f"inspect facts.tsv {advice}")["first_triples"][0] == ["drug:0", "r", "gene:0"]
+    assert len(read_graph("facts.tsv", columns="skip=head_type,skip=tail_type").entities) == 2
+
+
+def test_a_modifier_negates_and_a_merged_label_speaks_for_each_row(write):
+    assert read_graph(write(beside("predicate_modifier", said("", "Not")))).labels.tolist() == TRUTH
+    book = openpyxl.Workbook()
+    for row in [["Trees"], (*ROLES, "label"), (*FACTS[0], "no"), *FACTS[1:3], (*FACTS[3], "yes")]:
+        book.active.append(row)
+    book.active.merge_cells("A1:D1")
+    book.active.merge_cells("D3:D5")
+    book.save("merged.xlsx")
+    assert read_graph("merged.xlsx").labels.tolist() == [0, 0, 0, 1]
+
+
+def test_blank_nodes_belong_to_their_file(write):
+    for part in ("train", "test"):
+        write(f"<u:{part}> <u:r> _:a .\n", f"data/{part}.nt")
+    assert len(read_graph("data").entities) == 4
+
+
+def test_ranks_without_a_header(cli, write):
+    write(lines(((*fact, "1", "20") for fact in FACTS), ";"))
+    advice = first_advice(cli.error("rank --ranks facts.tsv"))
+    sides = cli.json(f"rank --ranks facts.tsv {advice}")["sides"]
+    assert [sides[x]["observed"]["hits_at_10"] for x in ("head", "tail")] == [1, 0]
+
+
+POOL = [(f"n{i}", "r", f"n{i + 1}") for i in range(60)]
+
+
+def drawn(cli, write, flags="", content=None):
+    write(content or lines([ROLES, *POOL], ","), "pool.csv")
+    cli.json(f"sample pool.csv --size 20 --all-accepted {flags}")
+    return read_graph("sample.csv").names()
+
+
+def test_a_pool_is_not_asked_about_a_column_that_only_matters_for_facts(cli, write):
+    content = lines([(*ROLES, "extractor"), *((*x, "ab"[i % 2]) for i, x in enumerate(POOL))], ",")
+    assert len(drawn(cli, write, content=content)) == 20
+    assert "'extractor'" in cli.error("certify pool.csv")
+
+
+SHEETS = {
+    "another column": lambda rows: lines(
+        [(*ROLES, "label", "choice"), *((*x, "", "yes") for x in rows)]
+    ),
+    "other words": lambda rows: lines([(*ROLES, "label"), *((*x, "right") for x in rows)]),
+    "a remark like a row": lambda rows: lines(
+        [(*ROLES, "label", "remark"), *((*x, "yes", '"see\na, b, c, d, e"') for x in rows)], ","
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SHEETS)
+def test_the_advice_on_a_sheet_works_and_the_result_verifies(cli, write, kind):
+    write(SHEETS[kind](drawn(cli, write)), "filled.csv")
+    command = "audit pool.csv --draw sample.draw.json --sheet filled.csv"
+    offered = re.findall(r"--sheet-reading [\w=,]+\w", cli.error(command))
+    advice = next(x for x in offered if "quotes=false" not in x)
+    assert cli.json(f"{command} {advice} --out result")["certificate"]["unseen_limit"] < 0.2
+    assert cli.json("verify result")["verified"]
+
+
+def test_the_advice_on_a_second_file_leaves_the_first_alone(cli, write):
+    write("n1;r;x,y,z\n", "known.txt")
+    write(lines(POOL), "pool.tsv")
+    command = "sample pool.tsv --size 20 --training known.txt"
+    assert "--training-reading 'delimiter=" in cli.error(command)
+    assert cli.json(f"{command} --training-reading delimiter=semicolon")["size"] == 20
+
+
+def test_a_draw_remembers_how_its_pool_was_read(cli, write):
+    content = lines(((t, f" {h}", r) for h, r, t in POOL), "|")
+    rows = drawn(cli, write, "--columns tail,head,relation --trim", content)
+    write(lines([(*ROLES, "label"), *((*row, "I don’t know") for row in rows)]), "sample.csv")
+    assert cli.json("audit pool.csv --draw sample.draw.json")["observed"]["unsettled"] == 20
+    assert pacbound.audit("pool.csv", draw="sample.draw.json").certificate.proven
+    assert (
+        pacbound.sample("pool.csv", 5, "more.csv", extend=Path("sample.csv"), on_cost=len).drawn
+        == 25
+    )
