@@ -18,7 +18,8 @@ class Command:
     """Runs pacbound in this process. Any traceback fails the test."""
 
     def __call__(self, line, status=0):
-        result = CliRunner().invoke(app_of(), shlex.split(line), catch_exceptions=False)
+        words = shlex.split(line)
+        result = CliRunner().invoke(app_of(words), words, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
 

@@ -16,7 +16,7 @@ from .drawn import drawn_pool, refuse_uneven
 from .guards import pair_leak, with_pair_test
 from .held_back import unused_threshold_share, unused_with
 from .labels import has_label
-from .log import Log, Replay, on_trust, saved_salt
+from .log import Log, Replay, on_trust, on_word, saved_salt
 
 # A network has a row of weights per entity, and learns little from fewer labels than this for each.
 _LABELS_PER_ENTITY = 5
@@ -153,7 +153,7 @@ def _drawn_log(
     )
     if not len(background):
         return log
-    premise = f"That the other triples of {graph.name} owe nothing to the draw rests on your word."
+    premise = on_word(f"the other triples of {graph.name} owe nothing to the draw")
     return log.resting_on(premise).breached_by(pair_leak(log, background))
 
 

@@ -55,6 +55,11 @@ class Guarantee:
         return replace(self, _grounds=(*self._grounds, *more))
 
 
+def users_words(guarantee: Guarantee) -> list[str]:
+    """The assumptions for which only the user can vouch, each in a few words."""
+    return [ground.word for ground in guarantee._grounds if ground.word]  # noqa: SLF001
+
+
 def standing_of(guarantee: Guarantee) -> dict[str, Any]:
     """The fields that give another view of it the same standing."""
     return {x.name: getattr(guarantee, x.name) for x in fields(Guarantee)}
@@ -62,11 +67,15 @@ def standing_of(guarantee: Guarantee) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Family:
-    """Claims that are shown as one table. A terminal shows its first rows, and the page all."""
+    """Claims that are shown as one table. A summary shows its first rows, and the page all.
+
+    One that `is_asked_for` exists only on request, and so is part of the answer.
+    """
 
     title: str
     about: str
     first_rows: int = 20
+    is_asked_for: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,14 +22,11 @@ from .labels import (
     reversed_rows,
     with_answers,
 )
-from .log import Replay
+from .log import Assumption, Replay, on_word
 from .looks import Question
 
-_OLD_SEED = "That no earlier draw from this pool had the same seed rests on your word."
-_BY_FUNCTION = "The labels are a function's verdicts. That they are right rests on your word."
-_CORRECTED = (
-    "That the {:,} labels which were reversed after a result are now right rests on your word."
-)
+_OLD_SEED = on_word("no earlier draw from this pool had the same seed")
+_BY_FUNCTION = on_word("the function's verdicts are right", before="A function gave the labels.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +43,7 @@ class Drawn:
     scores_changed: bool | None
     files: tuple[Path, ...]
     question: Question
-    premises: tuple[str, ...]
+    premises: tuple[Assumption, ...]
     rows: Ids
     is_deleted: Mask
 
@@ -160,7 +157,7 @@ def drawn_pool(
     if not options.assume_corrections:
         labelled = _without_reversals(labelled, draw)
     elif corrected := len(reversed_rows(labelled, draw)):
-        premises.append(_CORRECTED.format(corrected))
+        premises.append(on_word(f"the {corrected:,} labels reversed after a result are now right"))
 
     if count := int((is_known & ~draw.is_left_out()).sum()):
         labelled = noted(

@@ -210,6 +210,6 @@ def holdout_bound(
         unseen_errors=most,
         vacuous=limit >= 1,
         proof=CITED if unseen is None else IN_COQ,
-        _grounds=tuple(map(Assumption, (draw, FROZEN_MODEL, RIGHT_LABELS))),
+        _grounds=(Assumption(draw), Assumption(FROZEN_MODEL), RIGHT_LABELS),
         **counts.model_dump(),
     )

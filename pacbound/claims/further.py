@@ -8,7 +8,7 @@ from .classifier import Predictions, errors_of
 from .estimators import BINOMIAL, HOLDOUT_RANGE
 from .log import Log
 
-FURTHER = Family("Further limits", "Each of these is a statement of its own.")
+FURTHER = Family("Further limits", "Other measures, from the same labels.")
 _HIGHER_IS_BETTER = Wording(is_higher_better=True, family=FURTHER)
 
 

@@ -13,7 +13,7 @@ from ..core.options import RankingPace, TriedOptions
 from ..core.splits import TRAIN_SHARE, Split, cut_at_random, in_order, refuse_overlapping_parts
 from ..readers.reading import as_graph
 from .guards import check_names, refuse_marked, refuse_trained, spelt_alike
-from .log import Design, Log, on_trust, tries_premise
+from .log import Design, Log, on_trust, on_word, tries_premise
 
 # Each is ranked against every entity, and more would narrow a limit on the MRR by under 0.005.
 MOST_CHECKED = 20_000
@@ -21,9 +21,9 @@ _SOURCE = (
     "The limits are on the true facts that the model did not learn from, among the same entities. "
     "The checked facts are a uniform draw from those, and count among them."
 )
-_TYPICAL = (
-    "That the data are a uniform sample of all true facts rests on your word. The facts that a "
-    "graph lacks are often harder than those that it has."
+_TYPICAL = on_word(
+    "the data are a uniform sample of all true facts",
+    after="The facts that a graph lacks are often harder than those that it has.",
 )
 _GIVEN_SPLIT = (
     "nothing shows that the checked facts are a uniform draw, and a published split seldom is. "
@@ -33,9 +33,9 @@ _GIVEN_FACTS = (
     "the limits reach beyond the data only if those are a uniform sample of all true facts, and "
     "nothing shows that. Give your word with --assume-uniform"
 )
-_UNTUNED = (
-    "That the model was neither trained nor tuned on the checked facts, as it is on a validation "
-    "part, rests on your word."
+_UNTUNED = on_word(
+    "the model was neither trained nor tuned on the checked facts",
+    after="It is tuned on a validation part.",
 )
 _SEEN = "the model has seen them, so take them out of the checked facts"
 

@@ -17,7 +17,6 @@ from .looks import Look, Question
 
 UNIFORM_DRAW = "The checked triples are a uniform draw, without replacement, from the pool."
 INDEPENDENT_DRAW = "The checked triples were drawn independently from one distribution."
-RIGHT_LABELS = "The labels of the checked triples are right."
 _NO_EVIDENCE = (
     "nothing shows that the checked triples are a uniform draw from the pool. Draw them with "
     "`pacbound sample`, or give your word with --assume-uniform"
@@ -31,10 +30,24 @@ _LATE_MODEL = (
 
 @dataclass(frozen=True)
 class Assumption:
-    """`failure` says why it does not hold, where pacbound knows that or must suppose it."""
+    """`failure` says why it does not hold, where pacbound knows that or must suppose it.
+
+    `word` is set where only the user can vouch for it, and says it in a few words.
+    """
 
     text: str
     failure: str | None = None
+    word: str | None = None
+
+
+RIGHT_LABELS = Assumption(
+    "The labels of the checked triples are right.", word="the labels are right"
+)
+
+
+def on_word(what: str, before: str = "", after: str = "") -> Assumption:
+    """The other two are sentences to go around it."""
+    return Assumption(f"{before} That {what} rests on your word. {after}".strip(), word=what)
 
 
 def unmet(failure: str) -> Assumption:
@@ -50,8 +63,11 @@ class Design:
 
     price: Price
     evidence: Assumption
-    is_on_word: bool = False
     merges_for: int | None = None
+
+    @property
+    def is_on_word(self) -> bool:
+        return self.evidence.word is not None
 
 
 def own_draw(delta: float) -> Design:
@@ -61,8 +77,8 @@ def own_draw(delta: float) -> Design:
 
 def on_trust(has_users_word: bool, delta: float, failure: str = _NO_EVIDENCE) -> Design:
     """For a split that pacbound did not draw."""
-    evidence = Assumption("That rests on your word alone.") if has_users_word else unmet(failure)
-    return Design(single_look(delta), evidence, has_users_word)
+    trusted = Assumption("That rests on your word alone.", word="the sample is a uniform draw")
+    return Design(single_look(delta), trusted if has_users_word else unmet(failure))
 
 
 class Replay(Record):
@@ -107,7 +123,7 @@ class Log:
         tries: How many attempts share δ.
         is_refitted: The model learns from part of the draw, and so changes as the draw grows.
         sampling: What the checked triples are a draw from, where that is not simply the pool.
-        premises: Sentences on why the model is taken to be fixed without the checked labels.
+        premises: Why the model is taken to be fixed without the checked labels.
         breach: Why it is not, which withholds every guarantee.
         files: The inputs, which no output may replace.
         background: The rows from outside the sampled pool. Where there is a support, it has them.
@@ -126,7 +142,7 @@ class Log:
     tries: int = 1
     is_refitted: bool = False
     sampling: str | None = None
-    premises: tuple[str, ...] = ()
+    premises: tuple[Assumption, ...] = ()
     breach: str | None = None
     files: tuple[Path, ...] = ()
     background: Ids = field(default_factory=lambda: np.empty(0, np.int64))
@@ -163,26 +179,26 @@ class Log:
     def grounds(self, fixed: str) -> tuple[Assumption, ...]:
         """What every claim on it rests on. `fixed` says what must owe nothing to its labels."""
         sampling = self.sampling or (UNIFORM_DRAW if len(self.split.unseen) else INDEPENDENT_DRAW)
-        on_model = [unmet(self.breach)] if self.breach else map(Assumption, self.premises)
+        on_model = [unmet(self.breach)] if self.breach else self.premises
         return (
             Assumption(sampling),
             self.design.evidence,
             Assumption(fixed),
             *on_model,
-            Assumption(RIGHT_LABELS),
+            RIGHT_LABELS,
         )
 
     def noting(self, *notes: str) -> "Log":
         return replace(self, notes=(*self.notes, *notes))
 
-    def resting_on(self, *premises: str) -> "Log":
+    def resting_on(self, *premises: Assumption) -> "Log":
         return replace(self, premises=(*self.premises, *premises))
 
     def breached_by(self, failure: str | None) -> "Log":
         return replace(self, breach=self.breach or failure)
 
     def not_uniform(self, failure: str) -> "Log":
-        return replace(self, design=replace(self.design, evidence=unmet(failure), is_on_word=False))
+        return replace(self, design=replace(self.design, evidence=unmet(failure)))
 
     def paying_for(self, look: Look | None, assume_frozen: bool) -> "Log":
         if look is None:
@@ -198,7 +214,7 @@ class Log:
             return log
         if not assume_frozen:
             return log.breached_by(_LATE_MODEL)
-        return log.resting_on("That the model was not made to suit the labels rests on your word.")
+        return log.resting_on(on_word("the model was not made to suit the labels"))
 
     def replay(self, **more: Any) -> Replay:
         unseen = len(self.split.unseen)
@@ -243,17 +259,17 @@ def data_fingerprint(log: Log) -> str:
     return fingerprint(pool, pool.labels, parts, *scores)
 
 
-def looks_premise(what: str = "none was made in another folder") -> str:
-    return f"The draw's record counts the looks at this pool. That {what} rests on your word."
+COUNTED_LOOKS = on_word(
+    "this pool was not looked at in another folder",
+    before="The draw's record counts the looks at this pool.",
+)
 
 
-def tries_premise(tries: int, what: str) -> str:
+def tries_premise(tries: int, what: str) -> Assumption:
     if tries == 1:
-        return (
-            f"That this is the only {what} that you tried rests on your word; --tries K pays for "
-            "keeping the best of K."
-        )
-    return (
-        f"{tries:,} tries share delta. That there were no more, and that none was made to suit the "
-        "checked labels, rests on your word."
+        remedy = "--tries K pays for keeping the best of K."
+        return on_word(f"this is the only {what} that you tried", after=remedy)
+    return on_word(
+        f"there were at most {tries:,} tries and none was made to suit the checked labels",
+        before=f"{tries:,} tries share delta.",
     )

@@ -21,7 +21,9 @@ from .subsets import Checks
 FIRST_SHARE = 0.8
 _ONE_BATCH = replace(HOLDOUT, spans_batches=True)
 _KEPT_MODEL = "The model whose scores the draw kept, and the threshold, owe nothing to the labels."
-_GROUPS = Family("Groups", "Each group has had labels of its own, whatever its size.")
+_GROUPS = Family(
+    "Groups", "Each group has had labels of its own, whatever its size.", is_asked_for=True
+)
 
 
 def _estimator_of(draw: Draw) -> Estimator:

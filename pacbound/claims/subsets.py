@@ -24,8 +24,8 @@ _DOUBTS = (1, 0.5, 0.25, 0.1)
 _LARGEST = 1e308  # a cutoff is stored as JSON, which has no infinity
 _BREAKDOWN = Family(
     "Where the errors may be",
-    "The rows count by the model's answer and by relation. Relations that are too small for a "
-    "limit of their own are merged by size.",
+    "Each row counts within one part of the pool. Relations that are too small for a limit of "
+    "their own are merged by size.",
     first_rows=7,
 )
 _CUTOFFS = Family(

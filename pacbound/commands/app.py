@@ -6,7 +6,7 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -91,7 +91,8 @@ def _about(
     """Say how wrong a knowledge-graph model can be, with proof."""
 
 
-def app_of(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+def app_of(arguments: Sequence[str] = ()) -> typer.Typer:
+    """With only the command that these arguments ask for, if any: that saves half a second."""
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -99,7 +100,7 @@ def app_of(commands: Iterable[str] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_about)
-    for name in commands:
+    for name in [x for x in COMMANDS if x in arguments[:1]] or COMMANDS:
         module = importlib.import_module(f".{name}", __package__)
         app.command(name)(_guarded(getattr(module, f"{name}_command")))
     return app
@@ -114,6 +115,4 @@ def run() -> None:
             setattr(sys, name, open(os.devnull, "w", errors="backslashreplace"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Loading only the command that is asked for saves half a second.
-    asked = [name for name in COMMANDS if name in sys.argv[1:2]]
-    app_of(asked or COMMANDS)(prog_name="pacbound")
+    app_of(sys.argv[1:])(prog_name="pacbound")

@@ -22,7 +22,17 @@ from ..claims.guards import (
     spelt_alike,
 )
 from ..claims.labels import has_label, refuse_doubtful_labels
-from ..claims.log import Design, Log, Replay, looks_premise, on_trust, saved_salt, tries_premise
+from ..claims.log import (
+    COUNTED_LOOKS,
+    Assumption,
+    Design,
+    Log,
+    Replay,
+    on_trust,
+    on_word,
+    saved_salt,
+    tries_premise,
+)
 from ..claims.looks import Look, Question, parts_of
 from ..claims.strata import error_by_kept_scores, kept_margins
 from ..claims.subsets import ConfidentSubset, confident_subset, labels_needed
@@ -45,13 +55,10 @@ from .flags import Given, command_line
 from .inputs import TrainingFile, pool_from, second_graph
 from .result import Result, classifier_claim_names, result_of
 
-_SAME_SCORES = "That is so for the scores: they are those that the draw recorded."
-_UNKNOWN_SCORES = "That the model has not seen those labels rests on your word."
-_FIXED_RULE = "That is so for the rule: the draw fixed it before any label was seen."
-_UNCOUNTED = (
-    "none was made in another folder, and that the labels suggested neither its first rule nor a "
-    "planned one,"
-)
+_SAME_SCORES = Assumption("That is so for the scores: they are those that the draw recorded.")
+_UNKNOWN_SCORES = on_word("the model has not seen the checked labels")
+_FIXED_RULE = Assumption("That is so for the rule: the draw fixed it before any label was seen.")
+_UNSUGGESTED = on_word("the labels suggested neither the first rule nor a planned one")
 _CHANGED_SCORES = (
     "the scores have changed since the draw, so the model may have learnt the drawn labels. Draw "
     "afresh, or give your word with --assume-frozen that it has not"
@@ -183,10 +190,8 @@ def _with_model_premises(log: Log, options: AuditOptions, drawn: Drawn | None) -
             log = log.breached_by(_CHANGED_SCORES)
         log = log.resting_on(_UNKNOWN_SCORES).breached_by(score_leak(log))
     log = replace(log, trusts_scores=bool(uses_scores) or drawn.scores_changed is False)
-    if _is_recorded_rule(options, drawn.draw):
-        log = log.resting_on(_FIXED_RULE, looks_premise())
-    else:
-        log = log.resting_on(looks_premise(_UNCOUNTED))
+    on_rule = _FIXED_RULE if _is_recorded_rule(options, drawn.draw) else _UNSUGGESTED
+    log = log.resting_on(on_rule, COUNTED_LOOKS)
     return replace(
         log, question=_question(log, options, drawn, bool(drawn.draw.changes))
     ).resting_on(*drawn.premises)
@@ -332,7 +337,7 @@ def _with_carried_over(
         log,
         design=draw.design(),
         tries=options.tries,
-        premises=(looks_premise(), *drawn.premises),
+        premises=(COUNTED_LOOKS, *drawn.premises),
         breach=drawn.breach(options),
         question=_question(log, options, drawn, is_of_kept=True),
     )
@@ -392,7 +397,8 @@ def audited(
         next_batch=outlook.next_batch if outlook else None,
         _advice=outlook.advice if outlook else "",
         _required=draw.require if draw else None,
-        _subject=options.name or f"the one behind {graph.name}",
+        _subject=options.name
+        or (graph.name if options.all_accepted else f"the one behind {graph.name}"),
         _provenance=provenance_of(
             "audit", options, log.replay(leak=leak, carried_look=carried_look), data=graph
         ),

@@ -15,7 +15,7 @@ from ..claims.draw import read_record, record_path, remembered_reading
 from ..claims.drawn import unused_without_draw
 from ..claims.guards import after_shift_test
 from ..claims.held_back import labelled_log, unused_threshold_share
-from ..claims.log import Log, Replay, looks_premise, tries_premise
+from ..claims.log import COUNTED_LOOKS, Log, Replay, tries_premise
 from ..core.errors import option, option_name, shown
 from ..core.graph import UNLABELLED, Data, Graph, noted
 from ..core.model_spec import ModelSpec, completed_spec, margin_of, model_name
@@ -89,7 +89,7 @@ def certify_log(
         unused |= dict.fromkeys(("support_share", "threshold_share", "objective"), reason)
     log = replace(log, tries=options.tries, files=files, unused=unused)
     if log.question:
-        return log.resting_on(looks_premise())
+        return log.resting_on(COUNTED_LOOKS)
     return log.resting_on(tries_premise(options.tries, "model, seed and draw"))
 
 

@@ -14,7 +14,7 @@ from ..claims.draw import scores_changed
 from ..claims.drawn import Drawn, drawn_pool, refuse_uneven
 from ..claims.estimators import BETTING_CHANGE, HOLDOUT_CHANGE
 from ..claims.guards import refuse_marked
-from ..claims.log import Log, Replay, looks_premise, on_trust, tries_premise
+from ..claims.log import COUNTED_LOOKS, Assumption, Log, Replay, on_trust, on_word, tries_premise
 from ..claims.ranks import METRICS, Ranks, Shares, change_claims, values_per_fact
 from ..core.errors import InputError, command, option, shown
 from ..core.graph import UNLABELLED, Data, Graph, Scores, locate, with_source
@@ -36,10 +36,12 @@ from .rank import Ranking, checked_ranks, ranks_in
 from .reported import Reported
 
 _UNIFORM = "The checked triples are a uniform draw from those on which the two models differ."
-_SAME_ANSWERS = "Both models' answers are those that the draw recorded, before any label."
+_SAME_ANSWERS = Assumption(
+    "Both models' answers are those that the draw recorded, before any label."
+)
 _OTHER_ANSWERS = "the models' answers have changed since the draw; draw afresh"
 _SAME_SOURCE = "The facts are a uniform draw from those that neither model was trained or tuned on."
-_FIXED_FILTER = "Both models' ranks were filtered by the same training facts, and by no others."
+_FIXED_FILTER = on_word("both models' ranks were filtered by the same training facts alone")
 _MOVING_FILTER = (
     "ranks that are filtered by the checked facts depend on the draw, and so may their difference. "
     "Filter both by the same training facts alone, and give your word with --assume-fixed-filter"
@@ -128,6 +130,7 @@ class Comparison(Reported, Guarantee):
         standing = "delta", "proven", "vacuous", "withheld", "assumptions"
         return Report(
             question="Which model is better?",
+            kind="Models",
             subject=self._provenance.options["name"] or " against ".join(self._names),
             statement=self._statement,
             headline=self._claims[0],
@@ -181,7 +184,7 @@ def _disagreement_log(found: Disagreements, drawn: Drawn, options: CompareOption
         dict.fromkeys(("assume_uniform", "assume_fixed_filter"), "it speaks of ranks"),
         tries=options.tries,
         sampling=_UNIFORM,
-        premises=(_SAME_ANSWERS, looks_premise(), *drawn.premises),
+        premises=(_SAME_ANSWERS, COUNTED_LOOKS, *drawn.premises),
         breach=drawn.breach(options) or (_OTHER_ANSWERS if has_changed else None),
         files=(*pool.source.files, *drawn.files),
         question=drawn.question,
@@ -252,9 +255,7 @@ def compare_answers(
         _claims=(claim,),
         _names=names,
         _statement=statement,
-        _sheets=lambda: {
-            PREDICTIONS: prediction_sheet(pool, log.split, Predictions(answers, None))
-        },
+        _sheets=lambda: {PREDICTIONS: prediction_sheet(log, Predictions(answers, None))},
         _log=log,
         _provenance=provenance_of("compare", options, log.replay(), data=first, second=second),
         **standing_of(claim),

@@ -12,15 +12,15 @@ from ..core.errors import InputError
 from ..core.graph import Graph
 from ..core.records import Options
 from ..core.writing import check_file, check_folder, write_file
-from ..files.folder import replaced_files
+from ..files.folder import REPORT, replaced_files
 from ..files.sheets import protect
 from ..report.gate import Gate, Requirements, requirement_from
 from ..report.markdown import NO_RESULT, is_summary, summary
-from ..report.text import Report, brief_tables, brief_together_text
+from ..report.text import Report, answer_only, brief_tables, brief_together_text, word_text
 from . import console
 from .flags import Given, flags_of
 from .reported import Reported, gate_for, log_of, report_of
-from .result import Result, facts_sheet
+from .result import Result, chooses_facts, facts_sheet
 
 
 class Outputs(Options):
@@ -38,6 +38,8 @@ class Outputs(Options):
     """Exit with 1 unless a proven limit reaches this, as in 5% or NAME=0.8; repeatable."""
     overwrite: bool = False
     """Replace existing output."""
+    details: bool = False
+    """Print the further limits, the measurements and every assumption."""
     as_json: bool = False
     """Print one JSON object."""
 
@@ -68,16 +70,29 @@ CLASSIFIER_OUTPUTS = {
 OUTPUTS = {name: flag for name, flag in CLASSIFIER_OUTPUTS.items() if name != "accepted"}
 
 
-def show_report(report: Report) -> None:
+def _show_claims(report: Report) -> None:
     console.say(*report.paragraphs)
     for table in brief_tables(report):
         console.table(table.header, table.rows, table.numbers)
         console.say(*filter(None, [table.caption]))
+
+
+def show_report(report: Report) -> None:
+    _show_claims(report)
     if together := brief_together_text(report):
         console.say("", together)
     if report.assumptions:
         console.say("", "Assumptions:", *(f"- {text}" for text in report.assumptions))
     console.say(*filter(None, [report.scope]))
+
+
+def _next_steps(result: Reported, outputs: Outputs) -> str:
+    page = outputs.report or (outputs.out and outputs.out / REPORT)
+    more = f"{page} and --details have" if page else "--details or --report FILE.html gives"
+    steps = f"{more} the other limits and assumptions."
+    if isinstance(result, Result) and chooses_facts(result) and not outputs.accepted:
+        steps = f"--accepted FILE.csv writes the facts to add. {steps}"
+    return f"Next: {steps}"
 
 
 @dataclass(frozen=True)
@@ -115,7 +130,7 @@ class Delivery:
         outputs, overwrite = self.outputs, self.outputs.overwrite
         if outputs.out:
             result.save(outputs.out, overwrite)
-            console.tell(f"Saved in {outputs.out}, with its report.html.")
+            console.tell(f"Saved in {outputs.out}.")
         if outputs.report:
             result.report(outputs.report, overwrite)
         if outputs.accepted and gate and not gate.met:
@@ -129,6 +144,12 @@ class Delivery:
             console.tell(f"{count:,} facts to add are in {outputs.accepted}.")
         if outputs.markdown:
             write_file(outputs.markdown, summary(report, gate), overwrite)
+
+    def _show(self, result: Reported, report: Report) -> None:
+        if self.outputs.details:
+            return show_report(report)
+        _show_claims(answer_only(report))
+        console.say("", *filter(None, [word_text(report), _next_steps(result, self.outputs)]))
 
     def deliver(self, result: Reported) -> None:
         """Shown even if saving fails, so that a full disk does not cost the answer."""
@@ -145,7 +166,7 @@ class Delivery:
             if self.outputs.as_json:
                 console.emit(result.to_dict() | ({"gate": asdict(gate)} if gate else {}))
             else:
-                show_report(report)
+                self._show(result, report)
                 console.say(*(["", gate.sentence] if gate else []))
         if gate and not gate.met:
             raise typer.Exit(1)

@@ -11,7 +11,7 @@ from ..claims.claim import Claim, Guarantee, standing_of
 from ..claims.draw import packed, unpacked_marks
 from ..claims.guards import is_linked
 from ..claims.held_facts import HeldFacts, checked_facts_log, facts_of, for_given_model, own_split
-from ..claims.log import Log, Replay
+from ..claims.log import Log, Replay, on_word
 from ..claims.ranks import (
     METRICS,
     REPORTED_COVERAGE,
@@ -50,9 +50,8 @@ if TYPE_CHECKING:
     from ..learn.predictor import Predictor
 
 _SIZED_SETS = 2_000  # their mean size is no guarantee, so a sample of the queries will do
-_GIVEN_RANKS = (
-    "That the ranks are among all entities, with only true answers filtered and no tie counted in "
-    "the model's favour, rests on your word."
+_GIVEN_RANKS = on_word(
+    "the ranks are among all entities (only true answers filtered, no tie in the model's favour)"
 )
 
 
@@ -249,7 +248,8 @@ def _with_sets(
     """
     log, ranks = log_of(ranking), checked_ranks(ranking)[1]
     share, sample = ranking.claims["hits@1"].share, checked[:: len(checked) // _SIZED_SETS + 1]
-    claims, sizes, list_ranks = list(ranking.claims.values()), {}, {}
+    claims, list_ranks = list(ranking.claims.values()), {}
+    sizes: dict[str, dict[str, float | None]] = {}
     for side, asker in askers.items():
         fixed, log_shares = ranks[side].fixed, ranks[side].log_shares
         assert fixed is not None and log_shares is not None

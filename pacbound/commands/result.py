@@ -21,7 +21,7 @@ from ..claims.subsets import (
     part_of,
 )
 from ..core.errors import InputError
-from ..core.graph import TRUE, Graph, Ids, Scores, Triples, subset
+from ..core.graph import TRUE, UNLABELLED, Graph, Ids, Scores, Triples, subset
 from ..core.numbers import confidence_text, limit_text, share_text
 from ..files.folder import PREDICTIONS
 from ..files.sheets import accepted_sheet, prediction_sheet
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from ..learn.predictor import Predictor, ReED
 
 _SHOWN_ERRORS = 30
+_ON_LIST, _ON_MODEL = "How many of these triples can be false?", "How wrong can this model be?"
 _LIST_SCOPE = (
     "The limit is on the precision of this list alone. It is not a ranking metric, and says "
     "nothing of triples outside the list."
@@ -207,7 +208,7 @@ class Result(Reported):
 
     def _files(self) -> dict[str, str | bytes]:
         log = self._log
-        return {PREDICTIONS: prediction_sheet(log.pool, log.split, self._finding.predictions)}
+        return {PREDICTIONS: prediction_sheet(log, self._finding.predictions)}
 
     def _make_report(self) -> Report:
         log, finding, accepted = self._log, self._finding, self._facts_to_add[1]
@@ -221,7 +222,8 @@ class Result(Reported):
         own = [*self._claims, *([] if accepted is finding.error else [accepted])]
         views = [x for x in names if not x.startswith("_") and x not in ("notes", "version")]
         return Report(
-            question="How wrong can this model be?",
+            question=_ON_LIST if accepts_all else _ON_MODEL,
+            kind="Triples" if accepts_all else "Model",
             subject=self._subject,
             statement=f"{sentence_of(finding.error)} Pool: {log.description}.",
             headline=finding.error,
@@ -304,6 +306,12 @@ def ladder_of_result(result: Result) -> Ladder:
 def classifier_claim_names() -> list[str]:
     """Those that a requirement may name."""
     return ["error", *FURTHER_CLAIMS, "pool_error", "carried_over", "accepted"]
+
+
+def chooses_facts(result: Result) -> bool:
+    """Whether it accepts some unlabelled triples, and not simply all."""
+    accepts_all = result._finding.predictions.accepts_all and not result.subset  # noqa: SLF001
+    return not accepts_all and bool((log_of(result).pool.labels == UNLABELLED).any())
 
 
 def facts_sheet(result: Result) -> tuple[str, int]:
@@ -403,16 +411,20 @@ def _found_errors(log: Log, finding: Finding) -> dict[str, TextTable]:
     )
     answers = np.select([margins > 0, margins < 0], ["accepts", "rejects"], "is undecided")
     rows = zip(log.pool.names(boldest), labels.tolist(), answers.tolist(), strict=True)
+    header = ["Head", "Relation", "Tail", "Label", "The model"]
+    cells = [[*triple, *rest] for triple, *rest in rows]
     caption = f"{len(wrong):,} checked triples were answered wrongly"
+    if predictions.accepts_all:  # every one of them is false and accepted
+        header, cells = header[:3], [row[:3] for row in cells]
+        caption = f"{len(wrong):,} checked triples are false"
     if len(boldest) < len(wrong):
-        caption += f", and these are the {len(boldest)} that the model was surest of"
+        has_order = predictions.scores is not None or not predictions.accepts_all
+        caption += f", and these are {'the most confident ' * has_order}{len(boldest)}"
     caption += (
-        ". Looking again at these rows alone favours the model, so a draw counts a label that is "
-        "reversed from now on as unsure."
+        ". Looking again at these rows alone can only lower the limit, so a draw counts a label "
+        "that is reversed from now on as unsure."
     )
-    header = "Head", "Relation", "Tail", "Label", "The model"
-    table = TextTable(header, [[*triple, *rest] for triple, *rest in rows], caption=caption)
-    return {"The errors that were found": table}
+    return {"The errors that were found": TextTable(header, cells, caption=caption)}
 
 
 def _accepted_text(claim: Claim, confident: ConfidentSubset | None) -> str:

@@ -38,7 +38,7 @@ from ..files.draw_files import (
     shares_pool,
     write_draw,
 )
-from ..files.label_sheets import SHEET_SUFFIXES, label_columns, label_sheet
+from ..files.label_sheets import SHEET_SUFFIXES, blank_sheet
 from ..files.sheets import holds_labels, refuse_inputs
 from ..readers.context import Names, carried_columns, readable_names
 from ..readers.read_options import ReadOptions
@@ -288,7 +288,7 @@ def sample(
                 break
             if draw.keeps_its_plan or draw.price() == agreed:
                 carried, on_columns = carried_columns(pool, batch, column_names(request.show))
-                content = label_sheet(sheet, label_columns(batch, readable, carried))
+                content = blank_sheet(sheet, batch, readable, carried)
                 remarks += [*_keeping(replaced, draw, record), *on_columns]
                 write_draw(draw, record, sheet, content)
                 break

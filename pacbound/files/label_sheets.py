@@ -2,9 +2,12 @@
 
 import datetime
 import io
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from ..core.errors import InputError, shown
 from ..core.graph import Graph
@@ -22,12 +25,22 @@ _INSTRUCTIONS = (
     "Answer every row, the hard ones too. If you cannot tell, choose unsure and do not guess.",
     "The model's own answers are left out on purpose.",
     "You may sort and filter the rows, and add columns for remarks.",
-    f"Keep the first row, and do not change the columns head, relation, tail and {FORMAT_COLUMN}.",
+    "Keep the first row, and do not change the columns head, relation and tail.",
     "If several people label these rows, each fills in a copy, without conferring.",
     "Save the file as a workbook, and send it back.",
 )
-_WIDEST_COLUMN, _LINE_HEIGHT, _MOST_LINES = 60, 15, 20
+# The triple's columns are so narrow that the label is in view beside them. Longer names wrap.
+_WIDEST_OF_TRIPLE, _WIDEST_COLUMN, _LINE_HEIGHT, _MOST_LINES = 36, 60, 15, 20
+_IRI = re.compile(r"<?https?://\S*[/#]([^/#\s>]+)/?>?")
 SheetColumns = Mapping[str, Sequence[Any]]
+
+
+def _with_short_iris(readable: Mapping[str, str], drawn: Graph) -> dict[str, str]:
+    """An IRI with no readable name gets its last part, unless another in the sheet ends alike."""
+    unnamed = {name for triple in drawn.names() for name in triple} - readable.keys()
+    short = {x: unquote(iri[1]) if (iri := _IRI.fullmatch(x)) else x for x in unnamed}
+    uses = Counter(short.values())
+    return {**{x: y for x, y in short.items() if x != y and uses[y] == 1}, **readable}
 
 
 def label_columns(drawn: Graph, readable: Mapping[str, str], carried: SheetColumns) -> SheetColumns:
@@ -55,22 +68,25 @@ def _write_labels(book: Any, columns: SheetColumns) -> None:
     page, last_row = book.add_worksheet("Labels"), len(columns["label"])
     as_text = {"num_format": "@", "valign": "top", "text_wrap": True}
     heading = book.add_format({"bold": True, "bottom": 1, "num_format": "@"})
-    styles = {
-        "label": book.add_format({**as_text, "bg_color": "#FFF6CC", "border": 4}),
-        FORMAT_COLUMN: book.add_format({**as_text, "font_color": "#808080"}),
-    }
     plain = book.add_format(as_text)
-    for place, (name, cells) in enumerate(columns.items()):
-        widest = max(len(name) + 3, 8, *(len(str(cell)) for cell in cells))
-        page.set_column(place, place, min(widest + 2, _WIDEST_COLUMN))
-        page.write_string(0, place, name, heading)
-        for row, cell in enumerate(cells, 1):
-            page.write_string(row, place, str(cell), styles.get(name, plain))
-    for row, cells in enumerate(zip(*columns.values(), strict=True), 1):
+    unwrapped = book.add_format({**as_text, "text_wrap": False, "font_color": "#808080"})
+    to_fill = book.add_format({**as_text, "bg_color": "#FFF6CC", "border": 4})
+    place, lines = list(columns).index("label"), [1] * last_row
+    for column, (name, cells) in enumerate(columns.items()):
+        longest = max(len(name) + 3, 8, *(len(str(cell)) for cell in cells))
+        width = min(longest + 2, _WIDEST_OF_TRIPLE if column < place else _WIDEST_COLUMN)
+        page.set_column(column, column, width, None, {"hidden": name == FORMAT_COLUMN})
+        page.write_string(0, column, name, heading)
+        # The pool's own names, where others stand for them, are not there to be read.
+        wraps = column < place or name not in NAME_ROLES
+        for row, cell in enumerate(map(str, cells)):
+            style = to_fill if column == place else plain if wraps else unwrapped
+            page.write_string(row + 1, column, cell, style)
+            if wraps and len(cell) > width - 2:
+                lines[row] = max(lines[row], 1 + len(cell) // (width - 5))
+    for row, count in enumerate(lines, 1):
         # Not every spreadsheet makes room for wrapped text by itself.
-        lines = 1 + max(len(str(cell)) for cell in cells) // (_WIDEST_COLUMN - 5)
-        page.set_row(row, _LINE_HEIGHT * min(lines, _MOST_LINES))
-    place = list(columns).index("label")
+        page.set_row(row, _LINE_HEIGHT * min(count, _MOST_LINES))
     choices = {"validate": "list", "source": _ANSWERS, "error_message": "Choose yes, no or unsure."}
     page.data_validation(1, place, last_row, place, choices)
     page.autofilter(0, 0, last_row, len(columns) - 1)
@@ -96,3 +112,13 @@ def _workbook(columns: SheetColumns) -> bytes:
 
 def label_sheet(path: Path, columns: SheetColumns) -> str | bytes:
     return _workbook(columns) if path.suffix.lower() == ".xlsx" else csv_sheet(columns)
+
+
+def blank_sheet(
+    path: Path, drawn: Graph, readable: Mapping[str, str], carried: SheetColumns
+) -> str | bytes:
+    """Programs read a CSV file by position, so only a workbook has its IRIs shortened."""
+    has_names = any(f"{role}_name" in carried for role in NAME_ROLES)
+    if path.suffix.lower() == ".xlsx" and not has_names:
+        readable = _with_short_iris(readable, drawn)
+    return label_sheet(path, label_columns(drawn, readable, carried))

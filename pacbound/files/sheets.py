@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from ..claims.classifier import Predictions
 from ..claims.labels import has_label
+from ..claims.log import Log
 from ..claims.ranks import Ranks
 from ..core.errors import InputError
 from ..core.graph import TRUE, Graph, Ids, subset
 from ..core.migrate import NEWEST
-from ..core.splits import Split
 from ..core.spreadsheet import sheet_text
 from ..core.writing import PathLike
 from ..readers.filled_sheets import read_filled_sheet
@@ -68,7 +68,9 @@ def is_filled_sheet(path: Path) -> bool:
     return not is_our_table and holds_labels(path)
 
 
-def prediction_sheet(pool: Graph, split: Split, predictions: Predictions) -> str:
+def prediction_sheet(log: Log, predictions: Predictions) -> str:
+    """Without the rows from outside the pool, which the model only learnt from."""
+    pool, split = log.pool, log.split
     margins, parts = predictions.margins, np.zeros(len(pool))
     parts[split.checked], parts[split.unseen] = 1, 2
     columns: dict[str, Any] = {
@@ -80,6 +82,9 @@ def prediction_sheet(pool: Graph, split: Split, predictions: Predictions) -> str
         columns["score"] = predictions.scores
     if predictions.is_confident is not None:
         columns["in_confident_subset"] = _words(("no", "yes"), predictions.is_confident)
+    if len(log.background):
+        own = np.setdiff1d(np.arange(len(pool)), log.background)
+        pool, columns = subset(pool, own), {name: x.take(own) for name, x in columns.items()}
     return triples_sheet(pool, columns)
 
 

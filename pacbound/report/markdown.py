@@ -23,7 +23,8 @@ def summary(report: Report, gate: Gate | None) -> str:
     parts += [f"{_as_text(paragraph)}\n" for paragraph in report.paragraphs]
     for table in brief_tables(report):
         header, *rows = (
-            [*map(_as_text, x)] for x in (table.header or ("Model", report.subject), *table.rows)
+            [*map(_as_text, x)]
+            for x in (table.header or (report.kind, report.subject), *table.rows)
         )
         parts += [markdown_table(header, rows), f"{_as_text(table.caption)}\n"]
     parts.append(f"{_as_text(brief_together_text(report))}\n")

@@ -15,7 +15,7 @@ from ..core.version import VERSION
 from ..theory.bounds import Bound
 from .text import Report, brief_tables, table_of_claims, together_text
 
-_OPEN_ROWS, _MOST_ROWS = 14, 500
+_OPEN_ROWS = 14
 _LADDER_FLOOR = -3  # its bars are on a scale of powers of ten, which starts at 0.1%
 # They would act on a terminal that shows the file, or turn the text around them backwards.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
@@ -81,9 +81,8 @@ def _beside_the_limit(report: Report) -> list[tuple[str, str, float]]:
 def report_page(report: Report) -> str:
     sections = []
     for family, claims in report.families().items():
-        table = table_of_claims(claims[:_MOST_ROWS])
-        bars = [] if claims[0].wording.column else _bars(claims[:_MOST_ROWS])
-        sections.append((family, table, bars, len(claims) - _MOST_ROWS))
+        bars = [] if claims[0].wording.column else _bars(claims)
+        sections.append((family, table_of_claims(claims), bars))
     headline = report.headline
     return _render(
         "page.html",

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ..claims.claim import Claim, Family, Scale
+from ..claims.claim import Claim, Family, Scale, users_words
 from ..core.numbers import confidence_text, floor_text, limit_text, power_text, share_text
 from ..theory.bounds import Bound
 
@@ -25,7 +25,8 @@ class Report:
 
     Attributes:
         question: That which it answers, as the page's title.
-        subject: The model or the models, in words.
+        subject: What was judged, in words.
+        kind: What sort of thing that is.
         statement: The answer.
         headline: The claim behind that, which a plain requirement is about.
         claims: All of them, in the order in which to show them.
@@ -41,6 +42,7 @@ class Report:
 
     question: str
     subject: str
+    kind: str = "Model"
     statement: str
     headline: Claim | None
     claims: Sequence[Claim]
@@ -200,6 +202,24 @@ def table_of_claims(claims: Sequence[Claim]) -> TextTable:
         return _grid(claims)
     rows = [[x.title, f"{x.checked:,}", measured_text(x), limits_text(x)] for x in claims]
     return TextTable(["", "Checked", "Measured", "Limit"], rows, [1, 2, 3], caption_of(claims))
+
+
+def answer_only(report: Report) -> Report:
+    """With no claims but the headline, those in its table, and those that were asked for."""
+    own = report.headline.wording.family if report.headline else None
+    kept = [
+        claim
+        for claim in report.claims
+        if claim is report.headline
+        or ((family := claim.wording.family) and (family == own or family.is_asked_for))
+    ]
+    return replace(report, claims=kept, measurements=())
+
+
+def word_text(report: Report) -> str:
+    """Empty where there is no guarantee to rest on anything."""
+    words = users_words(report.headline) if report.headline and report.headline.proven else []
+    return f"On your word: {'; '.join(words)}." if words else ""
 
 
 def brief_tables(report: Report) -> list[TextTable]:

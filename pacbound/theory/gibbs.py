@@ -168,5 +168,5 @@ def gibbs_bound(
         delta=given.delta,
         proof=CITED,
         vacuous=limit >= 1,
-        _grounds=tuple(map(Assumption, (UNIFORM_DRAW, FIXED_PRIOR, RIGHT_LABELS, GIBBS_ERROR))),
+        _grounds=(*map(Assumption, (UNIFORM_DRAW, FIXED_PRIOR, GIBBS_ERROR)), RIGHT_LABELS),
     )

@@ -17,7 +17,7 @@ from ..claims.claim import Claim, Wording, claim_of, saved_grounds, standing_of
 from ..claims.classifier import unseen_error
 from ..claims.estimators import carried_over
 from ..claims.guards import after_shift_test, with_pair_test
-from ..claims.log import Log
+from ..claims.log import Log, on_word
 from ..core.graph import Graph, Scores, canonical_order, translate
 from ..core.numbers import floor_text, limit_text, mp
 from ..core.splits import given_split
@@ -32,9 +32,9 @@ FORM = "witness"
 SUPPORT_SHARE = 0.8
 FEWEST_TRAINING_TRIPLES = 5
 _FIXED = "The witness learnt from none of the checked labels, and nothing from the model."
-_ANY_MODEL = (
-    "The model, its threshold and the margin may have been chosen in any way. That the split was "
-    "not chosen among several rests on your word."
+_ANY_MODEL = on_word(
+    "the split was not chosen among several",
+    before="The model, its threshold and the margin may have been chosen in any way.",
 )
 
 train_error, most_errors = sympy.symbols("L_0 E", nonnegative=True)

@@ -55,7 +55,14 @@ def test_certify_prints_its_statement_first(cli, saved):
     text = cli(f"certify facts.tsv {QUICK}").stdout
     assert text.splitlines()[0] == saved["statement"]
     assert "generated uniform false" in saved["statement"]
-    assert "neither a ranking metric" in text and "guarantees nothing" in text
+    *_, word, next_step = text.splitlines()
+    assert word == (
+        "On your word: this is the only model, seed and draw that you tried; the labels are right."
+    )
+    assert "--details" in next_step and "Gap" not in text and "─" not in text
+    details = cli(f"certify facts.tsv {QUICK} --details").stdout
+    assert "neither a ranking metric" in details and "guarantees nothing" in details
+    assert all(f"- {assumption}" in details for assumption in saved["certificate"]["assumptions"])
 
 
 def test_a_saved_model_scores_by_name(saved):
@@ -68,7 +75,7 @@ def test_a_saved_model_scores_by_name(saved):
 @pytest.mark.parametrize("method", ["holdout", "pac-bayes", "carry-over"])
 def test_verify_recomputes_each_method(cli, write, method):
     write(FACTS)
-    assert method in cli(f"certify facts.tsv {QUICK} --out out --method {method}").stdout
+    assert method in cli(f"certify facts.tsv {QUICK} --out out --method {method} --details").stdout
     Path("facts.tsv").unlink()
     assert "--data" in cli.error("verify out")
     write("".join(reversed(FACTS.splitlines(keepends=True))), "moved.tsv")

@@ -228,7 +228,7 @@ def test_a_rule_that_the_draw_fixed_is_used_and_another_must_be_paid_for():
 
 def test_an_open_rule_rests_on_the_users_word_and_no_seed_moves_a_fitted_threshold():
     drawn, _ = filled()
-    assert "its first rule" in on_your_word(audit(POOL, draw=drawn.record))
+    assert "the first rule" in on_your_word(audit(POOL, draw=drawn.record))
     with pytest.raises(InputError, match="`seed` has no effect"):
         audit(POOL, draw=drawn.record, seed=1)
 
@@ -349,4 +349,4 @@ def test_the_next_command_that_sample_prints_runs(cli, write):
     sheet = Path("sample.csv")
     sheet.write_text(sheet.read_text("utf-8").replace(",,", ",yes,"), "utf-8")
     text = cli(shlex.join(shlex.split(printed)[1:])).stdout
-    assert text.startswith("With 95%") and "on the precision of this list" in text
+    assert text.startswith("With 95%") and "of the remaining 1,480 are false" in text
