@@ -89,7 +89,9 @@ class Environment:
         if self.ask("-m", "pip", "show", "torch"):
             return
         index = torch_index(self.ask("-m", "pip", "config", "list") or "")
-        if index and self.installs(TORCH, "--index-url", index):
+        # pip before 23.3 refuses that index's copies of what torch needs, over the spelling of
+        # their names. They come from the usual index, with the rest.
+        if index and self.installs(TORCH, "--no-deps", "--index-url", index):
             return
         if sys.platform == "linux":
             tell("PyTorch comes from pip's own sources. If that is its CUDA build, expect 3 GB.")

@@ -1,6 +1,9 @@
-"""How ./run installs. pip is a stand-in here, so nothing is fetched."""
+"""How ./run installs. pip is a stand-in here, or reads indexes on disk, so nothing is fetched."""
 
+import os
+import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -59,3 +62,42 @@ def test_it_replaces_a_broken_environment_and_installs_only_after_a_change(envir
     write("second", "pyproject.toml")
     environment.prepare()
     assert len(environment.asked) == 4
+
+
+def publish(index, name, version, needs=""):
+    """An empty wheel, with its metadata beside it as on pytorch.org."""
+    folder = index / name.replace("_", "-")
+    folder.mkdir(parents=True)
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    metadata += f"Requires-Dist: {needs}\n" if needs else ""
+    wheel = f"{name}-{version}-py3-none-any.whl"
+    files = {"METADATA": metadata, "WHEEL": "Wheel-Version: 1.0\n", "RECORD": ""}
+    with zipfile.ZipFile(folder / wheel, "w") as archive:
+        for file, text in files.items():
+            archive.writestr(f"{name}-{version}.dist-info/{file}", text)
+    (folder / f"{wheel}.metadata").write_text(metadata)
+    marked = 'data-dist-info-metadata="true"' if index.name == "cpu" else ""
+    (folder / "index.html").write_text(f'<!DOCTYPE html><a href="{wheel}" {marked}>{wheel}</a>')
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("python", [sys.executable, "/usr/bin/python3"], ids=["ours", "system"])
+def test_the_pip_that_comes_with_python_takes_the_cpu_build(python, here, monkeypatch):
+    """Debian 12 has pip 23.0.1."""
+    if not os.path.exists(python) or subprocess.run([python, "-m", "venv", ".venv"]).returncode:
+        pytest.skip(f"{python} makes no environments")
+    for index, version in ((here / "cpu", "2.13.0+cpu"), (here / "usual", "2.13.0")):
+        publish(index, "torch", version, needs="typing-extensions")
+        publish(index, "typing_extensions", "4.15.0")
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+    monkeypatch.setenv("PIP_INDEX_URL", (here / "usual").as_uri())
+    monkeypatch.setattr(run, "torch_index", lambda _: (here / "cpu").as_uri())
+
+    environment = run.Environment(here)
+    environment.install_torch()
+    assert environment.installs("torch>=2.8")  # as pacbound asks for it
+    installed = environment.ask("-m", "pip", "freeze").split()
+    assert installed == ["torch==2.13.0+cpu", "typing_extensions==4.15.0"]
