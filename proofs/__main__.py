@@ -72,7 +72,7 @@ def python_rows() -> list[list[str]]:
     files = [path for pattern in IN_PYTHON for path in sorted(ROOT.glob(pattern))]
     outcomes, log, rows = Outcomes(), io.StringIO(), []
     with contextlib.redirect_stdout(log):
-        code = pytest.main(["-q", "--tb=short", *map(str, files)], plugins=[outcomes])
+        code = pytest.main(["-q", "-n0", "--tb=short", *map(str, files)], plugins=[outcomes])
     if code:
         print(log.getvalue())
     for path in files:

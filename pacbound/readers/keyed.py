@@ -26,7 +26,7 @@ _VOCABULARIES = {
 
 def rows_in(path: Path) -> list[Row]:
     """Of a table with any number of columns, without its comments."""
-    file = open_text(Stored(path))
+    file = open_text(Stored(path), takes_options=False)
     first = next(file.lines(r"^\s*[^#\s]"), "")
     delimiter = next((mark for mark in "\t;," if mark in first), " ")
     rows = table_in(file, Dialect(delimiter, quoted=delimiter in ";,")).filled_rows()

@@ -85,7 +85,8 @@ class TextFile:
             )
 
 
-def open_text(stored: Stored, given: str | None = None) -> TextFile:
+def open_text(stored: Stored, given: str | None = None, takes_options: bool = True) -> TextFile:
+    remedy = f"give the file's {option('encoding')}" if takes_options else "save it as UTF-8"
     content = stored.content()
     encoding = given or encoding_of(content)
     try:
@@ -94,12 +95,12 @@ def open_text(stored: Stored, given: str | None = None) -> TextFile:
         before = content[: getattr(error, "start", 0)].decode(encoding, "ignore")
         raise InputError(
             f"line {line_ends(before) + 1} of {stored.name} is not valid {encoding}; the file may "
-            f"be cut short or mix encodings. Mend the line, or give the file's {option('encoding')}"
+            f"be cut short or mix encodings. Mend the line, or {remedy}"
         ) from None
     if "\0" in text:
         raise InputError(
             f"line {line_ends(text[: text.index(chr(0))]) + 1} of {stored.name} holds a zero "
-            f"byte, so it is not text; if it is, give its {option('encoding')}"
+            f"byte, so it is not text; if it is, {remedy}"
         )
     is_windows = not given and encoding.endswith("1252") and not content.isascii()
     note = f"{stored.name} is not UTF-8 and was read as Windows-1252; --encoding chooses another."

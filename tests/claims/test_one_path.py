@@ -145,7 +145,7 @@ class Cautious(Holdout):
 
 def test_a_new_method_is_one_class_and_one_registration(cli, here, monkeypatch):
     monkeypatch.setitem(METHODS, "cautious", (__name__, "Cautious"))
-    text = cli("certify --method cautious --epochs 1 --width 4 --out out").stdout
+    text = cli("certify --method cautious --epochs 1 --width 4 --out out --details").stdout
     assert "vacuous" in text.splitlines()[0] and "7 units" in text
     assert "7 units" in (here / "out/report.html").read_text("utf-8")
     assert cli.json("verify out")["verified"]

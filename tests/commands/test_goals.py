@@ -199,6 +199,7 @@ def test_each_group_gets_labels_and_a_limit_beside_the_total(cli, in_memory):
         assert len(own) > 30 and group["unseen_limit"] == expected.unseen_limit
     assert len(found["groups"]) == 3 and found["certificate"]["proven"]
     assert 0.1 < found["certificate"]["unseen_limit"] < 0.25 and cli.json("verify out")["verified"]
+    assert "=odd" in cli("audit pool.csv --draw sample.csv").stdout  # asked for, so not a detail
 
 
 def test_a_group_is_one_however_it_is_typed(here):

@@ -117,7 +117,7 @@ def test_a_label_that_is_reversed_after_a_result_counts_as_unsure():
     assert second.observed.unsettled == changes > 20
     on_word = audit(POOL, draw=drawn.record, assume_corrections=True).certificate
     assert on_word.terms["checked_errors"] == first.certificate.terms["checked_errors"] - changes
-    assert f"the {changes} labels which were reversed" in " ".join(on_word.assumptions)
+    assert f"the {changes} labels reversed" in " ".join(on_word.assumptions)
 
 
 def test_filling_in_a_blank_row_is_no_reversal():

@@ -72,7 +72,8 @@ def test_the_saved_limit(prior, here):
 
 
 def test_verify_recomputes_the_log_ratio(cli):
-    shown = cli("certify generated --method self-certified --width 4 --epochs 5 --out out").stdout
+    line = "certify generated --method self-certified --width 4 --epochs 5 --out out --details"
+    shown = cli(line).stdout
     assert "one drawn network" in shown and "Estimate" not in shown
     assert "one drawn network" in Path("out/report.html").read_text("utf-8")
     assert cli.json("verify out")["verified"]

@@ -226,3 +226,26 @@ def test_turning_a_drawn_rule_round_is_another_try(here):
     fill(drawn.sheet, ["yes"] * 20)
     with pytest.raises(pacbound.InputError, match="tries=2"):
         pacbound.audit(pool, draw=drawn.record, lower_is_better=True)
+
+
+def test_a_workbook_shortens_iris_that_stay_distinct_and_hides_its_format(here):
+    heads = [f"http://example.org/tree/Oak%20{i}" for i in range(10)]
+    heads += ["http://example.org/tree/ash", "http://example.org/tool#ash"]
+    pool = [(head, "http://example.org/terms#near", f"place {i}") for head in heads for i in "ab"]
+    drawn = pacbound.sample(pool, 23, "sheet.xlsx", all_accepted=True, seed=0)
+    page = openpyxl.load_workbook("sheet.xlsx")["Labels"]
+    header, *rows = page.values
+    assert header[3] == "label" and {row[1] for row in rows} == {"near"}
+    assert {row[0] for row in rows} == {*(f"Oak {i}" for i in range(10)), *heads[10:]}
+    hidden = [page[f"{x}1"].value for x, column in page.column_dimensions.items() if column.hidden]
+    assert hidden == ["pacbound_format"]
+    labels = ["no"] * 3 + ["yes"] * 20
+    fill("sheet.xlsx", labels)
+    assert_no_label_is_lost(drawn, labels, pool=pool)
+
+
+def test_a_table_of_names_in_a_wrong_encoding_is_not_told_of_a_flag_that_it_lacks(cli, write):
+    write("".join(f"Q{i}\tP1\tQ0\n" for i in range(9)))
+    write(b"Q1\tan \0 oak\n", "names.tsv")
+    message = cli.error("sample facts.tsv --size 5 --all-accepted --names names.tsv")
+    assert "save it as UTF-8" in message and "--encoding" not in message

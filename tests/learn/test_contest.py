@@ -73,8 +73,9 @@ def test_a_ranker_is_saved_verified_and_stressed_with_its_ladder(drawn, cli, wri
     write("\n".join(map("\t".join, FACTS)), "facts.tsv")
     write("\n".join(map("\t".join, CANDIDATES)), "candidates.tsv")
     line = f"certify facts.tsv --unlabelled candidates.tsv --draw {drawn.record} --out out"
-    shown = cli(f"{line} --objective ranking --threshold-share 30%").stdout
+    shown = cli(f"{line} --objective ranking --threshold-share 30% --details").stdout
     assert "ranking facts; 60 labels placed the boundary" in shown
+    assert set(pacbound.read_graph("out/predictions.csv").names()) == set(CANDIDATES)
     saved = pacbound.load("out")
     assert saved.predictor.spec.decoder == saved.result["model"]["decoder"] == "complex"
     assert saved.result["certificate"]["unseen_limit"] < 0.4  # guessing errs on half

@@ -87,7 +87,7 @@ def pytest_status(tests):
 
     if tuple(tests) in _PATIENCE:
         signal.alarm(_PATIENCE[tuple(tests)])
-    quick = ["-xq", "--tb=no", "-p", "no:cacheprovider", "--hypothesis-profile=unshrunk"]
+    quick = ["-xq", "-n0", "--tb=no", "-p", "no:cacheprovider", "--hypothesis-profile=unshrunk"]
     return int(pytest.main([*quick, "-k", "not never_imports_torch", *tests]))
 
 

@@ -1,7 +1,7 @@
 """Played through the public commands, no habit makes a proven limit fail more often than δ.
 
 Each habit returns whether its last result was proven, and whether its limit was false.
-`pytest -s -m slow tests/properties/test_habits.py` prints the counts.
+`pytest -s -n0 -m slow tests/properties/test_habits.py` prints the counts.
 """
 
 import contextlib

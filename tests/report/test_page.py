@@ -53,3 +53,13 @@ def test_control_characters_in_names_are_spelt_out(here):
     pacbound.audit(pool, labels=[False] * 20 + [None] * 20, all_accepted=True).report("report.html")
     page = (here / "report.html").read_text("utf-8")
     assert "\x1b" not in page and "\u202e" not in page and r"is\u202enot" in page
+
+
+def test_a_page_on_a_graph_is_titled_so_and_lists_every_relation(here):
+    pool = [(f"a{i}", f"relation {j}.", "b") for j in range(520) for i in range(120)]
+    labels = [i % 10 > 0 if i % 120 < 60 else None for i in range(len(pool))]
+    result = pacbound.audit(pool, labels=labels, all_accepted=True, assume_uniform=True)
+    result.report("report.html")
+    page = (here / "report.html").read_text("utf-8")
+    assert "<h1>How many of these triples can be false?" in page and "Model:" not in page
+    assert [j for j in range(520) if f"relation {j}." not in page] == []
