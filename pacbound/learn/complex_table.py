@@ -25,6 +25,8 @@ _FIRST_SIZE = 1e-3
 _COMMON_DISCOUNT = 0.2
 # The model is a running mean of the table, in which the latest fifth of the time counts most.
 _MEANS_PER_EPOCH, _MEAN_HASTE = 8, 5
+_ROUND_QUERIES = 32
+Drawn = tuple[Ids, Scores]
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Urn:
         self.chances = inclusion_chances(np.sqrt(counts + 0.3), self.size)
         self.ends = self.chances.cumsum()[:-1]
 
-    def draw(self, stream: Stream) -> tuple[Ids, Scores]:
+    def draw(self, stream: Stream) -> Drawn:
         """Sorted rows, and how many each stands for, as a logarithm."""
         start = stream.below(2**32, 1) / 2**32
         drawn = np.searchsorted(self.ends, start + np.arange(self.size), side="right")
@@ -112,24 +114,26 @@ class Table:
         self.penalties[: self.entities] *= (degrees / degrees.mean()) ** -_COMMON_DISCOUNT
 
     def _rivalry(
-        self, queries: Tensor, own: Tensor, answers: Ids, drawn: tuple[Ids, Scores], rivals: Tensor
+        self, place: int, batch: Ids, queries: Tensor, own: Tensor, drawn: Drawn, rivals: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """One place's softmax. With p the shares of the wrong answers, it returns for each query
-        Σ p · rival and Σ p, and for each rival Σ p · query."""
+        """One place's softmax. With p the shares of the wrong answers, it returns for each fact
+        Σ p · rival and Σ p, and for each rival Σ p · query.
+
+        Many facts ask the same query. It is multiplied once, and the first of them is given the
+        Σ p · rival of them all, which moves the same rows.
+        """
         numbers, log_counts = drawn
-        asked, offered = queries.flatten(1), rivals.flatten(1)
+        first, shared = map(self._tensor, _distinct_queries(batch, place, len(self.rows)))
+        asked, offered = queries.flatten(1).index_select(0, first), rivals.flatten(1)
         logits = torch.addmm(self._tensor(log_counts).to(asked), asked, offered.T)
         # The true answer takes its own column if it was drawn, and else the spare one at the end.
-        places = np.searchsorted(numbers[:-1], answers)
-        places[numbers[places] != answers] = len(numbers) - 1
+        places = np.searchsorted(numbers[:-1], batch[:, place])
+        places[numbers[places] != batch[:, place]] = len(numbers) - 1
         columns = self._tensor(places[:, None])
-        shares = logits.scatter_(1, columns, own[:, None]).softmax(1)
-        shares.scatter_(1, columns, 0)
-        return (
-            (shares @ offered).view_as(queries),
-            shares.sum(1),
-            (shares.T @ asked).view_as(rivals),
-        )
+        shares = logits.index_select(0, shared).scatter_(1, columns, own[:, None]).softmax(1)
+        summed = logits.zero_().index_add_(0, shared, shares.scatter_(1, columns, 0))
+        expected = torch.zeros_like(queries).flatten(1).index_add_(0, first, summed @ offered)
+        return expected.view_as(queries), shares.sum(1), (summed.T @ asked).view_as(rivals)
 
     def gradient(self, batch: Ids) -> tuple[Tensor, Tensor, Tensor]:
         """The numbers of the rows that a batch touches, those rows, and its loss's gradient."""
@@ -149,7 +153,7 @@ class Table:
         wrong, wrong_share = [], torch.zeros_like(own)
         for i, weight in enumerate(WEIGHTS):
             expected, share, of_rivals = self._rivalry(
-                queries[i], own, batch[:, i], draws[i], rivals[i]
+                i, batch, queries[i], own, draws[i], rivals[i]
             )
             gradient.index_add_(0, places[3 + i], of_rivals.to(rows), alpha=weight)
             wrong.append(expected if weight == 1 else expected.mul_(weight))
@@ -191,7 +195,17 @@ class Table:
         return bool(self.mean.square().sum().isfinite())
 
 
-def _with_spare(numbers: Ids, log_counts: Scores) -> tuple[Ids, Scores]:
+def _distinct_queries(batch: Ids, place: int, rows: int) -> tuple[Ids, Ids]:
+    """The first fact that asks each query, and each fact's query.
+
+    Queries that no fact asks fill up to a round number, so that products have few shapes.
+    """
+    one, other = np.delete(batch, place, axis=1).T
+    _, first, shared = np.unique(one * rows + other, return_index=True, return_inverse=True)
+    return np.pad(first, (0, -len(first) % _ROUND_QUERIES)), shared
+
+
+def _with_spare(numbers: Ids, log_counts: Scores) -> Drawn:
     """One more column, which counts for nothing."""
     return np.append(numbers, numbers[-1]), np.append(log_counts, -np.inf)
 
