@@ -5,6 +5,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -120,11 +121,16 @@ def products(given: argparse.Namespace) -> None:
     _one_thread()
     run = OwnRun(*_parts(given.data)[:2])
     run.epoch()
-    with torch.profiler.profile(with_flops=True) as profile:
-        seconds = timeit.timeit(run.epoch, number=1)
-    found = [x for x in profile.key_averages() if x.key in ("aten::mm", "aten::addmm")]
-    spent = sum(x.cpu_time_total for x in found) / 1e6
-    rate = sum(x.flops for x in found) / spent / 1e9
+
+    def profiled(with_flops: bool) -> tuple[float, list[Any]]:
+        with torch.profiler.profile(with_flops=with_flops) as profile:
+            seconds = timeit.timeit(run.epoch, number=1)
+        return seconds, [x for x in profile.key_averages() if x.key in ("aten::mm", "aten::addmm")]
+
+    # Counting the operations slows an epoch down, so another one is timed.
+    seconds, timed = profiled(False)
+    spent = sum(x.cpu_time_total for x in timed) / 1e6
+    rate = sum(x.flops for x in profiled(True)[1]) / spent / 1e9
     print(f"Products take {spent / seconds:.0%} of {seconds:.1f} s, at {rate:.0f} GFLOP/s")
     for kind in dict.fromkeys([run.table.product_type, torch.float32]):
         square = torch.ones(2048, 2048, dtype=kind)
