@@ -15,7 +15,7 @@ from .ranking_loss import RankingLoss, Sides, check_room
 from .table_plan import PENALTIES, TablePlan, suits_a_table
 
 # What ranks where the user names no model.
-RANKER = ModelSpec(encoder="none", decoder="complex", width=64)
+RANKER = ModelSpec(encoder="none", decoder="complex", width=128)
 # The strengths to choose from. Too much of either flattens every score, at a point that varies
 # with the graph. A distance grows more slowly with its rows than a product does.
 RANKING_PENALTIES = {"sm": (0.06, 0.02), "td": (0.01, 0.002)}
