@@ -344,12 +344,13 @@ def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
 def read_draw(path: PathLike, pool: Graph) -> Draw:
     """The record, without what came after the pool last was this one."""
     path = record_path(path)
-    draw, checksum = read_record(path), fingerprint(pool)
+    whole, checksum = read_record(path), fingerprint(pool)
+    draw = whole
     while draw.present_sha256 != checksum and draw.changes:
         batches = draw.batches[: draw.changes[-1].batches]
         draw = Draw.of(draw, changes=draw.changes[:-1], batches=batches)
     if draw.present_sha256 != checksum or (not draw.changes and draw.pool_size != len(pool)):
-        raise another_pool(read_record(path), path, pool)
+        raise another_pool(whole, path, pool)
     if draw.size >= draw.candidates():
         raise InputError(f"{path} is damaged: it draws {draw.size:,} of {len(pool):,} triples")
     return draw

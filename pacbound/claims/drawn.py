@@ -1,6 +1,7 @@
 """A pool with the labels of its recorded draw, and what the record can vouch for."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..core.graph import UNSURE, Graph, Ids, Mask, Scores, locate, marked_as_tra
 from ..core.merging import refuse_overlap
 from ..core.options import DrawOptions
 from ..core.splits import in_order
+from ..stats.precision import Tops
 from .draw import Draw, read_draw, read_record, record_path, scores_changed, sheet_paths
 from .guards import refuse_marked
 from .kept_pool import with_deleted
@@ -50,6 +52,12 @@ class Drawn:
     def places_of(self, rows: Ids) -> Ids:
         """In the pool, of rows as the draw counts them."""
         return np.searchsorted(self.rows, rows)
+
+    @cached_property
+    def ranked(self) -> tuple[Ids, Tops]:
+        """For a precision target: the pool's places from the best score down, and the tops."""
+        rows, tops = self.draw.ranked()
+        return self.places_of(rows), tops
 
     def kept_scores(self) -> Scores:
         return self.draw.kept_scores()[self.rows]

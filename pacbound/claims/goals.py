@@ -37,8 +37,7 @@ def _how_to_add(count: int) -> str:
 
 def precision_finding(log: Log, drawn: Drawn) -> Finding:
     """The claim is on the facts to add, and no other triples."""
-    rows, tops = drawn.draw.ranked()
-    places, labels = drawn.places_of(rows), log.pool.labels
+    (places, tops), labels = drawn.ranked, log.pool.labels
     found = longest_list(tops, labels[places], log.level_for_all_sizes)
     accepted, count = np.sort(places[found.ranks]), len(found.ranks)
     labelled = int((labels[accepted] == TRUE).sum())
@@ -72,11 +71,10 @@ def precision_finding(log: Log, drawn: Drawn) -> Finding:
 
 
 def _precision_outlook(log: Log, drawn: Drawn) -> Outlook:
-    rows, tops = drawn.draw.ranked()
+    places, tops = drawn.ranked
     room = len(log.split.unseen) - 1
     size = min(drawn.draw.batches[-1].size, room)
-    labels = log.pool.labels[drawn.places_of(rows)]
-    purchases = Purchases(tops, labels, log.level_for_all_sizes, size)
+    purchases = Purchases(tops, log.pool.labels[places], log.level_for_all_sizes, size)
     ahead = min(purchases.ahead, room)
     gain = purchases.gain(ahead)
     if not room or gain < _LEAST_GAIN * ahead:

@@ -86,7 +86,7 @@ def _parameter(name: str, flag: Flag, is_first: bool) -> inspect.Parameter:
     declared = typer.Option(
         spelling,
         help=_help(flag),
-        metavar=None if kind is bool else _metavar(flag.declared),
+        metavar="" if kind is bool else _metavar(flag.declared),
         show_default=False,
         hidden=not is_first,
         rich_help_panel=_MAIN_HEADING if is_first else flag.heading,
@@ -131,7 +131,9 @@ def command_line(
             parameters.append(_parameter(name, every[name], name in shown_first))
         if more := len(every) - len(shown_first):
             text = f"Show {more} more flags."
-            longer = typer.Option("--help-all", help=text, is_eager=True, callback=_show_all_flags)
+            longer = typer.Option(
+                "--help-all", help=text, metavar="", is_eager=True, callback=_show_all_flags
+            )
             parameters.append(_keyword("help_all", Annotated[bool | None, longer]))
 
         @functools.wraps(function)
