@@ -1,5 +1,6 @@
 """The labels that came back for a draw. Only what was filled in for the draw counts."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -131,8 +132,9 @@ def answers_in_pool(pool: Graph, draw: Draw) -> Graph:
 
 
 def _likeness(triple: Sequence[str]) -> tuple[str, ...]:
-    """What is left of its names whatever a spreadsheet or a hand does to spaces and apostrophes."""
-    return tuple(" ".join(name.strip().lstrip("'").split()) for name in triple)
+    """What is left of its names, whatever is done to spaces, apostrophes and Unicode forms."""
+    names = (unicodedata.normalize("NFC", name) for name in triple)
+    return tuple(" ".join(name.strip().lstrip("'").split()) for name in names)
 
 
 def _sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:

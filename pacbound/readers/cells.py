@@ -53,10 +53,6 @@ def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[+-]?(?:[.,]*\d[\d.,]*(?:e[+-]?\d+)?|inf)", _plain(text)))
 
 
-def _either_mark() -> str:
-    return f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
-
-
 def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], Ids]:
     """Each text with its first line, and each cell's place among them."""
     encoded = cells.dictionary_encode()
@@ -106,10 +102,14 @@ class LabelColumn:
 
 
 class ScoreColumn:
-    """Reads a comma as a decimal mark, and `finish` refuses the file if that is in doubt."""
+    """Reads a comma as a decimal mark, and `finish` refuses the file if that is in doubt.
 
-    def __init__(self, source: object, options: ReadOptions) -> None:
-        self.source, self.mark = source, {"point": ".", "comma": ",", None: ""}[options.decimal]
+    `options` is None for a file that the user can give none for.
+    """
+
+    def __init__(self, source: object, options: ReadOptions | None) -> None:
+        self.source, self.takes_options = source, options is not None
+        self.mark = {"point": ".", "comma": ",", None: ""}[options.decimal if options else None]
         self.first_comma: tuple[int, str] | None = None
         self.has_points = self.comma_is_decimal = False
 
@@ -135,16 +135,25 @@ class ScoreColumn:
                 return float(text.replace(",", "."))
         except ValueError:
             pass
+        remedy = "mend it"
+        if any(pattern.fullmatch(text) for pattern in _GROUPED.values()):
+            remedy = self._on_marks()
+        elif self.takes_options:
+            remedy += f", or give the columns' roles with {option('columns')}"
         raise InputError(
-            f"line {line} of {self.source} has the score {shown(cell)}, which is not a plain "
-            f"number; name the decimal mark with {_either_mark()}, or the columns' roles with "
-            f"{option('columns')}"
+            f"line {line} of {self.source} has {shown(cell)} where a plain number belongs; {remedy}"
         )
+
+    def _on_marks(self) -> str:
+        if not self.takes_options:
+            return "write every number with a decimal point and no other mark"
+        marks = f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
+        return f"name the decimal mark with {marks}"
 
     def finish(self) -> None:
         if self.first_comma and (self.has_points or not self.comma_is_decimal):
             line, cell = self.first_comma
             raise InputError(
-                f"line {line} of {self.source} has the score {shown(cell)}, whose comma may mark "
-                f"decimals or thousands; pass {_either_mark()}"
+                f"line {line} of {self.source} has the number {shown(cell)}, whose comma may mark "
+                f"decimals or thousands; {self._on_marks()}"
             )

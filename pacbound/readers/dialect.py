@@ -58,6 +58,13 @@ def _quotes_are_syntax(with_quotes: list[str], delimiter: str, lines: list[str])
     return all(row.count('"') >= 6 for row in rows) or all(map(needs_them.search, inner))
 
 
+def _is_padded(lines: list[str], delimiter: str) -> bool:
+    """Some writers leave the space out before a quote."""
+    rows = "\n".join(re.sub(r'"[^"]*"', '"', x) for x in lines if x.count(delimiter) >= 2)
+    mark = re.escape(delimiter)
+    return f"{delimiter} " in rows and not re.search(rf'{mark}[^ \n"{mark}]', rows)
+
+
 def detect_dialect(file: TextFile, options: ReadOptions) -> Dialect:
     skip, delimiter = options.skip_lines, options.delimiter
     sample = list(islice(file.lines(r"[^ \t;,|]", skip), _SAMPLE_LINES))
@@ -79,9 +86,7 @@ def detect_dialect(file: TextFile, options: ReadOptions) -> Dialect:
                 if quoted
                 else f"Quotes in {file.name} were kept as part of the names; --quotes removes them."
             )
-    unspaced = re.compile(rf"{re.escape(delimiter)}(?=[^ {re.escape(delimiter)}])")
-    rows = [re.sub(r'"[^"]*"', "x", line) for line in telling if line.count(delimiter) >= 2]
-    padded = delimiter != " " and bool(rows) and not any(map(unspaced.search, rows))
+    padded = delimiter != " " and _is_padded(telling, delimiter)
     if padded:
         notes.append(f"The space after each delimiter in {file.name} was not read as text.")
     return Dialect(delimiter, quoted, padded, skip, options.quotes is None, tuple(notes))

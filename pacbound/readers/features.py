@@ -16,7 +16,6 @@ from ..core.writing import PathLike
 from . import published
 from .cells import ScoreColumn, is_number
 from .keyed import keyed_rows
-from .read_options import ReadOptions
 
 Features = NDArray[np.float32]
 GivenFeatures = PathLike | Mapping[str, ArrayLike] | ArrayLike
@@ -31,7 +30,7 @@ def _require_all(names: Sequence[str], table: Mapping[str, Any], source: object)
 
 
 def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:
-    table, numbers = keyed_rows(path), ScoreColumn(path, ReadOptions())
+    table, numbers = keyed_rows(path), ScoreColumn(path, None)
     _require_all(names, table, path)
     width = len(table[names[0]][1])
     for line, cells in map(table.__getitem__, names):

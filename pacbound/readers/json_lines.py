@@ -36,13 +36,16 @@ def json_values(file: TextFile) -> list[tuple[int, Any]]:
 
 
 def _paths_to_triples(record: Record, named: set[str]) -> Iterator[tuple[str, ...]]:
-    """The keys that lead to a list whose first item is a triple."""
+    """The keys that lead to a list of triples."""
     for key, value in record.items():
-        first = value[0] if isinstance(value, list) and value else None
+        items = value[:2] if isinstance(value, list) else []  # the first may lack a field
         if isinstance(value, dict):
             yield from ((key, *path) for path in _paths_to_triples(value, named))
-        elif (isinstance(first, dict) and _is_triple(first, named)) or (
-            isinstance(first, list) and _LISTS_OF_TRIPLES.fullmatch(key)
+        elif any(
+            _is_triple(item, named)
+            if isinstance(item, dict)
+            else isinstance(item, list) and _LISTS_OF_TRIPLES.fullmatch(key)
+            for item in items
         ):
             yield (key,)
 

@@ -37,6 +37,8 @@ def keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
     """Each line's number and later cells, by its first cell."""
     table: dict[str, tuple[int, list[str]]] = {}
     for line, cells in rows_in(path):
+        while len(cells) > 1 and not cells[-1]:  # some writers end each row with a delimiter
+            cells.pop()
         if table.setdefault(cells[0], (line, cells[1:]))[1] != cells[1:]:
             raise InputError(
                 f"lines {table[cells[0]][0]} and {line} of {path} both describe {shown(cells[0])}"

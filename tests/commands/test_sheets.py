@@ -249,3 +249,12 @@ def test_a_table_of_names_in_a_wrong_encoding_is_not_told_of_a_flag_that_it_lack
     write(b"Q1\tan \0 oak\n", "names.tsv")
     message = cli.error("sample facts.tsv --size 5 --all-accepted --names names.tsv")
     assert "save it as UTF-8" in message and "--encoding" not in message
+
+
+def test_a_sheet_may_come_back_with_its_accents_apart_from_their_letters(here):
+    drawn, labels = drawn_sheet("sheet.csv")
+    fill("sheet.csv", labels)
+    filled = Path("sheet.csv").read_bytes()
+    assert "ë".encode() in filled
+    Path("sheet.csv").write_bytes(filled.replace("ë".encode(), "e\u0308".encode()))
+    assert_no_label_is_lost(drawn, labels)

@@ -228,3 +228,26 @@ def test_a_draw_remembers_how_its_pool_was_read(cli, write):
         pacbound.sample("pool.csv", 5, "more.csv", extend=Path("sample.csv"), on_cost=len).drawn
         == 25
     )
+
+
+def test_padding_is_no_part_of_a_name_where_a_quoted_cell_lacks_it(write):
+    padded = write('ash, near,"Oak, old"\n"Oak, old", near, elm\n', "a.csv")
+    assert read_graph(padded).names() == [("ash", "near", "Oak, old"), ("Oak, old", "near", "elm")]
+
+
+@pytest.mark.parametrize(("cell", "helps"), [("1,234.5", True), ("about 1", False)])
+def test_a_decimal_mark_is_advised_only_where_it_helps(cli, write, cell, helps):
+    write(f"head\trelation\ttail\tscore\nash\tnear\toak\t{cell}\n")
+    assert ("--decimal point" in cli.error("inspect facts.tsv")) == helps
+    cli("inspect facts.tsv --decimal point", status=0 if helps else 2)
+
+
+def test_a_table_of_features_is_not_told_of_a_flag_that_it_lacks(write):
+    with pytest.raises(InputError, match="with a decimal point and no other mark"):
+        pacbound.with_features(read_graph(FACTS[:1]), write("oak\t1,234\nelm\t2\n"))
+
+
+def test_a_nested_list_whose_first_triple_lacks_a_field_says_which(write):
+    text = json.dumps({"found": [{"head": "ash", "relation": "near"}, *RECORDS]})
+    with pytest.raises(InputError, match="has no tail"):
+        read_graph(write(text, "a.json"))
