@@ -16,7 +16,7 @@ from proofs.coq_build import theorems
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# These train nothing, so they are quick and their output is the same on every machine.
+# These are quick, and the output that they show is the same on every machine.
 EXACT = {"labelling.md", "calculator.md", "formats.md", "comparing.md"}
 
 
