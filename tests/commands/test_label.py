@@ -90,7 +90,7 @@ def in_terminal(*words):
 
 def shown_next(terminal):
     """None once it has ended."""
-    if terminal.expect([r"q quit\] ", "Assumptions:"]):
+    if terminal.expect([r"q quit\] ", "On your word:"]):
         return None
     return terminal.before
 
