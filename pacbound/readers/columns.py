@@ -15,8 +15,9 @@ from .headers import (
     role_named,
 )
 from .read_options import NAME_ROLES, ReadOptions, named_columns, roles_in_turn
+from .rival_columns import refuse_named_rivals, refuse_unexplained_rivals
 from .rows import Row, Table
-from .unread_columns import Body, refuse_vague_ends, with_distinct_names, with_verdict_column
+from .unread_columns import Body, with_distinct_names, with_verdict_column
 
 _HEADER_WITHIN = 20
 
@@ -228,7 +229,8 @@ def _with_unread_columns(
     assert columns.header
     header = Header(columns.header, columns.roles, named_columns(options))
     body = Body(table, columns.first_line, [x for line, x in sample if line >= columns.first_line])
-    refuse_vague_ends(header, body)
+    refuse_named_rivals(header, body)
+    refuse_unexplained_rivals(header, body)
     header, on_names = with_distinct_names(header, body)
     header, notes, question = with_verdict_column(header, body)
     unread = [

@@ -30,13 +30,28 @@ _WORDS = {
 }
 # The lowest rank wins: PyKEEN writes both head_label and head_id.
 _RANKS = {
-    word + ending: (role, (tier, place, rank))
+    word + ending: (role, (tier, place, rank), word)
     for role, tiers in _WORDS.items()
     for tier, words in enumerate(tiers)
     for rank, word in enumerate(words.split())
     for place, ending in enumerate(("", "label", "name", "entity", "id", "node", "value"))
     if not ending or (role in NAME_ROLES and (len(word) > 2 or ending == "value"))
 }
+# Vague words for the head and the tail, which vouch for each other.
+_PAIRS = [
+    {"source", "target"},
+    {"source", "destination"},
+    {"src", "dst"},
+    {"from", "to"},
+    {"subj", "obj"},
+    {"sub", "obj"},
+    {"entity1", "entity2"},
+    {"e1", "e2"},
+    {"lhs", "rhs"},
+    {"start", "end"},
+    {"h", "t"},
+    {"s", "o"},
+]
 
 
 def plain_name(cell: str) -> str:
@@ -54,6 +69,23 @@ def role_named(cell: str) -> str | None:
 def is_vague(cell: str) -> bool:
     """Such as source, which may as well say where a fact came from."""
     return plain_name(cell) in _RANKS and _RANKS[plain_name(cell)][1][0] > 0
+
+
+def word_of(cell: str) -> str:
+    """The word for its role, without an ending such as id. Empty if it has none."""
+    return _RANKS.get(plain_name(cell), ("",))[-1]
+
+
+def are_a_pair(head: str, tail: str) -> bool:
+    return {word_of(head), word_of(tail)} in _PAIRS
+
+
+def _unpaired_ends(names: Sequence[str]) -> list[int]:
+    """In from,relation,to,source the last gives way, since it has no target."""
+    words = [word_of(name) for name in names]
+    paired = {word for pair in _PAIRS if pair <= set(words) for word in pair}
+    unpaired = set().union(*_PAIRS) - paired
+    return [place for place, word in enumerate(words) if paired and word in unpaired]
 
 
 def missing_roles(cells: Sequence[str]) -> list[str]:
@@ -130,6 +162,8 @@ def header_of(names: list[str], rows: list[Row], given: Named, place: str) -> He
         settled |= {"label", "negated"}
     if {"subject", "predicate", "relation"} <= set(plain):  # KGX's relation is a second vocabulary
         plain[plain.index("relation")] = ""
+    for column in _unpaired_ends(names):
+        plain[column] = ""
 
     def so_far() -> Header:
         return Header(names, [roles.get(i, "skip") for i in range(len(names))], given)

@@ -3,28 +3,36 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import InputError, option, shown
 from ..core.graph import Graph, where
-from .headers import looks_like_header, role_named
+from .headers import is_vague, looks_like_header, role_named
 from .read_options import NAME_ROLES, ReadOptions
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_LIST_MARK = re.compile(r"\s*([-*•]|\d+[.)])\s")
 
 
 class DoubtfulHeader(InputError):
     """The file can be read as it is with `header=False`."""
 
 
+def _lone_rows(graph: Graph) -> NDArray[np.bool_]:
+    """Which rows share no name with any other."""
+    heads, relations, tails = graph.triples.T
+    uses = np.bincount(graph.triples[:, ::2].ravel())
+    return (uses[heads] == 1) & (uses[tails] == 1) & (np.bincount(relations)[relations] == 1)
+
+
 def refuse_lone_first_row(graph: Graph, options: ReadOptions) -> None:
     """A first row whose names never return, where others' do, may be a header in any language."""
     if options.header is not None or graph.source.has_header or graph.source.lines is None:
         return
-    heads, relations, tails = graph.triples.T
+    relations = graph.triples[:, 1]
     if len(graph) < 4 or (relations[1:] == relations[0]).any():
         return
-    uses = np.bincount(graph.triples[:, ::2].ravel())
-    is_lone = (uses[heads] == 1) & (uses[tails] == 1) & (np.bincount(relations)[relations] == 1)
+    is_lone = _lone_rows(graph)
     if is_lone[0] and 4 * is_lone[1:].sum() < len(graph):
         raise DoubtfulHeader(
             f"{where(graph, 0)}, {shown(graph.names([0])[0])}, looks like a header, since it is "
@@ -40,9 +48,11 @@ def refuse_later_header(graph: Graph, options: ReadOptions) -> None:
         return
     rows = np.flatnonzero(np.isin(graph.triples[:, 1], named))
     heads = [i for i in np.unique(graph.triples[rows, 0]).tolist() if role_named(graph.entities[i])]
-    for row in rows[np.isin(graph.triples[rows, 0], heads)].tolist():
+    is_lone = _lone_rows(graph)
+    for row in rows[np.isin(graph.triples[rows, 0], heads) | is_lone[rows]].tolist():
         cells = graph.names([row])[0]
-        if looks_like_header(cells):
+        names_the_relation = role_named(cells[1]) == "relation" and not is_vague(cells[1])
+        if looks_like_header(cells) or (row > 0 and is_lone[row] and names_the_relation):
             raise InputError(
                 f"{where(graph, row)}, {shown(cells)}, is a header unlike the first line, so the "
                 "rows below it may be in another order; give each batch the same header. If it "
@@ -63,6 +73,17 @@ def refuse_wrapped_rows(graph: Graph) -> None:
         raise InputError(
             f"the rows of {graph.name} are wrapped in brackets, as in {shown(first[0])}; take "
             "those out, with any single quotes. If they belong to the names, pass "
+            f"{option('columns', ','.join(NAME_ROLES))}"
+        )
+
+
+def refuse_list_items(graph: Graph) -> None:
+    """As a language model writes them: each row opens with a bullet or its number."""
+    first = graph.names(slice(20))
+    if all(_LIST_MARK.match(head) and not _LIST_MARK.match(tail) for head, _, tail in first):
+        raise InputError(
+            f"the rows of {graph.name} are items of a list, as in {shown(first[0])}; take out "
+            "their bullets or numbers. If those belong to the names, pass "
             f"{option('columns', ','.join(NAME_ROLES))}"
         )
 

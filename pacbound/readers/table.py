@@ -17,7 +17,7 @@ from .cells import LabelColumn, ScoreColumn, distinct_cells
 from .columns import Columns, columns_of
 from .headers import TRAINING_COLUMN
 from .names import Numbering, name_notes, refuse_garbled_names, refuse_nested_names
-from .odd_rows import refuse_later_header, refuse_only_zeros, refuse_wrapped_rows
+from .odd_rows import refuse_later_header, refuse_list_items, refuse_only_zeros, refuse_wrapped_rows
 from .read_options import NAME_ROLES, ReadOptions, roles_in_turn
 from .regular import regular_rows
 from .rows import Table, as_mask
@@ -129,6 +129,8 @@ def graph_of(table: Table, options: ReadOptions) -> Graph:
     refuse_later_header(graph, options)
     if not options.columns:
         refuse_wrapped_rows(graph)
+        if not columns.header:
+            refuse_list_items(graph)
     if "version" in columns.roles:
         tidy = (lambda name: unguard(name).strip()) if options.trim else unguard
         graph = renamed(graph, tidy, tidy)

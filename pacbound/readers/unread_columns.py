@@ -8,8 +8,8 @@ import pyarrow as pa
 from pyarrow import compute
 
 from ..core.errors import InputError, option, shown
-from .cells import is_label, is_number, is_verdict
-from .headers import Header, is_vague, plain_name, role_named
+from .cells import is_label, is_verdict
+from .headers import Header, plain_name, role_named
 from .read_options import NAME_ROLES
 from .rows import Chunk, Table, is_blank
 
@@ -19,9 +19,11 @@ _VERDICT_NAMES = re.compile(
     r"(human|expert|manual|gold|is)?(annotation|verdict|judge?ment|assessment|evaluation|valid)"
 )
 _DENIAL = re.compile(
-    r"(false|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b|✗|❌"
+    r"(false|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b"
+    r"|deprecated|✗|❌"
 )
 _VERDICT_WITH_REMARK = r"^(?P<word>correct|incorrect|true|false|yes|no|wrong)\b"
+_TYPE_WORDS = ("type", "kind", "category")
 _BOOKKEEPING = re.compile(r"in(training|validation|testing)|index|unnamed0|id")
 # A name that ends in one of these says where a fact is from, and not whether it is true.
 _ORIGINS = re.compile(
@@ -42,7 +44,7 @@ def _describes_a_name(name: str) -> bool:
     return bool(more) and (role_named(first) in NAME_ROLES or first in ("x", "y"))
 
 
-def _is_explained(name: str) -> bool:
+def is_explained(name: str) -> bool:
     is_origin = any(map(_ORIGINS.fullmatch, _words(name)[-1:]))
     is_a_rival = role_named(name) is not None and plain_name(name) != "type"
     return is_origin or is_a_rival or _describes_a_name(name)
@@ -117,6 +119,14 @@ def _companions(header: Header, endings: Sequence[str]) -> list[tuple[int, int]]
     return pairs if len(pairs) == 2 else []
 
 
+def _types_in_turn(header: Header) -> list[tuple[int, int]]:
+    """Two columns such as type1 and type2, for the ends in their order. Both, or none."""
+    ends = sorted(map(header.roles.index, ("head", "tail")))
+    types = [i for i in header.unread() if plain_name(header.names[i]).startswith(_TYPE_WORDS)]
+    pairs = list(zip(ends, types, strict=True)) if len(types) == 2 else []
+    return sorted(pairs, key=lambda pair: header.roles[pair[0]])
+
+
 def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
     """Two entities may share a label, or a number within their types. With any note."""
     source, notes = body.table.name, []
@@ -135,7 +145,7 @@ def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
         notes.append(
             f"The entities of {source} go by their ids, since several are called {shown(name)}."
         )
-    typed = _companions(header, ["type", "kind", "category"])
+    typed = _companions(header, _TYPE_WORDS) or _types_in_turn(header)
     are_numbers = all(x.strip().isdecimal() for place, _ in typed for x in body.filled(place))
     if typed and are_numbers and (name := body.name_with_two(typed)) is not None:
         (_, of_head), (_, of_tail) = typed
@@ -145,24 +155,6 @@ def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
             f"not, {header.advice({of_head: 'skip', of_tail: 'skip'})}"
         )
     return header, notes
-
-
-def refuse_vague_ends(header: Header, body: Body) -> None:
-    """In entity,relation,target,source the last column is not the head."""
-    for role in ("head", "tail"):
-        own = header.roles.index(role)
-        if not is_vague(header.names[own]) or role in dict(header.given):
-            continue
-        for place in header.unread():
-            name, is_text = header.names[place], not all(map(is_number, body.filled(place)))
-            if place < header.roles.index("tail") and is_text and name and not _is_explained(name):
-                rival = role if place > header.roles.index("relation") else "head"
-                present = header.roles.index(rival)
-                raise InputError(
-                    f"the {rival} of {body.table.name} may be {shown(name)} or "
-                    f"{shown(header.names[present])}, as in {shown(body.sample[0], 200)}; pass "
-                    f"{header.advice({place: rival})}, or {header.advice({place: 'skip'})}"
-                )
 
 
 def _on_meanings(values: set[str]) -> str:
@@ -198,7 +190,7 @@ def _may_hold_labels(name: str, values: set[str]) -> bool:
 def _sorts_the_rows(name: str, values: set[str], rows: int) -> bool:
     """Into a few kinds, which nothing explains."""
     is_short = all(len(value.split()) <= _LONGEST_VERDICT for value in values)
-    return 2 <= len(values) <= min(_FEW_VALUES, rows - 1) and is_short and not _is_explained(name)
+    return 2 <= len(values) <= min(_FEW_VALUES, rows - 1) and is_short and not is_explained(name)
 
 
 def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int, set[str]]:

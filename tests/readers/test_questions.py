@@ -60,6 +60,11 @@ READ = {
     ),
     "a long preamble": "#key: a, b, c\n" * 40 + lines([ROLES, *FACTS], ","),
     "a column of origins": beside("data_source", "aabba"),
+    "a source beside from and to": beside("source", "aabba", ("from", "relation", "to")),
+    "a source beside letters": beside("source", "aabba", "hrt"),
+    "years after a whole triple": beside(
+        "start,end", ["1990,1995"] * 5, ("source", "rel", "target")
+    ),
     "ids beside shared labels": lines(
         [("subject_id", "subject_label", "predicate_id", "object_id", "object_label")]
         + [(h, "tree", r, t, "tree") for h, r, t in FACTS]
@@ -102,6 +107,13 @@ ASKED = {
     ),
     "a header in another language": (lines([("sujet", "prédicat", "objet"), *FACTS]), 0),
     "a source that is no head": (beside("source", "aabba", ("item", "relation", "target")), 0),
+    "two pairs of ends": (beside("start,end", ["1990,1995"] * 5, "spo"), 0),
+    "a source before the head": (
+        lines([("source", "from", "relation", "to"), *(("atlas", *x) for x in FACTS)]),
+        0,
+    ),
+    "a source beside half a pair": (beside("source", "aabba", ("subj", "relation", "tail")), 0),
+    "a p that is no predicate": (beside("p", ["0.01"] * 5, ("source", "type", "target")), 0),
     "half a header": (beside("source", "aabba", ("thing", "relation", "value")), 0),
     "fields of other names": (
         json_lines({"a": {"key": h}, "b": r, "c": [{"key": t}]} for h, r, t in FACTS),
@@ -121,6 +133,13 @@ def test_the_first_advice_gives_the_right_triples(cli, write, kind):
 REFUSED = {
     "tuples": ("".join(f"{fact},\n" for fact in FACTS), "wrapped in brackets"),
     "batches": (lines([ROLES, *FACTS, ("head", "tail", "relation"), FACTS[0]]), "line 7 .* header"),
+    "a batch with other words": (
+        lines([ROLES, *FACTS, ("tree", "relation", "neighbour"), FACTS[0]]),
+        "line 7 .* header",
+    ),
+    "bullets": ("".join(f"- {', '.join(fact)}\n" for fact in FACTS), "items of a list"),
+    "numbers": (lines((f"{i}. {h}", r, t) for i, (h, r, t) in enumerate(FACTS)), "items of a list"),
+    "deprecated claims": (beside("rank", said("normal", "deprecated")), "may hold labels"),
     "times and zeros": (lines((*x, str(24 * i), "0") for i, x in enumerate(FACTS)), "skip,skip"),
     "several tails": (json_lines([{**RECORDS[0], "tail": ["a", "b"]}]), "list or an object"),
     "an object as text": ('head\trelation\ttail\n{"id": 1}\tr\tb\n', "list or an object"),
@@ -143,11 +162,12 @@ def test_what_cannot_be_read_is_named(write, kind):
         read_graph(write(content, "facts"))
 
 
-def test_ids_that_each_type_counts_anew(cli, write):
-    write("head_type,head,relation,tail_type,tail\ndrug,0,r,gene,0\ndrug,1,r,gene,0\n")
+@pytest.mark.parametrize("types", [("head_type", "tail_type"), ("type1", "type2")])
+def test_ids_that_each_type_counts_anew(cli, write, types):
+    write("{},head,relation,{},tail\ndrug,0,r,gene,0\ndrug,1,r,gene,0\n".format(*types))
     advice = first_advice(cli.error("inspect facts.tsv"))
     assert cli.json(f"inspect facts.tsv {advice}")["first_triples"][0] == ["drug:0", "r", "gene:0"]
-    assert len(read_graph("facts.tsv", columns="skip=head_type,skip=tail_type").entities) == 2
+    assert len(read_graph("facts.tsv", columns="skip={},skip={}".format(*types)).entities) == 2
 
 
 def test_a_modifier_negates_and_a_merged_label_speaks_for_each_row(write):
