@@ -15,9 +15,9 @@ from .headers import (
     role_named,
 )
 from .read_options import NAME_ROLES, ReadOptions, named_columns, roles_in_turn
-from .rival_columns import refuse_named_rivals, refuse_unexplained_rivals
+from .rival_columns import refuse_named_rivals, refuse_rival_labels, refuse_unexplained_rivals
 from .rows import Row, Table
-from .unread_columns import Body, with_distinct_names, with_verdict_column
+from .unread_columns import Body, with_distinct_names, with_split_column, with_verdict_column
 
 _HEADER_WITHIN = 20
 
@@ -213,7 +213,8 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
 
 
 def _with_our_own_columns(columns: Columns) -> Columns:
-    special = {FORMAT_COLUMN: "version", TRAINING_COLUMN: TRAINING_COLUMN}
+    marks = (TRAINING_COLUMN, "in_train", "is_train", "is_training")
+    special = {FORMAT_COLUMN: "version", **dict.fromkeys(marks, TRAINING_COLUMN)}
     roles = list(columns.roles)
     for place, name in enumerate((columns.header or [])[: len(roles)]):
         role = special.get(name.strip().lower())
@@ -232,7 +233,9 @@ def _with_unread_columns(
     refuse_named_rivals(header, body)
     refuse_unexplained_rivals(header, body)
     header, on_names = with_distinct_names(header, body)
+    header, on_split = with_split_column(header, body)
     header, notes, question = with_verdict_column(header, body)
+    refuse_rival_labels(header, body)
     unread = [
         shown(name) if name.strip() else str(place + 1)
         for place, name in enumerate(header.names)
@@ -240,7 +243,7 @@ def _with_unread_columns(
     ]
     if unread and "version" not in header.roles:
         notes.append(f"These columns of {table.name} were not read: {', '.join(unread)}.")
-    notes = [*columns.notes, *on_names, *notes]
+    notes = [*columns.notes, *on_names, *on_split, *notes]
     return replace(columns, roles=tuple(header.roles), notes=tuple(notes), question=question)
 
 

@@ -1,10 +1,10 @@
-"""A vague name, such as source, may not be that of the head. Where it has a rival, we ask."""
+"""Where two columns could have one role, as source and subj could, the user is asked."""
 
 from ..core.errors import InputError, shown
 from .cells import is_number
 from .headers import Header, are_a_pair, is_vague, role_named, word_of
 from .read_options import NAME_ROLES
-from .unread_columns import Body, is_explained
+from .unread_columns import Body, is_called_a_label, is_explained, sounds_like_verdicts
 
 
 def _open_roles(header: Header) -> dict[str, int]:
@@ -63,4 +63,22 @@ def refuse_unexplained_rivals(header: Header, body: Body) -> None:
                 f"{shown(header.names[header.roles.index(role)])}, as in "
                 f"{shown(body.sample[0], 200)}; pass {header.advice({place: role})}, or "
                 f"{header.advice({place: 'skip'})}"
+            )
+
+
+def refuse_rival_labels(header: Header, body: Body) -> None:
+    """Beside gold or human_label, a plain label may be a model's own guess."""
+    if "label" not in header.roles or "version" in header.roles or "label" in dict(header.given):
+        return
+    own = header.roles.index("label")
+    for place in header.unread():
+        values = {cell.strip().lower() for cell in body.filled(place)}
+        if not (is_called_a_label(header.names[place]) and sounds_like_verdicts(values)):
+            continue
+        if any(body.name_with_two([pair]) is not None for pair in ((own, place), (place, own))):
+            raise InputError(
+                f"the columns {shown(header.names[place])} and {shown(header.names[own])} of "
+                f"{body.table.name} both hold labels, and they differ. Name the one that says "
+                f"which triples are true: {header.advice({place: 'label'})}, or "
+                f"{header.advice({own: 'label'})}"
             )

@@ -9,7 +9,7 @@ from pyarrow import compute
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label, is_verdict
-from .headers import Header, plain_name, role_named
+from .headers import Header, plain_name, role_named, word_of
 from .read_options import NAME_ROLES
 from .rows import Chunk, Table, is_blank
 
@@ -19,10 +19,13 @@ _VERDICT_NAMES = re.compile(
     r"(human|expert|manual|gold|is)?(annotation|verdict|judge?ment|assessment|evaluation|valid)"
 )
 _DENIAL = re.compile(
-    r"(false|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b"
-    r"|deprecated|✗|❌"
+    r"(fals(e|ch|o)|faux|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b"
+    r"|deprecated|negative$|✗|❌"
 )
 _VERDICT_WITH_REMARK = r"^(?P<word>correct|incorrect|true|false|yes|no|wrong)\b"
+_PART = re.compile(r"(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([ _-]?(set|data))?(\.\w+)?")
+_LABEL_WORDS = {"label", "verdict", "gold", "truth", "human"}
+_PREDICTION_WORDS = {"pred", "predicted", "prediction", "model", "llm"}
 _TYPE_WORDS = ("type", "kind", "category")
 _BOOKKEEPING = re.compile(r"in(training|validation|testing)|index|unnamed0|id")
 # A name that ends in one of these says where a fact is from, and not whether it is true.
@@ -41,6 +44,8 @@ def _words(name: str) -> list[str]:
 def _describes_a_name(name: str) -> bool:
     """As head_type and source.properties.job do."""
     first, *more = _words(name) or [""]
+    if role_named(first) == "relation":  # each row has its own relation_status
+        return bool(more) and more[-1] in (*_TYPE_WORDS, "label", "name")
     return bool(more) and (role_named(first) in NAME_ROLES or first in ("x", "y"))
 
 
@@ -157,6 +162,20 @@ def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
     return header, notes
 
 
+def with_split_column(header: Header, body: Body) -> tuple[Header, list[str]]:
+    """Whatever it is called, a column of train and test says what a model has seen."""
+    if "split" in header.roles or "version" in header.roles:
+        return header, []
+    for place in header.unread():
+        values = {cell.strip().lower() for cell in body.filled(place)}
+        is_no_verdict = any(x.startswith(("train", "test")) for x in values)  # valid might be one
+        if is_no_verdict and all(map(_PART.fullmatch, values)):
+            roles = ["split" if i == place else role for i, role in enumerate(header.roles)]
+            column = f"The column {shown(header.names[place])} of {body.table.name}"
+            return replace(header, roles=roles), [f"{column} was read as the split."]
+    return header, []
+
+
 def _on_meanings(values: set[str]) -> str:
     """The example is only a guess: in many languages the word for no starts with one of these."""
     words = sorted(value for value in values if not is_label(value))
@@ -180,6 +199,14 @@ def _question(header: Header, body: Body, doubtful: list[int], values: set[str])
     )
 
 
+def is_called_a_label(name: str) -> bool:
+    is_so = _LABEL_WORDS & {*_words(name)} or _VERDICT_NAMES.fullmatch(plain_name(name))
+    is_predicted = _PREDICTION_WORDS & {*_words(name)}
+    return bool(is_so or role_named(name) == "label") and not (
+        is_predicted or _describes_a_name(name)
+    )
+
+
 def _may_hold_labels(name: str, values: set[str]) -> bool:
     filled = values - {""}
     is_called_so = {"label", "labels", "verdict"} & {*_words(name)} and not _describes_a_name(name)
@@ -196,11 +223,14 @@ def _sorts_the_rows(name: str, values: set[str], rows: int) -> bool:
 def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int, set[str]]:
     """Nothing, if the label column turns out to hold any."""
     names = {i: plain_name(header.names[i]) for i in header.unread()}
-    wanted = [
-        place
-        for place, name in names.items()
-        if name and not _BOOKKEEPING.fullmatch(name) and (name == "type" or not role_named(name))
-    ]
+    in_use = {word_of(header.names[header.roles.index(role)]) for role in NAME_ROLES}
+
+    def is_free(name: str) -> bool:
+        """tail_id belongs to tail, but a target beside a tail may be anything."""
+        is_spare_word = role_named(name) in NAME_ROLES and name in {word_of(name)} - in_use
+        return is_spare_word or not (role_named(name) or _BOOKKEEPING.fullmatch(name))
+
+    wanted = [place for place, name in names.items() if name and is_free(name)]
     found = body.few_values(wanted if label is None or not wanted else [*wanted, label])
     if label is not None and found.pop(label, None) != {""}:
         return {}

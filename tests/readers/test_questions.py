@@ -94,6 +94,9 @@ def test_what_is_certain_is_read(write, kind):
 ASKED = {
     "verdicts in other words": (beside("status", said("Backed", "Unbacked")), 2),
     "in another language": (beside("juste", said("oui", "non")), 2),
+    "a target of ones and zeros": (beside("target", said("1", "0")), 2),
+    "a status of the edge": (beside("edge_status", said("kept", "negative")), 2),
+    "a guess beside the truth": (beside("label,human_label", said("1,1", "1,0")), 2),
     "a column called type": (beside("type", said("positive", "negative")), 2),
     "verdicts in lists": (
         json_lines(
@@ -168,6 +171,21 @@ def test_ids_that_each_type_counts_anew(cli, write, types):
     advice = first_advice(cli.error("inspect facts.tsv"))
     assert cli.json(f"inspect facts.tsv {advice}")["first_triples"][0] == ["drug:0", "r", "gene:0"]
     assert len(read_graph("facts.tsv", columns="skip={},skip={}".format(*types)).entities) == 2
+
+
+@pytest.mark.parametrize("other", ["predicted_label", "tail_label", "label_text"])
+def test_a_second_column_that_is_no_rival_leaves_the_labels(write, other):
+    cells = said("1,yes", "0,no" if other == "label_text" else "0,yes")
+    assert read_graph(write(beside(f"label,{other}", cells))).labels.tolist() == TRUTH
+
+
+@pytest.mark.parametrize(
+    ("name", "seen", "unseen"),
+    [("dataset", "Training", "testing"), ("file", "train.txt", "test.txt"), ("is_train", "1", "0")],
+)
+def test_training_rows_are_never_certified_under_another_name(cli, write, name, seen, unseen):
+    write(beside(f"tail_rank,{name}", said(f"1,{seen}", f"9,{unseen}")))
+    assert "3 triples of facts.tsv are marked" in cli.error("rank --ranks facts.tsv")
 
 
 def test_a_modifier_negates_and_a_merged_label_speaks_for_each_row(write):

@@ -217,6 +217,8 @@ def test_features_from_files(write):
     featured = with_features(graph, table, "relations.npy")
     assert featured.entity_features.tolist() == [[1, 2], [3, 0.5]]
     assert featured.relation_features.tolist() == [[7], [-7], [0]]
+    padded = write("name,x,y,\nb,3,0.5,\na,1,2,\n", "padded.csv")
+    assert with_features(graph, padded).entity_features.tolist() == [[1, 2], [3, 0.5]]
     np.save("objects.npy", np.array([[{}], [{}]]))
     for bad, message in (
         ({"a": [1]}, "no row for 1 names"),
