@@ -109,7 +109,7 @@ def parsed(block: Block, mark: str, quoted: bool, name: str) -> Iterator[Chunk]:
     width = _checked_width(1 + statistics.mode(line.count(mark) for line in bare), name)
     columns, others = _parse(text, mark, quoted, width)
     size = len(columns[0]) + len(others)
-    if not others and size == line_ends(text):
+    if not others and size == block.line_count:
         yield Chunk.even(block.first_line, columns)
         return
     by_width = defaultdict(list)
@@ -123,7 +123,7 @@ def parsed(block: Block, mark: str, quoted: bool, name: str) -> Iterator[Chunk]:
         lists.append(_as_lists(_parse(own, mark, quoted, own_width)[0]))
     merged = pa.concat_arrays(lists).take(np.concatenate(places).argsort(kind="stable"))
     yield from chunks_of_lists(
-        block.first_line + _lines_before(merged, size < line_ends(text)), merged
+        block.first_line + _lines_before(merged, size < block.line_count), merged
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label
@@ -118,6 +118,9 @@ class Header:
         """The columns that have no role, and that the user has not spoken of."""
         spoken_of = {place_of(name, self.names) for _, name in self.given}
         return [i for i, role in enumerate(self.roles) if role == "skip" and i not in spoken_of]
+
+    def with_roles(self, changes: dict[int, str]) -> "Header":
+        return replace(self, roles=[changes.get(i, role) for i, role in enumerate(self.roles)])
 
     def advice(self, changes: dict[int, str]) -> str:
         """The option that gives some columns these roles, and leaves the others theirs."""

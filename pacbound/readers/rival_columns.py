@@ -72,12 +72,12 @@ def refuse_rival_labels(header: Header, body: Body) -> None:
         return
     own = header.roles.index("label")
     for place in header.unread():
-        values = {cell.strip().lower() for cell in body.filled(place)}
-        if not (is_called_a_label(header.names[place]) and sounds_like_verdicts(values)):
+        name = header.names[place]
+        if not (is_called_a_label(name) and sounds_like_verdicts(body.first_values(place))):
             continue
         if any(body.name_with_two([pair]) is not None for pair in ((own, place), (place, own))):
             raise InputError(
-                f"the columns {shown(header.names[place])} and {shown(header.names[own])} of "
+                f"the columns {shown(name)} and {shown(header.names[own])} of "
                 f"{body.table.name} both hold labels, and they differ. Name the one that says "
                 f"which triples are true: {header.advice({place: 'label'})}, or "
                 f"{header.advice({own: 'label'})}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pyarrow as pa
 from pyarrow import compute
@@ -79,6 +79,10 @@ class Body:
     def filled(self, place: int) -> list[str]:
         return [x for cells in self.sample for x in cells[place : place + 1] if x.strip()]
 
+    def first_values(self, place: int) -> set[str]:
+        """The distinct ones in the sample, in lower case."""
+        return {cell.strip().lower() for cell in self.filled(place)}
+
     def few_values(self, places: list[int]) -> dict[int, set[str]]:
         """For the columns that have few, or few verdicts with many remarks."""
         found: dict[int, set[str]] = {place: set() for place in places}
@@ -135,9 +139,9 @@ def _types_in_turn(header: Header) -> list[tuple[int, int]]:
 def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
     """Two entities may share a label, or a number within their types. With any note."""
     source, notes = body.table.name, []
-    if {"head", "tail"} & {role for role, _ in header.given}:
-        by_id = []
-    elif (by_id := _companions(header, ["id"])) and (name := body.name_with_two(by_id)) is not None:
+    ends_are_given = {"head", "tail"} & {role for role, _ in header.given}
+    by_id = [] if ends_are_given else _companions(header, ["id"])
+    if by_id and (name := body.name_with_two(by_id)) is not None:
         (head, head_id), (tail, tail_id) = by_id
         if all(map(str.isdecimal, body.filled(head_id))):  # each column may count on its own
             raise InputError(
@@ -145,8 +149,7 @@ def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
                 f"{header.advice({head_id: 'head', tail_id: 'tail'})}; if the names do, "
                 f"{header.advice({head: 'head', tail: 'tail'})}"
             )
-        moved = {head: "skip", tail: "skip", head_id: "head", tail_id: "tail"}
-        header = replace(header, roles=[moved.get(i, x) for i, x in enumerate(header.roles)])
+        header = header.with_roles({head: "skip", tail: "skip", head_id: "head", tail_id: "tail"})
         notes.append(
             f"The entities of {source} go by their ids, since several are called {shown(name)}."
         )
@@ -167,12 +170,11 @@ def with_split_column(header: Header, body: Body) -> tuple[Header, list[str]]:
     if "split" in header.roles or "version" in header.roles:
         return header, []
     for place in header.unread():
-        values = {cell.strip().lower() for cell in body.filled(place)}
+        values = body.first_values(place)
         is_no_verdict = any(x.startswith(("train", "test")) for x in values)  # valid might be one
         if is_no_verdict and all(map(_PART.fullmatch, values)):
-            roles = ["split" if i == place else role for i, role in enumerate(header.roles)]
             column = f"The column {shown(header.names[place])} of {body.table.name}"
-            return replace(header, roles=roles), [f"{column} was read as the split."]
+            return header.with_roles({place: "split"}), [f"{column} was read as the split."]
     return header, []
 
 
@@ -256,8 +258,7 @@ def with_verdict_column(header: Header, body: Body) -> tuple[Header, list[str], 
         note = (
             f"The column {shown(names[doubtful[0]])} of {body.table.name} was read as the labels."
         )
-        roles = ["label" if place in doubtful else role for place, role in enumerate(roles)]
-        return replace(header, roles=roles), [note], None
+        return header.with_roles({doubtful[0]: "label"}), [note], None
     if label is None:
         others = (place for place in order if place not in doubtful)
         doubtful += [x for x in others if _sorts_the_rows(names[x], found[x], len(body.sample))]
