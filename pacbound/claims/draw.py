@@ -318,9 +318,14 @@ def read_record(path: Path) -> Draw:
     return record_from_file(Draw, fields, f"{path} is damaged")
 
 
-def readings_of(pool: Graph) -> dict[str, dict[str, Any]]:
-    source = pool.source
-    return {Path(source.origin).name: source.reading} if source.origin and source.reading else {}
+def readings_of(*tables: Graph) -> dict[str, dict[str, Any]]:
+    """Two files of one name that were read differently cannot be told apart, and get none."""
+    named = [(Path(x.source.origin).name, x.source.reading) for x in tables if x.source.origin]
+    return {
+        name: reading
+        for name, reading in named
+        if reading and all(reading == other for same, other in named if same == name)
+    }
 
 
 def remembered_reading(pool: object, draw: PathLike | None) -> dict[str, Any]:

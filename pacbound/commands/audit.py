@@ -1,6 +1,7 @@
 """Certifying any model, from its scores: it is given, and only a threshold may be learnt."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Protocol
@@ -9,7 +10,7 @@ import numpy as np
 import typer
 
 from ..claims.classifier import Finding, Predictions, holdout_finding
-from ..claims.draw import Draw, remembered_reading, rounded_scores_fingerprint
+from ..claims.draw import Draw, rounded_scores_fingerprint
 from ..claims.drawn import Drawn, drawn_pool, unused_without_draw
 from ..claims.goals import finding_for_draw, outlook_of
 from ..claims.guards import (
@@ -451,8 +452,8 @@ def audit(
         13
     """
     chosen = AuditOptions.of(options, **changes)
-    if reading := remembered_reading(table, chosen.draw):
-        table = as_pool(table, ReadOptions.of(reading))
+    if isinstance(table, str | os.PathLike):
+        table = pool_from(table, chosen.draw)
     graph = _scored(table, scores, labels)
     return audited(graph, chosen, None if training is None else as_pool(training))
 
@@ -476,7 +477,7 @@ def audit_command(
     chosen, delivery = AuditOptions.of(options), Delivery.checked(outputs, classifier_claim_names())
     training, pool = (
         second_graph("training", other_files, reading),
-        pool_from(file, reading, chosen.draw),
+        pool_from(file, chosen.draw, **reading),
     )
     delivery.spare(pool, training)
     delivery.deliver(audited(pool, chosen, training))

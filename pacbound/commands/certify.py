@@ -11,7 +11,7 @@ from pydantic import model_validator
 
 from ..claims.candidates import candidate_log
 from ..claims.classifier import Finding
-from ..claims.draw import read_record, record_path, remembered_reading
+from ..claims.draw import read_record, record_path
 from ..claims.drawn import unused_without_draw
 from ..claims.guards import after_shift_test
 from ..claims.held_back import labelled_log, unused_threshold_share
@@ -26,7 +26,7 @@ from ..files.draw_files import check_countable, counted
 from ..files.folder import provenance_of
 from ..learn.methods import METHODS, method_named
 from ..readers.read_options import ReadOptions
-from ..readers.reading import as_graph, as_pool
+from ..readers.reading import as_graph
 from ..theory.bounds import RUNGS, Bound
 from ..theory.ladder import Measured, evidence_of, ladder_of
 from ..theory.statistics import Evidence
@@ -34,7 +34,7 @@ from .audit import AuditOptions, audited
 from .console import progress_bar
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
 from .flags import DataArgument, Given, command_line
-from .inputs import MODEL_FLAGS, FeatureFlags, graph_from, second_graph, spec_from
+from .inputs import MODEL_FLAGS, FeatureFlags, graph_from, pool_from, second_graph, spec_from
 from .result import Result, classifier_claim_names, result_of
 
 if TYPE_CHECKING:
@@ -206,8 +206,7 @@ def certify(
         (True, 0.1)
     """
     chosen = CertifyOptions.of(options, **changes)
-    reading = ReadOptions.of(remembered_reading(unlabelled, chosen.draw))
-    candidates = None if unlabelled is None else as_pool(unlabelled, reading)
+    candidates = None if unlabelled is None else pool_from(unlabelled, chosen.draw)
     if candidates is not None and chosen.draw and read_record(record_path(chosen.draw)).precision:
         return _at_its_precision(candidates, ModelSpec.of(spec), chosen)
     from ..learn.learner import Learner

@@ -26,7 +26,6 @@ from ..files.folder import PREDICTIONS, SECOND_RANKS, provenance_of
 from ..files.sheets import prediction_sheet, rank_sheet
 from ..readers.rank_tables import read_ranks
 from ..readers.read_options import ReadOptions
-from ..readers.reading import as_pool
 from ..report.text import Report, clause_of, limits_text, sentence_of
 from ..stats.planning import MOST_LABELS, plan
 from .delivery import OUTPUTS, Delivery
@@ -428,7 +427,7 @@ def compare(first: Data | Ranking, second: Data | Ranking, **options: Any) -> Co
     chosen = CompareOptions.of(options)
     if chosen.ranks or isinstance(first, Ranking) or isinstance(second, Ranking):
         return compare_ranks((first, second), chosen, ReadOptions())
-    return compare_answers(as_pool(first), as_pool(second), chosen)
+    return compare_answers(pool_from(first, chosen.draw), pool_from(second, chosen.draw), chosen)
 
 
 @command_line(
@@ -451,7 +450,6 @@ def compare_command(
     if chosen.ranks:
         found = compare_ranks((first, second), chosen, ReadOptions.of(reading))
     else:
-        found = compare_answers(
-            pool_from(first, reading, None), pool_from(second, reading, None), chosen
-        )
+        one, other = (pool_from(file, chosen.draw, **reading) for file in (first, second))
+        found = compare_answers(one, other, chosen)
     delivery.deliver(found)

@@ -17,7 +17,6 @@ from ..claims.draw import (
     packed,
     read_draw,
     read_record,
-    readings_of,
     rounded_scores_fingerprint,
     scores_changed,
     scores_fingerprint,
@@ -104,13 +103,14 @@ class SampleOptions(Request):
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """`graph` is in canonical order, and `source` is what it was read from.
+    """`graph` is in canonical order. `source` is what it was read from, and `readings` how.
 
     Disagreements of two models have a count of the training triples on which those agree.
     """
 
     graph: Graph
     source: Data
+    readings: dict[str, dict[str, Any]]
     is_known: Mask
     known_agreements: int | None = None
     training: Graph | None = None
@@ -178,7 +178,7 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str) -> Draw:
         batches=(batch,),
         left_out=left_out,
         labelled_before=packed(has_label(graph)),
-        readings=readings_of(graph),
+        readings=pool.readings,
         **{
             "seed": fresh_seed(),
             "delta": request.delta,

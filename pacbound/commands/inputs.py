@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..claims.draw import remembered_reading
 from ..core.errors import InputError, inside, option
-from ..core.graph import Graph
+from ..core.graph import Data, Graph
 from ..core.model_spec import ModelSpec
 from ..core.records import Options, Size
 from ..readers.features import with_features, with_given_features
 from ..readers.read_options import ReadOptions, options_from
-from ..readers.reading import read_graph, read_pool, read_source
+from ..readers.reading import as_pool, read_graph, read_source
 from .flags import Given, flags_of
 
 
@@ -62,8 +63,9 @@ def graph_from(data: str, reading: Given, features: Given) -> Graph:
     return with_features(graph, *files, chosen.text_dimension, chosen.descriptions)
 
 
-def pool_from(data: str, reading: Given, draw: Path | None) -> Graph:
-    return read_pool(data, ReadOptions.of(remembered_reading(data, draw), **reading))
+def pool_from(data: Data, draw: Path | None, **reading: Any) -> Graph:
+    """As its draw read it, apart from what `reading` says."""
+    return as_pool(data, ReadOptions.of(remembered_reading(data, draw), **reading))
 
 
 def second_graph(name: str, given: Given, reading: Given, draw: Path | None = None) -> Graph | None:

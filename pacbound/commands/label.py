@@ -214,6 +214,10 @@ def _sheet_in_cache() -> Path:
     return Path(tempfile.mkdtemp(dir=folder)) / "labels.csv"
 
 
+def _begun_draw(sheet: Path | None) -> Path | None:
+    return record_path(sheet) if sheet and record_path(sheet).exists() else None
+
+
 def label(
     candidates: Data,
     ask: Judge,
@@ -245,7 +249,7 @@ def label(
         (50, True)
     """
     chosen = LabelOptions.of(options)
-    pool = pool_of(candidates, SampleOptions(), training, None, None)
+    pool = pool_of(candidates, SampleOptions(), training, None, _begun_draw(chosen.sheet))
     session = _Session(pool, chosen, chosen.sheet or _sheet_in_cache())
     with sole_use_of(session.sheet):
         notes = [*session.open(progress), f"The labels are kept in {session.sheet}."]
@@ -327,17 +331,16 @@ def label_command(
     delivery = Delivery.checked(outputs, classifier_claim_names())
     if sys.stdin is None or not sys.stdin.isatty():
         raise InputError(f"label needs a terminal; without one, use {command('sample')}")
-    graph, training = (
-        pool_from(candidates, reading, None),
-        second_graph("training", other_files, reading),
-    )
+    sheet = chosen.sheet or Path("labels.csv")
+    graph = pool_from(candidates, _begun_draw(sheet), **reading)
+    training = second_graph("training", other_files, reading)
     delivery.spare(graph, training)
     pool = pool_of(graph, SampleOptions(), training, None, None)
     readable, _ = names_for(files.names, graph)
     evidence = other_columns(graph, pool.graph)
     if files.show:
         evidence, _ = carried_columns(graph, pool.graph, column_names(files.show))
-    session = _Session(pool, chosen, chosen.sheet or Path("labels.csv"))
+    session = _Session(pool, chosen, sheet)
     with sole_use_of(session.sheet):
         with console.progress_bar() as progress:
             notes = session.open(progress)

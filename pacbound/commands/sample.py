@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from ..claims.disagreements import disagreements_of, rules_under
-from ..claims.draw import Draw, read_record, readings_of, record_path, remembered_reading
+from ..claims.draw import Draw, read_record, readings_of, record_path
 from ..claims.guards import check_names, is_trained_on, spelt_alike
 from ..core.errors import InputError, option, shown
 from ..core.graph import (
@@ -159,19 +159,20 @@ def _warn(cost: str) -> None:
 
 
 def pool_of(
-    source: Data, request: Request, training: Data | None, against: Data | None, extend: Path | None
+    source: Data, request: Request, training: Data | None, against: Data | None, draw: Path | None
 ) -> Pool:
     """Its graph has the notes, and among its files those of the training triples."""
-    reading = ReadOptions.of(remembered_reading(source, extend))
-    graph, answered = in_order(as_pool(source, reading)), None
+    graph, answered = in_order(pool_from(source, draw)), None
+    readings = readings_of(graph)
     if against is not None:
-        found = disagreements_of(graph, as_pool(against), rules_under(request, extend))
-        graph, answered = found.triples, found.pool
+        second = pool_from(against, draw)
+        found = disagreements_of(graph, second, rules_under(request, draw))
+        graph, answered, readings = found.triples, found.pool, readings_of(graph, second)
     elif request.second_threshold is not None:
         raise InputError(f"{option('second_threshold')} is for the model of {option('against')}")
     is_known, agreements = marked_as_training(graph), None if answered is None else 0
     if training is None:
-        return Pool(graph, source, is_known, agreements)
+        return Pool(graph, source, readings, is_known, agreements)
     learnt = as_pool(training)
     graph = noted(graph, *check_names(*spelt_alike(learnt, answered or graph)))
     if answered is None:
@@ -180,7 +181,8 @@ def pool_of(
         is_trained = is_trained_on(answered, learnt)
         is_known = is_trained[locate(graph, answered)]
         agreements = int(is_trained.sum() - is_known.sum())
-    return Pool(with_files(graph, *learnt.source.files), source, is_known, agreements, learnt)
+    graph = with_files(graph, *learnt.source.files)
+    return Pool(graph, source, readings, is_known, agreements, learnt)
 
 
 def ranked_pool(pool: Pool, progress: Progress) -> Pool:
@@ -276,7 +278,7 @@ def sample(
             check_outputs()
             if extend:
                 draw, remarks = extended(record, found, request, name)
-                draw = Draw.of(draw, readings=draw.readings | readings_of(graph))
+                draw = Draw.of(draw, readings=draw.readings | found.readings)
             else:
                 draw, remarks = beside_earlier_draws(
                     first_draw(found, request, name), record, graph
@@ -362,9 +364,10 @@ def sample_command(
     as_json: AsJson = False,
 ) -> None:
     """Draw the triples to label, and record the draw. Training triples are left out."""
-    graph, files = pool_from(pool, reading, options.get("extend")), _SampleFiles.of(other_files)
+    earlier, files = options.get("extend"), _SampleFiles.of(other_files)
+    graph = pool_from(pool, earlier, **reading)
     training = second_graph("training", other_files, reading)
-    against = files.against and pool_from(files.against, reading, None)
+    against = files.against and pool_from(files.against, earlier, **reading)
     # A bar would draw over the question that a costly batch asks.
     with console.progress_bar() if "precision" in options else nullcontext(silent) as progress:
         drawn = sample(
@@ -382,6 +385,6 @@ def sample_command(
         return console.emit({"size": len(record.pop("triples")), **record})
     if not files.against:
         return _show_next_step(drawn, pool, graph.scores is not None)
-    repeated = {**reading, **{x: options[x] for x in options.keys() & {"second_threshold"}}}
+    repeated = {x: options[x] for x in options.keys() & {"second_threshold"}}
     words = ["pacbound", "compare", pool, files.against, "--draw", str(drawn.record)]
     _ask_for_labels(drawn, "disagreements", [*words, *as_words(repeated)])

@@ -268,6 +268,49 @@ def test_a_draw_remembers_how_its_pool_was_read(cli, write):
     )
 
 
+def backwards(rows):
+    return lines((t, h, r) for h, r, t in rows)
+
+
+def fill_in_yes():
+    rows = read_graph("sample.csv").names()
+    Path("sample.csv").write_text(lines([(*ROLES, "label"), *((*x, "yes") for x in rows)], ","))
+
+
+def test_a_comparison_remembers_how_both_files_were_read(cli, write):
+    write(backwards(POOL), "a.tsv")
+    write(backwards(POOL[:10]), "b.tsv")
+    cli("sample a.tsv --against b.tsv --all-accepted --size 20 --columns tail,head,relation")
+    fill_in_yes()
+    assert cli.json("compare a.tsv b.tsv --draw sample.draw.json")["better"] == "first"
+    assert pacbound.compare("a.tsv", "b.tsv", draw="sample.draw.json").better == "first"
+    more = cli.json("sample a.tsv --against b.tsv --extend sample.draw.json --size 5 --out x.csv")
+    assert set(map(tuple, read_graph(more["sheet"]).names())) < set(POOL[10:])
+
+
+def test_two_files_of_one_name_are_not_read_by_each_others_flags(here):
+    for folder, content in (("old", lines(POOL)), ("new", backwards(POOL[:10]))):
+        Path(folder).mkdir()
+        Path(folder, "accepted.tsv").write_text(content)
+    new = read_graph("new/accepted.tsv", columns="tail,head,relation")
+    drawn = pacbound.sample("old/accepted.tsv", 20, against=new, all_accepted=True)
+    fill_in_yes()
+    assert pacbound.compare("old/accepted.tsv", new, draw=drawn.record).better == "first"
+
+
+def test_labelling_goes_on_with_the_pool_as_it_was_first_read(write):
+    pool, asked = write(backwards(POOL), "pool.tsv"), []
+
+    def judge(triples):
+        asked.extend(triples)
+        return [True] * len(triples)
+
+    goal = {"require": 0.05, "sheet": "labels.csv"}
+    pacbound.label(read_graph(pool, columns="tail,head,relation"), judge, budget=10, **goal)
+    assert pacbound.label(pool, judge, budget=20, **goal).sizes.checked == 20
+    assert set(asked) < set(POOL)
+
+
 def test_padding_is_no_part_of_a_name_where_a_quoted_cell_lacks_it(write):
     padded = write('ash, near,"Oak, old"\n"Oak, old", near, elm\n', "a.csv")
     assert read_graph(padded).names() == [("ash", "near", "Oak, old"), ("Oak, old", "near", "elm")]
