@@ -11,10 +11,11 @@ from ..core.errors import InputError, option, shown
 from .cells import is_label, is_verdict
 from .headers import Header, plain_name, role_named, word_of
 from .read_options import NAME_ROLES
-from .rows import Chunk, Table, is_blank
+from .rows import Chunk, Table
 
 _MOST_VALUES, _FEW_VALUES = 30, 12  # a column with more is free text, a name or a number
-_LONGEST_VERDICT = 3  # words
+_LONGEST_VERDICT = 3  # words; a longer one is a sentence
+_ROWS_PER_SENTENCE = 5  # one that comes so often is a stock phrase, and no quotation
 _VERDICT_NAMES = re.compile(
     r"(human|expert|manual|gold|is)?(annotation|verdict|judge?ment|assessment|evaluation|valid)"
 )
@@ -22,7 +23,9 @@ _DENIAL = re.compile(
     r"(fals(e|ch|o)|faux|incorrect|wrong|reject(ed)?|refuted|retracted|invalid|untrue|negated|not)\b"
     r"|deprecated|negative$|✗|❌"
 )
-_VERDICT_WITH_REMARK = r"^(?P<word>correct|incorrect|true|false|yes|no|wrong)\b"
+_VERDICT_IN_WORDS = re.compile(
+    r"^(yes|no)\b|\b((in)?(correct|accurate|valid)|true|false|wrong|(un)?supported|refuted)\b"
+)
 _PART = re.compile(r"(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([ _-]?(set|data))?(\.\w+)?")
 _LABEL_WORDS = {"label", "verdict", "gold", "truth", "human"}
 _PREDICTION_WORDS = {"pred", "predicted", "prediction", "model", "llm"}
@@ -83,20 +86,14 @@ class Body:
         """The distinct ones in the sample, in lower case."""
         return {cell.strip().lower() for cell in self.filled(place)}
 
-    def few_values(self, places: list[int]) -> dict[int, set[str]]:
-        """For the columns that have few, or few verdicts with many remarks."""
+    def values(self, places: list[int]) -> dict[int, set[str]]:
+        """Each column's distinct ones in lower case, until it is clear that they are many."""
         found: dict[int, set[str]] = {place: set() for place in places}
         for rows in self.chunks() if places else ():
-            for place, values in list(found.items()):
+            for place in places:
                 text = compute.utf8_lower(compute.utf8_trim_whitespace(rows.column(place)))
-                values.update(text.unique()[: _MOST_VALUES + 1].to_pylist())
-                if len(values) > _MOST_VALUES:
-                    openings = compute.extract_regex(text, _VERDICT_WITH_REMARK).drop_null()
-                    if 2 * len(openings) > (~is_blank(text)).sum():
-                        found[place] = set(openings.field("word").unique().to_pylist())
-                    else:
-                        del found[place]
-            if not found:
+                found[place].update(text.unique()[: 2 * _MOST_VALUES].to_pylist())
+            if not (places := [x for x in places if len(found[x]) <= _MOST_VALUES]):
                 break
         return found
 
@@ -178,10 +175,16 @@ def with_split_column(header: Header, body: Body) -> tuple[Header, list[str]]:
     return header, []
 
 
+def _is_prose(values: set[str]) -> bool:
+    """Too many or too long to be given a meaning each."""
+    is_long = any(len(value.split()) > _LONGEST_VERDICT or "," in value for value in values)
+    return is_long or len(values) > _MOST_VALUES
+
+
 def _on_meanings(values: set[str]) -> str:
     """The example is only a guess: in many languages the word for no starts with one of these."""
     words = sorted(value for value in values if not is_label(value))
-    if not words or any("," in word for word in words):
+    if not words:
         return ""
     pairs = (f"{x}={'false' if re.match('n|un|in|f|re', x) else 'true'}" for x in words)
     return f" and what each word means, as in {option('labels', ','.join(pairs))}"
@@ -192,12 +195,18 @@ def _question(header: Header, body: Body, doubtful: list[int], values: set[str])
     place, places = doubtful[0], [*map(header.roles.index, NAME_ROLES), doubtful[0]]
     rows = [["".join(cells[i : i + 1]) for i in places] for cells in body.sample]
     examples = list({row[-1]: shown(row, 120) for row in rows}.values())[:2]
+    doubt = f"the column {shown(header.names[place])} of {body.table.name} may hold labels"
+    skipping = header.advice(dict.fromkeys(doubtful, "skip"))
+    if _is_prose(values):
+        return (
+            f"{doubt}, as in {' and '.join(examples)}. If it says which triples are true, put yes "
+            f"or no in a column called label; and if it does not, pass {skipping}"
+        )
     return (
-        f"the column {shown(header.names[place])} of {body.table.name} may hold labels: "
-        f"{shown(sorted(values)[:6])}, as in {' and '.join(examples)}. If it says which triples "
-        f"are true, pass {header.advice({place: 'label'})}{_on_meanings(values)}; if yes there "
-        f"means false, {header.advice({place: 'negated'})}; and if it says neither, "
-        f"{header.advice(dict.fromkeys(doubtful, 'skip'))}"
+        f"{doubt}: {shown(sorted(values)[:6])}, as in {' and '.join(examples)}. If it says which "
+        f"triples are true, pass {header.advice({place: 'label'})}{_on_meanings(values)}; if yes "
+        f"there means false, {header.advice({place: 'negated'})}; and if it says neither, "
+        f"{skipping}"
     )
 
 
@@ -211,6 +220,8 @@ def is_called_a_label(name: str) -> bool:
 
 def _may_hold_labels(name: str, values: set[str]) -> bool:
     filled = values - {""}
+    if len(values) > _MOST_VALUES:
+        return False
     is_called_so = {"label", "labels", "verdict"} & {*_words(name)} and not _describes_a_name(name)
     has_few = _VERDICT_NAMES.fullmatch(plain_name(name)) and 2 <= len(filled) <= 4
     return bool(sounds_like_verdicts(filled) or has_few or (is_called_so and filled))
@@ -219,7 +230,21 @@ def _may_hold_labels(name: str, values: set[str]) -> bool:
 def _sorts_the_rows(name: str, values: set[str], rows: int) -> bool:
     """Into a few kinds, which nothing explains."""
     is_short = all(len(value.split()) <= _LONGEST_VERDICT for value in values)
-    return 2 <= len(values) <= min(_FEW_VALUES, rows - 1) and is_short and not is_explained(name)
+    most = min(_FEW_VALUES, rows - 1 if is_short else rows // _ROWS_PER_SENTENCE)
+    return 2 <= len(values) <= most and not is_explained(name)
+
+
+def _judges_in_words(name: str, cells: Collection[str]) -> bool:
+    """As a reviewer or a language model does, with a reason for each verdict."""
+    texts = (cell.strip().lower() for cell in cells)
+    judging = [text for text in texts if _VERDICT_IN_WORDS.search(text) and text[-1] != "?"]
+    is_called_so = {"verdict", "judgement", "judgment"} & {*_words(name)}
+    return 2 * len(judging) > len(cells) or bool(is_called_so and cells)
+
+
+def _is_unexplained(name: str, values: set[str], place: int, body: Body) -> bool:
+    cells = body.filled(place) or values - {""}  # its first rows may be empty
+    return _sorts_the_rows(name, values, len(body.sample)) or _judges_in_words(name, cells)
 
 
 def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int, set[str]]:
@@ -233,7 +258,7 @@ def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int
         return is_spare_word or not (role_named(name) or _BOOKKEEPING.fullmatch(name))
 
     wanted = [place for place, name in names.items() if name and is_free(name)]
-    found = body.few_values(wanted if label is None or not wanted else [*wanted, label])
+    found = body.values(wanted if label is None or not wanted else [*wanted, label])
     if label is not None and found.pop(label, None) != {""}:
         return {}
     return {place: values - {names[place]} for place, values in found.items()}
@@ -260,8 +285,8 @@ def with_verdict_column(header: Header, body: Body) -> tuple[Header, list[str], 
         )
         return header.with_roles({doubtful[0]: "label"}), [note], None
     if label is None:
-        others = (place for place in order if place not in doubtful)
-        doubtful += [x for x in others if _sorts_the_rows(names[x], found[x], len(body.sample))]
+        others = [place for place in order if place not in doubtful]
+        doubtful += [x for x in others if _is_unexplained(names[x], found[x], x, body)]
     question = _question(header, body, doubtful, found[doubtful[0]]) if doubtful else None
     if is_grave:
         raise InputError(question)

@@ -133,6 +133,38 @@ def test_the_first_advice_gives_the_right_triples(cli, write, kind):
     assert ([*map(tuple, found["first_triples"])], found["negatives"]) == (FACTS, false)
 
 
+SENTENCES = {
+    "stock phrases": ("review", "Die Aussage trifft voll zu", "Die Aussage trifft nicht zu"),
+    "a reason for each": ("review", "It is correct, see page {}", "It is wrong, see page {}"),
+    "a verdict and a remark": ("review", "yes, page {}", "no, page {}"),
+    "called a verdict": ("llm_verdict", "Belegt auf Seite {}", "Widerlegt auf Seite {}"),
+}
+
+
+def reviewed(column, for_true, for_false, size=60):
+    said = [(for_true if i % 4 else for_false).format(i) for i in range(size)]
+    return lines([(*ROLES, column), *((f"e{i}", "near", "oak", x) for i, x in enumerate(said))])
+
+
+@pytest.mark.parametrize("size", [12, 60])
+@pytest.mark.parametrize("kind", SENTENCES)
+def test_verdicts_in_sentences_are_asked_about_and_both_answers_work(cli, write, kind, size):
+    content = reviewed(*SENTENCES[kind], size)
+    message = cli.error(f"inspect {write(content)}")
+    assert "put yes or no in a column called label" in message
+    assert cli.json(f"inspect facts.tsv {first_advice(message)}")["positives"] == size
+    labels = ["label", *("yes" if i % 4 else "no" for i in range(size))]
+    write("".join(f"{x}\t{y}\n" for x, y in zip(content.splitlines(), labels, strict=True)))
+    assert cli.json("inspect facts.tsv")["negatives"] == size // 4
+
+
+@pytest.mark.parametrize(
+    "texts", [("It grows by the oak on plot {}", "A true elm is on plot {}"), ["Is it true?"] * 2]
+)
+def test_quotations_and_questions_are_no_verdicts(write, texts):
+    assert read_graph(write(reviewed("context", *texts))).positives == 60
+
+
 REFUSED = {
     "tuples": ("".join(f"{fact},\n" for fact in FACTS), "wrapped in brackets"),
     "batches": (lines([ROLES, *FACTS, ("head", "tail", "relation"), FACTS[0]]), "line 7 .* header"),
