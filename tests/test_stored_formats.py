@@ -173,6 +173,13 @@ def test_a_version_4_ranking_keeps_its_answer_sets():
     assert set(saved.answers("kind0-0", "rule0", coverage=0.2)) < set(saved.predictor.entities)
 
 
+def test_version_2_answer_sets_are_lists_at_one_coverage_and_not_at_another():
+    saved = pacbound.load(FIXTURES / "version4-sets")
+    queries = ("kind0-0", "rule0"), ("kind2-0", "rule4")
+    assert [len(saved.answers(*query, coverage=0.5)) for query in queries] == [79, 79]
+    assert [len(saved.answers(*query, coverage=0.8)) for query in queries] == [102, 126]
+
+
 def test_a_version_2_sweep_resumes_with_its_new_settings_and_rungs(here):
     shutil.copytree(FIXTURES / "version4" / "sweep", here, dirs_exist_ok=True)
     found = pacbound.sweep("grid.toml")

@@ -22,11 +22,10 @@ from ..claims.ranks import (
     Shares,
     coverage_claim,
     metric_claims,
-    top_k,
     unlinked_claim,
 )
 from ..core.errors import InputError, option, shown
-from ..core.graph import Data, Graph, Ids, subset
+from ..core.graph import Data, Graph, subset
 from ..core.model_spec import ModelSpec
 from ..core.numbers import share_text
 from ..core.options import LearningOptions, PaceOptions, RankingPace, TriedOptions
@@ -128,7 +127,8 @@ class Ranking(Reported):
 
         With the certificate's confidence, such sets hold the true answer for at least `coverage`
         of the facts that its limits speak of. That is no promise for this one query. A coverage
-        that unknown names put out of reach is refused.
+        that unknown names put out of reach is refused. The first call for a side and a coverage
+        puts up to 2,000 queries to the model, to find the smaller kind of set.
         """
         if self._sets is None:
             raise InputError("answer sets need a model that scores every answer")
@@ -236,31 +236,27 @@ def _ranking(
 
 
 def _with_sets(
-    ranking: Ranking,
-    sets: AnswerSets,
-    askers: Mapping[str, Asker],
-    checked: Ids,
-    replay: Replay | None,
+    ranking: Ranking, sets: AnswerSets, askers: Mapping[str, Asker], replay: Replay | None
 ) -> Ranking:
     """Each side has a claim on its sets, and one on a plain list.
 
     They hold together, so the sets may become those lists wherever that makes them smaller.
     """
-    log, ranks = log_of(ranking), checked_ranks(ranking)[1]
-    share, sample = ranking.claims["hits@1"].share, checked[:: len(checked) // _SIZED_SETS + 1]
-    claims, list_ranks = list(ranking.claims.values()), {}
+    log, share, sample = log_of(ranking), ranking.claims["hits@1"].share, sets.sample
+    claims, lists = list(ranking.claims.values()), []
     sizes: dict[str, dict[str, float | None]] = {}
     for side, asker in askers.items():
-        fixed, log_shares = ranks[side].fixed, ranks[side].log_shares
-        assert fixed is not None and log_shares is not None
-        if (rule := sets.rule(side, REPORTED_COVERAGE)) is None:
+        if not sets.can_cover(side, REPORTED_COVERAGE):
             continue
-        length = top_k(fixed, REPORTED_COVERAGE, sets.level)
+        fixed, log_shares = sets.ranks[side], sets.log_shares[side]
+        rule = sets.by_share(side, REPORTED_COVERAGE)
+        length = sets.list_length(side, REPORTED_COVERAGE)
         whole, filtered = asker.mean_set_sizes(sets.ranker, sample, rule)
         is_inside = (log_shares >= rule.lowest) & np.isfinite(fixed)
         if length and (side in replay.lists if replay else whole > length):
             whole, filtered = asker.mean_set_sizes(sets.ranker, sample, SetRule(length=length))
-            list_ranks[side], is_inside = fixed, fixed <= length
+            is_inside = fixed <= length
+            lists.append(side)
         title = f"Sets of {whole:,.1f} {side}s on average, or {filtered:,.1f} less other known ones"
         claims.append(coverage_claim(log, f"sets:{side}", title, is_inside, share))
         if length:
@@ -272,12 +268,12 @@ def _with_sets(
     if len(sizes) < len(askers):
         notes += (f"With those, no answer set can cover {REPORTED_COVERAGE:.0%} of facts.",)
     provenance = ranking._provenance  # noqa: SLF001
-    kept = provenance.replay.model_copy(update={"lists": tuple(list_ranks)})
+    kept = provenance.replay.model_copy(update={"lists": tuple(lists)})
     return replace(
         ranking,
         notes=notes,
         _claims=tuple(claims),
-        _sets=replace(sets, list_ranks=list_ranks),
+        _sets=sets,
         _set_sizes=sizes,
         _provenance=provenance.model_copy(update={"replay": kept}),
     )
@@ -307,8 +303,10 @@ def ranked_by(
     share = ranking.claims["hits@1"].share
     log_shares = {side: x.log_shares for side, x in ranks.items() if x.log_shares is not None}
     level, withheld = log.level_for_any_model * share, ranking.certificate.withheld
-    sets = AnswerSets(ranker, training, log_shares, unknown, level, withheld)
-    return _with_sets(ranking, sets, askers, checked, replay)
+    fixed = {side: x.fixed for side, x in ranks.items() if x.fixed is not None}
+    sample = checked[:: len(checked) // _SIZED_SETS + 1]
+    sets = AnswerSets(ranker, training, log_shares, fixed, sample, unknown, level, withheld)
+    return _with_sets(ranking, sets, askers, replay)
 
 
 def _train_and_rank(

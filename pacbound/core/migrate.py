@@ -15,7 +15,7 @@ NEWEST = {
     "result": 4,
     "draw": 4,
     "model": 3,  # its earlier versions only lack some optional arrays
-    "answer sets": 1,
+    "answer sets": 2,  # version 1 only lacks the arrays for plain lists
     "witness": 1,
     "sheet": 1,
     "statistics": 1,

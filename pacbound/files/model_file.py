@@ -142,8 +142,8 @@ def read_model(path: Path) -> Predictor:
 
 def answer_sets_bytes(sets: AnswerSets) -> bytes:
     """What a ranking's sets need beside its model, which knows every name."""
-    arrays = {"training": sets.training, "level": np.array([sets.level]), **sets.log_shares}
-    arrays |= {f"ranks.{side}": ranks for side, ranks in sets.list_ranks.items()}
+    arrays = {"training": sets.training, "sample": sets.sample, "level": np.array([sets.level])}
+    arrays |= {**sets.log_shares, **{f"ranks.{side}": x for side, x in sets.ranks.items()}}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     return safetensors.numpy.save(arrays, {"format_version": str(NEWEST["answer sets"])})
 
@@ -154,5 +154,6 @@ def read_answer_sets(path: Path, predictor: Predictor, withheld: str | None) -> 
         check_version(file.metadata().get("format_version"), "answer sets", path)
         arrays = {name: file.get_tensor(name) for name in list(file.keys())}
     shares, level = {side: arrays[side] for side in SIDES}, float(arrays["level"][0])
-    ranker, list_ranks = NetworkRanker(predictor), _under("ranks.", arrays)
-    return AnswerSets(ranker, arrays["training"], shares, 0, level, withheld, list_ranks)
+    training, ranks = arrays["training"], _under("ranks.", arrays)
+    sample = arrays.get("sample", training[:0])
+    return AnswerSets(NetworkRanker(predictor), training, shares, ranks, sample, 0, level, withheld)

@@ -23,33 +23,44 @@ class AnswerSets:
     Attributes:
         training: The facts that the model learnt from, in its ids.
         log_shares: For each side, those of the checked facts' true answers.
+        ranks: Likewise, their ranks without the training facts. Without those there are no lists.
+        sample: Some checked facts, on whose queries the sets' sizes are compared.
         unknown: How many checked facts have a name that the model does not know.
         level: The chance with which one coverage may fail.
         withheld: Why it is not proven, or None.
-        list_ranks: For a side whose sets are plain lists, the ranks of those answers.
     """
 
     ranker: Ranker
     training: Ids
     log_shares: Mapping[str, Scores]
+    ranks: Mapping[str, Scores]
+    sample: Ids
     unknown: int
     level: float
     withheld: str | None
-    list_ranks: Mapping[str, Scores] = field(default_factory=dict)
+    _chosen: dict[tuple[str, float], SetRule] = field(default_factory=dict, init=False)
 
     @cached_property
     def _askers(self) -> dict[str, Asker]:
         size = len(self.ranker.entities)
         return {x: Asker.of(x, size, self.training, self.training) for x in self.log_shares}
 
-    def rule(self, side: str, coverage: float) -> SetRule | None:
-        """None where unknown names put the coverage out of reach."""
-        shares = self.log_shares[side]
-        if not sets_can_cover(self.unknown, len(shares), coverage, self.level):
-            return None
-        if side in self.list_ranks:
-            return SetRule(length=top_k(self.list_ranks[side], coverage, self.level))
-        return SetRule(set_level(shares, coverage, self.level))
+    def can_cover(self, side: str, coverage: float) -> bool:
+        """Unknown names may put it out of reach."""
+        return sets_can_cover(self.unknown, len(self.log_shares[side]), coverage, self.level)
+
+    def by_share(self, side: str, coverage: float) -> SetRule:
+        return SetRule(set_level(self.log_shares[side], coverage, self.level))
+
+    def list_length(self, side: str, coverage: float) -> int | None:
+        return top_k(self.ranks[side], coverage, self.level) if side in self.ranks else None
+
+    def _smaller(self, side: str, coverage: float) -> SetRule:
+        """Sets and lists are certified together, so either may be taken, on any grounds."""
+        rule, length = self.by_share(side, coverage), self.list_length(side, coverage)
+        if length and self._askers[side].mean_set_sizes(self.ranker, self.sample, rule)[0] > length:
+            return SetRule(length=length)
+        return rule
 
     def answers(
         self, head: str | None, relation: str, tail: str | None, coverage: float
@@ -68,8 +79,7 @@ class AnswerSets:
             raise InputError(
                 f"the model does not know {shown(given if entity[0] < 0 else relation)}"
             )
-        rule = self.rule(side, coverage)
-        if rule is None:
+        if not self.can_cover(side, coverage):
             raise InputError(
                 f"{self.unknown:,} of the {len(self.log_shares[side]):,} checked facts have a name "
                 f"that the model does not know, so no set can be shown to cover "
@@ -77,5 +87,8 @@ class AnswerSets:
             )
         if self.withheld:
             warnings.warn(f"No guarantee: {self.withheld}.", stacklevel=3)
+        if (side, coverage) not in self._chosen:
+            self._chosen[side, coverage] = self._smaller(side, coverage)
+        rule = self._chosen[side, coverage]
         found = self._askers[side].answer_set(ranker, entity[0], number[0], rule)
         return [ranker.entities[i] for i in found.tolist()]

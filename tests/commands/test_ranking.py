@@ -120,6 +120,29 @@ def test_sets_become_plain_lists_where_those_are_smaller(cli, write, monkeypatch
     assert cli.json("verify saved")["verified"]
 
 
+def test_at_no_coverage_are_the_sets_larger_than_a_plain_list():
+    """Half of the queries are sure of one answer, and the others spread over many."""
+    chance = np.random.default_rng(0)
+    entities = [f"e{i}" for i in range(60)]
+    places = np.where(np.arange(600) % 2, chance.integers(50, size=600), 0)
+    places[:120:2] = 1  # a sure answer that is wrong
+    facts = [(entities[i % 60], f"r{i}", entities[place]) for i, place in enumerate(places)]
+    training = [(x, "other", x) for x in entities]
+
+    def model(head, relation, tails):
+        slope = 0.01 if int(relation[1:]) % 2 else 20
+        return [-slope * int(tail[1:]) for tail in tails]
+
+    found, kinds = rank(facts, model, training=training, assume_uniform=True), set()
+    for coverage in (0.3, 0.45, 0.6, 0.8, 0.9):
+        sets = [found.answers(*fact[:2], coverage=coverage) for fact in facts]
+        hits = sum(fact[2] in x for fact, x in zip(facts, sets, strict=True))
+        assert hits > coverage * len(facts)
+        assert np.mean([*map(len, sets)]) <= np.sort(places + 1)[hits - 1]
+        kinds.add(len({*map(len, sets)}))
+    assert kinds == {1, 2}
+
+
 def test_a_result_saves_verifies_and_reads_back_as_ranks(cli, write):
     write("\n".join(map("\t".join, [*FACTS, ("=1+1", "rule0", "007")])))
     found = cli.json("rank facts.tsv --model rescal --width 4 --epochs 2 --out out --name <b>")
