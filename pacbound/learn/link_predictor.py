@@ -30,7 +30,7 @@ _FEWEST_TO_VALIDATE = 200
 _HELD_SHARE = 0.1
 # So many facts are ranked at each look. Many entities make that slow, so there they are fewer.
 _MOST_VALIDATED, _FEWEST_VALIDATED, _SCORES_PER_LOOK = 5_000, 1_000, 60_000_000
-_LOOKS, _PATIENCE, _FEWEST_TRIALS = 5, 2, 3
+_LOOKS, _PATIENCE, _FEWEST_TRIALS = 5, 2, 2
 # A penalty must beat the one before it by this factor. Closer calls are noise, the more so since
 # the checked facts count as wrong answers in validation.
 _CLEARLY = 1.015
@@ -103,7 +103,7 @@ class _Search:
     def __init__(self, plan: TablePlan, facts: _Facts) -> None:
         self.plan, self.facts, self.stride = plan, facts, round(plan.epochs / _LOOKS)
         self.validation = _Validation(facts, len(plan.learner.pool.entities))
-        self.trials = 0
+        self.trials, self.last_mrr = 0, 0.0
 
     def _run(self, table: Table, epochs: int) -> None:
         plan, tell = self.plan, self.plan.learner.progress
@@ -117,7 +117,8 @@ class _Search:
     def _trial(self, rung: int) -> _Trial:
         self.trials += 1
         table = self.plan.start(self.facts.used, PENALTIES[rung])
-        return _Trial(rung, self._mrr_after(table, self.stride), table)
+        self.last_mrr = self._mrr_after(table, self.stride)
+        return _Trial(rung, self.last_mrr, table)
 
     def _climbed(self, best: _Trial, step: int) -> _Trial:
         while best.rung + step in range(len(PENALTIES)):
@@ -128,10 +129,12 @@ class _Search:
         return best
 
     def _winner(self) -> _Trial:
-        """From the usual penalty upward while that helps, and if it never did, downward."""
+        """From the usual penalty upward while that helps, or downward if it plainly hurt."""
         first = PENALTIES.index(self.plan.usual_penalty)
         best = self._climbed(self._trial(first), 1)
-        return self._climbed(best, -1) if best.rung == first else best
+        # The MRR flattens toward its peak, so a step down gains less than the step up has lost.
+        may_gain = best.rung == first and best.mrr > _CLEARLY**2 * self.last_mrr
+        return self._climbed(best, -1) if may_gain else best
 
     def _best_look(self, table: Table, highest: float, last: int) -> tuple[Tensor, int]:
         """Train until the MRR stops rising. Returns the best rows, and their epoch."""

@@ -43,6 +43,12 @@ def test_the_climb_reaches_the_best_penalty(monkeypatch, best):
     assert choice.strength == best
 
 
+def test_no_lower_penalty_is_tried_where_the_higher_one_does_nearly_as_well(monkeypatch):
+    tried = set()
+    choice, _ = learnt_with(monkeypatch, lambda x: tried.add(x.penalty) or 0.5 - x.penalty / 2)
+    assert (choice.strength, tried) == (0.013, {0.013, 0.032})
+
+
 def test_it_stops_two_looks_after_the_best_and_keeps_that(monkeypatch):
     choice, table = learnt_with(monkeypatch, lambda x: 0.5 + 0.1 * (x.epochs == 24))
     assert (choice.epochs, table.epochs) == (24, 48)
