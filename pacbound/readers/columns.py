@@ -20,6 +20,7 @@ from .rows import Row, Table
 from .unread_columns import Body, with_distinct_names, with_split_column, with_verdict_column
 
 _HEADER_WITHIN = 20
+FENCE = "```"  # a language model puts one above and below a table
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,7 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
 
 
 def is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and len(_filled(cells)) < 3
+    return cells[0].startswith(("#", FENCE)) and len(_filled(cells)) < 3
 
 
 def _is_header(cells: list[str], rows: list[Row]) -> bool:

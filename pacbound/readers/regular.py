@@ -9,7 +9,7 @@ from pyarrow import compute
 from ..core.errors import InputError, option
 from ..core.graph import Mask
 from .cells import is_label
-from .columns import Columns, is_comment
+from .columns import FENCE, Columns, is_comment
 from .read_options import NAME_ROLES
 from .rows import Chunk, Table, as_mask, is_blank
 
@@ -56,7 +56,19 @@ def _skipped_kind(line: int, cells: list[str], columns: Columns, table: Table) -
     raise InputError(f"line {line} of {table.name} has {fault}; {remedy}")
 
 
+def _refuse_rows_outside(fences: list[int], lines: list[int], table: Table) -> None:
+    """A sentence beside a fenced table may have as many commas as its rows."""
+    for fence in fences:
+        if lines and lines[0] < fence < lines[-1]:
+            raise InputError(
+                f"line {fence} of {table.name} is a Markdown fence with text on both sides; keep "
+                "only the table's rows"
+            )
+
+
 def regular_rows(table: Table, columns: Columns, skipped: Counter[str]) -> Iterator[Chunk]:
+    fences: list[int] = []
+    ends: list[int] = []  # each chunk's first and last line
     for chunk in table.chunks():
         rows = chunk.from_line(columns.first_line)
         is_empty = rows.is_blank_from(0)
@@ -65,5 +77,8 @@ def regular_rows(table: Table, columns: Columns, skipped: Counter[str]) -> Itera
         if len(rows) and (is_odd := _is_no_triple(rows, columns)).any():
             odd, rows = rows.where(is_odd), rows.where(~is_odd)
             skipped.update(_skipped_kind(*row, columns, table) for row in odd.rows())
+            fences += [line for line, cells in odd.rows() if cells[0].startswith(FENCE)]
         if len(rows):
+            ends += rows.lines[[0, -1]].tolist()
             yield rows
+    _refuse_rows_outside(fences, ends, table)

@@ -59,6 +59,8 @@ READ = {
         }
     ),
     "a long preamble": "#key: a, b, c\n" * 40 + lines([ROLES, *FACTS], ","),
+    "a fence around a table": f"```csv\n{lines([ROLES, *FACTS], ',')}```\n",
+    "a fence around rows": f"```\n{lines(FACTS)}```\n",
     "a column of origins": beside("data_source", "aabba"),
     "a source beside from and to": beside("source", "aabba", ("from", "relation", "to")),
     "a source beside letters": beside("source", "aabba", "hrt"),
@@ -166,6 +168,8 @@ def test_quotations_and_questions_are_no_verdicts(write, texts):
 
 
 REFUSED = {
+    "talk below a fence": (f"```\n{lines(FACTS, ',')}```\nAsk, if you like, for more", "fence"),
+    "talk above a fence": (f"Sure, here, oak\n```\n{lines(FACTS, ',')}```\n", "fence"),
     "tuples": ("".join(f"{fact},\n" for fact in FACTS), "wrapped in brackets"),
     "batches": (lines([ROLES, *FACTS, ("head", "tail", "relation"), FACTS[0]]), "line 7 .* header"),
     "a batch with other words": (
