@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import shlex
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -149,8 +148,3 @@ def command_line(
         return run
 
     return decorate
-
-
-def as_words(given: Given) -> list[str]:
-    """Flags as they would be typed, from the values that they were given."""
-    return [word for name, value in given.items() for word in shlex.split(option(name, value))]

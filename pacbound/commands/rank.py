@@ -128,7 +128,7 @@ class Ranking(Reported):
         With the certificate's confidence, such sets hold the true answer for at least `coverage`
         of the facts that its limits speak of. That is no promise for this one query. A coverage
         that unknown names put out of reach is refused. The first call for a side and a coverage
-        puts up to 2,000 queries to the model, to find the smaller kind of set.
+        may put up to 2,000 queries to the model, to find the smaller kind of set.
         """
         if self._sets is None:
             raise InputError("answer sets need a model that scores every answer")
@@ -243,7 +243,7 @@ def _with_sets(
     They hold together, so the sets may become those lists wherever that makes them smaller.
     """
     log, share, sample = log_of(ranking), ranking.claims["hits@1"].share, sets.sample
-    claims, lists = list(ranking.claims.values()), []
+    claims, chosen = list(ranking.claims.values()), {}
     sizes: dict[str, dict[str, float | None]] = {}
     for side, asker in askers.items():
         if not sets.can_cover(side, REPORTED_COVERAGE):
@@ -254,9 +254,9 @@ def _with_sets(
         whole, filtered = asker.mean_set_sizes(sets.ranker, sample, rule)
         is_inside = (log_shares >= rule.lowest) & np.isfinite(fixed)
         if length and (side in replay.lists if replay else whole > length):
-            whole, filtered = asker.mean_set_sizes(sets.ranker, sample, SetRule(length=length))
-            is_inside = fixed <= length
-            lists.append(side)
+            rule, is_inside = SetRule(length=length), fixed <= length
+            whole, filtered = asker.mean_set_sizes(sets.ranker, sample, rule)
+        chosen[side, REPORTED_COVERAGE] = rule
         title = f"Sets of {whole:,.1f} {side}s on average, or {filtered:,.1f} less other known ones"
         claims.append(coverage_claim(log, f"sets:{side}", title, is_inside, share))
         if length:
@@ -268,12 +268,13 @@ def _with_sets(
     if len(sizes) < len(askers):
         notes += (f"With those, no answer set can cover {REPORTED_COVERAGE:.0%} of facts.",)
     provenance = ranking._provenance  # noqa: SLF001
-    kept = provenance.replay.model_copy(update={"lists": tuple(lists)})
+    lists = tuple(side for (side, _), rule in chosen.items() if rule.length)
+    kept = provenance.replay.model_copy(update={"lists": lists})
     return replace(
         ranking,
         notes=notes,
         _claims=tuple(claims),
-        _sets=sets,
+        _sets=replace(sets, chosen=chosen),
         _set_sizes=sizes,
         _provenance=provenance.model_copy(update={"replay": kept}),
     )

@@ -46,7 +46,7 @@ from ..readers.reading import as_pool
 from ..stats.rounds import Price
 from . import console
 from .drawing import Pool, Request, SampleOptions, batch_of, extended, first_draw
-from .flags import AsJson, Given, as_words, command_line
+from .flags import AsJson, Given, command_line
 from .inputs import TrainingFile, pool_from, second_graph
 
 
@@ -385,6 +385,7 @@ def sample_command(
         return console.emit({"size": len(record.pop("triples")), **record})
     if not files.against:
         return _show_next_step(drawn, pool, graph.scores is not None)
-    repeated = {x: options[x] for x in options.keys() & {"second_threshold"}}
     words = ["pacbound", "compare", pool, files.against, "--draw", str(drawn.record)]
-    _ask_for_labels(drawn, "disagreements", [*words, *as_words(repeated)])
+    if "second_threshold" in options:  # the draw does not record it
+        words += shlex.split(option("second_threshold", options["second_threshold"]))
+    _ask_for_labels(drawn, "disagreements", words)

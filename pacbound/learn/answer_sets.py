@@ -28,6 +28,7 @@ class AnswerSets:
         unknown: How many checked facts have a name that the model does not know.
         level: The chance with which one coverage may fail.
         withheld: Why it is not proven, or None.
+        chosen: By side and coverage, the rules that are settled so far.
     """
 
     ranker: Ranker
@@ -38,7 +39,7 @@ class AnswerSets:
     unknown: int
     level: float
     withheld: str | None
-    _chosen: dict[tuple[str, float], SetRule] = field(default_factory=dict, init=False)
+    chosen: dict[tuple[str, float], SetRule] = field(default_factory=dict)
 
     @cached_property
     def _askers(self) -> dict[str, Asker]:
@@ -87,8 +88,8 @@ class AnswerSets:
             )
         if self.withheld:
             warnings.warn(f"No guarantee: {self.withheld}.", stacklevel=3)
-        if (side, coverage) not in self._chosen:
-            self._chosen[side, coverage] = self._smaller(side, coverage)
-        rule = self._chosen[side, coverage]
+        if (side, coverage) not in self.chosen:
+            self.chosen[side, coverage] = self._smaller(side, coverage)
+        rule = self.chosen[side, coverage]
         found = self._askers[side].answer_set(ranker, entity[0], number[0], rule)
         return [ranker.entities[i] for i in found.tolist()]

@@ -75,9 +75,11 @@ def regular_rows(table: Table, columns: Columns, skipped: Counter[str]) -> Itera
         skipped["Empty rows"] += int(is_empty.sum())
         rows = rows.where(~is_empty)
         if len(rows) and (is_odd := _is_no_triple(rows, columns)).any():
-            odd, rows = rows.where(is_odd), rows.where(~is_odd)
-            skipped.update(_skipped_kind(*row, columns, table) for row in odd.rows())
-            fences += [line for line, cells in odd.rows() if cells[0].startswith(FENCE)]
+            for line, cells in rows.where(is_odd).rows():
+                skipped[_skipped_kind(line, cells, columns, table)] += 1
+                if cells[0].startswith(FENCE):
+                    fences.append(line)
+            rows = rows.where(~is_odd)
         if len(rows):
             ends += rows.lines[[0, -1]].tolist()
             yield rows
