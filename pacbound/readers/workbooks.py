@@ -1,12 +1,10 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
 import io
-import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..core.errors import InputError, option, shown
 from .frames import cell_text
@@ -14,58 +12,7 @@ from .headers import looks_like_header
 from .read_options import ReadOptions, for_text_only
 from .rows import Row, Table, chunks_of, is_too_sparse
 from .stored import Stored, allowed_bytes, too_large
-
-_EXCEL_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
-_OPEN_DOCUMENT_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)\b(?!-)([^>]*)>")
-_REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,9})"')
-
-
-class Extent(NamedTuple):
-    """`cells` counts the filled ones that the file spells out."""
-
-    rows: int = 0
-    columns: int = 0
-    cells: int = 0
-
-    def with_cell(self, row: int, column: int) -> "Extent":
-        return Extent(max(self.rows, row), max(self.columns, column), self.cells + 1)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
-
-
-def _excel_extent(xml: bytes) -> Extent:
-    cells = _EXCEL_CELL.findall(xml)
-    columns = max(map(_column_number, {letters for letters, _ in cells}), default=0)
-    return Extent(max((int(row) for _, row in cells), default=0), columns, len(cells))
-
-
-def _open_document_extents(xml: bytes) -> Iterator[Extent]:
-    extent, row, column = Extent(), 0, 0
-    for found in _OPEN_DOCUMENT_TAG.finditer(xml):
-        tag, attributes = found.groups()
-        repeats = int(x[1]) if (x := _REPEATS.search(attributes)) else 1
-        if tag == b"table":
-            yield extent
-            extent, row = Extent(), 0
-        elif tag == b"table-row":
-            row, column = row + repeats, 0
-        else:
-            column += repeats
-            if b"value-type" in attributes:
-                extent = extent.with_cell(row, column)
-    yield extent
-
-
-def extents(archive: zipfile.ZipFile) -> Iterator[Extent]:
-    """One for each worksheet of an .xlsx or .ods file."""
-    for name in archive.namelist():
-        if name == "content.xml":
-            yield from _open_document_extents(archive.read(name))
-        elif name.startswith("xl/worksheets/") and name.endswith(".xml"):
-            yield _excel_extent(archive.read(name))
-
+from .worksheet_outlines import Merge, Outline, is_open_document, outlines
 
 _MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -75,19 +22,32 @@ def _text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else cell_text(value)
 
 
-def _refuse_sparse(extent: Extent, source: str) -> None:
-    if is_too_sparse(*extent):
+def _refuse_sparse(outline: Outline, source: str) -> None:
+    if is_too_sparse(outline.rows, outline.columns, outline.cells):
         raise InputError(
-            f"a worksheet of {source} reaches to row {extent.rows:,} and column "
-            f"{extent.columns:,}, and is nearly empty; delete the stray cells out there"
+            f"a worksheet of {source} reaches to row {outline.rows:,} and column "
+            f"{outline.columns:,}, and is nearly empty; delete the stray cells out there"
         )
 
 
-def _unmerged(rows: list[list[Any]], ranges: Any) -> list[list[Any]]:
+def _looked_into(content: bytes, source: str) -> list[Outline]:
+    """Refuses what would be too costly to unpack. Returns the outlines of an .ods file alone."""
+    if not content.startswith(_MARKS[0]):
+        return []
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    if sum(part.file_size for part in archive.infolist()) > allowed_bytes(len(content)):
+        raise too_large(source, len(content))
+    found = list(outlines(archive))
+    for outline in found:
+        _refuse_sparse(outline, source)
+    return found if is_open_document(archive) else []
+
+
+def _unmerged(rows: list[list[Any]], merges: list[Merge]) -> list[list[Any]]:
     """A cell that is merged over several rows speaks for each of them."""
-    for (first, column), (last, _) in ranges or ():
-        for row in rows[first + 1 : last + 1]:
-            row[column : column + 1] = rows[first][column : column + 1]
+    for (top, left), (bottom, right) in merges:
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : right + 1] = rows[top][left : right + 1]
     return rows
 
 
@@ -97,22 +57,16 @@ def _worksheets(stored: Stored) -> dict[str, list[Row]]:
 
     content = stored.content()
     try:
-        if content.startswith(_MARKS[0]):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            if sum(part.file_size for part in archive.infolist()) > allowed_bytes(len(content)):
-                raise too_large(stored.name, len(content))
-            for extent in extents(archive):
-                _refuse_sparse(extent, stored.name)
+        open_document = _looked_into(content, stored.name)
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {}
-        for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+        for place, name in enumerate(book.sheet_names):
+            sheet = book.get_sheet_by_name(name, load_merged_cells=not open_document)
             # An .xls file cannot be looked into beforehand, and spends some bytes on each cell.
             last_row, last_column = sheet.end or (0, 0)
-            _refuse_sparse(Extent(last_row + 1, last_column + 1, len(content)), stored.name)
-            sheets[name] = _unmerged(
-                sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges
-            )
+            _refuse_sparse(Outline(last_row + 1, last_column + 1, len(content)), stored.name)
+            merges = open_document[place].merges if open_document else sheet.merged_cell_ranges
+            sheets[name] = _unmerged(sheet.to_python(skip_empty_area=False), merges)
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{stored.name} is a damaged, cut-short or locked workbook or zip archive: {error}"

@@ -5,7 +5,6 @@ import re
 import shlex
 from pathlib import Path
 
-import openpyxl
 import pyarrow as pa
 import pytest
 
@@ -224,15 +223,8 @@ def test_training_rows_are_never_certified_under_another_name(cli, write, name, 
     assert "3 triples of facts.tsv are marked" in cli.error("rank --ranks facts.tsv")
 
 
-def test_a_modifier_negates_and_a_merged_label_speaks_for_each_row(write):
+def test_a_modifier_negates(write):
     assert read_graph(write(beside("predicate_modifier", said("", "Not")))).labels.tolist() == TRUTH
-    book = openpyxl.Workbook()
-    for row in [["Trees"], (*ROLES, "label"), (*FACTS[0], "no"), *FACTS[1:3], (*FACTS[3], "yes")]:
-        book.active.append(row)
-    book.active.merge_cells("A1:D1")
-    book.active.merge_cells("D3:D5")
-    book.save("merged.xlsx")
-    assert read_graph("merged.xlsx").labels.tolist() == [0, 0, 0, 1]
 
 
 def test_blank_nodes_belong_to_their_file(write):

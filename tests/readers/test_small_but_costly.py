@@ -1,7 +1,6 @@
 """Small files that would unpack to gigabytes are refused, and ordinary ones beside them read."""
 
 import json
-import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +9,7 @@ import xlsxwriter
 from pyarrow import parquet
 
 from pacbound import InputError, read_graph
+from tests import open_document as ods
 
 pytestmark = pytest.mark.usefixtures("here")
 ROWS = [("head", "relation", "tail"), ("a", "r", "b")]
@@ -38,22 +38,10 @@ def workbook(row, column, text):
 
 
 def open_document(row, column, text):
-    def cell(text):
-        kind = ' office:value-type="string"' if text else ""
-        return f"<table:table-cell{kind}><text:p>{text}</text:p></table:table-cell>"
-
-    rows = "".join(f"<table:table-row>{''.join(map(cell, x))}</table:table-row>" for x in ROWS)
-    rows += (
-        f'<table:table-row table:number-rows-repeated="{row - 3}"><table:table-cell/>'
-        "</table:table-row><table:table-row>"
-        f'<table:table-cell table:number-columns-repeated="{column - 1}"/>{cell(text)}'
-        "</table:table-row>"
-    )
-    with zipfile.ZipFile("a.ods", "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<x><table:table table:name="s">{rows}</table:table></x>')
-    return "a.ods"
+    rows = "".join(ods.row(*map(ods.cell, cells)) for cells in ROWS)
+    rows += ods.row(ods.cell(), repeats=row - 3)
+    rows += ods.row(ods.cell(repeats=column - 1), ods.cell(text))
+    return ods.saved("a.ods", s=rows)
 
 
 @pytest.mark.parametrize("write", [workbook, open_document])
