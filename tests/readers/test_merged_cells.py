@@ -10,11 +10,10 @@ import pytest
 from pacbound import read_graph
 from tests import open_document as ods
 from tests.commands.test_sheets import through_libreoffice
+from tests.readers.test_questions import FACTS, ROLES
 
 pytestmark = pytest.mark.usefixtures("here")
-HEADER = ("head", "relation", "tail", "label")
-FACTS = [("oak", "near", "elm"), ("elm", "near", "fir"), ("fir", "shades", "oak")]
-FACTS += [("oak", "shades", "yew")]
+HEADER = (*ROLES, "label")
 
 
 def test_in_excel_under_a_merged_title():
@@ -31,11 +30,11 @@ def test_in_open_document_on_a_later_sheet_and_after_repeated_cells():
     labels = [ods.cell("no", height=3), ods.COVERED, ods.COVERED, ods.cell("yes")]
     margin = ods.cell(repeats=2)
     rows = ods.row(ods.cell(), repeats=3) + ods.row(margin, *map(ods.cell, HEADER))
-    for fact, label in zip(FACTS, labels, strict=True):
+    for fact, label in zip(FACTS[:4], labels, strict=True):
         rows += ods.row(margin, *map(ods.cell, fact), label)
     notes = ods.row(ods.cell(repeats=2), ods.cell("Read me", height=9))
     graph = read_graph(ods.saved("merged.ods", notes=notes, facts=rows))
-    assert graph.names() == FACTS and graph.labels.tolist() == [0, 0, 0, 1]
+    assert graph.names() == FACTS[:4] and graph.labels.tolist() == [0, 0, 0, 1]
 
 
 @pytest.mark.extra
