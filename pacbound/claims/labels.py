@@ -137,8 +137,8 @@ def _likeness(triple: Sequence[str]) -> tuple[str, ...]:
     return tuple(" ".join(name.strip().lstrip("'").split()) for name in names)
 
 
-def _sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:
-    """Each row's place in the pool. One that is not there may be like a single drawn triple."""
+def sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:
+    """Return each row's place in the pool, or −1. A respelt row may match one drawn triple."""
     rows = locate(sheet, pool)
     if (rows < 0).any():  # a sheet that lost its format column still has its apostrophes
         rows = np.where(rows >= 0, rows, locate(renamed(sheet, unguard, unguard), pool))
@@ -155,7 +155,7 @@ def _sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:
 def _refuse_unfilled(pool: Graph, sheets: Sequence[Graph], is_drawn: Mask, came_back: Mask) -> None:
     """A blank sheet is harmless only where its triples' labels came another way."""
     for sheet in sheets:
-        rows = _sheet_rows(sheet, pool, is_drawn)
+        rows = sheet_rows(sheet, pool, is_drawn)
         rows = rows[(rows >= 0) & is_drawn[rows]]
         if len(rows) and not came_back[rows].any():
             if sheet.source.question:
@@ -198,7 +198,7 @@ def with_answers(
     places, notes = np.cumsum(is_drawn) - 1, []
     votes = np.full((len(tables), int(is_drawn.sum())), UNSURE, np.int8)
     for own, table in zip(votes, tables, strict=True):
-        rows = _sheet_rows(table, pool, is_drawn)
+        rows = sheet_rows(table, pool, is_drawn)
         in_draw, answered = (rows >= 0) & is_drawn[rows], table.labels > UNLABELLED
         came_back[rows[in_draw & (table.labels != UNLABELLED)]] = True
         yes, no = (places[rows[in_draw & (table.labels == label)]] for label in (TRUE, FALSE))

@@ -1,13 +1,11 @@
 """Results go to standard output; notes and progress to standard error. Users' text stays text."""
 
 import math
-import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 
-import typer
 from rich import box
 from rich import progress as bars
 from rich.console import Console
@@ -98,23 +96,3 @@ def progress_bar() -> Iterator[Progress]:
             last = step
 
         yield report
-
-
-@contextmanager
-def keyboard() -> Iterator[Callable[[], str]]:
-    """Gives a function that waits for one key. It returns nothing once the input has ended."""
-    if sys.platform == "win32":
-        yield typer.getchar
-        return
-    import termios
-    import tty
-
-    # Switching modes for each key, as typer does, would drop one that is typed quickly.
-    terminal = sys.stdin.fileno()
-    before = termios.tcgetattr(terminal)
-    tty.setcbreak(terminal, termios.TCSANOW)
-    try:
-        yield lambda: os.read(terminal, 1).decode("latin-1")
-    finally:
-        with suppress(termios.error):  # the terminal may have been closed
-            termios.tcsetattr(terminal, termios.TCSAFLUSH, before)

@@ -5,25 +5,29 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import pooch
 import typer
+from prompt_toolkit.input import Input, create_input
 
-from ..claims.draw import Draw, read_draw, record_path
-from ..claims.labels import read_sheet
+from ..claims.draw import Draw, read_draw, read_record, record_path
+from ..claims.labels import Labels
 from ..claims.log import Replay
 from ..core.errors import InputError, command, option, shown
-from ..core.graph import FALSE, TRUE, UNLABELLED, UNSURE, Data, Graph, Ids, locate, subset
+from ..core.graph import FALSE, TRUE, UNLABELLED, UNSURE, Data, Graph, Ids, subset
+from ..core.locks import sole_use_of, writing_lock
 from ..core.progress import Progress, silent
 from ..core.records import Size
-from ..core.writing import check_file, sole_use_of, write_file, writing_lock
+from ..core.writing import check_file, write_file
 from ..files.draw_files import recover, write_draw
-from ..files.label_sheets import SheetColumns, label_columns, label_sheet
+from ..files.growing_sheet import GrowingSheet, sheet_content
+from ..files.label_sheets import SheetColumns
 from ..files.sheets import LABEL_WORDS, refuse_inputs
-from ..readers.context import carried_columns, other_columns
+from ..readers.context import carried_columns
 from ..readers.read_options import NAME_ROLES, ReadOptions
 from . import console
 from .audit import AuditOptions, audited
@@ -39,15 +43,17 @@ from .drawing import (
 )
 from .flags import Given, command_line
 from .inputs import TrainingFile, pool_from, second_graph
+from .keyboard import next_word
 from .result import Result, classifier_claim_names
 from .sample import beside_earlier_draws, column_names, names_for, pool_of, ranked_pool
 
 Triple = tuple[str, str, str]
 Judge = Callable[[list[Triple]], Sequence[bool | None]]
 _SMALLEST_STEP = 10
-_ANSWER_KEYS = {"y": TRUE, "n": FALSE, "u": UNSURE, "?": UNSURE}
-_UNDO_KEYS, _QUIT_KEYS = {"z", "\x7f", "\b"}, {"q", "\x04", ""}
-_KEYS = "y yes, n no, u unsure, z undo, q quit"
+_LABELS = {"yes": TRUE, "no": FALSE, "unsure": UNSURE}
+_KEYS = {"y": "yes", "n": "no", "u": "unsure", "?": "unsure", "z": "undo", "q": "quit"}
+_WORDS = {**_KEYS, **{word: word for word in _KEYS.values()}}
+_QUESTION = "Is it true? [y yes, n no, u unsure, z undo, q quit] "
 
 
 class LabelOptions(Goal):
@@ -61,14 +67,14 @@ class LabelOptions(Goal):
 
 @dataclass(eq=False)
 class _Session:
-    """One sheet has all batches. `labels` are those of the draw's rows, in turn."""
+    """A draw whose batches all go into one sheet. `labels` are the drawn triples', as last read."""
 
     pool: Pool
     options: LabelOptions
     sheet: Path
     draw: Draw = field(init=False)
     rows: Ids = field(init=False)
-    labels: list[int] = field(default_factory=list)
+    labels: Labels = field(init=False)
 
     @property
     def record(self) -> Path:
@@ -78,26 +84,40 @@ class _Session:
     def drawn(self) -> Graph:
         return subset(self.pool.graph, self.rows)
 
+    @property
+    def done(self) -> int:
+        return int((self.labels != UNLABELLED).sum())
+
     def _request(self, size: int | None) -> SampleOptions:
         goal = self.options.model_dump(include=set(Goal.model_fields), exclude_unset=True)
         return SampleOptions.of(goal, size=size)
 
-    def _content(self) -> str | bytes:
-        words = [LABEL_WORDS[label] for label in self.labels]
-        return label_sheet(self.sheet, {**label_columns(self.drawn, {}, {}), "label": words})
+    def save(self, answers: Mapping[int, int], expected: int = UNLABELLED) -> None:
+        """Save answers by their places in the draw, and take in what else the sheet now holds."""
+        self.labels = GrowingSheet(self.sheet, self.drawn).update(answers, expected)
 
-    def _enter(self, draw: Draw) -> None:
-        self.draw, self.rows = draw, draw.rows()
-        self.labels += [UNLABELLED] * (draw.size - len(self.labels))
-        # A sheet with blank rows that the record lacks is harmless, and the reverse is too.
-        write_file(self.record, draw.to_json(), overwrite=True)
-        self.save()
+    def _load(self) -> None:
+        """Read the record and the sheet as they are now. Call it under the writing lock."""
+        stored = read_record(self.record)
+        has_other_sheets = {batch.sheet for batch in stored.batches} != {self.sheet.name}
+        if has_other_sheets or stored.changes or not stored.is_open_ended:
+            raise InputError(
+                f"{command('sample')} has made or extended the draw in {self.record}; fill in its "
+                f"sheets and pass it to {command('audit')}, or name another {option('sheet')}"
+            )
+        self.draw = read_draw(self.record, self.pool.graph)
+        refuse_other_settings(self.draw, self._request(None), None)
+        self.rows = self.draw.rows()
+        self.save({})
 
-    def save(self) -> None:
-        write_file(self.sheet, self._content(), overwrite=True)
+    def _change_draw(self, change: Callable[[], Draw]) -> None:
+        with writing_lock(self.record.parent):
+            self._load()
+            write_file(self.record, change().to_json(), overwrite=True)
+            self._load()
 
-    def start(self, progress: Progress) -> list[str]:
-        """With notes."""
+    def _start(self, progress: Progress) -> list[str]:
+        """Make the first draw, write its record and blank sheet, and return any notes."""
         options = self.options
         if not (options.precision or options.require):
             raise InputError(
@@ -107,76 +127,59 @@ class _Session:
             raise InputError(
                 f"{self.sheet} exists without its record; name another {option('sheet')}"
             )
-        check_file(self.sheet, overwrite=False)
         pool = ranked_pool(self.pool, progress) if options.precision else self.pool
         size = min(
             PRECISION_BATCH if options.precision else _SMALLEST_STEP, options.budget or pool.size
         )
-        with writing_lock():
-            draw = first_draw(
-                pool, self._request(max(1, min(size, pool.size - 1))), self.sheet.name
-            )
-            self.draw, notes = beside_earlier_draws(draw, self.record, pool.graph)
-            self.rows, self.labels = draw.rows(), [UNLABELLED] * draw.size
-            write_draw(self.draw, self.record, self.sheet, self._content())
+        draw = first_draw(pool, self._request(max(1, min(size, pool.size - 1))), self.sheet.name)
+        content = sheet_content(subset(pool.graph, draw.rows()), np.full(draw.size, UNLABELLED))
+        with writing_lock(self.record.parent):
+            check_file(self.sheet, overwrite=False)
+            draw, notes = beside_earlier_draws(draw, self.record, pool.graph)
+            write_draw(draw, self.record, self.sheet, content)
+            self._load()
         return [*pool.graph.notes, *notes]
 
-    def resume(self) -> list[str]:
-        self.draw = read_draw(self.record, self.pool.graph)
-        if {x.sheet for x in self.draw.batches} != {self.sheet.name} or not self.draw.is_open_ended:
-            raise InputError(
-                f"{self.record} records a draw of {command('sample')}; go on with that, or name "
-                f"another {option('sheet')}"
-            )
-        refuse_other_settings(self.draw, self._request(None), None)
-        self.rows = self.draw.rows()
-        kept = read_sheet(self.sheet, self.drawn)
-        places = locate(self.drawn, kept)
-        if others := other_columns(kept, kept):
-            raise InputError(
-                f"{self.sheet} is written anew after each answer, and would lose its column "
-                f"{shown(next(iter(others)))}; keep that in a copy, and remove it here"
-            )
-        self.labels = np.where(places >= 0, kept.labels[places], UNLABELLED).tolist()
-        done = len(self.labels) - self.labels.count(UNLABELLED)
-        return [*self.pool.graph.notes, f"Going on from the {done:,} labels in {self.sheet}."]
-
     def open(self, progress: Progress) -> list[str]:
+        """Go on with the sheet's draw, or start one. Return the notes to show."""
         if self.sheet.suffix.lower() != ".csv":
             raise InputError(f"the sheet's name must end in .csv, got {self.sheet}")
         refuse_inputs([self.sheet, self.record], self.pool.graph.source.files)
-        with writing_lock():
+        with writing_lock(self.record.parent):
             recover(self.sheet, self.record)
-        return self.resume() if self.record.exists() else self.start(progress)
+            if self.record.exists():
+                self._load()
+                note = f"Going on from the {self.done:,} labels in {self.sheet}."
+                return [*self.pool.graph.notes, note]
+        return self._start(progress)
 
-    def result(self, is_seen: bool = True) -> Result:
-        """One that nobody sees is no look, so that an answer can still be undone after it."""
-        options = AuditOptions(draw=self.record)
-        return audited(self.pool.graph, options, None, None if is_seen else Replay())
+    def result(self) -> Result:
+        return audited(self.pool.graph, AuditOptions(draw=self.record), None)
 
-    def draws_more(self) -> bool:
-        size = self.result(is_seen=False).next_batch or 0
+    def _draws_more(self) -> bool:
+        """Add a batch if more labels would help and the budget allows it."""
+        size = (
+            audited(self.pool.graph, AuditOptions(draw=self.record), None, Replay()).next_batch or 0
+        )
         if self.draw.require:  # small steps, so that it ends close to where it can
             size = min(size, max(_SMALLEST_STEP, self.draw.size // 10))
         size = min(size, (self.options.budget or self.pool.size) - self.draw.size)
         if size <= 0:
             return False
-        with writing_lock():
-            self._enter(
-                extended(self.record, self.pool, self._request(size), self.sheet.name, True)[0]
-            )
+        request = self._request(size)
+        self._change_draw(
+            lambda: extended(self.record, self.pool, request, self.sheet.name, True)[0]
+        )
         return True
 
     def blanks(self) -> Iterator[list[int]]:
-        """The places that wait for a label, again and again until the goal is settled."""
-        while UNLABELLED in self.labels or self.draws_more():
-            yield [place for place, label in enumerate(self.labels) if label == UNLABELLED]
+        """Yield the places that wait for a label, again and again until the goal is settled."""
+        while self.done < len(self.labels) or self._draws_more():
+            if places := np.flatnonzero(self.labels == UNLABELLED).tolist():
+                yield places
 
     def mark_as_a_functions(self) -> None:
-        with writing_lock():
-            self._enter(
-                Draw.of(read_draw(self.record, self.pool.graph), is_labelled_by_function=True)
-            )
+        self._change_draw(lambda: Draw.of(self.draw, is_labelled_by_function=True))
 
 
 def _verdicts(ask: Judge, triples: list[Triple]) -> list[int]:
@@ -203,9 +206,7 @@ def _ask_function(session: _Session, ask: Judge) -> None:
         except BaseException as error:
             error.add_note(f"To go on from the labels so far, pass sheet={str(session.sheet)!r}.")
             raise
-        for place, verdict in zip(places, verdicts, strict=True):
-            session.labels[place] = verdict
-        session.save()
+        session.save(dict(zip(places, verdicts, strict=True)))
 
 
 def _sheet_in_cache() -> Path:
@@ -270,37 +271,44 @@ def _show(
     console.say(*(f"  {name}: {cells[row]}" for name, cells in evidence.items() if cells[row]))
 
 
-def _key(next_key: Callable[[], str]) -> str:
-    print(f"Is it true? [{_KEYS}] ", end="", flush=True)
-    while True:
-        try:
-            key = next_key().lower()
-        except (KeyboardInterrupt, EOFError):
-            key = "q"
-        if key in {*_ANSWER_KEYS, *_UNDO_KEYS, *_QUIT_KEYS}:
-            return key
+def _answer(keys: Input, show: Callable[[], None]) -> str:
+    """Show a triple, and return the first of the known words that the person types for it."""
+
+    def ask() -> None:
+        show()
+        print(_QUESTION, end="", flush=True)
+
+    def ask_again() -> None:
+        print(f"\nThat was no answer. {_QUESTION}", end="", flush=True)
+
+    typed = next_word(keys, ask)
+    while typed is not None and typed.strip().lower() not in _WORDS:
+        typed = next_word(keys, ask_again)
+    return "quit" if typed is None else _WORDS[typed.strip().lower()]
 
 
 def _ask_person(
-    session: _Session,
-    readable: Mapping[str, str],
-    evidence: SheetColumns,
-    next_key: Callable[[], str],
+    session: _Session, readable: Mapping[str, str], evidence: SheetColumns, keys: Input
 ) -> bool:
-    """Whether it came to an end by itself."""
-    answered: list[int] = []
+    """Ask for labels until the goal is settled. Return False if the person quits before."""
+    answered: list[tuple[int, int]] = []
     for place, *_ in session.blanks():
-        _show(session, place, readable, evidence)
-        if (key := _key(next_key)) in _QUIT_KEYS:
-            console.say("quit")
+        word = _answer(keys, partial(_show, session, place, readable, evidence))
+        if word == "quit":
+            console.say(word)
             return False
-        if key in _ANSWER_KEYS:
-            session.labels[place] = _ANSWER_KEYS[key]
-            answered.append(place)
+        if word != "undo":
+            wanted, expected = _LABELS[word], UNLABELLED
+            answered.append((place, wanted))
         elif answered:
-            session.labels[answered.pop()] = UNLABELLED
-        session.save()
-        console.say(LABEL_WORDS[_ANSWER_KEYS[key]] if key in _ANSWER_KEYS else "undo")
+            (place, expected), wanted = answered.pop(), UNLABELLED
+        else:
+            console.say(f"There is nothing to undo. Correct earlier answers in {session.sheet}.")
+            continue
+        session.save({place: wanted}, expected)
+        if (found := int(session.labels[place])) != wanted:
+            word = f"Someone has put {LABEL_WORDS[found]!r} in {session.sheet}, and that stays."
+        console.say(word)
     return True
 
 
@@ -308,7 +316,7 @@ class _Shown(TrainingFile):
     names: tuple[Path, ...] = ()
     """A table of id and readable name, to show; repeatable."""
     show: str | None = None
-    """The pool's other columns to show, as in evidence,source. By default all."""
+    """The pool's other columns to show, as in evidence,source."""
 
 
 @command_line(
@@ -337,20 +345,16 @@ def label_command(
     delivery.spare(graph, training)
     pool = pool_of(graph, SampleOptions(), training, None, None)
     readable, _ = names_for(files.names, graph)
-    evidence = other_columns(graph, pool.graph)
-    if files.show:
-        evidence, _ = carried_columns(graph, pool.graph, column_names(files.show))
+    evidence, on_columns = carried_columns(graph, pool.graph, column_names(files.show))
     session = _Session(pool, chosen, sheet)
     with sole_use_of(session.sheet):
         with console.progress_bar() as progress:
             notes = session.open(progress)
-        console.tell(*notes)
-        # Standard output is for the result alone.
-        with console.keyboard() as next_key, redirect_stdout(sys.stderr):
-            has_ended = _ask_person(session, readable, evidence, next_key)
+        console.tell(*notes, *on_columns)
+        with redirect_stdout(sys.stderr):  # standard output is for the result alone
+            has_ended = _ask_person(session, readable, evidence, create_input())
     if not has_ended:
-        done = len(session.labels) - session.labels.count(UNLABELLED)
         return console.say(
-            f"{done:,} labels are in {session.sheet}. The same command goes on from there."
+            f"{session.done:,} labels are in {session.sheet}. The same command goes on from there."
         )
     delivery.deliver(session.result())

@@ -25,11 +25,12 @@ from ..core.graph import (
     noted,
     with_files,
 )
+from ..core.locks import writing_lock
 from ..core.progress import Progress, silent
 from ..core.records import plain
 from ..core.splits import in_order
 from ..core.version import VERSION
-from ..core.writing import PathLike, check_file, write_file, writing_lock
+from ..core.writing import PathLike, check_file, write_file
 from ..files.draw_files import (
     has_answers,
     keep_replaced,
@@ -268,13 +269,13 @@ def sample(
         check_file(record, overwrite or bool(extend))
 
     if request.precision and not extend:
-        with writing_lock():  # before any training
+        with writing_lock(record.parent):  # before any training
             check_outputs()
         found = ranked_pool(found, progress)
     graph = found.graph
     agreed: Price | None = None
     while True:
-        with writing_lock():  # from the files as they are now
+        with writing_lock(record.parent):  # from the files as they are now
             check_outputs()
             if extend:
                 draw, remarks = extended(record, found, request, name)

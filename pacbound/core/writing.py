@@ -1,61 +1,32 @@
 """Writes that happen whole or not at all, and never replace a result unasked."""
 
 import contextlib
-import hashlib
 import json
 import os
 import shutil
-import tempfile
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from .errors import InputError, option
+from .locks import writing_lock
 
 PathLike = str | os.PathLike[str]
 _DRAFT = ".pacbound-"
-
-
-def writing_lock() -> FileLock:
-    """Held while several files must change together. The system frees it if its holder is killed.
-
-    There is one for each user of a machine, so that no lock file is left among the results.
-    """
-    user = os.getuid() if hasattr(os, "getuid") else ""
-    return FileLock(Path(tempfile.gettempdir()) / f"pacbound-{user}.lock", is_singleton=True)
-
-
-@contextlib.contextmanager
-def sole_use_of(path: Path) -> Iterator[None]:
-    """For a file that is rewritten from memory, so that two runs would undo each other's work."""
-    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
-    try:
-        lock = FileLock(f"{writing_lock().lock_file}-{name}").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another run is using {path}; end that one first") from None
-    with lock:
-        yield
 
 
 def strict_json(record: object) -> str:
     return json.dumps(record, indent=1, allow_nan=False) + "\n"
 
 
-def _check_parent(path: Path) -> None:
-    ancestor = next(parent for parent in path.absolute().parents if parent.exists())
-    try:
-        with tempfile.TemporaryFile(dir=ancestor):
-            pass
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}; choose another place") from None
+def _prepare_folder(folder: Path) -> None:
+    """Check that files can be written in a folder, and remove the drafts of killed runs.
 
-
-def _remove_drafts(folder: Path) -> None:
-    """Those of single files. They were left by a killed run, since we hold the lock."""
-    with writing_lock():
-        for draft in folder.glob(_DRAFT + "[0-9a-f]" * 32):
+    A folder that does not exist yet is not made. Its nearest ancestor is checked instead.
+    """
+    existing = next(place for place in (folder, *folder.parents) if place.exists())
+    with writing_lock(existing):
+        for draft in existing.glob(_DRAFT + "[0-9a-f]" * 32):
             with contextlib.suppress(OSError):  # a folder of drafts, or another user's
                 draft.unlink()
 
@@ -67,8 +38,7 @@ def check_file(path: PathLike, overwrite: bool) -> Path:
         raise InputError(f"{path} is not a plain file; name a file to write")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists; choose another name, or pass {option('overwrite', True)}")
-    _check_parent(path)
-    _remove_drafts(path.resolve().parent)
+    _prepare_folder(path.resolve().parent)
     return path
 
 
@@ -76,8 +46,10 @@ def check_folder(path: PathLike, overwrite: bool) -> Path:
     path = Path(path)
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; name a folder to write")
-    _check_parent(path / "file")
-    with writing_lock():
+    _prepare_folder(path.resolve())
+    if not path.exists():
+        return path
+    with writing_lock(path):
         for drafts in path.glob(f"{_DRAFT}*/"):  # left by a killed run, since we hold the lock
             _undo(path, drafts)
         is_empty = all(entry.name.startswith(_DRAFT) for entry in path.glob("*"))
@@ -92,8 +64,14 @@ def as_bytes(content: bytes | str) -> bytes:
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
-def _write_synced(path: Path, content: bytes | str) -> None:
-    with path.open("xb") as file:
+def _write_draft(draft: Path, content: bytes | str, target: Path) -> None:
+    """Write a new file through to the disk, with the permissions of any file that it replaces."""
+    with draft.open("xb") as file:
+        if target.is_file():
+            if hasattr(os, "chown"):
+                with contextlib.suppress(PermissionError):  # the writer is not in that group
+                    os.chown(draft, -1, target.stat().st_gid)
+            shutil.copymode(target, draft)
         file.write(as_bytes(content))
         file.flush()
         os.fsync(file.fileno())
@@ -103,13 +81,16 @@ def _failure(path: Path, error: OSError) -> InputError:
     return InputError(f"cannot write {path}: {error.strerror}; earlier results are unchanged")
 
 
-def write_file(path: PathLike, content: bytes | str, overwrite: bool = False) -> None:
-    with writing_lock():
-        target = check_file(path, overwrite).resolve()
+def write_file(
+    path: PathLike, content: bytes | str, overwrite: bool = False, like: Path | None = None
+) -> None:
+    """Write the whole file or nothing. It gets the permissions of `like`, or keeps its own."""
+    target = Path(path).resolve()
+    with writing_lock(target.parent):
+        check_file(path, overwrite)
         draft = target.with_name(f"{_DRAFT}{uuid.uuid4().hex}")
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            _write_synced(draft, content)
+            _write_draft(draft, content, like or target)
             draft.replace(target)
         except OSError as error:
             raise _failure(Path(path), error) from None
@@ -144,14 +125,15 @@ def write_folder(
     Everything is on the disk before the first rename. A failure undoes the renames, and after a
     kill the next run does.
     """
-    with writing_lock():
-        folder = check_folder(path, overwrite)
-        is_new, drafts = not folder.exists(), folder / f"{_DRAFT}{uuid.uuid4().hex}"
+    folder = check_folder(path, overwrite)
+    is_new, drafts = not folder.exists(), folder / f"{_DRAFT}{uuid.uuid4().hex}"
+    with writing_lock(folder):
+        check_folder(folder, overwrite)  # another run may have filled it meanwhile
         try:
             for part in ("new", "earlier", "placing"):
                 (drafts / part).mkdir(parents=True)
             for name, content in files.items():
-                _write_synced(drafts / "new" / name, content)
+                _write_draft(drafts / "new" / name, content, folder / name)
             for name in {*files, *outdated}:
                 if (folder / name).is_file():
                     (folder / name).replace(drafts / "earlier" / name)
@@ -161,7 +143,7 @@ def write_folder(
             (drafts / "placing").rename(drafts / "placed")
         except BaseException as error:
             _undo(folder, drafts)
-            if is_new:
+            if is_new and not overwrite:  # otherwise another run's result may be in it by now
                 shutil.rmtree(folder, ignore_errors=True)
             if isinstance(error, OSError):
                 raise _failure(folder, error) from None

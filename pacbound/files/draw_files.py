@@ -1,6 +1,8 @@
 """Writing a sheet and its draw's record so that they agree, and no label or look is lost."""
 
+import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count, zip_longest
 from pathlib import Path
@@ -11,7 +13,8 @@ from ..claims.log import Log, Replay
 from ..claims.looks import OtherDraws, look_for, parts_of, spent_by
 from ..core.errors import InputError
 from ..core.graph import UNLABELLED, Graph
-from ..core.writing import check_file, write_file, writing_lock
+from ..core.locks import writing_lock
+from ..core.writing import check_file, write_file
 from .sheets import holds_labels
 
 
@@ -84,7 +87,8 @@ def counted(log: Log, assume_frozen: bool, replay: Replay | None) -> Log:
     question = log.question
     if question is None:
         return log
-    with writing_lock():
+    folder = question.record.parent  # a repeated question writes nothing, so it may be read-only
+    with writing_lock(folder) if os.access(folder, os.W_OK) else nullcontext():
         draw = read_record(question.record)
         others = other_draws(draw, question.record, log.tries)
         look = look_for(question, log.tries, draw.looks, others)
@@ -106,7 +110,7 @@ def keep_replaced(earlier: Draw, record: Path) -> Path:
     kept = next(path for path in names if not path.exists())
     # The first sheet's name goes to the new draw.
     batches = DrawnBatch.of(earlier.batches[0], sheet=None), *earlier.batches[1:]
-    write_file(kept, Draw.of(earlier, batches=batches).to_json())
+    write_file(kept, Draw.of(earlier, batches=batches).to_json(), like=record)
     return kept
 
 
@@ -131,7 +135,7 @@ def write_draw(draw: Draw, record: Path, sheet: Path, content: str | bytes) -> N
     waiting = _waiting_record(sheet, record)
     earlier_sheet = sheet.read_bytes() if sheet.exists() else None
     try:
-        write_file(waiting, draw.to_json())
+        write_file(waiting, draw.to_json(), like=record)
         write_file(sheet, content, overwrite=True)
         waiting.replace(record)
     except BaseException:

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from tests.habits import World, rows_of
 
 RANKS = np.arange(2_000)
 WORLD = World(np.where(RANKS < 1_000, RANKS % 100, RANKS % 2) > 0, 1 - RANKS / 2_000)
+posix = pytest.mark.skipif(os.name != "posix", reason="it needs modes and pseudo-terminals")
 
 
 def judge(triples):
@@ -81,6 +83,91 @@ def test_a_sheet_is_not_rewritten_under_another_run_or_over_remarks(here):
         label(WORLD.pool(), ask=judge, require=0.1, sheet="kept.csv")
 
 
+def labels_in(path):
+    sheet = pacbound.read_graph(path)
+    return {x: label for x, label in zip(sheet.names(), sheet.labels, strict=True) if label != -1}
+
+
+def label_up_to(budget, pool=None, ask=judge):
+    pool = pool or WORLD.pool()
+    return label(pool, ask=ask, precision=0.9, budget=budget, sheet="kept.csv", seed=0)
+
+
+@pytest.mark.parametrize("budget", [30, 50, 130])
+def test_an_older_copy_of_the_record_costs_no_label(here, budget):
+    label_up_to(30)
+    older = Path("kept.draw.json").read_bytes()
+    label_up_to(100)
+    before = labels_in("kept.csv")
+    Path("kept.draw.json").write_bytes(older)
+
+    def ask(triples):
+        assert before.keys().isdisjoint(triples)
+        return judge(triples)
+
+    assert label_up_to(budget, ask=ask).sizes.checked == budget
+    assert len(before) == 100 and before.items() <= labels_in("kept.csv").items()
+
+
+@pytest.mark.parametrize("change", [slice(1_500), slice(None)])
+@pytest.mark.parametrize("resumes_on_first", [True, False])
+def test_a_draw_that_followed_its_pool_keeps_its_sheet_and_record(here, change, resumes_on_first):
+    first, second = WORLD.triples(slice(1_900)), WORLD.triples(change)
+    label(first, ask=judge, require=0.27, budget=150, sheet="kept.csv", seed=0)
+    pacbound.sample(second, out="more.csv", extend="kept.csv")
+    before = {path: path.read_bytes() for path in here.iterdir()}
+    with pytest.raises(InputError, match="extended the draw"):
+        label(first if resumes_on_first else second, ask=judge, require=0.27, sheet="kept.csv")
+    assert {path: path.read_bytes() for path in here.iterdir()} == before
+
+
+def test_labels_that_are_typed_into_the_sheet_while_a_question_waits_stay(here):
+    sheet, edited = Path("kept.csv"), {}
+
+    def ask(triples):
+        if labels_in(sheet) and not edited:
+            text = sheet.read_text("utf-8").replace('"yes"', "no", 1).replace(",,1", ",unsure,1", 1)
+            sheet.write_text(text + "mine,r,too,yes,1\n", "utf-8")
+            edited.update(labels_in(sheet))
+        return [True] * len(triples)
+
+    label(WORLD.pool(), ask=ask, require=0.1, budget=30, sheet=sheet)
+    assert sorted(edited.values()) == [-2, 0, *[1] * 10]
+    assert edited.items() <= labels_in(sheet).items() and len(labels_in(sheet)) == 31
+
+
+@pytest.mark.parametrize("edit", [lambda row: row + ",see Ann", lambda row: f"{row}\n{row}"])
+def test_a_remark_without_a_heading_or_a_repeated_row_is_not_lost(here, edit):
+    label_up_to(10)
+    sheet = Path("kept.csv")
+    *rows, last = sheet.read_text("utf-8").splitlines()
+    sheet.write_text(text := "\n".join([*rows, edit(last)]), "utf-8")
+    with pytest.raises(InputError):
+        label_up_to(20)
+    assert sheet.read_text("utf-8") == text
+
+
+@posix
+def test_a_private_sheet_and_record_stay_private(here):
+    label_up_to(10)
+    for path in here.iterdir():
+        path.chmod(0o600)
+    label_up_to(20)
+    assert [path.stat().st_mode & 0o777 for path in here.iterdir()] == [0o600, 0o600]
+    pacbound.sample(WORLD.pool(), 5, "more.csv", extend="kept.csv")
+    assert Path("kept.draw.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_job_with_another_temporary_folder_meets_the_same_lock(here, monkeypatch):
+    def judge_with_a_rival(triples):
+        monkeypatch.setattr("tempfile.tempdir", str(here))
+        with pytest.raises(InputError, match="another run is using"):
+            label_up_to(10)
+        return judge(triples)
+
+    label_up_to(10, ask=judge_with_a_rival)
+
+
 def in_terminal(*words):
     pexpect = pytest.importorskip("pexpect")
     environment = {**os.environ, "PYTHONPATH": str(Path(pacbound.__file__).parents[1])}
@@ -99,12 +186,13 @@ def saved_labels():
     return re.findall(r"\b(yes|no|unsure)\b", Path("labels.csv").read_text("utf-8"))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no pseudo-terminals")
+@posix
 @pytest.mark.slow
 def test_a_person_answers_undoes_is_cut_off_resumes_and_is_done(write):
     WORLD.csv("pool.csv", evidence=[f"page {i}\x1b[2J" for i in RANKS])
     write("id,name\nr,lies near\n", "names.csv")
     words = "pool.csv", "--require", "20%", "--names", "names.csv", "--accepted", "add.csv"
+    words += "--show", "evidence"
     terminal = in_terminal(*words)
     first = shown_next(terminal)
     number = re.search(r"head +h(\d+)", first)[1]
@@ -122,6 +210,33 @@ def test_a_person_answers_undoes_is_cut_off_resumes_and_is_done(write):
 
     terminal = in_terminal(*words)
     while shown_next(terminal):
-        terminal.send("y")
+        terminal.sendline("y")
     assert "is met" in terminal.before and "Met:" in terminal.read()
     assert terminal.wait() == 0 and len(saved_labels()) < 50 and Path("add.csv").exists()
+
+
+@posix
+@pytest.mark.slow
+def test_only_an_answer_to_the_shown_triple_counts_and_private_columns_stay_hidden(here):
+    WORLD.csv("pool.csv", patient=[f"private {i}" for i in RANKS])
+    terminal = in_terminal("pool.csv", "--require", "20%")
+    terminal.send("nnn\nn")  # while it starts
+    assert "private 1" not in (first := shown_next(terminal)) and "patient:" not in first
+    time.sleep(1)
+    assert saved_labels() == []
+    for key in "unsure":
+        terminal.send(key)
+        time.sleep(0.1)
+    shown_next(terminal)
+    for keys in ("\x1b[Z", "\x1by", "not sure"):  # Shift-Tab, Alt-Y and a remark
+        terminal.send(keys)
+        assert "no answer" in shown_next(terminal)
+    assert saved_labels() == ["unsure"]
+    terminal.sendintr()
+    terminal.expect("same command goes on")
+
+    terminal = in_terminal("pool.csv", "--require", "20%")
+    shown_next(terminal)
+    terminal.send("z")
+    assert "nothing to undo" in shown_next(terminal) and saved_labels() == ["unsure"]
+    terminal.close()

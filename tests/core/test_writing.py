@@ -1,5 +1,6 @@
 import errno
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from pacbound import InputError
 from pacbound.core.documents import read_document
+from pacbound.core.locks import writing_lock
 from pacbound.core.spreadsheet import guard, unguard
 from pacbound.core.writing import write_file, write_folder
 
@@ -107,3 +109,23 @@ def test_documents(write):
     ):
         with pytest.raises(InputError, match=message):
             read_document(write(text, "a.json"))
+
+
+def test_the_lock_admits_one_writer_at_a_time_and_leaves_no_file(write):
+    counter = write("0", "counter")
+
+    def add_one(_):
+        with writing_lock(Path()):
+            write_file(counter, str(int(counter.read_text()) + 1), overwrite=True)
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(add_one, range(200)))
+    assert contents() == {"counter": "200"}
+
+
+def test_a_folder_is_checked_without_a_temporary_file(here, monkeypatch):
+    """On Windows, making one in a read-only folder is tried again almost without end."""
+    monkeypatch.delattr("tempfile.TemporaryFile")
+    write_file("a", "new")
+    with pytest.raises(InputError, match="cannot write"):
+        write_file("a/b", "new")

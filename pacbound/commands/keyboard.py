@@ -1,0 +1,36 @@
+"""Reading a person's answer from the terminal, so that no stray key passes for one."""
+
+import time
+from collections.abc import Callable
+
+from prompt_toolkit.input import Input
+from prompt_toolkit.keys import Keys
+
+# Keys that follow each other more quickly than this are one word.
+PAUSE_SECONDS = 0.7
+_POLL_SECONDS = 0.01
+
+
+def next_word(keys: Input, ask: Callable[[], None]) -> str | None:
+    """Call `ask`, and return what is typed after it, up to Enter or a pause.
+
+    Keys that were typed before the question are thrown away. Ctrl-C, Ctrl-D and a closed terminal
+    give None.
+    """
+    with keys.raw_mode():
+        while keys.read_keys() or keys.flush_keys():
+            pass
+        ask()
+        word, last_key = "", time.monotonic()
+        while not (word and time.monotonic() - last_key > PAUSE_SECONDS):
+            time.sleep(_POLL_SECONDS)
+            for press in keys.read_keys():
+                if press.key in (Keys.ControlC, Keys.ControlD):
+                    return None
+                if press.key not in (Keys.ControlM, Keys.ControlJ):
+                    word, last_key = word + press.data, time.monotonic()
+                elif word:
+                    return word
+            if keys.closed:
+                return None
+    return word
