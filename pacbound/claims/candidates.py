@@ -16,7 +16,7 @@ from .drawn import drawn_pool, refuse_uneven
 from .guards import pair_leak, with_pair_test
 from .held_back import unused_threshold_share, unused_with
 from .labels import has_label
-from .log import Log, Replay, on_trust, on_word, saved_salt
+from .log import Log, on_trust, on_word
 
 # A network has a row of weights per entity, and learns little from fewer labels than this for each.
 _LABELS_PER_ENTITY = 5
@@ -58,9 +58,12 @@ def _together(graph: Graph, parts: list[Graph]) -> Graph:
     )
 
 
-def _given_log(
-    graph: Graph, candidates: Graph | None, options: CandidateOptions, replay: Replay | None
-) -> Log:
+def given_pool(graph: Graph, candidates: Graph | None) -> Graph:
+    """Return the labelled and the unlabelled triples as one pool, in the order of their names."""
+    return in_order(_together(graph, [graph, _without_labels(candidates)]) if candidates else graph)
+
+
+def _given_log(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Log:
     """The labelled triples are said to be a sample of labelled and unlabelled together."""
     if candidates:
         refuse_overlap(candidates, graph, "a triple is labelled or unseen, not both; remove them")
@@ -69,10 +72,9 @@ def _given_log(
             f"{graph.name} has no false triple, so it is no sample of the unlabelled ones; draw "
             f"one with {command('sample')}, label it, and pass its record with {option('draw')}"
         )
-    whole = _together(graph, [graph, _without_labels(candidates)]) if candidates else graph
-    pool = in_order(whole)
+    pool = given_pool(graph, candidates)
     share, unused = _support_share(pool, options)
-    split = given_split(pool, pool.labels != UNLABELLED, share, options.seed, saved_salt(replay))
+    split = given_split(pool, pool.labels != UNLABELLED, share, options.seed)
     labelled = len(pool) - len(split.unseen)
     description = (
         f"{graph.name}, {labelled:,} labelled triples and {len(split.unseen):,} unlabelled ones"
@@ -86,16 +88,19 @@ def _given_log(
     )
 
 
-def _with_background(
-    graph: Graph, sample: Graph, background: Graph, options: CandidateOptions
-) -> Graph:
-    """The sampled pool's rows, then the background's, then any generated false triples."""
+def with_background(graph: Graph, sample: Graph, options: CandidateOptions) -> tuple[Graph, Graph]:
+    """Return the pool to learn on, and the background: the graph's facts outside the sample.
+
+    The pool has the sample's rows, then the background's, then any generated false triples.
+    """
+    background = subset(graph, (locate(graph, sample) < 0) & (graph.labels > UNLABELLED))
     # False triples must be made without the drawn labels, so those are hidden meanwhile.
     hidden = np.where(sample.labels == UNLABELLED, UNLABELLED, UNSURE).astype(np.int8)
     pool = _together(graph, [replace(sample, labels=hidden), background])
     if background.positives and not background.negatives:
         pool = with_negatives(pool, options.negatives, Stream(options.seed, "negatives"))
-    return replace(pool, labels=np.concatenate([sample.labels, pool.labels[len(sample) :]]))
+    labels = np.concatenate([sample.labels, pool.labels[len(sample) :]])
+    return replace(pool, labels=labels), background
 
 
 def _inputs_checksum(background: Graph) -> str:
@@ -107,23 +112,19 @@ def _inputs_checksum(background: Graph) -> str:
     return digest.hexdigest()
 
 
-def _drawn_log(
-    graph: Graph, candidates: Graph, options: CandidateOptions, replay: Replay | None
-) -> Log:
+def _drawn_log(graph: Graph, candidates: Graph, options: CandidateOptions) -> Log:
     """The support is a part of the draw, and any labelled triples outside the pool."""
-    if not replay:
-        refuse_uneven(options)
-    drawn = drawn_pool(candidates, options, graph, replay)
+    refuse_uneven(options)
+    drawn = drawn_pool(candidates, options, graph)
     sample = drawn.pool
-    background = subset(graph, (locate(graph, sample) < 0) & (graph.labels > UNLABELLED))
-    pool = _with_background(graph, sample, background, options)
+    pool, background = with_background(graph, sample, options)
 
     is_drawn, unused = sample.labels != UNLABELLED, unused_with(background)
     outside = np.arange(len(sample), len(pool))
     if len(background):
         share = 0 if learns_from_labels_alone(options) else options.threshold_share
         labelled = np.flatnonzero(is_drawn)
-        salt = salt_for(labelled, saved_salt(replay))
+        salt = salt_for(labelled)
         set_aside, checked = cut_at_random(labelled, share, options.seed, salt)
         split = Split(np.append(set_aside, outside), checked, np.flatnonzero(~is_drawn), salt)
         split = checked_split(split, graph.name)
@@ -133,7 +134,7 @@ def _drawn_log(
     else:
         share, unused_share = _support_share(pool, options)
         unused |= unused_share
-        split = given_split(pool, is_drawn, share, options.seed, saved_salt(replay))
+        split = given_split(pool, is_drawn, share, options.seed)
         unused["negatives"] = "the drawn triples are the only labelled ones"
     description = f"{sample.name}, {len(sample):,} triples of which {is_drawn.sum():,} were drawn"
     log = Log(
@@ -157,17 +158,15 @@ def _drawn_log(
     return log.resting_on(premise).breached_by(pair_leak(log, background))
 
 
-def candidate_log(
-    graph: Graph, candidates: Graph | None, options: CandidateOptions, replay: Replay | None
-) -> Log:
+def candidate_log(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Log:
     if options.keep_split:
         raise InputError(
             f"{option('keep_split')} is for a published split; omit it with unlabelled triples"
         )
     if not options.draw:
-        return _given_log(graph, candidates, options, replay)
+        return _given_log(graph, candidates, options)
     if candidates is None:
         raise InputError(
             f"{option('draw')} needs the pool that was sampled; pass it with {option('unlabelled')}"
         )
-    return _drawn_log(graph, candidates, options, replay)
+    return _drawn_log(graph, candidates, options)

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from ..core.records import plain, public_fields
 from ..stats.holdout import Holdout
-from .log import Assumption, Log
+from .log import Assumption, Log, unmet
 
 FROZEN_MODEL = "The model and its threshold were fixed without the checked triples' labels."
 # A share is shown in percent, a score as it is, and a change, from −1 to 1, with its sign.
 Scale = Literal["share", "score", "change"]
 # How far the theorem behind a limit has been checked, the strongest first.
 IN_COQ, BY_ALGEBRA, CITED, TESTED = "proved in Coq", "algebra checked", "cited", "tested"
+_ROUNDING = 1e-12  # a true value is computed in floats too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +148,19 @@ class Claim(Guarantee):
         """For strict JSON."""
         return {**claim_fields(self), "assumptions": list(self.assumptions)}
 
+    def against(self, truth: float | None) -> Self:
+        """Return the claim as not proven if the true value is known, and outside its limits."""
+        if truth is None or not self.proven:
+            return self
+        is_under = self.low is not None and truth < self.low - _ROUNDING
+        if not (is_under or (self.high is not None and truth > self.high + _ROUNDING)):
+            return self
+        reason = (
+            f"the held-back labels contradict the limit, since the true value is {truth:.4g}. "
+            "Either an assumption is false, or this is one of the few splits on which it fails"
+        )
+        return self.resting_on(unmet(reason))
+
 
 def claim_fields(claim: Claim) -> dict[str, Any]:
     """For a result's JSON, which gives the assumptions once."""
@@ -175,6 +189,7 @@ class Quantity:
         unsure: How many of them are unsure.
         unseen: How many other triples the set has, or None where that is not known.
         zeros: How many further ones are known to have the value 0.
+        truth: The mean that is to be limited, where labels that were held back show it.
     """
 
     name: str
@@ -184,6 +199,7 @@ class Quantity:
     unseen: int | None = None
     unsure: int = 0
     zeros: int = 0
+    truth: float | None = None
     wording: Wording = field(default_factory=Wording)
 
     @property
@@ -263,4 +279,4 @@ def claim_of(log: Log, quantity: Quantity, estimator: Estimator, share: float = 
         delta=log.delta,
         vacuous=_is_vacuous(quantity, limits),
         _grounds=(*log.grounds(estimator.fixed), *map(Assumption, estimator.assumptions)),
-    )
+    ).against(quantity.truth)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from ..core.graph import UNLABELLED, Ids, Mask, Scores
+from ..core.graph import Ids, Mask, Scores
 from ..core.numbers import limit_text
 from .claim import Claim, Quantity, Wording, claim_of
 from .estimators import HOLDOUT
@@ -152,22 +152,18 @@ def observe(log: Log, checked_errors: Mask | Scores, unseen_errors: Mask | Score
     commoner = 1 if checked_signs.sum() >= 0 else -1
     commoner_wrong = checked_signs != commoner
 
-    settled_limit = true_error = commoner_unseen_error = None
+    settled_limit = None
     if unsettled:
         settled = unseen_error(log, is_wrong & (checked_signs != 0))
         settled_limit = claim_of(log, settled, HOLDOUT).high
-    unseen_labels = log.pool.labels[log.split.unseen]
-    if len(unseen_labels) and (unseen_labels > UNLABELLED).all():
-        true_error = float(unseen_errors.mean())
-        commoner_unseen_error = float((unseen_signs != commoner).mean())
     return Observed(
         checked_error=float(checked_errors.mean()),
-        unseen_error=true_error,
+        unseen_error=log.true_mean(unseen_errors),
         unsettled=unsettled,
         settled_limit=settled_limit,
         commoner_label=commoner > 0,
         commoner_checked_error=float(commoner_wrong.mean()),
-        commoner_unseen_error=commoner_unseen_error,
+        commoner_unseen_error=log.true_mean(unseen_signs != commoner),
         beats_commoner=_beats(is_wrong, commoner_wrong),
     )
 

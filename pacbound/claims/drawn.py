@@ -24,7 +24,7 @@ from .labels import (
     reversed_rows,
     with_answers,
 )
-from .log import Assumption, Replay, on_word
+from .log import Assumption, on_word
 from .looks import Question
 
 _OLD_SEED = on_word("no earlier draw from this pool had the same seed")
@@ -61,6 +61,15 @@ class Drawn:
 
     def kept_scores(self) -> Scores:
         return self.draw.kept_scores()[self.rows]
+
+    def breach_by_scores(self, options: DrawOptions) -> str | None:
+        """Return why the pool's scores cannot be trusted, if they are not those of the draw."""
+        if not self.scores_changed or options.assume_frozen:
+            return None
+        return (
+            "the scores have changed since the draw, so the model may have learnt the drawn "
+            "labels. Draw afresh, or give your word with --assume-frozen that it has not"
+        )
 
     def breach(self, options: DrawOptions) -> str | None:
         if not self.draw.repeats or options.assume_frozen:
@@ -106,7 +115,7 @@ def _answers_in_data(data: Graph, pool: Graph, whole: Draw) -> Graph:
 
 def _as_it_stood(whole: Draw, is_known: Mask, unseen: int | None) -> Draw:
     """Without the batches that came after it had left so many triples unseen, if it ever had."""
-    if whole.changes:  # no batch is added to a pool once it has changed
+    if unseen is None or whole.changes:  # no batch is added to a pool once it has changed
         return whole
     rows, size = whole.rows(), 0
     for count, batch in enumerate(whole.batches, 1):
@@ -132,10 +141,17 @@ def _without_reversals(labelled: Graph, draw: Draw) -> Graph:
     )
 
 
-def drawn_pool(
-    candidates: Graph, options: DrawOptions, data: Graph | None = None, replay: Replay | None = None
+def drawn_pool(candidates: Graph, options: DrawOptions, data: Graph | None = None) -> Drawn:
+    """Return the pool with its draw's labels so far. `data` is a graph that may hold some too."""
+    drawn = pool_at_stage(candidates, options, data, None)
+    refuse_marked(drawn.pool, "they were not when it was sampled, so draw afresh")
+    return drawn
+
+
+def pool_at_stage(
+    candidates: Graph, options: DrawOptions, data: Graph | None, unseen: int | None
 ) -> Drawn:
-    """`data` is a graph that may hold answers too. A replay goes back to its stage."""
+    """Return the pool with the labels that it had when so many triples were `unseen`, or now."""
     assert options.draw
     pool = in_order(candidates)
     whole = read_draw(options.draw, pool)
@@ -145,7 +161,7 @@ def drawn_pool(
             f"{options.delta:g}; omit it"
         )
     is_known = _known_facts(pool, whole)
-    draw = _as_it_stood(whole, is_known, replay.unseen) if replay else whole
+    draw = _as_it_stood(whole, is_known, unseen)
     paths = options.sheets or [path for path in sheet_paths(draw, options.draw) if path.exists()]
     spelt_as = pool if data is None else data
     sheets = [read_sheet(path, spelt_as, options.sheet_reading) for path in dict.fromkeys(paths)]
@@ -175,8 +191,6 @@ def drawn_pool(
         premises.append(_BY_FUNCTION)
     rows = np.flatnonzero(~is_known & (is_present | draw.is_drawn()))
     labelled = subset(labelled, rows)
-    if replay is None:
-        refuse_marked(labelled, "they were not when it was sampled, so draw afresh")
     files = record_path(options.draw), *sheet_paths(whole, options.draw), *options.sheets
     has_changed = scores_changed(draw, pool)
     return Drawn(

@@ -13,14 +13,15 @@ _HIGHER_IS_BETTER = Wording(is_higher_better=True, family=FURTHER)
 
 
 def accuracy(log: Log, predictions: Predictions) -> Claim:
-    checked = log.split.checked
+    checked, is_right = log.split.checked, ~errors_of(log, predictions.margins)
     quantity = Quantity(
         "accuracy",
         "Precision" if predictions.accepts_all else "Accuracy",
         "the unseen triples",
-        values=~errors_of(log, predictions.margins)[checked],
+        values=is_right[checked],
         unseen=len(log.split.unseen) or None,
         unsure=int((log.signs[checked] == 0).sum()),
+        truth=log.true_mean(is_right[log.split.unseen]),
         wording=_HIGHER_IS_BETTER,
     )
     return claim_of(log, quantity, HOLDOUT_RANGE)
@@ -34,7 +35,10 @@ def recall(log: Log, predictions: Predictions) -> Claim | None:
     if predictions.accepts_all or not is_true.any():
         return None
     triples = "the true ones among the checked and the unseen triples"
-    quantity = Quantity("recall", "Recall", triples, accepts[is_true], wording=_HIGHER_IS_BETTER)
+    truth = log.true_mean(predictions.margins[log.covered[log.signs[log.covered] > 0]] > 0)
+    quantity = Quantity(
+        "recall", "Recall", triples, accepts[is_true], truth=truth, wording=_HIGHER_IS_BETTER
+    )
     return claim_of(log, quantity, BINOMIAL)
 
 

@@ -22,7 +22,7 @@ from ..core.splits import (
     train_size_of,
 )
 from .guards import after_label_test, after_shift_test, check_names, with_pair_test
-from .log import Design, Log, Replay, on_trust, own_draw, saved_salt
+from .log import Design, Log, on_trust, own_draw
 
 _PUBLISHED_SPLIT = (
     "a published split is seldom a uniform draw. Let pacbound draw one with --no-keep-split, or "
@@ -35,13 +35,13 @@ _FOLLOW_PARENTS = (
 )
 
 
-def _kept_design(graph: Graph, options: LearningOptions) -> Design:
+def kept_design(graph: Graph, options: LearningOptions) -> Design:
     if not graph.negatives:
         return on_trust(False, options.delta, _FOLLOW_PARENTS)
     return on_trust(options.assume_uniform, options.delta, _PUBLISHED_SPLIT)
 
 
-def _keeps_split(options: LearningOptions) -> bool:
+def keeps_split(options: LearningOptions) -> bool:
     return options.protocol == "paper" if options.keep_split is None else options.keep_split
 
 
@@ -53,14 +53,14 @@ def unused_threshold_share() -> dict[str, str]:
     return {"threshold_share": f"{option('support_share')} divides the labels here"}
 
 
-def labelled_log(graph: Graph, options: LearningOptions, replay: Replay | None = None) -> Log:
+def labelled_log(graph: Graph, options: LearningOptions) -> Log:
     if options.keep_split:
         refuse_overlapping_parts(graph)
     pool, description = labelled_pool(graph, options.negatives, options.seed)
     in_train = pool.source.in_train
-    if in_train is not None and _keeps_split(options):
-        split = given_split(pool, in_train, options.support_share, options.seed, saved_salt(replay))
-        design = _kept_design(graph, options)
+    if in_train is not None and keeps_split(options):
+        split = given_split(pool, in_train, options.support_share, options.seed)
+        design = kept_design(graph, options)
         note = "The given split was kept."
     elif options.keep_split:
         raise InputError(
@@ -95,7 +95,7 @@ def paper_log(graph: Graph, options: LearningOptions) -> Log:
         design = own_draw(options.delta)
     else:
         in_train = pool.source.in_train[order]
-        design = _kept_design(graph, options)
+        design = kept_design(graph, options)
     if in_train.all() or not in_train.any():
         raise InputError(f"{graph.name} is too small to split: it has {len(pool)} triples")
     split = Split(support=order[:0], checked=order[in_train], unseen=order[~in_train])

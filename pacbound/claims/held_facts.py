@@ -91,13 +91,13 @@ def _task(pool: Graph, split: Split, design: Design, options: TriedOptions) -> L
     return replace(log, sampling=_SOURCE, premises=premises, files=pool.source.files)
 
 
-def _drawn_split(pool: Graph, seed: int, training: int | None) -> Split:
+def _drawn_split(pool: Graph, seed: int) -> Split:
     rows = np.arange(len(pool))
-    size = training or max(round(TRAIN_SHARE * len(pool)), len(pool) - MOST_CHECKED)
+    size = max(round(TRAIN_SHARE * len(pool)), len(pool) - MOST_CHECKED)
     return Split(*cut_at_random(rows, size / len(pool), seed), rows[:0])
 
 
-def _published_split(pool: Graph, pace: RankingPace) -> Split:
+def published_split(pool: Graph, pace: RankingPace) -> Split:
     in_train, is_tuned_on = pool.source.in_train, pool.source.in_validation
     asked = option("split", "test") if pace.split else option("keep_split")
     if in_train is None:
@@ -114,18 +114,16 @@ def _published_split(pool: Graph, pace: RankingPace) -> Split:
     return Split(support, checked, np.flatnonzero(is_tuned_on))
 
 
-def own_split(
-    graph: Graph, options: TriedOptions, pace: RankingPace, training: int | None = None
-) -> HeldFacts:
-    """For a model that pacbound is to train. A saved result knows its number of `training` facts.
+def own_split(graph: Graph, options: TriedOptions, pace: RankingPace) -> HeldFacts:
+    """Split the facts for a model that pacbound is to train.
 
     The log's unseen rows are a published validation part, if that is to be used as such.
     """
     pool = in_order(graph)
     if pace.split or pace.keep_split:
-        split, doubt = _published_split(pool, pace), _GIVEN_SPLIT
+        split, doubt = published_split(pool, pace), _GIVEN_SPLIT
     else:
-        split, doubt = _drawn_split(pool, pace.seed, training), _GIVEN_FACTS
+        split, doubt = _drawn_split(pool, pace.seed), _GIVEN_FACTS
         held = f"{len(split.checked):,} facts, drawn uniformly"
         pool = noted(pool, f"pacbound held back {held} from seed {pace.seed}.")
     if not len(split.support) or not len(split.checked):

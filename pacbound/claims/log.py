@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import InputError
-from ..core.graph import FALSE, TRUE, Graph, Ids, Mask, fingerprint, translate
-from ..core.records import Count, Record, Share
+from ..core.graph import FALSE, TRUE, UNLABELLED, Graph, Ids, Mask, fingerprint, translate
+from ..core.records import Count, Record, Share, Size
 from ..core.splits import Split
 from ..stats.rounds import Price, single_look
 from .looks import Look, Question
@@ -50,6 +51,12 @@ def on_word(what: str, before: str = "", after: str = "") -> Assumption:
     return Assumption(f"{before} That {what} rests on your word. {after}".strip(), word=what)
 
 
+FIXED_FEATURES = on_word(
+    "the features owe nothing to the training or checked labels",
+    after="Embeddings that were trained on this graph do not qualify.",
+)
+
+
 def unmet(failure: str) -> Assumption:
     return Assumption(f"NOT MET: {failure}.", failure)
 
@@ -81,36 +88,26 @@ def on_trust(has_users_word: bool, delta: float, failure: str = _NO_EVIDENCE) ->
     return Design(single_look(delta), trusted if has_users_word else unmet(failure))
 
 
-class Replay(Record):
-    """What `verify` needs beside the options and the data, to repeat a saved result.
+class Basis(Record):
+    """The evidence behind a saved result that its data, options and model do not hold.
 
     Attributes:
-        unseen: How many triples its draw had left unseen by then.
-        salt: It went into the choice of the support.
-        look: What the draw's record charged.
-        carried_look: The same for a limit that is carried over from the draw's own model.
-        merges: The breakdown merges small relations.
-        leak: What the training triples showed, which are not read again.
-        training: How many of those there were.
-        linked: Packed marks: the checked facts whose entities one of them links.
-        shares: Of δ, for a ranking's MRR and for each of its other limits.
-        lists: The sides whose answer sets are plain lists.
+        checked: How many triples were checked.
+        unseen: How many were left unseen. It tells which of a draw's batches there were by then.
+        salt: It went into the choice of the support, beside the seed.
+        delta: The chance that the result fails, or an earlier one from the same labels.
+        parts: The result has one of so many equal parts of the δ that was asked for.
+        carried_parts: The same for a limit that is carried over from the draw's own model.
+        linked: Packed marks: the checked facts whose entities a training fact links.
     """
 
-    unseen: Count | None = None
+    checked: Count
+    unseen: Count
     salt: Count = 0
-    look: Look | None = None
-    carried_look: Look | None = None
-    merges: bool = True
-    leak: str | None = None
-    training: Count = 0
+    delta: Share
+    parts: Size = 1
+    carried_parts: Size = 1
     linked: str = ""
-    shares: tuple[Share, Share] | None = None
-    lists: tuple[str, ...] = ()
-
-
-def saved_salt(replay: Replay | None) -> int | None:
-    return replay.salt if replay else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,11 +177,13 @@ class Log:
         """What every claim on it rests on. `fixed` says what must owe nothing to its labels."""
         sampling = self.sampling or (UNIFORM_DRAW if len(self.split.unseen) else INDEPENDENT_DRAW)
         on_model = [unmet(self.breach)] if self.breach else self.premises
+        has_features = not (self.pool.entity_features is self.pool.relation_features is None)
         return (
             Assumption(sampling),
             self.design.evidence,
             Assumption(fixed),
             *on_model,
+            *[FIXED_FEATURES] * has_features,
             RIGHT_LABELS,
         )
 
@@ -216,9 +215,23 @@ class Log:
             return log.breached_by(_LATE_MODEL)
         return log.resting_on(on_word("the model was not made to suit the labels"))
 
-    def replay(self, **more: Any) -> Replay:
-        unseen = len(self.split.unseen)
-        return Replay(unseen=unseen, salt=self.split.salt, look=self.look, **more)
+    def with_share(self, share: float) -> "Log":
+        """Return the same log with only this share of its δ to spend."""
+        price = self.design.price
+        names = "planned", "fixed_model", "any_model", "asked"
+        price = replace(price, **{name: share * getattr(price, name) for name in names})
+        return replace(self, design=replace(self.design, price=price))
+
+    def basis(self, **more: Any) -> Basis:
+        """Return what a saved result must keep of this log."""
+        return Basis(
+            checked=len(self.split.checked),
+            unseen=len(self.split.unseen),
+            salt=self.split.salt,
+            delta=self.delta,
+            parts=self.tries,
+            **more,
+        )
 
     @cached_property
     def signs(self) -> Ids:
@@ -235,6 +248,16 @@ class Log:
     def is_checked(self) -> Mask:
         """For each of the covered rows."""
         return np.isin(self.covered, self.split.checked)
+
+    @cached_property
+    def knows_unseen(self) -> bool:
+        """The unseen triples have labels, which were only held back."""
+        labels = self.pool.labels[self.split.unseen]
+        return len(labels) > 0 and bool((labels > UNLABELLED).all())
+
+    def true_mean(self, values: NDArray[Any]) -> float | None:
+        """Return the mean of values that need the unseen triples' labels, if those are known."""
+        return float(values.mean()) if self.knows_unseen and len(values) else None
 
     def without_support(self) -> "Log":
         """Every labelled triple of the pool is checked. Any background stays outside the split."""

@@ -3,14 +3,15 @@
 The unit is a fact, since its two ranks are far from independent.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.graph import Mask, Scores
 from ..core.numbers import floor_text
+from ..readers.rank_tables import CHECKSUM_COLUMN
 from ..stats.betting import misses_at_most
 from ..stats.search import last_true
 from .claim import Claim, Estimator, Family, Limits, Quantity, Wording, claim_of
@@ -108,31 +109,34 @@ def _title(metric: str) -> str:
     return metric.upper() if metric == "mrr" else metric.capitalize()
 
 
-def _column(
-    log: Log, ranks: Mapping[str, Scores], shares: Shares, suffix: str = ""
-) -> Iterator[Claim]:
-    """One side's hits are counts, and get the exact limit."""
-    sides = f"{next(iter(ranks))}s" if len(ranks) == 1 else "both sides"
+def metric_claim(
+    log: Log, name: str, ranks: Mapping[str, Scores], share: float, estimator: str | None = None
+) -> Claim:
+    """Return the claim on one metric, over all sides as in mrr or over one as in mrr:head.
+
+    By default one side's hits, which are counts, get the exact binomial limit.
+    """
+    metric, _, side = name.partition(":")
+    own = {side: ranks[side]} if side else ranks
+    sides = f"{next(iter(own))}s" if len(own) == 1 else "both sides"
 
     def clause(claim: Claim) -> str:
         assert claim.low is not None
-        metric = f"{claim.title} of {sides}" if len(ranks) == 1 else claim.title
-        return f"the filtered {metric} is at least {floor_text(claim.low)} over {claim.triples}"
+        title = f"{claim.title} of {sides}" if len(own) == 1 else claim.title
+        return f"the filtered {title} is at least {floor_text(claim.low)} over {claim.triples}"
 
     wording = Wording("score", True, _LIMITS, sides.capitalize(), clause)
-    for metric, values in values_per_fact(ranks.values()).items():
-        quantity = Quantity(metric + suffix, _title(metric), SAME_SOURCE, values, wording=wording)
-        estimator = BINOMIAL if metric in _CUTS and len(ranks) == 1 else BETTING
-        yield claim_of(log, quantity, estimator, shares.of(quantity.name))
+    values = values_per_fact(own.values())[metric]
+    is_exact = metric in _CUTS and len(own) == 1 and estimator != BETTING.name
+    quantity = Quantity(name, _title(metric), SAME_SOURCE, values, wording=wording)
+    return claim_of(log, quantity, BINOMIAL if is_exact else BETTING, share)
 
 
 def metric_claims(log: Log, ranks: Mapping[str, Scores], shares: Shares) -> list[Claim]:
-    """Over all sides, as in mrr, and where there are two also for each, as in mrr:head."""
-    claims = list(_column(log, ranks, shares))
-    if len(ranks) > 1:
-        for side, own in ranks.items():
-            claims += _column(log, {side: own}, shares, f":{side}")
-    return claims
+    """Return the claims on each metric over all sides, and where there are two also for each."""
+    suffixes = ["", *(f":{side}" for side in ranks if len(ranks) > 1)]
+    names = [metric + suffix for suffix in suffixes for metric in METRICS]
+    return [metric_claim(log, name, ranks, shares.of(name)) for name in names]
 
 
 def unlinked_claim(log: Log, ranks: Iterable[Scores], is_linked: Mask, share: float) -> Claim:
@@ -179,13 +183,37 @@ def coverage_claim(log: Log, name: str, title: str, is_inside: Mask, share: floa
     )
 
 
-def change_claims(
-    log: Log, changes: Mapping[str, Scores], shares: Shares, clause: Callable[[Claim], str]
-) -> list[Claim]:
-    """From each metric's difference on each fact."""
+def change_claim(
+    log: Log, metric: str, changes: Scores, names: tuple[str, str], share: float
+) -> Claim:
+    """Return the claim on the difference between two named models, from that on each fact."""
+
+    def clause(claim: Claim) -> str:
+        assert claim.low is not None and claim.high is not None
+        title = claim.title if log.breach else f"training-filtered {claim.title}"
+        low, high = float(floor_text(claim.low)), 0 - float(floor_text(-claim.high))
+        return (
+            f"over the checked facts and all others from the same source, the {title} of "
+            f"{names[0]} less that of {names[1]} is from {low:+.3f} to {high:+.3f}"
+        )
+
     wording = Wording("change", is_higher_better=True, family=_CHANGES, clause=clause)
-    quantities = (
-        Quantity(metric, _title(metric), SAME_SOURCE, values, wording=wording)
-        for metric, values in changes.items()
-    )
-    return [claim_of(log, x, BETTING_CHANGE, shares.of(x.name)) for x in quantities]
+    quantity = Quantity(metric, _title(metric), SAME_SOURCE, changes, wording=wording)
+    return claim_of(log, quantity, BETTING_CHANGE, share)
+
+
+def metrics_of(claims: Mapping[str, Claim], number: str, side: str = "") -> Metrics:
+    """Collect one number, such as `low`, of each metric. A single side's are the main ones."""
+    own = {name: claims.get(f"{metric}:{side}", claims[metric]) for metric, name in METRICS.items()}
+    return Metrics(**{name: getattr(claim, number) for name, claim in own.items()})
+
+
+def ranks_in(columns: Mapping[str, Any]) -> dict[str, Ranks]:
+    """Return each side's ranks, from the columns of a table of ranks."""
+    checksums = np.unique(columns.get(CHECKSUM_COLUMN, []))
+    checksum = int(checksums[0]) if len(checksums) == 1 and np.isfinite(checksums[0]) else None
+    return {
+        side: Ranks(columns[f"{side}_rank"], columns.get(f"{side}_fixed_rank"), None, checksum)
+        for side in SIDES
+        if f"{side}_rank" in columns
+    }

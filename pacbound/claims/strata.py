@@ -129,8 +129,20 @@ def error_and_groups(log: Log, drawn: Drawn, predictions: Predictions) -> tuple[
     most = less_known(first.most or 0, known, unseen)
     details = {"checked_errors": int(checks.is_wrong[log.split.checked].sum())}
     limits = Limits(None, share_above(most, unseen), most, details, first.holdouts)
-    groups, share = unpacked_numbers(draw.groups, GROUP)[drawn.rows], 1 / len(draw.group_names)
-    return _as_claim(log, predictions, limits, HOLDOUT), [
-        checks.among(groups == number, f"group:{name}", name, _GROUPS, share)
-        for number, name in enumerate(draw.group_names)
-    ]
+    share = 1 / len(draw.group_names)
+    groups = [group_claim(checks, drawn, name, share) for name in draw.group_names]
+    return _as_claim(log, predictions, limits, HOLDOUT), groups
+
+
+def group_claim(checks: Checks, drawn: Drawn, name: str, share: float) -> Claim:
+    """Return the claim on one group of a draw by groups."""
+    groups = unpacked_numbers(drawn.draw.groups, GROUP)[drawn.rows]
+    is_inside = groups == drawn.draw.group_names.index(name)
+    return checks.among(is_inside, f"group:{name}", name, _GROUPS, share)
+
+
+def carried_over_claim(log: Log, drawn: Drawn, predictions: Predictions, threshold: float) -> Claim:
+    """Return a limit on a model that may have learnt the labels, through the draw's own model."""
+    kept = kept_margins(drawn, threshold, predictions.lower_is_better)
+    claim = error_by_kept_scores(log, drawn, predictions, kept)
+    return replace(claim, name="carried_over", title="Unseen error, carried over", measured=None)

@@ -22,6 +22,8 @@ KEPT_SHARES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)
 # seen: the most of these that leave some subset within reach.
 _DOUBTS = (1, 0.5, 0.25, 0.1)
 _LARGEST = 1e308  # a cutoff is stored as JSON, which has no infinity
+# The claims on the triples with one answer: each one's title, and the sign of their margins.
+ANSWERS = {"wrongly_accepted": ("Accepted, but false", 1), "missed": ("Rejected, but true", -1)}
 _BREAKDOWN = Family(
     "Where the errors may be",
     "Each row counts within one part of the pool. Relations that are too small for a limit of "
@@ -143,10 +145,31 @@ class Checks:
 
     def among(self, rows: Mask | Ids, name: str, title: str, family: Family, share: float) -> Claim:
         is_checked = self.log.is_checked[rows]
-        errors, unseen = self.is_wrong[rows][is_checked], int((~is_checked).sum())
-        wording = Wording(family=family)
-        quantity = Quantity(name, title, "its unseen triples", errors, unseen, wording=wording)
+        errors, unseen = self.is_wrong[rows][is_checked], self.is_wrong[rows][~is_checked]
+        quantity = Quantity(
+            name,
+            title,
+            "its unseen triples",
+            errors,
+            len(unseen),
+            truth=self.log.true_mean(unseen),
+            wording=Wording(family=family),
+        )
         return claim_of(self.log, quantity, HOLDOUT, share)
+
+    def by_answer(self, name: str, predictions: Predictions, share: float) -> Claim:
+        """Return the claim on the accepted or the rejected triples, by its name in `ANSWERS`."""
+        title, sign = ANSWERS[name]
+        is_inside = sign * predictions.margins[self.log.covered] > 0
+        return self.among(is_inside, name, title, _BREAKDOWN, share)
+
+    def in_relations(self, rows: Mask | Ids, title: str, share: float) -> Claim:
+        return self.among(rows, f"relation:{title}", title, _BREAKDOWN, share)
+
+    def from_cutoff(self, confidence: Scores, cutoff: float, title: str, share: float) -> Claim:
+        """Return the claim on the triples whose confidence is at least `cutoff`."""
+        is_inside = confidence[self.log.covered] >= cutoff
+        return self.among(is_inside, f"cutoff:{title}", title, _CUTOFFS, share)
 
 
 def merged_names(names: Sequence[str], merged: Sequence[Sequence[int]], kind: str) -> list[str]:
@@ -172,7 +195,7 @@ def _by_relation(checks: Checks, share: float) -> list[Claim]:
     for name, members in zip(merged_names(names, merged, "relations"), merged, strict=True):
         own = np.concatenate([rows[member] for member in members])
         # δ is shared among all the groups, whose number no label can change.
-        claim = checks.among(own, f"relation:{name}", name, _BREAKDOWN, share / len(merged))
+        claim = checks.in_relations(own, name, share / len(merged))
         if len(members) > 1:
             claim = replace(
                 claim, details={**claim.details, "members": [names[x] for x in members]}
@@ -184,15 +207,12 @@ def _by_relation(checks: Checks, share: float) -> list[Claim]:
 
 def break_down(log: Log, predictions: Predictions) -> tuple[list[Claim], Breakdown]:
     """The accepted triples, the rejected ones and the relations get a third of δ each."""
-    checks, margins = Checks.of(log, predictions), predictions.margins[log.covered]
+    checks = Checks.of(log, predictions)
     by_relation = _by_relation(checks, 1 if predictions.accepts_all else 1 / 3)
     relations = tuple(part_of(claim.title, claim) for claim in by_relation)
     if predictions.accepts_all:
         return by_relation, Breakdown(None, None, relations)
-    accepted, rejected = (
-        checks.among(margins > 0, "wrongly_accepted", "Accepted, but false", _BREAKDOWN, 1 / 3),
-        checks.among(margins < 0, "missed", "Rejected, but true", _BREAKDOWN, 1 / 3),
-    )
+    accepted, rejected = (checks.by_answer(name, predictions, 1 / 3) for name in ANSWERS)
     view = Breakdown(part_of("accepted", accepted), part_of("rejected", rejected), relations)
     return [accepted, rejected, *by_relation], view
 
@@ -211,14 +231,11 @@ def by_cutoff(
     log: Log, predictions: Predictions, confidence: Scores
 ) -> Iterator[tuple[float, Claim]]:
     """The confident subsets that have unseen triples, the largest first. They hold together."""
-    checks, covered = Checks.of(log, predictions), confidence[log.covered]
-    cutoffs = _cutoffs(covered)
+    checks, cutoffs = Checks.of(log, predictions), _cutoffs(confidence[log.covered])
     for cutoff in cutoffs:
         # It has every digit: scores may lie so close that a rounded one selects other rows.
         title = repr(predictions.stated_cutoff(cutoff))
-        claim = checks.among(
-            covered >= cutoff, f"cutoff:{title}", title, _CUTOFFS, 1 / len(cutoffs)
-        )
+        claim = checks.from_cutoff(confidence, cutoff, title, 1 / len(cutoffs))
         if claim.unseen:
             yield cutoff, claim
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from ..core.errors import InputError, option
 from ..core.graph import Ids, Scores
+from ..core.options import RuleOptions
+from .classifier import Predictions
+from .log import Log
 
 
 def favours_false(scores: Scores, signs: Ids) -> bool:
@@ -29,3 +32,18 @@ def fitted_threshold(scores: Scores, signs: Ids) -> float:
     best = np.flatnonzero(errors == errors.min())
     middle_one = cuts[best[len(best) // 2]]
     return float(np.nan_to_num(middle_one))
+
+
+def under_rule(log: Log, rule: RuleOptions) -> tuple[Predictions, float | None]:
+    """Turn the pool's scores into answers, and return them with the threshold, if there is one.
+
+    Where the rule names none, it is fitted on the support.
+    """
+    scores, threshold, support = log.pool.scores, rule.threshold, log.split.support
+    margins, sign = np.ones(len(log.pool)), -1 if rule.lower_is_better else 1
+    if scores is not None and not rule.all_accepted:
+        if threshold is None:
+            threshold = sign * fitted_threshold(sign * scores[support], log.signs[support])
+        with np.errstate(over="ignore"):
+            margins = sign * (scores - threshold)
+    return Predictions(margins, scores, rule.all_accepted, rule.lower_is_better), threshold

@@ -2,14 +2,15 @@
 
 import math
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Protocol
 
 import numpy as np
 import typer
 
-from ..claims.classifier import Finding, Predictions, holdout_finding
+from ..claims.claim import Claim
+from ..claims.classifier import Finding, holdout_finding
 from ..claims.draw import Draw, rounded_scores_fingerprint
 from ..claims.drawn import Drawn, drawn_pool, unused_without_draw
 from ..claims.goals import finding_for_draw, outlook_of
@@ -28,16 +29,14 @@ from ..claims.log import (
     Assumption,
     Design,
     Log,
-    Replay,
     on_trust,
     on_word,
-    saved_salt,
     tries_premise,
 )
-from ..claims.looks import Look, Question, parts_of
-from ..claims.strata import error_by_kept_scores, kept_margins
+from ..claims.looks import Question, parts_of
+from ..claims.strata import carried_over_claim
 from ..claims.subsets import ConfidentSubset, confident_subset, labels_needed
-from ..claims.thresholds import favours_false, fitted_threshold
+from ..claims.thresholds import favours_false, under_rule
 from ..core.errors import InputError, command, option
 from ..core.graph import UNLABELLED, Column, Data, Graph, Scores, subset, with_scores
 from ..core.options import DrawOptions, RuleOptions, names_no_rule
@@ -60,10 +59,6 @@ _SAME_SCORES = Assumption("That is so for the scores: they are those that the dr
 _UNKNOWN_SCORES = on_word("the model has not seen the checked labels")
 _FIXED_RULE = Assumption("That is so for the rule: the draw fixed it before any label was seen.")
 _UNSUGGESTED = on_word("the labels suggested neither the first rule nor a planned one")
-_CHANGED_SCORES = (
-    "the scores have changed since the draw, so the model may have learnt the drawn labels. Draw "
-    "afresh, or give your word with --assume-frozen that it has not"
-)
 
 
 class AuditOptions(RuleOptions, DrawOptions):
@@ -135,7 +130,7 @@ def _on_users_word(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
     return in_order(graph), on_trust(options.assume_uniform, options.delta)
 
 
-def _split(pool: Graph, options: AuditOptions, replay: Replay | None) -> Split:
+def _split(pool: Graph, options: AuditOptions) -> Split:
     """The support is the labelled rows on which a threshold is to be fitted, if one is."""
     labelled = np.flatnonzero(pool.labels != UNLABELLED)
     unseen = np.flatnonzero(pool.labels == UNLABELLED)
@@ -143,7 +138,7 @@ def _split(pool: Graph, options: AuditOptions, replay: Replay | None) -> Split:
         raise InputError(f"every drawn triple of {pool.name} is a training triple; draw afresh")
     if not names_no_rule(options):
         return Split(labelled[:0], labelled, unseen)
-    salt = salt_for(labelled, saved_salt(replay))
+    salt = salt_for(labelled)
     shuffled = Stream(options.seed, "threshold", salt).shuffled(labelled)
     support, checked = cut(shuffled, options.threshold_share)
     if not len(support) or not len(checked):
@@ -187,8 +182,7 @@ def _with_model_premises(log: Log, options: AuditOptions, drawn: Drawn | None) -
     if uses_scores and drawn.scores_changed is False:
         log = log if drawn.draw.changes else log.resting_on(_SAME_SCORES)
     elif uses_scores:
-        if drawn.scores_changed and not options.assume_frozen:
-            log = log.breached_by(_CHANGED_SCORES)
+        log = log.breached_by(drawn.breach_by_scores(options))
         log = log.resting_on(_UNKNOWN_SCORES).breached_by(score_leak(log))
     log = replace(log, trusts_scores=bool(uses_scores) or drawn.scores_changed is False)
     on_rule = _FIXED_RULE if _is_recorded_rule(options, drawn.draw) else _UNSUGGESTED
@@ -207,13 +201,11 @@ def _unused(given: AuditOptions, fits_threshold: bool, drawn: Drawn | None) -> d
     return unused | ({"seed": "the draw's own chooses the rows to fit on"} if given.draw else {})
 
 
-def _audit_log(
-    graph: Graph, given: AuditOptions, replay: Replay | None
-) -> tuple[Log, AuditOptions, Drawn | None]:
+def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Drawn | None]:
     """With the options as the draw completes them, and that draw."""
-    drawn = drawn_pool(graph, given, replay=replay) if given.draw else None
+    drawn = drawn_pool(graph, given) if given.draw else None
     options = _under_draw(given, drawn.draw) if drawn else given
-    if drawn and not replay:  # the draw's seed chooses the rows to fit on, so no other can be tried
+    if drawn:  # the draw's seed chooses the rows to fit on, so no other can be tried
         options = AuditOptions.of(options, seed=drawn.draw.seed)
     if graph.scores is None and not options.all_accepted:
         raise InputError(
@@ -221,7 +213,7 @@ def _audit_log(
             f"{option('all_accepted', True)} if the model accepts every triple in it"
         )
     pool, design = (drawn.pool, drawn.draw.design()) if drawn else _on_users_word(graph, options)
-    if not (drawn or replay):
+    if not drawn:
         refuse_marked(graph, f"remove those rows, or let {command('sample')} leave them out")
     deleted = np.flatnonzero(drawn.is_deleted) if drawn else np.empty(0, np.int64)
     size = len(pool) - len(deleted)
@@ -235,7 +227,7 @@ def _audit_log(
     log = Log(
         pool,
         description,
-        _split(pool, options, replay),
+        _split(pool, options),
         design,
         pool.notes,
         _unused(given, names_no_rule(options), drawn),
@@ -261,20 +253,14 @@ def _apart_from_training(log: Log, training: Graph) -> Log:
     return replace(log, files=(*log.files, *training.source.files))
 
 
-def _past_threshold(log: Log, scores: Scores, options: AuditOptions) -> tuple[Log, float, Scores]:
-    """The log with its notes, the threshold that was given or fitted, and the margins."""
-    support, threshold = log.split.support, options.threshold
-    sign = -1 if options.lower_is_better else 1
-    if threshold is None:
-        threshold = sign * fitted_threshold(sign * scores[support], log.signs[support])
-        log = log.noting(
-            f"The threshold was fitted on {len(support):,} labelled rows, which the certificate "
-            "leaves out."
+def _threshold_notes(log: Log, scores: Scores, threshold: float) -> Iterator[str]:
+    if log.is_refitted:
+        yield (
+            f"The threshold was fitted on {len(log.split.support):,} labelled rows, which the "
+            "certificate leaves out."
         )
     if undecided := int((np.isnan(scores) | (scores == threshold)).sum()):
-        log = log.noting(f"{undecided:,} scores are missing or tie with the threshold: errors all.")
-    with np.errstate(over="ignore"):
-        return log, threshold, sign * (scores - threshold)
+        yield f"{undecided:,} scores are missing or tie with the threshold: errors all."
 
 
 def _direction_notes(log: Log, scores: Scores, lower_is_better: bool) -> list[str]:
@@ -324,66 +310,90 @@ def _with_forecast(
     return replace(confident, more_labels=more, delta_with_more=delta)
 
 
-def _with_carried_over(
-    log: Log, drawn: Drawn, options: AuditOptions, finding: Finding, replay: Replay | None
-) -> tuple[Finding, Look | None]:
-    """A new model may have learnt the old labels. They still limit the model that the draw kept,
-    and the two models' disagreements can be counted."""
-    draw = drawn.draw
-    if not (drawn.scores_changed and log.breach and draw.scores and draw.is_uniform):
-        return finding, None
-    if options.threshold is None:
-        return finding, None
-    of_kept = replace(
-        log,
-        design=draw.design(),
-        tries=options.tries,
-        premises=(COUNTED_LOOKS, *drawn.premises),
-        breach=drawn.breach(options),
-        question=_question(log, options, drawn, is_of_kept=True),
-    )
-    of_kept = counted(of_kept, False, Replay(look=replay.carried_look) if replay else None)
-    kept = kept_margins(drawn, options.threshold, options.lower_is_better)
-    claim = error_by_kept_scores(of_kept, drawn, finding.predictions, kept)
-    claim = replace(claim, name="carried_over", title="Unseen error, carried over", measured=None)
-    remark = (
-        "The old labels still give a limit, through the old scores, whose answers differ on "
-        f"{claim.details['disagreements']:,} unseen triples. {sentence_of(claim)}"
-    )
-    return replace(finding, more=(*finding.more, claim), remarks=(remark,)), of_kept.look
+@dataclass(frozen=True, eq=False)
+class AuditEvidence:
+    """All that an audit has read.
+
+    Attributes:
+        graph: The table as it was given.
+        log: Its pool, with the labels and all that is known of how they were drawn.
+        options: As the draw completes them.
+        drawn: The recorded draw, if there is one.
+        kept_log: The log for the draw's own model, where the present one may have learnt the
+            labels. The old labels still limit that model, and disagreements with it are counted.
+    """
+
+    graph: Graph
+    log: Log
+    options: AuditOptions
+    drawn: Drawn | None
+    kept_log: Log | None = None
 
 
-def audited(
-    graph: Graph, given: AuditOptions, training: Graph | None, replay: Replay | None = None
-) -> Result:
-    log, options, drawn = _audit_log(graph, given, replay)
-    draw, leak = drawn.draw if drawn else None, replay.leak if replay else None
+def gathered(graph: Graph, given: AuditOptions, training: Graph | None) -> AuditEvidence:
+    """Read an audit's draw and labels, and check them against the training triples."""
+    log, options, drawn = _audit_log(graph, given)
     if training is not None:
         log = _apart_from_training(log, training)
         # Other draws rest on scores from before their labels, and differ from the unseen by design.
-        leak = pair_leak(log, training) if draw is None or draw.is_uniform else None
-    if not replay:
-        refuse_unused(given, log.unused)
+        if drawn is None or drawn.draw.is_uniform:
+            log = log.breached_by(pair_leak(log, training))
+    refuse_unused(given, log.unused)
     if options.max_error and not len(log.split.unseen):
         raise InputError(
             f"{option('max_error')} chooses among unlabelled triples, and every row has a label"
         )
-    log = counted(log.breached_by(leak), options.assume_frozen, replay)
+    return AuditEvidence(graph, log, options, drawn)
 
-    scores, threshold, confident = log.pool.scores, None, None
-    margins, covers = np.ones(len(log.pool)), "accepting every triple"
-    if scores is not None and not options.all_accepted:
-        log, threshold, margins = _past_threshold(log, scores, options)
+
+def _recorded(evidence: AuditEvidence) -> AuditEvidence:
+    """Enter the audit's questions in the draw's record, and charge them their shares of δ."""
+    options, drawn = evidence.options, evidence.drawn
+    log, kept_log = counted(evidence.log, options.assume_frozen), None
+    can_carry = drawn and drawn.scores_changed and drawn.draw.scores and drawn.draw.is_uniform
+    if drawn and can_carry and log.breach and options.threshold is not None:
+        kept_log = replace(
+            log,
+            design=drawn.draw.design(),
+            tries=options.tries,
+            premises=(COUNTED_LOOKS, *drawn.premises),
+            breach=drawn.breach(options),
+            question=_question(log, options, drawn, is_of_kept=True),
+        )
+        kept_log = counted(kept_log, assume_frozen=False)
+    return replace(evidence, log=log, kept_log=kept_log)
+
+
+def _with_carried_over(finding: Finding, claim: Claim) -> Finding:
+    remark = (
+        "The old labels still give a limit, through the old scores, whose answers differ on "
+        f"{claim.details['disagreements']:,} unseen triples. {sentence_of(claim)}"
+    )
+    return replace(finding, more=(*finding.more, claim), remarks=(remark,))
+
+
+def audited(graph: Graph, given: AuditOptions, training: Graph | None) -> Result:
+    return audit_result(_recorded(gathered(graph, given, training)))
+
+
+def audit_result(evidence: AuditEvidence) -> Result:
+    """Return the claims that follow from an audit's evidence. It reads and writes no file."""
+    graph, log, options, drawn = evidence.graph, evidence.log, evidence.options, evidence.drawn
+    draw, kept_log, scores = drawn.draw if drawn else None, evidence.kept_log, log.pool.scores
+    (predictions, threshold), confident = under_rule(log, options), None
+    covers = "accepting every triple"
+    if scores is not None and threshold is not None:
+        log = log.noting(*_threshold_notes(log, scores, threshold))
         covers = f"accepting scores {'below' if options.lower_is_better else 'above'} {threshold!r}"
     if scores is not None and (options.max_error or not options.all_accepted):
         log = log.noting(*_direction_notes(log, scores, options.lower_is_better))
     log = after_shift_test(log, lambda pool: pool.scores)
-    predictions = Predictions(margins, scores, options.all_accepted, options.lower_is_better)
     finding = holdout_finding(log, predictions, covers)
-    carried_look = None
     if drawn:
         finding = finding_for_draw(log, drawn, finding, threshold)
-        finding, carried_look = _with_carried_over(log, drawn, options, finding, replay)
+    if drawn and kept_log and threshold is not None:
+        carried = carried_over_claim(kept_log, drawn, predictions, threshold)
+        finding = _with_carried_over(finding, carried)
     outlook = outlook_of(log, drawn, finding) if drawn else None
     if options.max_error:
         confident, finding = confident_subset(log, finding, options.max_error)
@@ -401,7 +411,7 @@ def audited(
         _subject=options.name
         or (graph.name if options.all_accepted else f"the one behind {graph.name}"),
         _provenance=provenance_of(
-            "audit", options, log.replay(leak=leak, carried_look=carried_look), data=graph
+            "audit", options, log.basis(carried_parts=(kept_log or log).tries), data=graph
         ),
     )
 

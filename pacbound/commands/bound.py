@@ -128,7 +128,7 @@ def bounds(run: Run | Result | PathLike, progress: Progress = silent) -> Ladder:
     if isinstance(run, Result):
         return ladder_of_result(run)
     if isinstance(run, str | os.PathLike):
-        from .verify import ladder_of_folder
+        from .saved_ladder import ladder_of_folder
 
         return ladder_of_folder(run)
     raise InputError(

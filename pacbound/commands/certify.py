@@ -13,9 +13,8 @@ from ..claims.candidates import candidate_log
 from ..claims.classifier import Finding
 from ..claims.draw import read_record, record_path
 from ..claims.drawn import unused_without_draw
-from ..claims.guards import after_shift_test
 from ..claims.held_back import labelled_log, unused_threshold_share
-from ..claims.log import COUNTED_LOOKS, Log, Replay, tries_premise
+from ..claims.log import COUNTED_LOOKS, Log, tries_premise
 from ..core.errors import option, option_name, shown
 from ..core.graph import UNLABELLED, Data, Graph, noted
 from ..core.model_spec import ModelSpec, completed_spec, margin_of, model_name
@@ -28,7 +27,7 @@ from ..learn.methods import METHODS, method_named
 from ..readers.read_options import ReadOptions
 from ..readers.reading import as_graph
 from ..theory.bounds import RUNGS, Bound
-from ..theory.ladder import Measured, evidence_of, ladder_of
+from ..theory.ladder import Measured, ladder_of
 from ..theory.statistics import Evidence
 from .audit import AuditOptions, audited
 from .console import progress_bar
@@ -71,13 +70,11 @@ class CertifyOptions(CandidateOptions):
         return self
 
 
-def certify_log(
-    graph: Graph, candidates: Graph | None, options: CertifyOptions, replay: Replay | None = None
-) -> Log:
+def certify_log(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> Log:
     if candidates or options.draw or (graph.labels == UNLABELLED).any():
-        log = candidate_log(graph, candidates, options, replay)
+        log = candidate_log(graph, candidates, options)
     else:
-        log = labelled_log(graph, options, replay)
+        log = labelled_log(graph, options)
         log = replace(log, unused={**log.unused, **unused_threshold_share()})
     files = *log.files, *graph.source.files, *(candidates.source.files if candidates else ())
     unused = {**log.unused, **unused_without_draw(options)}
@@ -116,23 +113,20 @@ def _new_entity_notes(log: Log) -> list[str]:
 
 
 def _ladder(
-    log: Log, predictor: "Predictor", evidence: Evidence, seed: int | None
+    log: Log, predictor: "Predictor", evidence: Evidence, seed: int
 ) -> tuple[dict[str, Bound], list[str]]:
-    """Without a seed, the rung that samples is left out."""
+    """Return the theorems' bounds for the network, or a note on why there are none."""
     from ..theory.perturbing import sampled_bound
 
     bounds, notes = ladder_of(Measured(predictor.model, evidence, log))
-    if bounds and seed is not None:
+    if bounds:
         sampled = sampled_bound(predictor.model, evidence, log.pool.triples[log.covered], seed, log)
         bounds |= {"sampled": sampled} if sampled else {}
     return bounds, notes
 
 
 def judge(log: Log, predictor: "Predictor", options: CertifyOptions) -> tuple[Log, Finding]:
-    from ..learn.predictor import support_predictor
-
-    log = after_shift_test(log, support_predictor(predictor).score)
-    return log, method_named(options.method).judge(log, predictor, options.seed)
+    return method_named(options.method).judged(log, predictor, options.seed)
 
 
 def certified(
@@ -140,21 +134,20 @@ def certified(
     predictor: "Predictor",
     options: CertifyOptions,
     inputs: Mapping[str, Graph | None],
-    choice: "Choice | None",
+    choice: "Choice",
 ) -> Result:
-    """All that follows from a finished predictor. `verify` repeats it, and knows of no `choice`."""
+    """Return the claims on a finished predictor. It reads and writes no file."""
     log, finding = judge(log, predictor, options)
-    for_theorems = method_named(options.method).log_for_theorems(log, predictor)
-    margins = finding.predictions.margins if finding.margins is None else finding.margins
-    at_their_level = replace(log, tries=for_theorems.tries)
-    evidence = evidence_of(at_their_level, margins, margin_of(options), independent_graph=True)
-    rungs, notes = _ladder(for_theorems, predictor, evidence, options.seed if choice else None)
+    for_theorems, evidence = method_named(options.method).for_theorems(
+        log, predictor, finding, margin_of(options)
+    )
+    rungs, notes = _ladder(for_theorems, predictor, evidence, options.seed)
     rungs |= {claim.name: claim for claim in finding.more if isinstance(claim, Bound)}
-    if choice and choice.boundary_labels:
+    if choice.boundary_labels:
         source, labels = _LEARNT_FROM[choice.objective], choice.boundary_labels
         source += f"; {labels:,} labels placed the boundary"
         finding = replace(finding, rows=(("Learnt from", source), *finding.rows))
-    if log.support_share:  # so that `verify` splits alike
+    if log.support_share:  # the result records the share that was used
         options = CertifyOptions.of(options, support_share=log.support_share)
     training = choice if options.protocol == "standard" else None  # the paper's chooses nothing
     return result_of(
@@ -165,7 +158,7 @@ def certified(
         _subject=options.name or model_name(predictor.spec),
         _training={"model": predictor.spec, "training": training, "evidence": evidence},
         _predictor=predictor,
-        _provenance=provenance_of("certify", options, log.replay(), **inputs),
+        _provenance=provenance_of("certify", options, log.basis(), **inputs),
     )
 
 
@@ -220,7 +213,7 @@ def certify(
     trained = method.learn(log, Learner(log.pool, model_spec, chosen, progress))
     progress("Computing the bounds", 0, 1)
     # Only now, so that a run which is stopped while it trains costs no look.
-    log = counted(_about_this_model(log, model_spec, chosen), chosen.assume_frozen, None)
+    log = counted(_about_this_model(log, model_spec, chosen), chosen.assume_frozen)
     inputs = {"data": data, "unlabelled": candidates}
     return certified(log, trained.predictor, chosen, inputs, trained.choice)
 

@@ -7,17 +7,24 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import typer
 
-from ..claims.claim import Claim, Guarantee, Limits, Quantity, Wording, claim_of, standing_of
+from ..claims.claim import Claim, Guarantee, Quantity, standing_of
 from ..claims.classifier import Predictions
-from ..claims.disagreements import Disagreements, disagreements_of, rules_under
-from ..claims.draw import scores_changed
-from ..claims.drawn import Drawn, drawn_pool, refuse_uneven
-from ..claims.estimators import BETTING_CHANGE, HOLDOUT_CHANGE
+from ..claims.differences import (
+    RankedFacts,
+    disagreement_log,
+    error_difference,
+    model_names,
+    rank_changes,
+    sign_of,
+)
+from ..claims.disagreements import disagreements_of, rules_under
+from ..claims.drawn import drawn_pool, refuse_uneven
+from ..claims.estimators import BETTING_CHANGE
 from ..claims.guards import refuse_marked
-from ..claims.log import COUNTED_LOOKS, Assumption, Log, Replay, on_trust, on_word, tries_premise
-from ..claims.ranks import METRICS, Ranks, Shares, change_claims, values_per_fact
-from ..core.errors import InputError, command, option, shown
-from ..core.graph import UNLABELLED, Data, Graph, Scores, locate, with_source
+from ..claims.log import Log, on_trust, on_word, tries_premise
+from ..claims.ranks import METRICS, Shares, change_claim, ranks_in
+from ..core.errors import InputError, command, option
+from ..core.graph import Data, Graph, Scores, with_source
 from ..core.options import DrawOptions, TwoRules
 from ..core.records import refuse_unused
 from ..core.splits import Split
@@ -26,33 +33,16 @@ from ..files.folder import PREDICTIONS, SECOND_RANKS, provenance_of
 from ..files.sheets import prediction_sheet, rank_sheet
 from ..readers.rank_tables import read_ranks
 from ..readers.read_options import ReadOptions
-from ..report.text import Report, clause_of, limits_text, sentence_of
+from ..report.text import Report, clause_of, sentence_of
 from ..stats.planning import MOST_LABELS, plan
 from .delivery import OUTPUTS, Delivery
 from .flags import Given, command_line
 from .inputs import pool_from
-from .rank import Ranking, checked_ranks, ranks_in
+from .rank import Ranking, checked_ranks
 from .reported import Reported
 
-_UNIFORM = "The checked triples are a uniform draw from those on which the two models differ."
-_SAME_ANSWERS = Assumption(
-    "Both models' answers are those that the draw recorded, before any label."
-)
-_OTHER_ANSWERS = "the models' answers have changed since the draw; draw afresh"
 _SAME_SOURCE = "The facts are a uniform draw from those that neither model was trained or tuned on."
 _FIXED_FILTER = on_word("both models' ranks were filtered by the same training facts alone")
-_MOVING_FILTER = (
-    "ranks that are filtered by the checked facts depend on the draw, and so may their difference. "
-    "Filter both by the same training facts alone, and give your word with --assume-fixed-filter"
-)
-_UNKNOWN_FILTER = (
-    "nothing shows that the same training facts filtered both tables. Rank again, or give your "
-    "word with --assume-fixed-filter"
-)
-_OTHER_FILTERS = (
-    "the two rankings were filtered by different training facts, so the one with more has fewer "
-    "rivals to beat. Rank both with the same ones, such as all that either model learnt from"
-)
 _NO_DRAW = "nothing shows that the facts are a uniform draw. Give your word with --assume-uniform"
 Better = Literal["first", "second"] | None
 
@@ -147,18 +137,6 @@ def _difference(claim: Claim) -> Difference:
     return Difference(claim.low, claim.high, claim.measured)
 
 
-def _sign(limits: Claim | Limits) -> int:
-    """Of the difference, or 0 where the limits leave it open."""
-    assert limits.low is not None and limits.high is not None
-    return int(limits.low > 0) - int(limits.high < 0)
-
-
-def _titles(first: Graph, second: Graph) -> tuple[str, str]:
-    if first.name == second.name:
-        return "the first model", "the second model"
-    return first.name, second.name
-
-
 def _verdict(
     claim: Claim, lead: int, names: tuple[str, str], wins: str, advice: str
 ) -> tuple[Better, str]:
@@ -171,25 +149,6 @@ def _verdict(
     return "first" if lead > 0 else "second", statement
 
 
-def _disagreement_log(found: Disagreements, drawn: Drawn, options: CompareOptions) -> Log:
-    pool, is_drawn = drawn.pool, drawn.pool.labels != UNLABELLED
-    has_changed = drawn.scores_changed and scores_changed(drawn.draw, found.swapped())
-    return Log(
-        pool,
-        pool.name,
-        Split(np.empty(0, np.int64), np.flatnonzero(is_drawn), np.flatnonzero(~is_drawn)),
-        drawn.draw.design(),
-        pool.notes,
-        dict.fromkeys(("assume_uniform", "assume_fixed_filter"), "it speaks of ranks"),
-        tries=options.tries,
-        sampling=_UNIFORM,
-        premises=(_SAME_ANSWERS, COUNTED_LOOKS, *drawn.premises),
-        breach=drawn.breach(options) or (_OTHER_ANSWERS if has_changed else None),
-        files=(*pool.source.files, *drawn.files),
-        question=drawn.question,
-    )
-
-
 def _labels_to_tell(counts: Mapping[str, int], delta: float) -> int | None:
     """A forecast for a fresh draw, if the wins go on as they have. None if it takes them all."""
     against_leader = min(counts["first_right"], counts["second_right"]) + counts["unsure"]
@@ -197,9 +156,7 @@ def _labels_to_tell(counts: Mapping[str, int], delta: float) -> int | None:
     return plan(0.5, share, counts["disagreements"], delta / 2).labels
 
 
-def compare_answers(
-    first: Graph, second: Graph, options: CompareOptions, replay: Replay | None = None
-) -> Comparison:
+def compare_answers(first: Graph, second: Graph, options: CompareOptions) -> Comparison:
     if not options.draw:
         raise InputError(
             f"draw some of the disagreements with {command('sample')} and {option('against')}, "
@@ -208,42 +165,18 @@ def compare_answers(
         )
     refuse_uneven(options)
     found = disagreements_of(first, second, rules_under(options, options.draw))
-    drawn = drawn_pool(found.triples, options, replay=replay)
-    log, names = _disagreement_log(found, drawn, options), _titles(first, second)
-    if not replay:
-        refuse_unused(options, log.unused)
-    log = counted(log, options.assume_frozen, replay)
+    drawn = drawn_pool(found.triples, options)
+    log, names = disagreement_log(found, drawn, options), model_names(first, second)
+    refuse_unused(options, log.unused)
+    log = counted(log, options.assume_frozen)
     pool, answers = log.pool, log.pool.scores
     assert answers is not None
-    size = len(found.pool) - (len(found.triples) - len(pool)) - drawn.draw.known_agreements
-
-    def clause(claim: Claim) -> str:
-        low, high = (round((end or 0) * size) for end in (claim.low, claim.high))
-        return (
-            f"of {size:,} triples, the errors of {names[0]} less those of {names[1]} number from "
-            f"{low:+,} to {high:+,}"
-        )
-
-    # 1 where the first model errs, −1 where the second does, and 0 where the label is unsure.
-    changes = -(answers * log.signs)[log.split.checked]
-    quantity = Quantity(
-        "difference",
-        "The first's error less the second's",
-        "the triples that either model answers",
-        changes,
-        unseen=len(log.split.unseen),
-        zeros=size - len(pool),
-        wording=Wording("change", clause=clause),
-    )
-    claim = claim_of(log, quantity, HOLDOUT_CHANGE)
-    counts = {"pool": size, "disagreements": len(pool), "checked": len(changes)}
-    outcomes = {"first_right": -1, "second_right": 1, "unsure": 0}
-    counts |= {name: int((changes == value).sum()) for name, value in outcomes.items()}
-    needed = None if _sign(claim) else _labels_to_tell(counts, drawn.draw.delta)
+    claim, counts = error_difference(log, found, drawn, names)
+    needed = None if sign_of(claim) else _labels_to_tell(counts, drawn.draw.delta)
     advice = f"At this rate it would take nearly all {len(pool):,} disagreements"
     if needed:
         advice = f"At this rate a fresh draw of about {needed:,} labels would tell"
-    better, statement = _verdict(claim, -_sign(claim), names, "errs less", advice)
+    better, statement = _verdict(claim, -sign_of(claim), names, "errs less", advice)
     return Comparison(
         better=better,
         difference=_difference(claim),
@@ -256,43 +189,18 @@ def compare_answers(
         _statement=statement,
         _sheets=lambda: {PREDICTIONS: prediction_sheet(log, Predictions(answers, None))},
         _log=log,
-        _provenance=provenance_of("compare", options, log.replay(), data=first, second=second),
+        _provenance=provenance_of("compare", options, log.basis(), data=first, second=second),
         **standing_of(claim),
     )
 
 
-def _facts_and_ranks(
-    source: Data | Ranking, reading: ReadOptions
-) -> tuple[Graph, Mapping[str, Ranks]]:
+def _facts_and_ranks(source: Data | Ranking, reading: ReadOptions) -> RankedFacts:
     if isinstance(source, Ranking):
         facts, ranks = checked_ranks(source)
         return with_source(facts, origin=""), ranks
     facts, columns = read_ranks(source, reading)
     refuse_marked(facts, "take them out of the table")
     return facts, ranks_in(columns)
-
-
-def _paired_rows(first: Graph, second: Graph) -> np.ndarray:
-    for own, other in ((first, second), (second, first)):
-        if len(lacking := np.flatnonzero(locate(own, other) < 0)):
-            raise InputError(
-                f"{len(lacking):,} facts of {own.name} are not in {other.name}, first "
-                f"{shown(own.names(lacking[:1])[0])}; rank the same facts with both models"
-            )
-    return locate(first, second)
-
-
-def _filter_breach(first: Ranks, second: Ranks, has_users_word: bool) -> str | None:
-    """Why the two may not be filtered by one set of facts that the draw cannot change."""
-    has_fixed = first.fixed is not None and second.fixed is not None
-    if first.training_checksum and second.training_checksum:
-        if first.training_checksum != second.training_checksum:
-            return _OTHER_FILTERS
-        if has_fixed:
-            return None
-    if has_users_word:
-        return None
-    return _UNKNOWN_FILTER if has_fixed else _MOVING_FILTER
 
 
 def _rank_log(facts: Graph, others: Graph, breach: str | None, options: CompareOptions) -> Log:
@@ -317,59 +225,33 @@ def _facts_to_tell(changes: Scores, level: float) -> int | None:
     """A forecast: how many facts like these would settle which model is better."""
     repeats = 2
     while repeats * len(changes) <= MOST_LABELS:
-        if _sign(BETTING_CHANGE.limits(Quantity("", "", "", np.tile(changes, repeats)), level)):
+        if sign_of(BETTING_CHANGE.limits(Quantity("", "", "", np.tile(changes, repeats)), level)):
             return repeats * len(changes)
         repeats *= 2
     return None
 
 
 def compare_ranks(
-    sources: tuple[Data | Ranking, Data | Ranking],
-    options: CompareOptions,
-    reading: ReadOptions,
-    replay: Replay | None = None,
+    sources: tuple[Data | Ranking, Data | Ranking], options: CompareOptions, reading: ReadOptions
 ) -> Comparison:
     (facts, first), (others, second) = (_facts_and_ranks(source, reading) for source in sources)
-    rows, sides = _paired_rows(facts, others), sorted(first.keys() & second.keys())
-    if not sides:
-        raise InputError("one table ranks heads and the other tails; give both the same columns")
+    found = rank_changes((facts, first), (others, second), options.assume_fixed_filter)
     if all(isinstance(x, Ranking) and x.certificate.proven for x in sources):
         options = CompareOptions.of(options, assume_uniform=True)  # that word was given to `rank`
-    breaches = (_filter_breach(first[x], second[x], options.assume_fixed_filter) for x in sides)
-    log, names = (
-        _rank_log(facts, others, next(filter(None, breaches), None), options),
-        _titles(facts, others),
-    )
-    if not replay:
-        refuse_unused(options, log.unused)
-    both = first, second
-    uses_fixed = not log.breach and all(x[side].fixed is not None for x in both for side in sides)
-
-    def used(ranks: Ranks) -> Scores:
-        return ranks.fixed if uses_fixed and ranks.fixed is not None else ranks.filtered
-
-    of_first, of_second = (values_per_fact(used(own[side]) for side in sides) for own in both)
-    changes = {metric: values - of_second[metric][rows] for metric, values in of_first.items()}
+    log, names = _rank_log(facts, others, found.breach, options), model_names(facts, others)
+    refuse_unused(options, log.unused)
+    changes, usual = found.by_metric, found.usual
     shares = Shares.with_others(len(changes) - 1)
-
-    def clause(claim: Claim) -> str:
-        metric = claim.title if log.breach else f"training-filtered {claim.title}"
-        return (
-            f"over the checked facts and all others from the same source, the {metric} of "
-            f"{names[0]} less that of {names[1]} is {limits_text(claim)}"
-        )
-
-    claims = change_claims(log, changes, shares, clause)
-    sign, level = _sign(claims[0]), log.level_for_any_model * shares.headline
+    claims = [change_claim(log, x, changes[x], names, shares.of(x)) for x in changes]
+    sign, level = sign_of(claims[0]), log.level_for_any_model * shares.headline
     needed = None if sign else _facts_to_tell(changes["mrr"], level)
     advice = (
         f"About {needed:,} such facts would tell" if needed else "A million facts would not tell"
     )
-    usual = [values_per_fact(own[side].filtered for side in sides)["mrr"].mean() for own in both]
     if sign * (usual[0] - usual[1]) < 0:  # nobody is better whom the usual metric puts behind
         sign, advice = 0, "The usual metric points the other way"
     better, statement = _verdict(claims[0], sign, names, "ranks better", advice)
-    if uses_fixed:
+    if found.uses_fixed:
         statement += (
             f" Filtered by all known facts, as `rank` does, they measure {usual[0]:.3f} and "
             f"{usual[1]:.3f}."
@@ -378,7 +260,7 @@ def compare_ranks(
         better=better,
         difference=_difference(claims[0]),
         metrics={METRICS[claim.name]: _difference(claim) for claim in claims},
-        counts={"checked": len(rows)},
+        counts={"checked": len(facts)},
         needed=needed,
         notes=log.notes,
         _claims=tuple(claims),
@@ -392,7 +274,7 @@ def compare_ranks(
         _provenance=provenance_of(
             "compare",
             CompareOptions.of(options, ranks=True),
-            log.replay(),
+            log.basis(),
             data=facts,
             second=others,
         ),

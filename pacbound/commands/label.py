@@ -16,7 +16,6 @@ from prompt_toolkit.input import Input, create_input
 
 from ..claims.draw import Draw, read_draw, read_record, record_path
 from ..claims.labels import Labels
-from ..claims.log import Replay
 from ..core.errors import InputError, command, option, shown
 from ..core.graph import FALSE, TRUE, UNLABELLED, UNSURE, Data, Graph, Ids, subset
 from ..core.locks import sole_use_of, writing_lock
@@ -30,7 +29,7 @@ from ..files.sheets import LABEL_WORDS, refuse_inputs
 from ..readers.context import carried_columns
 from ..readers.read_options import NAME_ROLES, ReadOptions
 from . import console
-from .audit import AuditOptions, audited
+from .audit import AuditOptions, audit_result, audited, gathered
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
 from .drawing import (
     PRECISION_BATCH,
@@ -158,9 +157,9 @@ class _Session:
 
     def _draws_more(self) -> bool:
         """Add a batch if more labels would help and the budget allows it."""
-        size = (
-            audited(self.pool.graph, AuditOptions(draw=self.record), None, Replay()).next_batch or 0
-        )
+        # Nobody sees this result, so the record does not count it, and answers can still be undone.
+        evidence = gathered(self.pool.graph, AuditOptions(draw=self.record), None)
+        size = audit_result(evidence).next_batch or 0
         if self.draw.require:  # small steps, so that it ends close to where it can
             size = min(size, max(_SMALLEST_STEP, self.draw.size // 10))
         size = min(size, (self.options.budget or self.pool.size) - self.draw.size)

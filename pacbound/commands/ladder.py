@@ -4,20 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..claims.claim import Claim, saved_grounds
-from ..core.errors import InputError, shown
-from ..core.model_spec import model_name
+from ..claims.claim import Claim, standing_of
+from ..core.errors import shown
 from ..core.records import plain
-from ..files.folder import RESULT, SavedFolder
 from ..report.page import card
 from ..report.text import Report, gap_text, limits_text, sentence_of
 from ..theory.bounds import Bound, absent_bound, free_gap
 from ..theory.ladder import BY_WEIGHTS, TOO_SMALL, Measured
 from ..theory.statistics import Evidence, sizes_suffice
 from ..theory.witness import FORM as WITNESS
-from ..theory.witness import saved_error, witness_bound
-
-_SAVED_WITHOUT = "the run was saved without a witness, and its data are not at hand"
+from ..theory.witness import witness_bound
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,22 +134,16 @@ def ladder_from(
     return Ladder(measured_gap, error, {**rungs, WITNESS: witness_bound(evidence, error)}, subject)
 
 
-def saved_ladder(saved: SavedFolder) -> Ladder:
-    """Of a run, without its data. The losses and the witness's counts are taken as given."""
-    result = saved.result
-    evidence = saved.record(Evidence, result.get("evidence", {}))
-    predictor = saved.read_predictor() if saved.seal.model_sha256 else None
-    try:
-        stated, gap = result.get("rungs", {}), result["gap"]
-        network = Measured(predictor.model, evidence) if predictor else stated["paper"]["withheld"]
-        rungs = rungs_by_weights(network, evidence)
-        for form, rung in rungs.items():  # what was saved knows more of the draw
-            if form in stated and stated[form]["proven"] == rung.proven:
-                rungs[form] = replace(rung, _grounds=saved_grounds(stated[form]))
-        error: Claim | str = stated[WITNESS]["withheld"] if stated else _SAVED_WITHOUT
-        if result.get("unseen_limits"):
-            error = saved_error(result["unseen_limits"])
-        subject = model_name(predictor.spec) if predictor else "your own"
-        return ladder_from(rungs, error, evidence, gap, subject)
-    except (KeyError, TypeError) as fault:
-        raise InputError(f"{saved.path / RESULT} is damaged: {fault}") from None
+def ladder_of_certificate(network: Measured, claims: Mapping[str, Claim], subject: str) -> Ladder:
+    """Return the table of bounds for a certified model, which is its own witness."""
+    evidence, error = network.evidence, claims["error"]
+    rungs = rungs_by_weights(network, evidence)
+    stated = {name: claim for name, claim in claims.items() if isinstance(claim, Bound)}
+    if explicit := stated.get("explicit"):  # it has paid for each question and each choice
+        standing = {**standing_of(explicit), "vacuous": rungs["counting"].vacuous}
+        counting = replace(rungs["counting"], **standing).against(evidence.measured_gap)
+        rungs |= {"counting": counting, **stated}
+    if error.most is None:
+        reason = "the certificate is of a randomised predictor"
+        return ladder_from(rungs, reason, evidence, None, subject)
+    return ladder_from(rungs, error, evidence, evidence.measured_gap, subject)

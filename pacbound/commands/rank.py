@@ -8,20 +8,21 @@ import numpy as np
 import typer
 
 from ..claims.claim import Claim, Guarantee, standing_of
-from ..claims.draw import packed, unpacked_marks
+from ..claims.draw import packed
 from ..claims.guards import is_linked
 from ..claims.held_facts import HeldFacts, checked_facts_log, facts_of, for_given_model, own_split
-from ..claims.log import Log, Replay, on_word
+from ..claims.log import Log, on_word
 from ..claims.ranks import (
     METRICS,
     REPORTED_COVERAGE,
     SAME_SOURCE,
-    SIDES,
     Metrics,
     Ranks,
     Shares,
     coverage_claim,
     metric_claims,
+    metrics_of,
+    ranks_in,
     unlinked_claim,
 )
 from ..core.errors import InputError, option, shown
@@ -36,7 +37,7 @@ from ..files.sheets import rank_sheet
 from ..interop.pykeen_scores import PykeenRanker, is_pykeen_model
 from ..learn.answer_sets import AnswerSets
 from ..learn.asking import Asker, FunctionRanker, NetworkRanker, Ranker, SetRule
-from ..readers.rank_tables import CHECKSUM_COLUMN, read_ranks
+from ..readers.rank_tables import read_ranks
 from ..readers.read_options import ReadOptions
 from ..report.text import Report, limits_text, sentence_of
 from .console import progress_bar
@@ -147,7 +148,7 @@ class Ranking(Reported):
         sides = {
             side: {
                 "limits": limits,
-                "observed": _metrics(claims, "measured", side),
+                "observed": metrics_of(claims, "measured", side),
                 "answer_sets": self._set_sizes.get(side),
             }
             for side, limits in self.limits_by_side.items()
@@ -161,7 +162,7 @@ class Ranking(Reported):
             claims=self._claims,
             notes=self.notes,
             fields={
-                "sizes": {"training": self._provenance.replay.training, "checked": checked},
+                "sizes": {"training": len(self._log.split.support), "checked": checked},
                 **{name: getattr(self, name) for name in ("certificate", "limits", "observed")},
                 "sides": sides,
                 "seed": self._provenance.options["seed"],
@@ -174,12 +175,6 @@ class Ranking(Reported):
 def checked_ranks(ranking: Ranking) -> tuple[Graph, Mapping[str, Ranks]]:
     log = log_of(ranking)
     return subset(log.pool, log.split.checked), ranking._ranks  # noqa: SLF001
-
-
-def _metrics(claims: Mapping[str, Claim], number: str, side: str = "") -> Metrics:
-    """A single side's are the main ones."""
-    own = {name: claims.get(f"{metric}:{side}", claims[metric]) for metric, name in METRICS.items()}
-    return Metrics(**{name: getattr(claim, number) for name, claim in own.items()})
 
 
 def _on_mirrors(unlinked: Claim | None, checked: int) -> Iterator[str]:
@@ -200,27 +195,22 @@ def _ranking(
     ranks: Mapping[str, Ranks],
     options: RankOptions,
     model: str,
-    replay: Replay | None,
     /,
     **inputs: Graph | None,
 ) -> Ranking:
     """All that follows from the ranks alone."""
     filtered = {side: own.filtered for side, own in ranks.items()}
-    shares = Shares(*replay.shares) if replay and replay.shares else Shares.of_ranking(len(ranks))
-    training, linked = len(log.split.support), is_linked(log)
-    if replay and not training:  # the training facts are not read again
-        training, linked = replay.training, unpacked_marks(replay.linked, len(linked))
+    shares, linked = Shares.of_ranking(len(ranks)), is_linked(log)
     claims = metric_claims(log, filtered, shares)
     if linked.any():
         claims.append(unlinked_claim(log, filtered.values(), linked, shares.other))
     if unranked := int(np.isinf(list(filtered.values())).any(axis=0).sum()):
         log = log.noting(f"{unranked:,} facts lack a rank, or have an unknown name: misses all.")
     by_name = {claim.name: claim for claim in claims}
-    kept = log.replay(training=training, linked=packed(linked), shares=shares)
     return Ranking(
-        limits=_metrics(by_name, "low"),
-        observed=_metrics(by_name, "measured"),
-        limits_by_side={side: _metrics(by_name, "low", side) for side in ranks},
+        limits=metrics_of(by_name, "low"),
+        observed=metrics_of(by_name, "measured"),
+        limits_by_side={side: metrics_of(by_name, "low", side) for side in ranks},
         certificate=RankCertificate(
             predictor=options.name or model,
             facts=SAME_SOURCE,
@@ -231,13 +221,11 @@ def _ranking(
         _ranks=ranks,
         _claims=tuple(claims),
         _log=log,
-        _provenance=provenance_of("rank", options, kept, **inputs),
+        _provenance=provenance_of("rank", options, log.basis(linked=packed(linked)), **inputs),
     )
 
 
-def _with_sets(
-    ranking: Ranking, sets: AnswerSets, askers: Mapping[str, Asker], replay: Replay | None
-) -> Ranking:
+def _with_sets(ranking: Ranking, sets: AnswerSets, askers: Mapping[str, Asker]) -> Ranking:
     """Each side has a claim on its sets, and one on a plain list.
 
     They hold together, so the sets may become those lists wherever that makes them smaller.
@@ -253,7 +241,7 @@ def _with_sets(
         length = sets.list_length(side, REPORTED_COVERAGE)
         whole, filtered = asker.mean_set_sizes(sets.ranker, sample, rule)
         is_inside = (log_shares >= rule.lowest) & np.isfinite(fixed)
-        if length and (side in replay.lists if replay else whole > length):
+        if length and whole > length:
             rule, is_inside = SetRule(length=length), fixed <= length
             whole, filtered = asker.mean_set_sizes(sets.ranker, sample, rule)
         chosen[side, REPORTED_COVERAGE] = rule
@@ -267,16 +255,12 @@ def _with_sets(
     notes = ranking.notes
     if len(sizes) < len(askers):
         notes += (f"With those, no answer set can cover {REPORTED_COVERAGE:.0%} of facts.",)
-    provenance = ranking._provenance  # noqa: SLF001
-    lists = tuple(side for (side, _), rule in chosen.items() if rule.length)
-    kept = provenance.replay.model_copy(update={"lists": lists})
     return replace(
         ranking,
         notes=notes,
         _claims=tuple(claims),
         _sets=replace(sets, chosen=chosen),
         _set_sizes=sizes,
-        _provenance=provenance.model_copy(update={"replay": kept}),
     )
 
 
@@ -286,7 +270,6 @@ def ranked_by(
     options: RankOptions,
     progress: Progress,
     data: Graph | None = None,
-    replay: Replay | None = None,
 ) -> Ranking:
     log, (training, checked, known) = held.log, held.ids(ranker.entities, ranker.relations)
     if (unknown := int((checked < 0).any(axis=1).sum())) == len(checked):
@@ -300,14 +283,14 @@ def ranked_by(
         side: replace(asker.ranks(ranker, checked, progress), training_checksum=checksum)
         for side, asker in askers.items()
     }
-    ranking = _ranking(log, ranks, options, ranker.description, replay, data=data, ranks=None)
+    ranking = _ranking(log, ranks, options, ranker.description, data=data, ranks=None)
     share = ranking.claims["hits@1"].share
     log_shares = {side: x.log_shares for side, x in ranks.items() if x.log_shares is not None}
     level, withheld = log.level_for_any_model * share, ranking.certificate.withheld
     fixed = {side: x.fixed for side, x in ranks.items() if x.fixed is not None}
     sample = checked[:: len(checked) // _SIZED_SETS + 1]
     sets = AnswerSets(ranker, training, log_shares, fixed, sample, unknown, level, withheld)
-    return _with_sets(ranking, sets, askers, replay)
+    return _with_sets(ranking, sets, askers)
 
 
 def _train_and_rank(
@@ -329,37 +312,18 @@ def _train_and_rank(
     return replace(ranking, _predictor=trained.predictor, _training=choice)
 
 
-def ranks_in(columns: Mapping[str, Any]) -> dict[str, Ranks]:
-    checksums = np.unique(columns.get(CHECKSUM_COLUMN, []))
-    checksum = int(checksums[0]) if len(checksums) == 1 and np.isfinite(checksums[0]) else None
-    return {
-        side: Ranks(columns[f"{side}_rank"], columns.get(f"{side}_fixed_rank"), None, checksum)
-        for side in SIDES
-        if f"{side}_rank" in columns
-    }
-
-
 def ranked_in_table(
     source: Data,
     reading: ReadOptions,
     training: Graph | None,
     options: RankOptions,
-    replay: Replay | None = None,
 ) -> Ranking:
     facts, columns = read_ranks(source, reading)
     log = checked_facts_log(facts, training, None, options).resting_on(_GIVEN_RANKS)
-    if not replay:
-        refuse_unused(options, log.unused)
-        refuse_unused(reading, facts.source.unused)
-    return _ranking(
-        log,
-        ranks_in(columns),
-        options,
-        f"the ranks in {facts.name}",
-        replay,
-        data=None,
-        ranks=facts,
-    )
+    refuse_unused(options, log.unused)
+    refuse_unused(reading, facts.source.unused)
+    model = f"the ranks in {facts.name}"
+    return _ranking(log, ranks_in(columns), options, model, data=None, ranks=facts)
 
 
 def _ranker_of(

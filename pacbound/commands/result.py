@@ -28,7 +28,7 @@ from ..files.sheets import accepted_sheet, prediction_sheet
 from ..report.text import Report, TextTable, sentence_of
 from ..theory.bounds import Bound
 from ..theory.ladder import Measured
-from .ladder import Ladder, ladder_from, rungs_by_weights
+from .ladder import Ladder, ladder_of_certificate
 from .reported import Reported, log_of
 
 if TYPE_CHECKING:
@@ -287,20 +287,9 @@ def result_of(log: Log, finding: Finding, **more: Any) -> Result:
 
 
 def ladder_of_result(result: Result) -> Ladder:
-    """A certified model is its own witness."""
-    training, subject = result._training, result._subject  # noqa: SLF001
-    model, evidence, error = result.model, training["evidence"], result.claims["error"]
-    rungs = rungs_by_weights(Measured(model, evidence), evidence)
-    if explicit := result.bounds.get("explicit"):  # it has paid for each look and each choice
-        standing = {**standing_of(explicit), "vacuous": rungs["counting"].vacuous}
-        rungs |= {"counting": replace(rungs["counting"], **standing), **result.bounds}
-    if error.most is None:
-        reason = "the certificate is of a randomised predictor"
-        return ladder_from(rungs, reason, evidence, None, subject)
-    gap, share = None, evidence.train_size / evidence.total_size
-    if (unseen_error := result.observed.unseen_error) is not None:
-        gap = share * evidence.train_error + (1 - share) * unseen_error - evidence.margin_loss
-    return ladder_from(rungs, error, evidence, gap, subject)
+    """Return the table of bounds for a certified model."""
+    evidence, subject = result._training["evidence"], result._subject  # noqa: SLF001
+    return ladder_of_certificate(Measured(result.model, evidence), result.claims, subject)
 
 
 def classifier_claim_names() -> list[str]:

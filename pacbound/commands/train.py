@@ -149,7 +149,7 @@ def run_from_margins(
     data: Graph | None = None,
     **model: Any,
 ) -> Run:
-    """With no epochs. `data` is the graph from which `verify` can make the same log again.
+    """With no epochs. `data` is the graph against which `verify` checks the result.
 
     `model` has the fields that describe the model.
     """
@@ -166,7 +166,7 @@ def run_from_margins(
         evidence=evidence,
         _log=log,
         _margins=margins,
-        _provenance=provenance_of("train", options, log.replay(), data=data),
+        _provenance=provenance_of("train", options, log.basis(), data=data),
         **model,
     )
 
@@ -244,7 +244,11 @@ def run_stats(run: Run, form: str = "paper") -> Stats:
         >>> pacbound.sm_bound(pacbound.run_stats(run, "explicit"), "explicit").proven
         True
     """
-    return _measured(run).stats(form)
+    network = _measured(run)
+    stats = network.stats(form)
+    # Statistics hold no measured gap, so one that contradicts their bound must show in this way.
+    is_contradicted = network.bound(form).gap < run.gap and form != "paper"
+    return Stats.of(stats, uniform=False) if is_contradicted else stats
 
 
 def layerwise_bound(run: Run) -> Bound:

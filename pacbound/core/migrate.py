@@ -12,7 +12,7 @@ from .writing import PathLike
 
 Fields = dict[str, Any]
 NEWEST = {
-    "result": 4,
+    "result": 5,
     "draw": 4,
     "model": 3,  # its earlier versions only lack some optional arrays
     "answer sets": 2,  # version 1 only lacks the arrays for plain lists
@@ -52,11 +52,10 @@ def _result_3(result: Fields) -> Fields:
 
 
 def _result_4(result: Fields) -> Fields:
-    """With the options and the replay that give what was then done unasked."""
+    """Add the options that give what was then done unasked."""
     options, inputs = dict(result["options"]), dict(result.get("inputs", {}))
     caveats, sizes = result.get("caveats", []), result.get("sizes", {})
-    replay = {"unseen": sizes.get("unseen"), "leak": inputs.pop("training_leak", None)}
-    replay["merges"] = False
+    inputs.pop("training_leak", None)  # the certificate says the same
     if options.get("protocol") == "paper":
         options["keep_split"] = None  # it kept any given split, whatever was asked
     if options.get("draw"):
@@ -70,9 +69,51 @@ def _result_4(result: Fields) -> Fields:
         # A split that pacbound drew was taken to show that the facts are a uniform sample.
         if result["model"] and not options["keep_split"]:
             options["assume_uniform"] = True
-        replay |= {"shares": (1, 1), "training": sizes["training"]}
         caveats = [*caveats, _EACH_ON_ITS_OWN]
+    replay = {"unseen": sizes.get("unseen")}
     return {**result, "options": options, "inputs": inputs, "replay": replay, "caveats": caveats}
+
+
+def _claims_behind(result: Fields) -> Fields:
+    """Name the claims of a result that stored only their summaries, each with its share of δ."""
+    claims: Fields = {form: {} for form in result.get("bounds", {})}
+    if result["kind"] == "rank":
+        sides = result["sides"]
+        suffixes = ["", *(f":{side}" for side in sides if len(sides) > 1)]
+        claims |= {x + end: {} for end in suffixes for x in ("mrr", "hits@1", "hits@3", "hits@10")}
+        return claims | {f"sets:{side}": {} for side in sides if sides[side]["answer_sets"]}
+    if result["kind"] != "train":
+        claims["error"] = {}
+    if result.get("estimate"):
+        claims["accuracy"] = {}
+    if breakdown := result.get("breakdown"):
+        share = 1 / 3 if breakdown["accepted"] else 1
+        if breakdown["accepted"]:
+            claims |= {name: {"share": share} for name in ("wrongly_accepted", "missed")}
+        for part in breakdown["relations"]:
+            claims[f"relation:{part['name']}"] = {"share_of_all_relations": share}
+    if (result.get("subset") or {}).get("part"):
+        claims["confident"] = {}
+    return claims
+
+
+def _result_5(result: Fields) -> Fields:
+    """Turn the steps that repeated a command into the evidence that its claims rest on."""
+    result, options = dict(result), result["options"]
+    replay = result.pop("replay")
+    looks = {name: replay.get(name) for name in ("look", "carried_look")}
+    parts = [x["parts"] * x["choices"] if x else options.get("tries", 1) for x in looks.values()]
+    if result["kind"] == "train":
+        evidence = result["evidence"] = {**result["evidence"], "measured_gap": result["gap"]}
+        checked, delta = evidence["train_size"], options["delta"]
+        unseen = evidence["total_size"] - checked
+    else:
+        checked = (result.get("sizes") or result["counts"])["checked"]
+        unseen, delta = replay["unseen"] or 0, result.get("certificate", result)["delta"]
+    basis = {"checked": checked, "unseen": unseen, "delta": delta}
+    basis |= {"parts": parts[0], "carried_parts": parts[1]}
+    basis |= {name: replay[name] for name in ("salt", "linked") if name in replay}
+    return {**result, "basis": basis, "claims": result.get("claims") or _claims_behind(result)}
 
 
 def _draw_2(draw: Fields) -> Fields:
@@ -94,7 +135,7 @@ def _draw_4(draw: Fields) -> Fields:
 
 # For each kind, the step that leads to each version.
 _STEPS: dict[str, dict[int, Callable[[Fields], Fields]]] = {
-    "result": {2: _result_2, 3: _result_3, 4: _result_4},
+    "result": {2: _result_2, 3: _result_3, 4: _result_4, 5: _result_5},
     "draw": {2: _draw_2, 4: _draw_4},
 }
 

@@ -52,12 +52,13 @@ def cut(rows: Ids, share: float) -> tuple[Ids, Ids]:
     return np.sort(rows[:size]), np.sort(rows[size:])
 
 
-def salt_for(labelled: Ids, saved: int | None) -> int:
-    """By the seed alone, every sample would be cut at the same places in the order of its names.
+def salt_for(labelled: Ids) -> int:
+    """Return a number that depends on which rows are labelled, to go into a cut beside the seed.
 
-    Its parts would then be no uniform draws. A saved result is cut with the salt that it had.
+    By the seed alone, every sample would be cut at the same places in the order of its names, and
+    its parts would be no uniform draws.
     """
-    return salt_of(labelled.astype("<i8").tobytes()) if saved is None else saved
+    return salt_of(labelled.astype("<i8").tobytes())
 
 
 def cut_at_random(rows: Ids, share: float, seed: int, salt: int = 0) -> tuple[Ids, Ids]:
@@ -74,12 +75,10 @@ def checked_split(split: Split, name: str) -> Split:
     return split
 
 
-def given_split(
-    graph: Graph, in_train: Mask, support_share: float, seed: int, saved_salt: int | None = None
-) -> Split:
+def given_split(graph: Graph, in_train: Mask, support_share: float, seed: int) -> Split:
     """The training triples are given; only the support is drawn from among them."""
     labelled = np.flatnonzero(in_train)
-    salt = salt_for(labelled, saved_salt)
+    salt = salt_for(labelled)
     support, checked = cut_at_random(labelled, support_share, seed, salt)
     split = Split(support, checked, np.flatnonzero(~in_train), salt)
     return checked_split(split, graph.name)

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from itertools import count, zip_longest
 from pathlib import Path
 
 from ..claims.draw import Draw, DrawnBatch, read_record, sheet_paths
 from ..claims.labels import answers_in_pool, has_label
-from ..claims.log import Log, Replay
+from ..claims.log import Log
 from ..claims.looks import OtherDraws, look_for, parts_of, spent_by
 from ..core.errors import InputError
 from ..core.graph import UNLABELLED, Graph
@@ -75,15 +74,8 @@ def check_countable(log: Log) -> None:
         ) from None
 
 
-def counted(log: Log, assume_frozen: bool, replay: Replay | None) -> Log:
-    """Enter the log's question in its draw's record, before any answer is known, and charge it.
-
-    A replay is no new look, and is charged what it was then.
-    """
-    if replay:
-        if not replay.merges:
-            log = replace(log, design=replace(log.design, merges_for=0))
-        return log.paying_for(replay.look, assume_frozen)
+def counted(log: Log, assume_frozen: bool) -> Log:
+    """Enter the log's question in its draw's record, before any answer is known, and charge it."""
     question = log.question
     if question is None:
         return log

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..claims.log import Replay
+from ..claims.log import Basis
 from ..core.errors import InputError
 from ..core.graph import Graph
 from ..core.migrate import read_stored, stamp
@@ -33,15 +33,15 @@ class Origin(Record):
 
 
 class Provenance(Record):
-    """The part of a result from which `verify` makes it again."""
+    """The part of a result that tells `verify` where its evidence is."""
 
     kind: Literal["audit", "certify", "compare", "rank", "train"]
     options: dict[str, Any]
     inputs: dict[str, Origin | None]
-    replay: Replay
+    basis: Basis
 
 
-def provenance_of(kind: str, options: Record, replay: Replay, **inputs: Graph | None) -> Provenance:
+def provenance_of(kind: str, options: Record, basis: Basis, **inputs: Graph | None) -> Provenance:
     """It has the defaults too, so that later ones change nothing."""
     chosen = options.model_dump(mode="json")
     if isinstance(options, DrawOptions) and options.draw:
@@ -55,7 +55,7 @@ def provenance_of(kind: str, options: Record, replay: Replay, **inputs: Graph | 
         else Origin(origin=graph.source.origin, options=graph.source.reading)
         for name, graph in inputs.items()
     }
-    return Provenance.of(kind=kind, options=chosen, inputs=origins, replay=replay)
+    return Provenance.of(kind=kind, options=chosen, inputs=origins, basis=basis)
 
 
 class Seal(Record):

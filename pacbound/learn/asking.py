@@ -191,10 +191,15 @@ class Asker:
             (ranks[rows],) = _rank_among(scores, answers, self.known.of(*queries))
         return ranks
 
-    def ranks(self, ranker: Ranker, facts: Ids, progress: Progress = silent) -> Ranks:
+    def ranks(
+        self, ranker: Ranker, facts: Ids, progress: Progress = silent, nudge: float = 0
+    ) -> Ranks:
+        """Rank each fact's answer, after adding `nudge` times the query's largest score to it."""
         filtered, fixed = np.full(len(facts), np.inf), np.full(len(facts), np.inf)
         shares, done = np.full(len(facts), -np.inf), 0
         for rows, queries, answers, scores in self._pieces(ranker, facts):
+            if nudge:
+                scores[np.arange(len(rows)), answers] += nudge * np.abs(scores).max(axis=1)
             known, trained = self.known.of(*queries), self.trained.of(*queries)
             filtered[rows], fixed[rows] = _rank_among(scores, answers, known, trained)
             shares[rows] = _to_log_shares(scores, trained)[np.arange(len(rows)), answers]

@@ -40,7 +40,7 @@ _LADDER = Family(
 _UNIFORM = Assumption(
     "The training triples are a uniform draw, without replacement, from the pool."
 )
-_FIXED = "The margin, delta and the architecture were fixed before the draw."
+_FIXED = "The margin, delta, the architecture and any features were fixed before the draw."
 _ACTIVATIONS = Assumption(
     "Activations act elementwise, map 0 to 0 and have the stated Lipschitz constants."
 )

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..claims.log import Log
+from ..claims.classifier import errors_of
+from ..claims.log import FIXED_FEATURES, Log
 from ..core.errors import InputError
 from ..core.graph import Scores
 from ..core.network import models
@@ -25,15 +26,18 @@ TOO_SMALL = "the theorems need 20 training and 20 unseen triples"
 def evidence_of(log: Log, margins: Scores, margin: float, independent_graph: bool) -> Evidence:
     """From the network's margins on the whole pool. A tie or NaN is an error."""
     signed = (margins * log.signs)[log.split.checked]
+    margin_loss = float(np.mean(~(signed > margin)))
+    full_loss = log.true_mean(errors_of(log, margins)[log.covered])
     return Evidence(
         train_size=len(signed),
         total_size=len(log.covered),
         margin=margin,
-        margin_loss=float(np.mean(~(signed > margin))),
+        margin_loss=margin_loss,
         train_error=float(np.mean(~(signed > 0))),
         delta=log.level_for_any_model,
         independent_graph=independent_graph,
         uniform=log.doubt is None,
+        measured_gap=None if full_loss is None else full_loss - margin_loss,
     )
 
 
@@ -64,7 +68,7 @@ class Measured:
             max_norm=max(largest * SAFETY, sys.float_info.min),
             parameter_count=self._free_numbers() if form == "counting" else None,
             **layout_fields(self.model.layout, form),
-            **self.evidence.model_dump(exclude={"train_error"}),
+            **self.evidence.model_dump(exclude={"train_error", "measured_gap"}),
         )
 
     @cached_property
@@ -100,7 +104,12 @@ class Measured:
     def bound_from(self, form: str, inputs: Values) -> Bound:
         stats = self.stats(form if form in STATS_FORMS else "explicit")
         theorem = self.model.layout.decoder.family
-        return make_bound(theorem, form, stats, inputs, self.evidence.train_error, self.log)
+        bound = make_bound(theorem, form, stats, inputs, self.evidence.train_error, self.log)
+        given = self.model.layout.inputs
+        has_features = not (given.entity_features is given.relation_features is None)
+        if has_features and FIXED_FEATURES.text not in bound.assumptions:
+            bound = bound.resting_on(FIXED_FEATURES)
+        return bound.against(self.evidence.measured_gap)
 
     def bound(self, form: str) -> Bound:
         """One of BY_WEIGHTS."""

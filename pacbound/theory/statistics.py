@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 from sympy import Expr, Rational, Symbol
 
 from ..core import limits
-from ..core.records import Count, Delta, NonNegative, Options, Positive, Record, Share, Size
+from ..core.records import Count, Delta, NonNegative, Options, Positive, Real, Record, Share, Size
 from .symbols import symbols
 
 SMALLEST_PART = 20
@@ -134,6 +134,7 @@ class Evidence(Record):
         delta: The chance that a bound fails.
         independent_graph: The message-passing graph was built without them.
         uniform: They are a uniform draw, by pacbound's own split or on your word.
+        measured_gap: The error on all N triples less the margin loss, where their labels are known.
 
     Examples:
         >>> evidence = pacbound.train("generated", {"width": 4}, epochs=1).evidence
@@ -149,3 +150,4 @@ class Evidence(Record):
     delta: Delta
     independent_graph: bool
     uniform: bool
+    measured_gap: Real | None = None

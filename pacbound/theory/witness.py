@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 
 from ..claims.claim import Claim, Wording, claim_of, saved_grounds, standing_of
-from ..claims.classifier import unseen_error
+from ..claims.classifier import errors_of, unseen_error
 from ..claims.estimators import carried_over
 from ..claims.guards import after_shift_test, with_pair_test
 from ..claims.log import Log, on_word
@@ -89,7 +89,8 @@ def witnessed_error(log: Log, margins: Scores, of_witness: Scores) -> Claim:
     errors = unseen_error(own, (answers != own.signs)[own.split.checked])
     claim = claim_of(own, errors, estimator)
     # What was measured on the checked triples is the witness's error, and not the model's.
-    return replace(claim, measured=None, wording=Wording(clause=_clause))
+    claim = replace(claim, measured=None, wording=Wording(clause=_clause))
+    return claim.against(log.true_mean(errors_of(log, margins)[log.split.unseen]))
 
 
 def saved_error(saved: Mapping[str, Any]) -> Claim:
@@ -127,4 +128,4 @@ def witness_bound(evidence: Evidence, error: Claim) -> Bound:
         details={"train_errors": errors, "margin_losses": losses, "most_errors": error.most},
         holdouts=error.holdouts,
         **{**standing_of(error), "vacuous": error.most == evidence.total_size - size},
-    )
+    ).against(evidence.measured_gap)

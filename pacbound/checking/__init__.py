@@ -1,0 +1,1 @@
+"""Checking a saved result: each stored claim against its evidence, without any command."""

@@ -1,0 +1,86 @@
+"""The claims of a saved comparison, from the labelled disagreements or the two tables of ranks."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..claims.claim import Claim
+from ..claims.differences import (
+    disagreement_log,
+    error_difference,
+    model_names,
+    rank_changes,
+    sign_of,
+)
+from ..claims.disagreements import disagreements_of, rules_under
+from ..claims.drawn import pool_at_stage
+from ..claims.ranks import METRICS, change_claim
+from ..files.folder import PREDICTIONS, SECOND_RANKS
+from .rankings import facts_log, stored_ranks
+from .stored import Checker, Fields, StoredResult
+
+
+@dataclass(eq=False)
+class ComparisonChecker(Checker):
+    """`names` are those of the claims that `make` computes, from a name and a share of δ."""
+
+    names: tuple[str, ...]
+    make: Callable[[str, float], Claim]
+    counts: Mapping[str, int]
+
+    def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
+        return self.make(name, share) if name in self.names else None
+
+    def joint_statement(self, name: str) -> str | None:
+        return "comparison"
+
+    def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
+        return claims.get(self.names[0])
+
+    def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
+        limits = {
+            name: {"low": x.low, "high": x.high, "estimate": x.measured}
+            for name, x in claims.items()
+        }
+        main = claims[self.names[0]]
+        lead = sign_of(main) * (1 if main.wording.is_higher_better else -1) * main.proven
+        return {
+            **{name: getattr(main, name) for name in ("delta", "vacuous", "proven")},
+            "better": {1: "first", -1: "second"}.get(lead),
+            "difference": limits[main.name],
+            "metrics": {key: limits.get(name) for name, key in METRICS.items()},
+            "counts": dict(self.counts),
+        }
+
+
+def _of_ranks(stored: StoredResult) -> ComparisonChecker:
+    first = stored_ranks(stored, "data", PREDICTIONS)
+    second = stored_ranks(stored, "second", SECOND_RANKS)
+    found = rank_changes(first, second, stored.options.assume_fixed_filter)
+    log, names = (
+        facts_log(stored, first[0]).breached_by(found.breach),
+        model_names(first[0], second[0]),
+    )
+
+    def make(name: str, share: float) -> Claim:
+        return change_claim(log, name, found.by_metric[name], names, share)
+
+    return ComparisonChecker(tuple(METRICS), make, {"checked": len(first[0])})
+
+
+def comparison_checker(stored: StoredResult) -> ComparisonChecker:
+    """Read the evidence of a saved comparison."""
+    options = stored.options
+    if options.ranks:
+        return _of_ranks(stored)
+    first, second = stored.graph("data"), stored.graph("second")
+    found = disagreements_of(first, second, rules_under(options, options.draw))
+    drawn = pool_at_stage(found.triples, options, None, stored.basis.unseen)
+    log, names = disagreement_log(found, drawn, options), model_names(first, second)
+    stored.check_data(log)
+    log = stored.charged(log).breached_by(stored.withheld)
+
+    def make(name: str, share: float) -> Claim:
+        return replace(error_difference(log.with_share(share), found, drawn, names)[0], share=share)
+
+    return ComparisonChecker(("difference",), make, error_difference(log, found, drawn, names)[1])

@@ -1,0 +1,158 @@
+"""The claims of a saved ranking, each from the ranks of the checked facts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..claims.claim import Claim
+from ..claims.differences import RankedFacts
+from ..claims.draw import unpacked_marks
+from ..claims.guards import is_linked
+from ..claims.held_facts import HeldFacts, facts_of, published_split
+from ..claims.log import Log, on_trust
+from ..claims.ranks import (
+    METRICS,
+    REPORTED_COVERAGE,
+    Ranks,
+    coverage_claim,
+    metric_claim,
+    metrics_of,
+    ranks_in,
+    set_level,
+    top_k,
+    unlinked_claim,
+)
+from ..core.graph import Graph, Ids, Mask, Scores, locate, subset
+from ..core.options import RankingPace
+from ..core.records import plain
+from ..core.splits import Split, in_order
+from ..files.folder import PREDICTIONS
+from ..learn.asking import Asker, NetworkRanker, Ranker
+from ..readers.rank_tables import read_ranks
+from ..readers.read_options import ReadOptions
+from .stored import Checker, Fields, InputChanged, StoredResult
+
+# Two processors' scores in double precision differ by far less than this share of the largest.
+_SCORE_NOISE = 1e-9
+
+
+@dataclass(eq=False)
+class RankChecker(Checker):
+    """`list_lengths` gains each side's certified length, as the claims on its sets are made."""
+
+    log: Log
+    ranks: Mapping[str, Ranks]
+    is_linked: Mask
+    list_lengths: dict[str, int | None] = field(default_factory=dict)
+
+    def _coverage(self, name: str, saved: Fields, share: float) -> Claim | None:
+        """Return the claim on a side's sets or lists. Sets may be lists, as both are certified."""
+        kind, _, side = name.partition(":")
+        own, level = self.ranks[side], self.log.level_for_any_model * share
+        if own.fixed is None or own.log_shares is None:  # only the model can give those
+            return None
+        length = self.list_lengths[side] = top_k(own.fixed, REPORTED_COVERAGE, level)
+        is_inside = own.fixed <= (length or 0)
+        if kind == "sets" and not (length and is_inside.mean() == saved.get("measured")):
+            is_inside = own.log_shares >= set_level(own.log_shares, REPORTED_COVERAGE, level)
+        return coverage_claim(self.log, name, saved.get("title", name), is_inside, share)
+
+    def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
+        filtered = {side: own.filtered for side, own in self.ranks.items()}
+        if (kind := name.partition(":")[0]) in METRICS:
+            return metric_claim(self.log, name, filtered, share, saved.get("estimator"))
+        if name == "unlinked":
+            return unlinked_claim(self.log, filtered.values(), self.is_linked, share)
+        return self._coverage(name, saved, share) if kind in ("sets", "top") else None
+
+    def joint_statement(self, name: str) -> str | None:
+        return "ranking"
+
+    def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
+        return claims.get("mrr")
+
+    def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
+        def metrics(side: str) -> dict[str, Any]:
+            numbers = {"limits": "low", "observed": "measured"}
+            return {key: plain(metrics_of(claims, x, side)) for key, x in numbers.items()}
+
+        sides = {side: metrics(side) for side in self.ranks}
+        for side, length in self.list_lengths.items():
+            sides[side]["answer_sets"] = {"coverage": REPORTED_COVERAGE, "top_k": length}
+        sizes = {"checked": len(self.log.split.checked)}
+        if training := len(self.log.split.support):
+            sizes["training"] = training
+        standing = {name: getattr(claims["mrr"], name) for name in ("delta", "vacuous", "proven")}
+        return {"sizes": sizes, "certificate": standing, **metrics(""), "sides": sides}
+
+
+def _table(path: str | Path, reading: ReadOptions) -> RankedFacts:
+    facts, columns = read_ranks(path, reading)
+    return facts, ranks_in(columns)
+
+
+def stored_ranks(stored: StoredResult, name: str, copy: str) -> RankedFacts:
+    """Read an input table of ranks, or the folder's `copy` if the ranks came from no file."""
+    if stored.has_file(name):
+        return _table(*stored.place(name))
+    stored.notes.append(
+        f"The model is not in the folder, so the ranks in {copy} are taken as given."
+    )
+    return _table(stored.saved.path / copy, ReadOptions())
+
+
+def facts_log(stored: StoredResult, facts: Graph, split: Split | None = None) -> Log:
+    """Return the log of ranked facts. Without a split, all of them are checked."""
+    rows, options = np.arange(len(facts)), stored.options
+    design = on_trust(options.assume_uniform, options.delta)
+    log = Log(facts, "", split or Split(rows[:0], rows, rows[:0]), design, ())
+    return stored.charged(log)
+
+
+def _as_saved(asker: Asker, ranker: Ranker, facts: Ids, saved: Ranks | None) -> Ranks:
+    """Rank with the model, and take a saved rank wherever a change in rounding could give it."""
+    found = asker.ranks(ranker, facts)
+    if saved is None or saved.fixed is None or found.fixed is None:
+        return found
+    if np.array_equal([found.filtered, found.fixed], [saved.filtered, saved.fixed]):
+        return found
+    best, worst = (asker.ranks(ranker, facts, nudge=x) for x in (_SCORE_NOISE, -_SCORE_NOISE))
+
+    def chosen(kind: str) -> Scores:
+        own = getattr(saved, kind)
+        is_possible = (getattr(best, kind) <= own) & (own <= getattr(worst, kind))
+        return np.where(is_possible, own, getattr(found, kind))
+
+    return replace(found, filtered=chosen("filtered"), fixed=chosen("fixed"))
+
+
+def _with_model(stored: StoredResult) -> RankChecker:
+    pool, options = in_order(facts_of(stored.graph("data"))), stored.options
+    split = stored.split(len(pool))
+    if options.split or options.keep_split:
+        split = published_split(pool, RankingPace(split=options.split))
+    log = facts_log(stored, pool, split)
+    stored.check_data(log)
+    ranker, saved = NetworkRanker(stored.predictor), {}
+    training, checked, known = HeldFacts(log).ids(ranker.entities, ranker.relations)
+    if stored.intact_predictions:
+        facts, ranks = _table(stored.intact_predictions, ReadOptions())
+        if np.array_equal(locate(facts, subset(pool, split.checked)), np.arange(len(checked))):
+            saved = dict(ranks)
+    askers = {side: Asker.of(side, len(ranker.entities), training, known) for side in ranker.sides}
+    ranks = {side: _as_saved(x, ranker, checked, saved.get(side)) for side, x in askers.items()}
+    return RankChecker(log.breached_by(stored.withheld), ranks, is_linked(log))
+
+
+def rank_checker(stored: StoredResult) -> RankChecker:
+    """Read the evidence of a saved ranking, and rank again if the folder holds the model."""
+    if stored.saved.provenance.inputs.get("data"):
+        return _with_model(stored)
+    facts, ranks = stored_ranks(stored, "ranks", PREDICTIONS)
+    if len(facts) != stored.basis.checked:
+        raise InputChanged("the data have changed: the table has another number of facts")
+    log = facts_log(stored, facts).breached_by(stored.withheld)
+    return RankChecker(log, ranks, unpacked_marks(stored.basis.linked, len(facts)))

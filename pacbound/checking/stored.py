@@ -1,0 +1,184 @@
+"""The evidence behind a saved result: its inputs, its split, its model and its share of δ."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
+from ..claims.claim import Claim
+from ..claims.draw import record_path
+from ..claims.log import Basis, Log, data_fingerprint
+from ..core.errors import InputError, option
+from ..core.graph import Graph, Ids
+from ..core.options import CandidateOptions, TwoRules
+from ..core.randomness import Stream
+from ..core.records import OpenShare, Options
+from ..core.splits import Split
+from ..files.folder import MODEL, PREDICTIONS, RESULT, SavedFolder
+from ..readers.odd_rows import DoubtfulHeader
+from ..readers.read_options import ReadOptions
+from ..readers.reading import read_source
+
+if TYPE_CHECKING:
+    from ..learn.predictor import Predictor
+
+Fields = Mapping[str, Any]
+
+
+class Moved(Options):
+    """New places for a result's inputs, and the data's columns where they are now asked for."""
+
+    data: str | None = None
+    """Where the data are now."""
+    unlabelled: str | None = None
+    """Where the unlabelled triples are now."""
+    second: str | None = None
+    """Where a comparison's second file is now."""
+    draw: Path | None = None
+    """Where the draw's record is now."""
+    sheets: tuple[Path, ...] = ()
+    """Where a filled sheet is now; repeatable."""
+    columns: str | None = None
+    """The roles of the data's columns, if pacbound asks for them."""
+
+
+class StoredOptions(CandidateOptions, TwoRules):
+    """The saved options of any command. Those that no claim depends on are passed over."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    method: str = "holdout"
+    max_error: OpenShare | None = None
+    split: Literal["test"] | None = None
+    ranks: bool = False
+    assume_fixed_filter: bool = False
+
+
+class InputChanged(Exception):
+    """An input is not what it was, so there is nothing to check the claims against."""
+
+
+class Checker(ABC):
+    """Computes the claims of one kind of result from its evidence, one at a time."""
+
+    @abstractmethod
+    def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
+        """Return the claim of this name at this share of δ, or None if it cannot be checked."""
+
+    @abstractmethod
+    def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
+        """Return the result's other JSON fields, which repeat its claims and measurements."""
+
+    @abstractmethod
+    def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
+        """Return the claim that the result's statement is about."""
+
+    def joint_statement(self, name: str) -> str | None:
+        """Name the set of claims that this one holds together with, and so shares δ with."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class StoredResult:
+    """A saved folder with the present places of its inputs. Reading them may add `notes`."""
+
+    saved: SavedFolder
+    moved: Moved
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def basis(self) -> Basis:
+        return self.saved.provenance.basis
+
+    @cached_property
+    def options(self) -> StoredOptions:
+        options = self.saved.record(StoredOptions, self.saved.provenance.options)
+        if not options.draw:
+            return options
+        place = self.saved.present_place
+        draw = self.moved.draw or place(record_path(options.draw))
+        sheets = self.moved.sheets or tuple(map(place, options.sheets))
+        return StoredOptions.of(options, draw=draw, sheets=sheets)
+
+    @cached_property
+    def predictor(self) -> "Predictor":
+        if not self.saved.is_unchanged(MODEL):
+            raise InputChanged(f"the model has changed: the checksum of {MODEL} differs")
+        return self.saved.read_predictor()
+
+    @property
+    def intact_predictions(self) -> Path | None:
+        """The folder's table of scores or ranks, unless it is gone or has been changed."""
+        path, has_checksum = self.saved.path / PREDICTIONS, self.saved.seal.files_sha256
+        is_intact = path.is_file() and PREDICTIONS in has_checksum
+        return path if is_intact and self.saved.is_unchanged(PREDICTIONS) else None
+
+    def has_file(self, name: str) -> bool:
+        """Return whether this input came from a file, or one has been named for it."""
+        source = self.saved.provenance.inputs.get(name)
+        return source is not None and bool(source.origin or getattr(self.moved, _flag_of(name)))
+
+    def place(self, name: str) -> tuple[str, ReadOptions]:
+        """Return where an input is now, and how it was read."""
+        source, flag = self.saved.provenance.inputs.get(name), _flag_of(name)
+        if source is None:
+            raise InputError(f"{self.saved.path / RESULT} is damaged: it names no {name}")
+        origin = getattr(self.moved, flag) or str(self.saved.present_place(Path(source.origin)))
+        if not self.has_file(name) or (Path(origin).is_absolute() and not Path(origin).exists()):
+            was = f"is no longer at {origin}" if source.origin else "came from memory"
+            raise InputError(f"the data {was}; name its file with {option(flag)}")
+        columns = {"columns": self.moved.columns} if self.moved.columns and flag == "data" else {}
+        return origin, self.saved.record(ReadOptions, {**source.options, **columns})
+
+    def is_at_hand(self, name: str) -> bool:
+        try:
+            self.place(name)
+        except InputError:
+            return False
+        return True
+
+    def graph(self, name: str) -> Graph:
+        origin, options = self.place(name)
+        try:
+            return read_source(origin, options)
+        except DoubtfulHeader:  # nobody need be asked, since the data's checksum tells
+            return read_source(origin, ReadOptions.of(options, header=False))
+
+    def split(self, size: int, labelled: Ids | None = None, stream: str = "split") -> Split:
+        """Cut a pool of this size as the result did, from its seed, its salt and its sizes.
+
+        The support and the checked triples come from the `labelled` rows. Without those, the
+        unseen triples were drawn too.
+        """
+        basis, rows = self.basis, np.arange(size)
+        order = Stream(self.options.seed, stream, basis.salt).shuffled(
+            rows if labelled is None else labelled
+        )
+        known = order[: max(0, size - basis.unseen)] if labelled is None else order
+        support, checked = map(np.sort, np.split(known, [max(0, len(known) - basis.checked)]))
+        return Split(support, checked, np.setdiff1d(rows, known), basis.salt)
+
+    def check_data(self, log: Log) -> None:
+        if data_fingerprint(log) != self.saved.seal.data_sha256:
+            raise InputChanged("the data have changed: triples, labels or scores differ")
+
+    def charged(self, log: Log) -> Log:
+        """Give a log the result's part of δ. Its stated δ is never below what its draw allows."""
+        price = replace(log.design.price, delta=max(log.delta, self.basis.delta))
+        return replace(log, design=replace(log.design, price=price), tries=self.basis.parts)
+
+    @property
+    def withheld(self) -> str | None:
+        """Why the result's main limit was not proven. The cause may lie in a file that is gone."""
+        reason = self.saved.result.get("certificate", self.saved.result).get("withheld")
+        return reason and str(reason)
+
+
+def _flag_of(name: str) -> str:
+    """Return the flag that names an input's new place. A table of ranks counts as the data."""
+    return "data" if name == "ranks" else name
