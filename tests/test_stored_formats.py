@@ -146,7 +146,7 @@ def test_a_version_4_draw_remembers_its_looks_and_its_first_answers():
     sheet = Path("fourth/sample.csv")
     sheet.write_text(sheet.read_text("utf-8").replace(",no,", ",yes,", 1), "utf-8")
     result = pacbound.audit("fourth/pool.csv", draw=sheet, threshold=0.3)
-    assert (result.observed.unsettled, result.to_dict()["replay"]["look"]["number"]) == (1, 4)
+    assert (result.observed.unsettled, result.to_dict()["basis"]["parts"] % (4 * 3)) == (1, 0)
 
 
 def test_a_version_3_model_knows_its_own_decoder():

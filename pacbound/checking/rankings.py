@@ -10,7 +10,7 @@ import numpy as np
 from ..claims.claim import Claim
 from ..claims.differences import RankedFacts
 from ..claims.draw import unpacked_marks
-from ..claims.guards import is_linked
+from ..claims.guards import after_parts_test, is_linked
 from ..claims.held_facts import HeldFacts, facts_of, published_split
 from ..claims.log import Log, on_trust
 from ..claims.ranks import (
@@ -136,6 +136,8 @@ def _with_model(stored: StoredResult) -> RankChecker:
         split = published_split(pool, RankingPace(split=options.split))
     log = facts_log(stored, pool, split)
     stored.check_data(log)
+    if options.split or options.keep_split:
+        log = after_parts_test(log)
     ranker, saved = NetworkRanker(stored.predictor), {}
     training, checked, known = HeldFacts(log).ids(ranker.entities, ranker.relations)
     if stored.intact_predictions:

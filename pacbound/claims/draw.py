@@ -105,6 +105,8 @@ class Draw(Record):
     changes: tuple[Change, ...] = ()
     # How the pool was read, by the name of its file.
     readings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    # RDF statements whose object is a literal belong to the pool, whatever its file is called.
+    keeps_literals: bool = False
     # Packed numbers, one for each triple of the first pool.
     groups: str = ""
     checksums: str = ""
@@ -320,7 +322,11 @@ def read_record(path: Path) -> Draw:
 
 def readings_of(*tables: Graph) -> dict[str, dict[str, Any]]:
     """Two files of one name that were read differently cannot be told apart, and get none."""
-    named = [(Path(x.source.origin).name, x.source.reading) for x in tables if x.source.origin]
+    named = [
+        (Path(x.source.origin).name, {k: v for k, v in x.source.reading.items() if k != "literals"})
+        for x in tables
+        if x.source.origin
+    ]
     return {
         name: reading
         for name, reading in named
@@ -333,6 +339,11 @@ def remembered_reading(pool: object, draw: PathLike | None) -> dict[str, Any]:
     if not (draw and isinstance(pool, str | os.PathLike)):
         return {}
     return read_record(record_path(draw)).readings.get(Path(pool).resolve().name, {})
+
+
+def keeps_literals(draw: PathLike | None) -> bool:
+    """Return whether a pool's RDF literals are read: as for its draw, and else by default."""
+    return not draw or read_record(record_path(draw)).keeps_literals
 
 
 def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:

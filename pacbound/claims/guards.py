@@ -6,10 +6,11 @@ Passing a test shows nothing, so a promise that passes still rests on the user's
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..core.errors import InputError, shown
+from ..core.errors import InputError, option, shown
 from ..core.graph import (
     Graph,
     Ids,
@@ -23,8 +24,12 @@ from ..core.graph import (
     where,
 )
 from ..core.merging import renamed
+from ..core.splits import Split, cut_at_random
 from ..stats.shift import clear_excess, clear_shift
+from .learnt import Learnt
 from .log import Log
+
+_HELD_SHARE = 0.1
 
 
 def after_shift_test(log: Log, score: Callable[[Graph], Scores | None] | None) -> Log:
@@ -119,6 +124,43 @@ def with_pair_test(log: Log) -> Log:
     if not log.design.is_on_word:
         return log
     return log.breached_by(pair_leak(log, subset(log.pool, log.split.support)))
+
+
+def after_parts_test(log: Log) -> Log:
+    """Compare a published split's checked facts with its training facts, as a kept split's are.
+
+    If the split is uniform, a tenth of the training facts looks like the checked ones, and is as
+    often linked by the other nine tenths.
+    """
+    split = log.split
+    if not log.design.is_on_word:
+        return log
+    with_all = replace(log, split=Split(split.support[:0], split.checked, split.support))
+    if shift := clear_shift(with_all.is_checked, log.pool.triples[with_all.covered, 1], None):
+        return log.not_uniform(
+            f"the checked and the training facts differ clearly in their {shift}, so the split is "
+            "no uniform draw. Let pacbound draw the split and train the model"
+        )
+    held, rest = cut_at_random(split.support, _HELD_SHARE, seed=0)
+    with_held = replace(log, split=Split(rest, split.checked, held))
+    if len(held) and pair_leak(with_held, subset(log.pool, rest)):
+        return log.breached_by(
+            "the training facts link the checked facts' entities clearly more often than they link "
+            "each other's, for instance as the same facts backwards, so the split is no uniform "
+            "draw. Let pacbound draw the split and train the model"
+        )
+    return log
+
+
+def refuse_learnt(log: Log, learnt: Learnt) -> None:
+    """Raise an error if the model has learnt from any of the checked facts."""
+    checked = subset(log.pool, log.split.checked)
+    if len(rows := np.flatnonzero(learnt.has_met(checked))):
+        raise InputError(
+            f"a model must be checked on facts that it has not seen, but it learnt from "
+            f"{len(rows):,} of these {len(checked):,}, first {shown(checked.names(rows[:1])[0])}; "
+            f"take them out, or train it on a published split with {option('split', 'test')}"
+        )
 
 
 def refuse_marked(pool: Graph, remedy: str) -> None:

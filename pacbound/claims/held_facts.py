@@ -12,7 +12,7 @@ from ..core.merging import joined
 from ..core.options import RankingPace, TriedOptions
 from ..core.splits import TRAIN_SHARE, Split, cut_at_random, in_order, refuse_overlapping_parts
 from ..readers.reading import as_graph
-from .guards import check_names, refuse_marked, refuse_trained, spelt_alike
+from .guards import after_parts_test, check_names, refuse_marked, refuse_trained, spelt_alike
 from .log import Design, Log, on_trust, on_word, tries_premise
 
 # Each is ranked against every entity, and more would narrow a limit on the MRR by under 0.005.
@@ -129,7 +129,8 @@ def own_split(graph: Graph, options: TriedOptions, pace: RankingPace) -> HeldFac
     if not len(split.support) or not len(split.checked):
         raise InputError(f"{pool.name} is too small to split: it has {len(pool)} facts")
     design = on_trust(options.assume_uniform, options.delta, doubt)
-    return HeldFacts(_task(pool, split, design, options))
+    log = _task(pool, split, design, options)
+    return HeldFacts(after_parts_test(log) if pace.split or pace.keep_split else log)
 
 
 def checked_facts_log(

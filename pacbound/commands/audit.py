@@ -24,6 +24,7 @@ from ..claims.guards import (
     spelt_alike,
 )
 from ..claims.labels import has_label, refuse_doubtful_labels
+from ..claims.learnt import Learnt, learnt_by
 from ..claims.log import (
     COUNTED_LOOKS,
     Assumption,
@@ -47,6 +48,7 @@ from ..files.draw_files import counted
 from ..files.folder import provenance_of
 from ..interop.pykeen_scores import refuse_without_factory
 from ..learn.asking import ScoreFunction, checked_scores
+from ..readers.objects import class_names
 from ..readers.read_options import ReadOptions
 from ..readers.reading import as_pool, with_columns
 from ..report.text import sentence_of
@@ -372,8 +374,26 @@ def _with_carried_over(finding: Finding, claim: Claim) -> Finding:
     return replace(finding, more=(*finding.more, claim), remarks=(remark,))
 
 
-def audited(graph: Graph, given: AuditOptions, training: Graph | None) -> Result:
-    return audit_result(_recorded(gathered(graph, given, training)))
+def _apart_from_learnt(log: Log, learnt: Learnt) -> Log:
+    """Overrule the assumption that the model has seen no checked label, if it says otherwise."""
+    if log.doubt or _UNKNOWN_SCORES not in log.premises:
+        return log
+    if count := int(learnt.knows_label(subset(log.pool, log.split.checked)).sum()):
+        return log.breached_by(
+            f"the model was trained on the labels of {count:,} of the checked triples. Leave its "
+            "training triples out of the pool, and draw afresh"
+        )
+    return log
+
+
+def audited(
+    graph: Graph, given: AuditOptions, training: Graph | None, learnt: Learnt | None = None
+) -> Result:
+    """Gather an audit's evidence, enter it in the draw's record, and return its claims."""
+    evidence = gathered(graph, given, training)
+    if learnt and len(learnt.labelled):
+        evidence = replace(evidence, log=_apart_from_learnt(evidence.log, learnt))
+    return audit_result(_recorded(evidence))
 
 
 def audit_result(evidence: AuditEvidence) -> Result:
@@ -462,10 +482,10 @@ def audit(
         13
     """
     chosen = AuditOptions.of(options, **changes)
-    if isinstance(table, str | os.PathLike):
+    if isinstance(table, str | os.PathLike) or (chosen.draw and class_names(table, "rdflib")):
         table = pool_from(table, chosen.draw)
-    graph = _scored(table, scores, labels)
-    return audited(graph, chosen, None if training is None else as_pool(training))
+    known = None if training is None else as_pool(training, literals=True)
+    return audited(_scored(table, scores, labels), chosen, known, learnt_by(scores))
 
 
 @command_line(
@@ -486,7 +506,7 @@ def audit_command(
     """Certify any model from its scores and a labelled sample. An empty label means unseen."""
     chosen, delivery = AuditOptions.of(options), Delivery.checked(outputs, classifier_claim_names())
     training, pool = (
-        second_graph("training", other_files, reading),
+        second_graph("training", other_files, reading, literals=True),
         pool_from(file, chosen.draw, **reading),
     )
     delivery.spare(pool, training)

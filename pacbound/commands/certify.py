@@ -14,6 +14,7 @@ from ..claims.classifier import Finding
 from ..claims.draw import read_record, record_path
 from ..claims.drawn import unused_without_draw
 from ..claims.held_back import labelled_log, unused_threshold_share
+from ..claims.learnt import Learnt
 from ..claims.log import COUNTED_LOOKS, Log, tries_premise
 from ..core.errors import option, option_name, shown
 from ..core.graph import UNLABELLED, Data, Graph, noted
@@ -25,7 +26,7 @@ from ..files.draw_files import check_countable, counted
 from ..files.folder import provenance_of
 from ..learn.methods import METHODS, method_named
 from ..readers.read_options import ReadOptions
-from ..readers.reading import as_graph
+from ..readers.reading import as_graph, as_pool
 from ..theory.bounds import RUNGS, Bound
 from ..theory.ladder import Measured, ladder_of
 from ..theory.statistics import Evidence
@@ -37,7 +38,7 @@ from .inputs import MODEL_FLAGS, FeatureFlags, graph_from, pool_from, second_gra
 from .result import Result, classifier_claim_names, result_of
 
 if TYPE_CHECKING:
-    from ..learn.learner import Choice
+    from ..learn.learner import Choice, Trained
     from ..learn.predictor import Predictor
 
 _LEARNT_FROM = {"logistic": "labels", "ranking": "ranking facts", "pool": "the pool's triples"}
@@ -162,6 +163,17 @@ def certified(
     )
 
 
+def _learnt(log: Log, options: CertifyOptions, trained: "Trained") -> Learnt:
+    """Return what the model has learnt from. Only the holdout method spares the checked labels."""
+    rows = np.concatenate([log.split.support, log.background])
+    if options.method != "holdout":
+        rows = np.append(rows, log.split.checked)
+    edges = trained.predictor.model.layout.inputs.edges
+    return Learnt.of(
+        log.pool, rows, log.pool.triples if trained.choice.objective == "pool" else edges
+    )
+
+
 def _at_its_precision(candidates: Graph, spec: ModelSpec, options: CertifyOptions) -> Result:
     """Such a draw has its scores already, since it bought its labels by them."""
     reason, of_draw = "a draw for a precision has its model already", set(DrawOptions.model_fields)
@@ -199,7 +211,9 @@ def certify(
         (True, 0.1)
     """
     chosen = CertifyOptions.of(options, **changes)
-    candidates = None if unlabelled is None else pool_from(unlabelled, chosen.draw)
+    candidates = None
+    if unlabelled is not None:
+        candidates = pool_from(unlabelled, chosen.draw) if chosen.draw else as_pool(unlabelled)
     if candidates is not None and chosen.draw and read_record(record_path(chosen.draw)).precision:
         return _at_its_precision(candidates, ModelSpec.of(spec), chosen)
     from ..learn.learner import Learner
@@ -215,7 +229,8 @@ def certify(
     # Only now, so that a run which is stopped while it trains costs no look.
     log = counted(_about_this_model(log, model_spec, chosen), chosen.assume_frozen)
     inputs = {"data": data, "unlabelled": candidates}
-    return certified(log, trained.predictor, chosen, inputs, trained.choice)
+    predictor = replace(trained.predictor, learnt=_learnt(log, chosen, trained))
+    return certified(log, predictor, chosen, inputs, trained.choice)
 
 
 class _CandidatesFile(Options):

@@ -114,6 +114,7 @@ class Pool:
     is_known: Mask
     known_agreements: int | None = None
     training: Graph | None = None
+    keeps_literals: bool = False
 
     @property
     def size(self) -> int:
@@ -179,6 +180,7 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str) -> Draw:
         left_out=left_out,
         labelled_before=packed(has_label(graph)),
         readings=pool.readings,
+        keeps_literals=pool.keeps_literals,
         **{
             "seed": fresh_seed(),
             "delta": request.delta,

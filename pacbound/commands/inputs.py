@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..claims.draw import remembered_reading
+from ..claims.draw import keeps_literals, remembered_reading
 from ..core.errors import InputError, inside, option
 from ..core.graph import Data, Graph
 from ..core.model_spec import ModelSpec
@@ -64,18 +64,23 @@ def graph_from(data: str, reading: Given, features: Given) -> Graph:
 
 
 def pool_from(data: Data, draw: Path | None, **reading: Any) -> Graph:
-    """As its draw read it, apart from what `reading` says."""
-    return as_pool(data, ReadOptions.of(remembered_reading(data, draw), **reading))
+    """Read a pool to judge as its draw read it, apart from what `reading` says."""
+    options = ReadOptions.of(remembered_reading(data, draw), **reading)
+    return as_pool(data, options, keeps_literals(draw))
 
 
-def second_graph(name: str, given: Given, reading: Given, draw: Path | None = None) -> Graph | None:
-    """A second file has flags of its own, and takes the main one's only if it needs them."""
+def second_graph(
+    name: str, given: Given, reading: Given, draw: Path | None = None, literals: bool = False
+) -> Graph | None:
+    """Read a second file with its own flags, and with the main one's only if it needs them."""
     data, columns = given.get(name), given.get(f"{name}_columns")
     if data is None:
         for flag in {f"{name}_columns", f"{name}_reading"} & given.keys():
             raise InputError(f"{option(flag)} has no effect without {option(name)}; omit it")
         return None
     own = {**remembered_reading(data, draw), **({"columns": columns} if columns else {})}
+    if literals or (draw and keeps_literals(draw)):
+        own["literals"] = True
     pairs, trims = given.get(f"{name}_reading", ()), reading.get("trim", False)
     with inside(f"{name}_reading"):
         try:

@@ -340,7 +340,7 @@ def label_command(
         raise InputError(f"label needs a terminal; without one, use {command('sample')}")
     sheet = chosen.sheet or Path("labels.csv")
     graph = pool_from(candidates, _begun_draw(sheet), **reading)
-    training = second_graph("training", other_files, reading)
+    training = second_graph("training", other_files, reading, literals=True)
     delivery.spare(graph, training)
     pool = pool_of(graph, SampleOptions(), training, None, None)
     readable, _ = names_for(files.names, graph)

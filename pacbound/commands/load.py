@@ -1,11 +1,14 @@
 """Opening a saved folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ..claims.learnt import Learnt
 from ..core.errors import InputError
-from ..core.graph import Scores, Triples
+from ..core.graph import TRUE, Graph, Scores, Triples
 from ..core.writing import PathLike
 from ..files.folder import ANSWER_SETS, NO_MODEL, SavedFolder, open_folder
 from ..learn.answer_sets import AnswerSets
@@ -69,6 +72,16 @@ def _answer_sets(saved: SavedFolder, predictor: "Predictor") -> AnswerSets | Non
     return read_answer_sets(saved.path / ANSWER_SETS, predictor, withheld)
 
 
+def _learnt_in_folder(saved: SavedFolder, predictor: "Predictor") -> Learnt:
+    """Return the training triples that the folder lists, for a model that does not hold them."""
+    sets = _answer_sets(saved, predictor)
+    if sets is None:
+        return Learnt()
+    labels = np.full(len(sets.training), TRUE, np.int8)
+    facts = Graph("", predictor.entities, predictor.relations, sets.training, labels)
+    return Learnt.of(facts, np.arange(len(facts)))
+
+
 def load(folder: PathLike) -> Saved:
     """Open a saved result. Nothing in it is run as code.
 
@@ -87,4 +100,6 @@ def load(folder: PathLike) -> Saved:
     if saved.seal.model_sha256 is None:
         return Saved(saved.stored, None)
     predictor = saved.read_predictor()
+    if not len(predictor.learnt.labelled):
+        predictor = replace(predictor, learnt=_learnt_in_folder(saved, predictor))
     return Saved(saved.stored, predictor, _answer_sets(saved, predictor))

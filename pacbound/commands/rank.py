@@ -9,8 +9,9 @@ import typer
 
 from ..claims.claim import Claim, Guarantee, standing_of
 from ..claims.draw import packed
-from ..claims.guards import is_linked
+from ..claims.guards import is_linked, refuse_learnt
 from ..claims.held_facts import HeldFacts, checked_facts_log, facts_of, for_given_model, own_split
+from ..claims.learnt import Learnt, learnt_by
 from ..claims.log import Log, on_word
 from ..claims.ranks import (
     METRICS,
@@ -26,7 +27,7 @@ from ..claims.ranks import (
     unlinked_claim,
 )
 from ..core.errors import InputError, option, shown
-from ..core.graph import Data, Graph, subset
+from ..core.graph import Data, Graph, subset, translate
 from ..core.model_spec import ModelSpec
 from ..core.numbers import share_text
 from ..core.options import LearningOptions, PaceOptions, RankingPace, TriedOptions
@@ -40,6 +41,7 @@ from ..learn.asking import Asker, FunctionRanker, NetworkRanker, Ranker, SetRule
 from ..readers.rank_tables import read_ranks
 from ..readers.read_options import ReadOptions
 from ..report.text import Report, limits_text, sentence_of
+from ..stats.shift import clearly_lower
 from .console import progress_bar
 from .delivery import OUTPUTS, Delivery
 from .flags import Given, command_line
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     from ..learn.predictor import Predictor
 
 _SIZED_SETS = 2_000  # their mean size is no guarantee, so a sample of the queries will do
+_COMPARED_FACTS = 1_000  # of the test and of the validation part
 _GIVEN_RANKS = on_word(
     "the ranks are among all entities (only true answers filtered, no tie in the model's favour)"
 )
@@ -309,7 +312,8 @@ def _train_and_rank(
     trained = link_predictor(learner, training.triples, validation, options.effort)
     ranking = ranked_by(held, NetworkRanker(trained.predictor), options, progress, graph)
     choice = {"penalty": trained.choice.strength, "epochs": trained.choice.epochs}
-    return replace(ranking, _predictor=trained.predictor, _training=choice)
+    learnt = Learnt.of(pool, np.concatenate([split.support, split.unseen]))
+    return replace(ranking, _predictor=replace(trained.predictor, learnt=learnt), _training=choice)
 
 
 def ranked_in_table(
@@ -341,6 +345,30 @@ def _ranker_of(
         "a model to rank with is a PyKEEN model, a result or predictor of pacbound's, or a "
         f"function of (head, relation, tails), got {shown(model)}"
     )
+
+
+def _after_tuning_test(held: HeldFacts, ranker: Ranker) -> HeldFacts:
+    """Doubt a split whose test part ranks clearly better than its validation part.
+
+    A model is tuned on the validation part, so that is what happens if the two were swapped.
+    """
+    split = held.log.split
+    if not (held.log.design.is_on_word and len(split.unseen)):
+        return held
+    training, _, known = held.ids(ranker.entities, ranker.relations)
+    facts = translate(held.log.pool, ranker.entities, ranker.relations)
+    asker = Asker.of(ranker.sides[-1], len(ranker.entities), training, known)
+    test, validation = (
+        asker.filtered_ranks(ranker, facts[rows[:: len(rows) // _COMPARED_FACTS + 1]])
+        for rows in (split.checked, split.unseen)
+    )
+    if not (p_value := clearly_lower(test, validation)):
+        return held
+    reason = (
+        f"the test part ranks clearly better than the validation part ({p_value}), so the model "
+        "seems to have been tuned on it. If the two are the other way round, swap them"
+    )
+    return replace(held, log=held.log.breached_by(reason))
 
 
 def rank(
@@ -393,7 +421,8 @@ def rank(
     held = for_given_model(data, training, chosen)
     refuse_unused(chosen, held.log.unused)
     ranker = _ranker_of(model, held.factory, held.log.pool.entities, held.log.pool.relations)
-    return ranked_by(held, ranker, chosen, progress)
+    refuse_learnt(held.log, learnt_by(model))
+    return ranked_by(_after_tuning_test(held, ranker), ranker, chosen, progress)
 
 
 class _RankFiles(TrainingFile):

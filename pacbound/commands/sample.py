@@ -164,7 +164,7 @@ def pool_of(
 ) -> Pool:
     """Its graph has the notes, and among its files those of the training triples."""
     graph, answered = in_order(pool_from(source, draw)), None
-    readings = readings_of(graph)
+    readings, literals = readings_of(graph), bool(graph.source.reading.get("literals"))
     if against is not None:
         second = pool_from(against, draw)
         found = disagreements_of(graph, second, rules_under(request, draw))
@@ -173,8 +173,8 @@ def pool_of(
         raise InputError(f"{option('second_threshold')} is for the model of {option('against')}")
     is_known, agreements = marked_as_training(graph), None if answered is None else 0
     if training is None:
-        return Pool(graph, source, readings, is_known, agreements)
-    learnt = as_pool(training)
+        return Pool(graph, source, readings, is_known, agreements, keeps_literals=literals)
+    learnt = as_pool(training, literals=True)
     graph = noted(graph, *check_names(*spelt_alike(learnt, answered or graph)))
     if answered is None:
         is_known = is_known | is_trained_on(graph, learnt)
@@ -183,7 +183,7 @@ def pool_of(
         is_known = is_trained[locate(graph, answered)]
         agreements = int(is_trained.sum() - is_known.sum())
     graph = with_files(graph, *learnt.source.files)
-    return Pool(graph, source, readings, is_known, agreements, learnt)
+    return Pool(graph, source, readings, is_known, agreements, learnt, literals)
 
 
 def ranked_pool(pool: Pool, progress: Progress) -> Pool:
@@ -367,7 +367,7 @@ def sample_command(
     """Draw the triples to label, and record the draw. Training triples are left out."""
     earlier, files = options.get("extend"), _SampleFiles.of(other_files)
     graph = pool_from(pool, earlier, **reading)
-    training = second_graph("training", other_files, reading)
+    training = second_graph("training", other_files, reading, literals=True)
     against = files.against and pool_from(files.against, earlier, **reading)
     # A bar would draw over the question that a costly batch asks.
     with console.progress_bar() if "precision" in options else nullcontext(silent) as progress:

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..claims.claim import Claim
 from ..claims.classifier import errors_of
+from ..claims.learnt import Learnt
 from ..claims.log import Log
 from ..core.errors import InputError
 from ..core.graph import Data, Graph, Scores
@@ -176,6 +179,9 @@ def run_of(log: Log, predictor: "Predictor", options: TrainOptions, data: Graph 
     from ..learn.one_run import margins_under
 
     margins = margins_under(options.protocol, predictor, log.pool)
+    training = np.concatenate([log.split.support, log.split.checked])
+    learnt = Learnt.of(log.pool, training, predictor.model.layout.inputs.edges)
+    predictor = replace(predictor, learnt=learnt)
     model = {"_predictor": predictor, "_subject": model_name(predictor.spec)}
     return run_from_margins(log, margins, options, options.protocol != "paper", data, **model)
 

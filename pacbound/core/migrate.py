@@ -13,8 +13,8 @@ from .writing import PathLike
 Fields = dict[str, Any]
 NEWEST = {
     "result": 5,
-    "draw": 4,
-    "model": 3,  # its earlier versions only lack some optional arrays
+    "draw": 5,  # version 4 only lacks keeps_literals
+    "model": 4,  # its earlier versions only lack some optional arrays
     "answer sets": 2,  # version 1 only lacks the arrays for plain lists
     "witness": 1,
     "sheet": 1,

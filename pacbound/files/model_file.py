@@ -9,6 +9,7 @@ import safetensors
 import safetensors.numpy
 import torch
 
+from ..claims.learnt import Learnt
 from ..claims.ranks import SIDES
 from ..core.devices import weight_count
 from ..core.errors import InputError
@@ -69,6 +70,7 @@ def model_bytes(predictor: Predictor) -> bytes:
         arrays["lineage.deviations"] = lineage.posterior.deviations
         arrays["lineage.prior_deviations"] = lineage.prior_deviations
         arrays["lineage.priors"] = np.array([lineage.priors])
+    arrays |= {f"learnt.{name}": x for name, x in vars(predictor.learnt).items()}
     arrays |= _probe(predictor.model)
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     return safetensors.numpy.save(arrays, {"format_version": str(NEWEST["model"])})
@@ -117,7 +119,8 @@ def _predictor(arrays: dict[str, Any]) -> Predictor:
     model = _network(layout, arrays, "weights.")
     _check_probe(arrays, model)
     noise, lineage = float(description["noise"]), _lineage(arrays, model)
-    return Predictor(model, spec, entities, relations, noise, reference, lineage)
+    learnt = Learnt(**_under("learnt.", arrays))
+    return Predictor(model, spec, entities, relations, noise, reference, lineage, learnt)
 
 
 def read_model(path: Path) -> Predictor:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..claims.learnt import Learnt
 from ..core.devices import fast_arithmetic
 from ..core.errors import InputError, shown
 from ..core.graph import Graph, Ids, Scores, Triples, is_data_frame, positions, translate
@@ -138,6 +139,7 @@ class Predictor:
         reference: The network trained on the support alone, where `model` went on from it to
             learn from the checked labels too. For a self-certified one, its prior's centre.
         lineage: For a self-certified network, what `verify` needs. Its fields are not public.
+        learnt: Checksums of the triples that it was trained or tuned on. They are not public.
 
     Examples:
         >>> predictor = pacbound.train("generated", {"width": 4}, epochs=1).predictor
@@ -152,6 +154,7 @@ class Predictor:
     noise: float = 0.0
     reference: ReED | None = field(default=None, repr=False)
     lineage: Lineage | None = field(default=None, repr=False)
+    learnt: Learnt = field(default_factory=Learnt, repr=False)
 
     @cached_property
     def _exact(self) -> ExactNetwork:

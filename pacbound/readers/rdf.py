@@ -46,7 +46,7 @@ def _syntax_of(file: TextFile) -> str | None:
     return _BY_SUFFIX.get(file.stored.suffix, by_start)
 
 
-def _rows(file: TextFile, syntax: str, counts: Counter[str]) -> Iterator[Row]:
+def _rows(file: TextFile, syntax: str, keeps_literals: bool, counts: Counter[str]) -> Iterator[Row]:
     import pyoxigraph as oxigraph
 
     blanks: dict[str, str] = {}
@@ -54,17 +54,20 @@ def _rows(file: TextFile, syntax: str, counts: Counter[str]) -> Iterator[Row]:
     def name(term: Any) -> str:
         if isinstance(term, oxigraph.NamedNode):
             return str(term.value).removeprefix(_BASE) or "<>"
+        if isinstance(term, oxigraph.Literal):
+            return str(term)  # as N-Triples writes it, so that it is never taken for an IRI
         # The parser names anonymous nodes at random, and a result must be repeatable.
         stable = f"_:{term.value}" if syntax == "N_QUADS" else f"_:b{len(blanks)}"
         return blanks.setdefault(term.value, stable)
 
     text = file.text()
-    if syntax == "RDF_XML":  # it has been decoded already
-        text = re.sub(r"""^(<\?xml[^>]*?)encoding=["'][^"']*["']""", r"\1", text)
+    if syntax == "RDF_XML":  # it has been decoded, and the parser refuses all but UTF-8
+        text = re.sub(r"""^(<\?xml[^>]*?)encoding\s*=\s*["'][^"']*["']""", r"\1", text)
+    kept = oxigraph.NamedNode, oxigraph.BlankNode, *[oxigraph.Literal] * keeps_literals
     form = getattr(oxigraph.RdfFormat, syntax)
     for number, statement in enumerate(oxigraph.parse(text, form, base_iri=_BASE, lenient=True), 1):
         terms = statement.subject, statement.predicate, statement.object
-        if isinstance(terms[2], oxigraph.NamedNode | oxigraph.BlankNode):
+        if isinstance(terms[2], kept):
             counts["named"] += not isinstance(statement.graph_name, oxigraph.DefaultGraph)
             yield number, [name(term) for term in terms]
         else:
@@ -78,7 +81,7 @@ def rdf_table(file: TextFile, options: ReadOptions) -> Table | None:
         return None
     counts: Counter[str] = Counter()
     try:
-        chunks = list(chunks_of(_rows(file, syntax, counts)))
+        chunks = list(chunks_of(_rows(file, syntax, bool(options.literals), counts)))
     except SyntaxError as error:
         place = f"line {error.lineno} of {file.name}" if error.lineno else file.name
         kind = {"RDF_XML": "RDF/XML", "JSON_LD": "JSON-LD"}.get(syntax, "RDF")
@@ -92,6 +95,8 @@ def rdf_table(file: TextFile, options: ReadOptions) -> Table | None:
         raise InputError(" ".join([f"{file.name} holds no triples between two resources.", *notes]))
     if in_named_graphs:
         notes.append(f"The named graphs of {file.name} were read as one.")
-    unused = dict.fromkeys(ReadOptions.model_fields.keys() - {"encoding"}, f"{file.name} is RDF")
+    unused = dict.fromkeys(
+        ReadOptions.model_fields.keys() - {"encoding", "literals"}, f"{file.name} is RDF"
+    )
     notes += file.notes
     return Table(file.name, lambda: chunks, [*NAME_ROLES], (*notes,), unused, counts_lines=False)

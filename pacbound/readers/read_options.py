@@ -54,6 +54,9 @@ class ReadOptions(Options):
     """Leave out a triple that is given with different labels."""
     merge_scores: Literal["max", "min", "mean"] | None = None
     """Give a triple that has several scores their max, min or mean."""
+    literals: bool | None = None
+    """Whether to keep RDF statements whose object is a literal. By default sample, audit, label and
+    compare do, since those are facts to judge too."""
 
     @field_validator("columns", mode="before")
     @classmethod

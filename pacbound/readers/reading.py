@@ -89,9 +89,15 @@ def _without_question(graph: Graph, source: Data) -> Graph:
     return graph
 
 
-def read_pool(source: Data, options: ReadOptions) -> Graph:
-    """For candidates. Nobody takes them for true, so no column that may say otherwise matters."""
-    graph = read_source(source, options)
+def read_pool(source: Data, options: ReadOptions, literals: bool = False) -> Graph:
+    """Read candidates. Nobody takes them for true, so no column that may say otherwise matters.
+
+    `literals` is the default for the option of that name.
+    """
+    keeps_literals = literals and options.literals is None
+    graph = read_source(
+        source, ReadOptions.of(options, literals=True) if keeps_literals else options
+    )
     unused = graph.source.unused
     if graph is source:
         unused = dict.fromkeys(ReadOptions.model_fields, f"{graph.name} has been read already")
@@ -126,11 +132,11 @@ def table_of(source: Data, options: ReadOptions) -> Table | None:
     return file_table(only, options) if only else None
 
 
-def as_pool(data: Data, options: ReadOptions | None = None) -> Graph:
+def as_pool(data: Data, options: ReadOptions | None = None, literals: bool = False) -> Graph:
     """For a function that takes data but no reading options: its errors point to `read_graph`."""
     spelling = current_spelling()
     with spelled(Keywords("read_graph") if isinstance(spelling, Keywords) else spelling):
-        return read_pool(data, options or ReadOptions())
+        return read_pool(data, options or ReadOptions(), literals)
 
 
 def as_graph(data: Data) -> Graph:

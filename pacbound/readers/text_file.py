@@ -91,6 +91,8 @@ def open_text(stored: Stored, given: str | None = None, takes_options: bool = Tr
     encoding = given or encoding_of(content)
     try:
         text = content.decode(encoding)
+    except LookupError:
+        raise InputError(f"{stored.name} declares an unknown encoding; {remedy}") from None
     except UnicodeError as error:
         before = content[: getattr(error, "start", 0)].decode(encoding, "ignore")
         raise InputError(

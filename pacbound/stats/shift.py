@@ -80,3 +80,11 @@ def clear_excess(is_checked: NDArray[np.bool_], marks: Sequence[NDArray[np.bool_
     tails = [stats.hypergeom.sf((x & is_checked).sum() - 1, size, x.sum(), checked) for x in marks]
     p = float(min(tails)) * len(marks)
     return _p_text(p) if p < CLEAR else None
+
+
+def clearly_lower(first: NDArray[np.float64], second: NDArray[np.float64]) -> str | None:
+    """Return the p-value in words, if Mann and Whitney's test finds the first values lower."""
+    from scipy import stats
+
+    p = float(stats.mannwhitneyu(first, second, alternative="less").pvalue)
+    return _p_text(p) if p < CLEAR else None
