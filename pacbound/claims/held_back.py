@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.errors import InputError, option
+from ..core.errors import InputError, option, shown
 from ..core.graph import FALSE, TRUE, UNLABELLED, Graph, locate, noted, subset, with_source
 from ..core.merging import joined
 from ..core.negatives import with_negatives
@@ -115,12 +115,24 @@ _NO_SPLIT = (
 
 
 def with_training(graph: Graph, training: Graph) -> Graph:
-    """All triples of both, marked by whether the model learnt from them."""
-    graph = noted(graph, *check_names(training, graph))
+    """Return all triples of both, marked by whether the model learnt from them.
+
+    A training triple without a label of its own takes the one that it has in the data.
+    """
+    graph, places = noted(graph, *check_names(training, graph)), locate(training, graph)
+    in_data = np.where(places >= 0, graph.labels[places], training.labels)
+    is_own = (training.labels > UNLABELLED) & training.source.has_labels
+    if len(rows := np.flatnonzero(is_own & (in_data > UNLABELLED) & (in_data != training.labels))):
+        raise InputError(
+            f"a triple must have one label, but {len(rows):,} training triples have another in "
+            f"{graph.name}, first {shown(training.names(rows[:1])[0])}; correct one of the two, "
+            "or give the training triples without labels"
+        )
+    training = replace(training, labels=np.where(is_own, training.labels, in_data))
     if graph.source.in_train is not None:
         # A model that learns from facts alone does not list the false triples of its part.
         facts = np.flatnonzero(graph.source.in_train & (graph.labels == TRUE))
-        if graph.negatives and np.array_equal(np.sort(locate(training, graph)), facts):
+        if graph.negatives and np.array_equal(np.sort(places), facts):
             return graph
     held_back = subset(graph, locate(graph, training) < 0)
     whole = joined(graph.name, [training, held_back])

@@ -178,7 +178,10 @@ def for_given_model(data: Any, training: Any, options: TriedOptions) -> HeldFact
     is_tuned_on = graph.source.in_validation
     if is_tuned_on is None:
         is_tuned_on = np.zeros(len(graph), bool)
+    if (in_train | is_tuned_on).all():
+        raise InputError(f"{graph.name} has no test part; add facts that nothing was tuned on")
     others = replace(subset(graph, is_tuned_on), notes=())
     return HeldFacts(
-        checked_facts_log(subset(graph, ~in_train & ~is_tuned_on), learnt, others, options)
+        checked_facts_log(subset(graph, ~in_train & ~is_tuned_on), learnt, others, options),
+        data[0] if isinstance(data, list | tuple) and _is_factory(data[0]) else None,
     )

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ..claims.guards import pair_leak
 from ..claims.held_back import imported_log, with_training
-from ..claims.log import Log
+from ..claims.log import Assumption, Log
 from ..claims.thresholds import fitted_threshold
 from ..core.errors import InputError, shown
 from ..core.graph import Data, Graph, Ids, Scores, keys_of, subset, translate
@@ -21,7 +21,8 @@ from ..interop.assembly import shift_scores
 from ..interop.blueprint import NoReed, Rebuilt, agree, from_reed, no_reed, where_known
 from ..interop.from_pyg import from_pyg, is_pyg_model, pyg_margins
 from ..interop.from_pykeen import from_pykeen, pykeen_margins
-from ..interop.pykeen_scores import is_pykeen_model
+from ..interop.pyg_calls import message_graph, usual_call
+from ..interop.pykeen_scores import is_pykeen_model, refuse_inductive
 from ..learn.asking import ScoreFunction, checked_scores
 from ..learn.predictor import ExactNetwork, Predictor, ReED
 from ..readers.objects import class_names
@@ -61,7 +62,8 @@ class _Given:
         """Raises `NoReed` for a model that can only be asked for its scores."""
         model = self.model
         if self.is_pyg:
-            return from_pyg(model, self.data, self.training, self.score)
+            features = getattr(message_graph(self.training, self.data), "x", None)
+            return from_pyg(model, self.score, features, self.named)
         if self.score is not None:
             raise InputError("score is for a PyG model; omit it")
         if isinstance(model, ReED):
@@ -79,7 +81,7 @@ class _Given:
     def scores(self, pool: Graph) -> Scores:
         model, named = self.model, self.named
         if self.is_pyg:
-            return pyg_margins(model, self.data, self.training, self.score, pool)
+            return pyg_margins(model, self.score, pool)
         if is_pykeen_model(model):
             return pykeen_margins(model, self.data, self.training, pool)
         if isinstance(model, ReED):  # a subclass with steps of its own
@@ -87,6 +89,14 @@ class _Given:
             return where_known(pool, own.entities, own.relations, own.own_scores)
         function = getattr(model, "score", model)
         return checked_scores(function(pool.names()), len(pool), "triples")
+
+
+def _guessed(call: str) -> Assumption:
+    return Assumption(
+        f"Assumed, not checked: your own code scores triples as {call}, on the data as they were "
+        "given, with no further step or edge. If it does not, pass score=.",
+        word=f"your own code scores triples as {call}",
+    )
 
 
 def _known_part(graph: Graph, rebuilt: Rebuilt) -> Graph:
@@ -208,9 +218,10 @@ def import_model(
             parts with the training part first, says which it learnt from.
         threshold: Scores above it count as true. With "fit" it is the one that errs least on the
             training triples, and only the witness is then proven.
-        training: The triples that it learnt from, where neither `data` nor the model says.
-        score: For a PyG model without the usual encode and decode: takes the model and an (n, 3)
-            tensor of ids, and gives their scores.
+        training: The triples that it learnt from, where neither `data` nor the model says. Those
+            without a label take the one that they have in `data`.
+        score: For a PyG model: takes the model and an (n, 3) tensor of ids, and gives their scores.
+            Without it the usual encode and decode are called, where nothing speaks against that.
         **options: The `margin`, `delta`, `seed`, `negatives` and `assume_uniform` of
             `TrainOptions`. Without the last, no bound is proven.
 
@@ -235,6 +246,7 @@ def import_model(
     if "PipelineResult" in class_names(model, "pykeen"):
         given = replace(given, model=given.model.model, training=given.model.training)
         training = given.training if training is None else training
+    refuse_inductive(given.model)
     if training is not None:
         graph = with_training(graph, as_graph(training))
         # A folder's ids are in an order of its own, which stands unless names were added.
@@ -245,6 +257,10 @@ def import_model(
     if isinstance(model, ReED) and model.boundary is not None:
         log = log.breached_by("the model's boundary may have been fitted to the training labels")
     with torch.no_grad():
+        if given.is_pyg and score is None:
+            call, guess = usual_call(model, message_graph(training, data), graph)
+            given = replace(given, score=call)
+            log = log.resting_on(_guessed(guess)) if guess else log
         try:
             return _run_as_reed(log, graph, given.rebuilt(), level, chosen)
         except NoReed as why:

@@ -16,6 +16,7 @@ from ..core.graph import Graph, Ids, Scores
 from ..core.network import models
 from ..learn.asking import checked_scores
 from ..readers.objects import class_names
+from ..readers.pyg_graphs import ONLY_RELATION
 from .assembly import assemble
 from .blueprint import (
     Blueprint,
@@ -31,6 +32,7 @@ from .blueprint import (
     no_reed,
     numbered,
 )
+from .pyg_calls import IdScorer
 
 Score = Callable[[Tensor], Tensor]
 _TRIED_TRIPLES = 200
@@ -173,13 +175,6 @@ def traced_blueprint(model: Any, score: Score, features: Tensor | None) -> Bluep
     return Blueprint(*names, rows, decoder, encoder, are_features)
 
 
-IdScorer = Callable[[Any, Tensor], Tensor]
-_HOW_TO_CALL = (
-    "pass score=lambda model, triples: ..., which runs the model on an (n, 3) tensor of head, "
-    "relation and tail ids"
-)
-
-
 def is_pyg_model(model: object) -> bool:
     parts = model.modules() if isinstance(model, torch.nn.Module) else ()
     return any(class_names(part, "torch_geometric") for part in parts)
@@ -206,60 +201,6 @@ def _kge_blueprint(model: Any, classes: set[str]) -> Blueprint:
     return Blueprint(numbered(model.num_nodes), numbered(model.num_relations), rows, decoder)
 
 
-def _message_graph(*given: Any) -> Any:
-    """The first `Data` among them, on the CPU."""
-    for data in given:
-        first = data[0] if isinstance(data, list | tuple) and data else data
-        if "Dataset" in class_names(first, "torch_geometric"):
-            first = first[0]
-        classes = class_names(first, "torch_geometric")
-        if "HeteroData" in classes:
-            raise InputError("the model knows its nodes by one id each; pass data.to_homogeneous()")
-        if "Data" in classes:
-            return first.clone().cpu()
-    return None
-
-
-def _arguments(function: Any) -> list[str]:
-    """The names of those that have no default, and of those that a graph can fill."""
-    parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-    named = [x for x in parameters if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)]
-    return [x.name for x in named if x.default is x.empty or x.name in ("x", "edge_type")]
-
-
-def _first_of(model: Any, *names: str) -> Any:
-    is_gae = "GAE" in class_names(model, "torch_geometric")  # its methods only pass arguments on
-    return next((getattr(model, name) for name in names[is_gae:] if hasattr(model, name)), None)
-
-
-def _as_arguments(triples: Tensor, count: int) -> list[Tensor]:
-    forms = {1: [triples], 2: [triples[:, [0, 2]].T, triples[:, 1]], 3: list(triples.T)}
-    return forms[count]
-
-
-def _usual_call(model: Any, data: Any) -> IdScorer:
-    """For an encoder and a decoder, as in PyG's own examples, or a model that holds its graph."""
-    if "KGEModel" in class_names(model, "torch_geometric"):
-        return lambda _, triples: model(*triples.T)
-    known = {"data": data, **{x: getattr(data, x, None) for x in ("x", "edge_index", "edge_type")}}
-    encode = _first_of(model, "encode", "encoder") or model
-    decode, own = _first_of(model, "decode", "decoder"), _arguments(model)
-    if decode is None and 1 <= len(own) <= 3 and known.keys().isdisjoint(own):
-        return lambda _, triples: model(*_as_arguments(triples, len(own)))
-    if decode is None or data is None:
-        raise InputError(
-            f"expected a model with encode and decode, and its Data; for any other, {_HOW_TO_CALL}"
-        )
-    wanted, count = _arguments(encode), len(_arguments(decode)) - 1
-    if not set(wanted) <= set(known) or count not in (1, 2, 3):
-        raise InputError(
-            f"cannot tell how to call encode({', '.join(wanted)}) and "
-            f"decode({', '.join(_arguments(decode))}); {_HOW_TO_CALL}"
-        )
-    graph = {name: known[name] for name in wanted}
-    return lambda _, triples: decode(encode(**graph), *_as_arguments(triples, count))
-
-
 def _refuse_other_layers(model: Any) -> None:
     for name, part in model.named_modules():
         classes = class_names(part, "torch_geometric")
@@ -267,30 +208,35 @@ def _refuse_other_layers(model: Any) -> None:
             raise no_reed(f"its layer {name} is a {type(part).__name__}, and not an RGCNConv")
 
 
-def pyg_margins(
-    given: Any, data: Any, training: Any, score: IdScorer | None, pool: Graph
-) -> Scores:
-    """For a model of any kind. The pool's names are its ids."""
-    if not all(name.isdecimal() for name in (*pool.entities, *pool.relations)):
+def _relation_names(count: int, graph: Graph) -> list[str]:
+    """Return the name of each relation id. Data without edge_type have relation 0 alone."""
+    names = numbered(count)
+    return [ONLY_RELATION, *names[1:]] if list(graph.relations) == [ONLY_RELATION] else names
+
+
+def pyg_margins(given: Any, call: IdScorer, pool: Graph) -> Scores:
+    """Return the scores that a PyG model of any kind gives the pool, whose names are its ids."""
+    relations = ["0"] if list(pool.relations) == [ONLY_RELATION] else pool.relations
+    if not all(name.isdecimal() for name in (*pool.entities, *relations)):
         raise InputError("a PyG model knows its triples by id alone; pass its Data")
-    entities, relations = (np.array(list(map(int, x))) for x in (pool.entities, pool.relations))
+    entity_ids, relation_ids = (np.array(list(map(int, x))) for x in (pool.entities, relations))
     heads, middles, tails = pool.triples.T
-    ids = np.stack([entities[heads], relations[middles], entities[tails]], axis=1)
-    model = frozen_copy(given)
-    call = score or _usual_call(model, _message_graph(training, data))
-    return checked_scores(call(model, torch.as_tensor(ids)), len(ids), "triples")
+    ids = np.stack([entity_ids[heads], relation_ids[middles], entity_ids[tails]], axis=1)
+    return checked_scores(call(frozen_copy(given), torch.as_tensor(ids)), len(ids), "triples")
 
 
-def from_pyg(given: Any, data: Any, training: Any, score: IdScorer | None) -> Rebuilt:
+def from_pyg(given: Any, call: IdScorer, features: Tensor | None, graph: Graph) -> Rebuilt:
+    """Rebuild a PyG model as a ReED, or raise `NoReed`. `features` are the x of its `Data`."""
     _refuse_other_layers(given)
-    model, graph = frozen_copy(given), _message_graph(training, data)
-    classes, call = class_names(model, "torch_geometric"), score or _usual_call(model, graph)
+    model = frozen_copy(given)
+    classes = class_names(model, "torch_geometric")
     if "KGEModel" in classes:
         blueprint = _kge_blueprint(model, classes)
     else:
-        blueprint = traced_blueprint(model, lambda ids: call(model, ids), getattr(graph, "x", None))
+        blueprint = traced_blueprint(model, lambda ids: call(model, ids), features)
 
     def own_scores(ids: Ids) -> Scores:
         return call(model, torch.as_tensor(ids)).numpy().ravel()
 
-    return Rebuilt(assemble(blueprint), blueprint.entities, blueprint.relations, own_scores)
+    relations = _relation_names(len(blueprint.relations), graph)
+    return Rebuilt(assemble(blueprint), blueprint.entities, relations, own_scores)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..core.errors import InputError
-from ..core.graph import Graph, Ids, Scores
+from ..core.graph import Graph, Scores
 from ..readers.objects import class_names
 from .assembly import assemble
 from .blueprint import (
@@ -26,6 +26,7 @@ from .blueprint import (
     numbered,
     where_known,
 )
+from .pykeen_scores import own_scores
 
 # For each interaction, what our decoder calls its relation representations, in PyKEEN's order.
 _GROUPS = {
@@ -267,16 +268,11 @@ def _inputs(model: Any, name: str) -> tuple[Tensor, EncoderWeights | None]:
     return _table(combined.entity_representations), compgcn_weights(combined, relations)
 
 
-def _own_scores(model: Any, ids: Ids) -> Scores:
-    pieces = torch.as_tensor(ids).split(256)  # it forms a matrix per triple for some models
-    return torch.cat([model.predict_hrt(piece) for piece in pieces]).double().numpy().ravel()
-
-
 def pykeen_margins(given: Any, data: Any, training: Any, pool: Graph) -> Scores:
     """For a model of any kind."""
     entities, relations = _names(given, _factory_in(training, data))
     model = frozen_copy(given, _CACHES)
-    return where_known(pool, entities, relations, partial(_own_scores, model))
+    return where_known(pool, entities, relations, partial(own_scores, model))
 
 
 def from_pykeen(given: Any, data: Any, training: Any) -> Rebuilt:
@@ -295,4 +291,4 @@ def from_pykeen(given: Any, data: Any, training: Any) -> Rebuilt:
     notes = decoder.notes
     if hasattr(model.entity_representations[0], "combined"):
         notes = (*notes, _COMPGCN)
-    return Rebuilt(network, entities, relations, partial(_own_scores, model), notes)
+    return Rebuilt(network, entities, relations, partial(own_scores, model), notes)

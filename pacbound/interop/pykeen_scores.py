@@ -1,5 +1,6 @@
 """A trained PyKEEN model object. No file is ever unpickled, and PyKEEN is never imported."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,9 +26,12 @@ from ..core.graph import (
 )
 from ..core.negatives import corrupt
 from ..core.randomness import Stream
+from ..readers.objects import class_names
 from ..readers.reading import as_graph
 
-_BATCH_ROWS = 4_096
+# PyKEEN forms every triple's rows before it scores them, so this limits a batch's memory.
+_NUMBERS_AT_ONCE = 2**23
+_MOST_TRIPLES = 4_096
 # Chance gives a half, give or take 0.016.
 _TRIED_FACTS, _TRAINED_WINS = 1_000, 0.6
 _STRANGE_FACTORY = (
@@ -74,6 +78,32 @@ def is_pykeen_model(model: object) -> bool:
     return hasattr(model, "predict_hrt")
 
 
+def refuse_inductive(model: object) -> None:
+    """Refuse a model that has several sets of entities, of which only its user can choose one."""
+    if "InductiveERModel" in class_names(model, "pykeen"):
+        raise InputError(
+            f"a PyKEEN model must have one set of entities, and {type(model).__name__} is "
+            "inductive; pass a function that scores named triples with its "
+            "predict_hrt(ids, mode='testing') instead"
+        )
+
+
+def _width(model: Any, kind: str) -> int:
+    """Return how many real numbers the model holds for one entity, or for one relation."""
+    tables = getattr(model, f"{kind}_representations", ())
+    return sum(math.prod(x.shape) * (1 + getattr(x, "is_complex", False)) for x in tables) or 1
+
+
+def own_scores(model: Any, ids: Ids) -> Scores:
+    """Return the model's score for each triple of ids, from batches of limited memory."""
+    import torch
+
+    step = min(max(_NUMBERS_AT_ONCE // _width(model, "relation"), 1), _MOST_TRIPLES)
+    with in_evaluation(model):
+        batches = torch.as_tensor(ids, device=model.device).split(step)
+        return torch.cat([model.predict_hrt(x).cpu() for x in batches]).double().numpy().ravel()
+
+
 @contextmanager
 def in_evaluation(model: PykeenModel) -> Iterator[None]:
     """PyKEEN leaves a model in evaluation mode after it has predicted, so put it back."""
@@ -106,6 +136,7 @@ class PykeenScorer:
                 f"expected a trained PyKEEN model object, got {shown(self.model)}; pacbound does "
                 "not open pickles, so load your own model and pass it"
             )
+        refuse_inductive(self.model)
         if not all(hasattr(self.factory, name) for name in ("entity_to_id", "relation_to_id")):
             raise InputError(
                 "expected the TriplesFactory that the model was trained with, got "
@@ -146,15 +177,9 @@ class PykeenScorer:
         return self._score_ids(self.ids(triples))
 
     def _score_ids(self, ids: Ids) -> Scores:
-        import torch
-
-        scores = np.full(len(ids), np.nan)
-        known = np.flatnonzero((ids >= 0).all(axis=1))
-        with in_evaluation(self.model):
-            for start in range(0, len(known), _BATCH_ROWS):
-                rows = known[start : start + _BATCH_ROWS]
-                batch = torch.as_tensor(ids[rows], device=self.model.device)
-                scores[rows] = self.model.predict_hrt(batch).cpu().double().numpy().ravel()
+        scores, is_known = np.full(len(ids), np.nan), (ids >= 0).all(axis=1)
+        if is_known.any():
+            scores[is_known] = own_scores(self.model, ids[is_known])
         return scores
 
 
@@ -228,6 +253,10 @@ class PykeenRanker:
         columns = [entities, relations] if side == "tail" else [relations, entities]
         batch = torch.as_tensor(np.stack(columns, axis=1), device=self.model.device)
         predict = self.model.predict_t if side == "tail" else self.model.predict_h
+        step = max(_NUMBERS_AT_ONCE // (self.model.num_entities * _width(self.model, "entity")), 1)
+        scores = np.empty((len(batch), len(self._entity_ids)))
         with in_evaluation(self.model):
-            scores: Scores = predict(batch).cpu().double().numpy()
-        return scores[:, self._entity_ids]
+            for start in range(0, len(batch), step):
+                found = predict(batch[start : start + step]).cpu().double().numpy()
+                scores[start : start + step] = found[:, self._entity_ids]
+        return scores

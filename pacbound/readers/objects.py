@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,24 @@ from . import pyg_graphs
 from .blank_nodes import stable_names
 from .cells import is_label
 from .frames import as_rows, cell_text, is_arrow_frame, keys_in, read_frame
-from .pyg_graphs import ONLY_RELATION
+from .pyg_graphs import ONLY_RELATION, TEST, TRAINING, VALIDATION, Edge, Marked
 from .read_options import NAME_ROLES, ReadOptions
 
 Columnar = dict[str, Sequence[Any]]
 _RANDOM_NAME = re.compile("[0-9a-f]{32}")  # of a blank node, as RDFLib's parsers give it
 _RELATION_ATTRIBUTES = ("relation", "predicate", "rel", "edge_type", "type", "label")
+_VALIDATION_FILE = re.compile("(?i)(?<![a-z])(val|valid|validation|dev)(?![a-z])")
+_PART_NAMES = {TRAINING: "training", VALIDATION: "validation", TEST: "test"}
 
 
 @dataclass(frozen=True)
 class Unpacked:
-    """Columns by name, in the object's own order. Of several parts, the first is for training."""
+    """Columns by name, in the object's own order. A split also has the part of each row."""
 
     name: str
-    parts: list[Columnar]
+    columns: Columnar
     notes: tuple[str, ...] = ()
+    parts: Sequence[int] = ()
 
 
 def class_names(thing: object, library: str) -> set[str]:
@@ -40,24 +44,40 @@ def _part(heads: Sequence[Any], relations: Sequence[Any], tails: Sequence[Any]) 
     return dict(zip(NAME_ROLES, (heads, relations, tails), strict=True))
 
 
-def _factory_part(factory: Any) -> Columnar:
-    if hasattr(factory, "entity_to_id"):
-        return _part(*factory.triples.reshape(-1, 3).T.tolist())
-    return _part(*factory.mapped_triples.T.tolist())
+def _columns(rows: Sequence[Sequence[Any]]) -> Columnar:
+    return {role: [row[place] for row in rows] for place, role in enumerate(NAME_ROLES)}
+
+
+def _of_marked(name: str, marked: Marked, notes: tuple[str, ...] = ()) -> Unpacked:
+    return Unpacked(name, _columns([row for row, _ in marked]), notes, [x for _, x in marked])
+
+
+def _rows(found: Unpacked) -> list[Edge]:
+    return list(zip(*(found.columns[role] for role in NAME_ROLES), strict=True))
+
+
+def _factory_rows(factory: Any) -> list[Edge]:
+    has_names = hasattr(factory, "entity_to_id")
+    return list((factory.triples if has_names else factory.mapped_triples).reshape(-1, 3).tolist())
 
 
 def _from_pykeen(source: Any) -> Unpacked | None:
     classes = class_names(source, "pykeen")
     if "CoreTriplesFactory" in classes:
-        return Unpacked("the factory", [_factory_part(source)])
+        return Unpacked("the factory", _columns(_factory_rows(source)))
+    if "InductiveDataset" in classes:
+        raise InputError(
+            f"data must be one graph, and this {type(source).__name__} is an inductive dataset, "
+            "which has two; pass the factories of one, such as "
+            "(data.inductive_inference, data.inductive_testing)"
+        )
     if "Dataset" not in classes:
         return None
-    factories = source.training, source.validation, source.testing
-    return Unpacked(type(source).__name__, [_factory_part(x) for x in factories if x is not None])
-
-
-def _columns(rows: Sequence[Sequence[Any]]) -> Columnar:
-    return {role: [row[place] for row in rows] for place, role in enumerate(NAME_ROLES)}
+    factories = {TRAINING: source.training, VALIDATION: source.validation, TEST: source.testing}
+    marked = [
+        (row, part) for part, x in factories.items() if x is not None for row in _factory_rows(x)
+    ]
+    return _of_marked(type(source).__name__, marked)
 
 
 def _from_pyg(source: Any) -> Unpacked | None:
@@ -69,7 +89,7 @@ def _from_pyg(source: Any) -> Unpacked | None:
     if not classes & {"Data", "HeteroData"}:
         return None
     name = "the HeteroData" if "HeteroData" in classes else "the Data"
-    return Unpacked(name, [*map(_columns, pyg_graphs.edges_by_part(source))], _pyg_notes(source))
+    return _of_marked(name, pyg_graphs.marked_edges(source), _pyg_notes(source))
 
 
 def _pyg_notes(data: Any) -> tuple[str, ...]:
@@ -111,7 +131,7 @@ def _from_networkx(source: Any) -> Unpacked | None:
         part[name] = [own.get(name) for _, _, own in edges]
     if not source.is_directed():
         notes.append("The graph is undirected: each edge was read once, in NetworkX's order.")
-    return Unpacked("the NetworkX graph", [part], tuple(notes))
+    return Unpacked("the NetworkX graph", part, tuple(notes))
 
 
 def _from_rdflib(source: Any) -> Unpacked | None:
@@ -127,23 +147,51 @@ def _from_rdflib(source: Any) -> Unpacked | None:
     )  # it iterates in no fixed order
     skipped = len(statements) - len(links)
     notes = [f"Statements skipped because their object is a literal: {skipped:,}."]
-    return Unpacked("the RDFLib graph", [_columns(rows)], tuple(notes if skipped else ()))
+    return Unpacked("the RDFLib graph", _columns(rows), tuple(notes if skipped else ()))
+
+
+def _order_of(split: Sequence[Any]) -> tuple[int, ...]:
+    """Return the part that each member of a split is, by the convention of its library.
+
+    PyKEEN puts testing before validation, and PyG after it. A factory remembers the file that it
+    was read from, and a name such as valid.txt overrules the convention.
+    """
+    if len(split) == 2:
+        return TRAINING, TEST
+    if all(class_names(part, "pykeen") for part in split):
+        files = (PurePath(str(part.metadata.get("path", ""))).name for part in split[1:])
+        if [bool(_VALIDATION_FILE.search(name)) for name in files] != [True, False]:
+            return TRAINING, TEST, VALIDATION
+    return TRAINING, VALIDATION, TEST
 
 
 def _from_split(source: Any) -> Unpacked | None:
-    """A training part and one or two held-back parts, as `factory.split()` returns them."""
+    """Unpack a training part and one or two held-back parts, as `factory.split()` returns them."""
     if not isinstance(source, list | tuple) or len(source) not in (2, 3):
         return None
     is_pyg = all(class_names(part, "torch_geometric") & {"Data", "HeteroData"} for part in source)
-    if is_pyg and (parts := pyg_graphs.edges_of_split(list(source))):
-        return Unpacked("the split", [*map(_columns, parts)], _pyg_notes(source[0]))
-    found = [x for part in source if (x := _from_pykeen(part) or _from_pyg(part))]
-    if not found:
+    if is_pyg and (members := pyg_graphs.edges_of_split(list(source))):
+        notes = _pyg_notes(source[0])
+    elif found := [x for part in source if (x := _from_pykeen(part) or _from_pyg(part))]:
+        if len(found) != len(source) or any(len(set(x.parts)) > 1 for x in found):
+            raise InputError(
+                f"expected a training part and its held-back parts, got {shown(source)}"
+            )
+        members = [*map(_rows, found)]
+        notes = tuple(dict.fromkeys(note for x in found for note in x.notes))
+    else:
         return None
-    if sum(len(x.parts) for x in found) != len(source) or len(found) != len(source):
-        raise InputError(f"expected a training part and its held-back parts, got {shown(source)}")
-    notes = dict.fromkeys(note for x in found for note in x.notes)
-    return Unpacked("the split", [x.parts[0] for x in found], tuple(notes))
+    order, name = _order_of(source), "the split"
+    if VALIDATION in order:  # the name is in every statement, so that a wrong order shows there
+        name += f" ({', '.join(_PART_NAMES[part] for part in order)})"
+        place = order.index(TEST)
+        notes += (
+            f"The {'second' if place == 1 else 'third'} part, of {len(members[place]):,} triples, "
+            "was read as the test part, on which a ranking is checked. If the model was tuned on "
+            "it, swap the last two parts.",
+        )
+    marked = [(row, part) for rows, part in zip(members, order, strict=True) for row in rows]
+    return _of_marked(name, marked, notes)
 
 
 _LIBRARIES: tuple[Callable[[Any], Unpacked | None], ...] = (
@@ -165,18 +213,17 @@ def rows_or_same(source: Any) -> Any:
     found = unpacked(source)
     if found is None:
         return as_rows(source) if is_arrow_frame(source) else source
-    columns = [[x[role] for role in NAME_ROLES] for x in found.parts]
-    return [row for part in columns for row in zip(*part, strict=True)]
+    return _rows(found)
 
 
 def read_object(found: Unpacked, options: ReadOptions) -> Graph:
-    filled = found.parts[:1] + [part for part in found.parts[1:] if len(part["head"])]
-    parts = [read_frame(part, options, found.name) for part in filled]
-    if len(parts) == 1:
-        return noted(parts[0], *found.notes)
-    whole = joined(found.name, parts)
-    # A held-back triple that is also a training triple counts as the latter.
-    numbers = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-    in_validation = (numbers > 0) & (numbers < len(parts) - 1)
-    whole = with_source(whole, in_train=numbers == 0, in_validation=in_validation)
+    """Read the triples, and mark those of a split as training, validation or test triples."""
+    filled = sorted({TRAINING, *found.parts})
+    if filled == [TRAINING]:
+        return noted(read_frame(found.columns, options, found.name), *found.notes)
+    rows = list(zip(_rows(found), found.parts, strict=True))
+    tables = (_columns([row for row, own in rows if own == part]) for part in filled)
+    graphs = [read_frame(table, options, found.name) for table in tables]
+    parts, whole = np.repeat(filled, list(map(len, graphs))), joined(found.name, graphs)
+    whole = with_source(whole, in_train=parts == TRAINING, in_validation=parts == VALIDATION)
     return noted(without_repeats(whole), *found.notes)

@@ -6,8 +6,11 @@ from typing import Any
 from ..core.errors import InputError
 
 Edge = tuple[Any, Any, Any]
+Marked = list[tuple[Edge, int]]  # each edge with its part
 ONLY_RELATION = "edge"
-_PARTS = ("train", "val", "valid", "test")
+# The parts of a split. A triple that is in several counts as being in the first of them.
+TRAINING, VALIDATION, TEST = range(3)
+_PARTS = {"train": TRAINING, "val": VALIDATION, "valid": VALIDATION, "test": TEST}
 _SUPERVISED = ("pos_edge_label_index", "edge_label_index")
 _NO_RELATIONS = (
     "RandomLinkSplit has dropped the edge_type of the edges that it held back, so they are no "
@@ -29,16 +32,21 @@ def _edges(kind: tuple[str, str, str] | None, ends: Any, types: Any = None) -> l
     return list(zip(heads, relations, tails, strict=True))
 
 
-def _own_edges(kind: tuple[str, str, str] | None, store: Any, prefix: str = "") -> list[Edge]:
+def own_edges(kind: tuple[str, str, str] | None, store: Any, prefix: str = "") -> list[Edge]:
+    """Return the triples of one edge_index, such as train_edge_index for the prefix train_."""
     return _edges(kind, store[f"{prefix}edge_index"], getattr(store, f"{prefix}edge_type", None))
 
 
-def _in_training(store: Any, is_homogeneous: bool) -> list[bool]:
+def _parts_by_masks(store: Any, is_homogeneous: bool) -> list[int]:
+    """Return the part of each edge, as train_mask, val_mask and test_mask give it."""
     count = store.edge_index.shape[1]
-    mask = getattr(store, "train_mask", None)
-    if mask is None or len(mask) != count or (is_homogeneous and count == store.num_nodes):
-        return [True] * count  # such a mask chooses nodes, and not edges
-    return [bool(mark) for mark in mask.tolist()]
+    if is_homogeneous and count == store.num_nodes:
+        return [TRAINING] * count  # any masks choose nodes, and not edges
+    found = ((part, getattr(store, f"{name}_mask", None)) for name, part in _PARTS.items())
+    masks = {part: mask.tolist() for part, mask in found if mask is not None and len(mask) == count}
+    # Edges in no mask form the part that has none. Beside a test mask they are never checked.
+    rest = next((part for part in (TRAINING, TEST) if part not in masks), VALIDATION)
+    return [next((part for part in masks if masks[part][i]), rest) for i in range(count)]
 
 
 def supervised_edges(data: Any) -> list[Edge] | None:
@@ -52,7 +60,7 @@ def supervised_edges(data: Any) -> list[Edge] | None:
             continue
         ends, labels = store[key], getattr(store, key.removesuffix("_index"), None)
         if labels is not None and key == "edge_label_index":
-            ends = ends[:, (labels.reshape(len(labels), -1) != 0).any(1)]
+            ends = ends[:, labels.flatten(1).any(1) if labels.ndim > 1 else labels != 0]
         edges = _edges(kind, ends)
         if kind is None and "edge_type" in store:
             if not set(edges) <= set(_edges(kind, store.edge_index)):
@@ -62,29 +70,29 @@ def supervised_edges(data: Any) -> list[Edge] | None:
     return found
 
 
-def edges_by_part(data: Any) -> list[list[Edge]]:
-    """The edges for training, and then any that are held back."""
+def marked_edges(data: Any) -> Marked:
+    """Return the edges in the object's own order, each with its part."""
     if "train_edge_index" in data:  # its edge_index holds the same facts, with inverses
-        return [_own_edges(None, data, f"{x}_") for x in _PARTS if f"{x}_edge_index" in data]
+        names = [name for name in _PARTS if f"{name}_edge_index" in data]
+        return [(edge, _PARTS[x]) for x in names for edge in own_edges(None, data, f"{x}_")]
     if "edge_index" not in data:
         raise InputError(f"this {type(data).__name__} has no edge_index, so it holds no triples")
     supervised = supervised_edges(data) or []
-    training: list[Edge] = []
-    held: list[Edge] = []
+    marked: Marked = []
     for kind, store in _stores(data):
         if "edge_index" in store:
-            marks = _in_training(store, is_homogeneous=kind is None)
-            for edge, is_training in zip(_own_edges(kind, store), marks, strict=True):
-                (training if is_training else held).append(edge)
-    known = {*training, *held} if supervised else set()
-    held += [edge for edge in supervised if edge not in known]
-    return [training, held] if held else [training]
+            parts = _parts_by_masks(store, is_homogeneous=kind is None)
+            marked += zip(own_edges(kind, store), parts, strict=True)
+    known = {edge for edge, _ in marked} if supervised else set()
+    return marked + [(edge, TEST) for edge in supervised if edge not in known]
 
 
 def edges_of_split(split: list[Any]) -> list[list[Edge]] | None:
-    """As RandomLinkSplit returns it. A later part's edge_index holds the earlier parts' edges."""
+    """Return each part's own edges, or None if RandomLinkSplit did not make these parts.
+
+    A later part's edge_index holds the earlier parts' edges.
+    """
     held = [supervised_edges(data) for data in split[1:]]
     if any(edges is None for edges in held):
         return None
-    training = [edge for part in edges_by_part(split[0]) for edge in part]
-    return [training, *(edges or [] for edges in held)]
+    return [[edge for edge, _ in marked_edges(split[0])], *(edges or [] for edges in held)]

@@ -62,7 +62,7 @@ def witness_log(log: Log) -> Log:
     in_train[log.split.unseen] = False
     pool = _by_name(log.pool)
     split = given_split(pool, in_train[canonical_order(log.pool)], SUPPORT_SHARE, seed=0)
-    own = Log(pool, log.description, split, log.design, notes=(), premises=(_ANY_MODEL,))
+    own = Log(pool, log.description, split, log.design, (), premises=(_ANY_MODEL, *log.premises))
     return with_pair_test(own)
 
 

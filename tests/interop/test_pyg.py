@@ -207,3 +207,151 @@ def test_messages_along_the_datas_facts_reversed_prove_nothing(pyg, facts, shift
         assume_uniform=True,
     )
     assert not pacbound.layerwise_bound(run).proven
+
+
+def refused_until_scored(model, data, reason, score, **more):
+    """The import asks for `score`, and with it gives the model's own scores."""
+    with pytest.raises(pacbound.InputError, match=f"{reason}.*pass score="):
+        pacbound.import_model(model, data, **more)
+    run = pacbound.import_model(model, data, score=score, **more)
+    assert_equal_scores(run.predictor.score(TEST.numpy()), score(model.eval(), TEST).detach())
+    assert not any("your own code" in x for x in pacbound.layerwise_bound(run).assumptions)
+
+
+def test_inverse_edges_that_are_added_outside_the_model_need_its_score(pyg):
+    both_ways = link_prediction_data(pyg)
+    refused_until_scored(
+        trained(pyg, both_ways),
+        (data_of(pyg, TRAIN), data_of(pyg, TEST)),
+        f"has {2 * RELATIONS} relations and the data's edge_type has {RELATIONS}",
+        lambda model, triples: scores_of(model, both_ways, triples),
+    )
+
+
+def test_inverse_edges_that_are_added_inside_the_model_do_not(pyg):
+    class BothWays(Layers):
+        def forward(self, x, edge_index, edge_type):
+            ends = torch.cat([edge_index, edge_index.flip(0)], 1)
+            return super().forward(x, ends, torch.cat([edge_type, edge_type + RELATIONS]))
+
+    model, data = pyg.nn.GAE(BothWays(pyg), Scores()).eval(), data_of(pyg, TRAIN)
+    run = pacbound.import_model(model, (data, data_of(pyg, TEST)))
+    assert_equal_scores(run.predictor.score(TEST.numpy()), scores_of(model, data, TEST).detach())
+
+
+@pytest.mark.parametrize("by", ["train_mask", "test_mask", "training"])
+def test_held_back_edges_in_edge_index_need_the_models_score(pyg, by):
+    own, in_train = link_prediction_data(pyg), torch.arange(len(FACTS)) < len(TRAIN)
+    masks = {"train_mask": in_train, "test_mask": ~in_train}
+    refused_until_scored(
+        trained(pyg, own),
+        data_of(pyg, FACTS, **({by: masks[by]} if by in masks else {})),
+        f"{len(TEST)} held-back edges",
+        lambda model, triples: scores_of(model, own, triples),
+        training=TRAIN.numpy() if by == "training" else None,
+    )
+
+
+class TailsSecond(nn.Module):
+    def __init__(self, inner, data):
+        super().__init__()
+        self.inner, self.data = inner, data
+
+    def forward(self, head, tail, relation):
+        return scores_of(self.inner, self.data, torch.stack([head, relation, tail], 1))
+
+    def own(self, triples):
+        return scores_of(self.inner, self.data, triples)
+
+
+class TypesFirst(TailsSecond):
+    def encode(self, x, edge_index, edge_type):
+        return self.inner.encode(x, edge_index, edge_type)
+
+    def decode(self, z, edge_type, edge_index):
+        return self.inner.decode(z, edge_index, edge_type)
+
+
+class Weighted(TypesFirst):
+    def encode(self, x, edge_index, edge_type, edge_weight=None):
+        return self.inner.encode(x, edge_index, edge_type)
+
+    def decode(self, z, edge_index, edge_type):
+        return self.inner.decode(z, edge_index, edge_type)
+
+
+class Transposed(TypesFirst):
+    def decode(self, z, triples):
+        return self.inner.decode(z, triples[[0, 2]], triples[1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        (TailsSecond, "heads, relations and tails in that order"),
+        (TypesFirst, "cannot tell what to pass"),
+        (Weighted, "cannot tell what to pass.*edge_weight"),
+        (Transposed, "failed with"),
+    ],
+)
+def test_arguments_that_do_not_fit_the_usual_call_need_the_models_score(pyg, kind, reason):
+    data = link_prediction_data(pyg, edge_weight=torch.ones(2 * len(TRAIN)))
+    refused_until_scored(kind(trained(pyg, data), data), data, reason, kind.own)
+
+
+def test_a_step_between_the_encoder_and_the_decoder_is_not_skipped(pyg):
+    class Activated(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.encoder, self.decoder = Layers(pyg), Scores()
+
+        def forward(self, x, edge_index, edge_type):
+            return self.encoder(x, edge_index, edge_type).tanh()
+
+    model, data = Activated().eval(), link_prediction_data(pyg)
+    rows = model(None, data.edge_index, data.edge_type)
+    own = model.decoder(rows, TEST[:, [0, 2]].T, TEST[:, 1]).detach()
+    assert_equal_scores(pacbound.import_model(model, data).predictor.score(TEST.numpy()), own)
+
+
+def test_a_guessed_call_is_an_assumption_of_every_bound(pyg):
+    data = link_prediction_data(pyg)
+    run = pacbound.import_model(trained(pyg, data), data, assume_uniform=True)
+    run.save("imported")
+    call = "decode(encode(x, edge_index, edge_type), edge_index, edge_type)"
+    for ladder in (pacbound.bounds(run), pacbound.bounds("imported")):
+        assert ladder["witness"].proven
+        assert all(call in " ".join(bound.assumptions) for bound in ladder.values())
+
+
+@pytest.mark.parametrize("kind", ["GAE", "VGAE", "DistMult"])
+def test_a_graph_without_edge_type(pyg, kind):
+    class Plain(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv = pyg.nn.GCNConv(4, 6)
+
+        def forward(self, x, edge_index):
+            rows = self.conv(x, edge_index)
+            return rows if kind == "GAE" else (rows, rows)
+
+    ends = FACTS[:, [0, 2]].unique(dim=0).T
+    whole = pyg.data.Data(x=torch.randn(ENTITIES, 4), edge_index=ends)
+    split = pyg.transforms.RandomLinkSplit(0, 0.2)(whole)
+    is_kge = kind == "DistMult"
+    model = pyg.nn.DistMult(ENTITIES, 1, 4) if is_kge else getattr(pyg.nn, kind)(Plain()).eval()
+
+    def by_name(triples):
+        heads, tails = torch.tensor([[int(head), int(tail)] for head, _, tail in triples]).T
+        if is_kge:
+            return model(heads, torch.zeros_like(heads), tails)
+        return model.decode(model.encode(whole.x, split[0].edge_index), torch.stack([heads, tails]))
+
+    run, same = (pacbound.import_model(x, split, 0 if is_kge else 0.6) for x in (model, by_name))
+    assert (run.train_error, run.unseen_error) == (same.train_error, same.unseen_error)
+
+
+def test_layers_that_need_a_missing_edge_type_are_refused(pyg):
+    data = pyg.data.Data(edge_index=FACTS[:, [0, 2]].T, num_nodes=ENTITIES)
+    with pytest.raises(pacbound.InputError, match=r"edge_type.*failed.*pass score="):
+        pacbound.import_model(pyg.nn.GAE(Layers(pyg), Scores()), data)

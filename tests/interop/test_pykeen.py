@@ -1,5 +1,6 @@
 """PyKEEN's models, against their own scores."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -271,3 +272,44 @@ def test_a_model_in_bfloat16():
     imported_scores = pacbound.import_model(model, data).predictor.score(data.testing.triples)
     assert imported_scores == pytest.approx(own.numpy(), abs=0.01)
     assert 0 < pacbound.rank(data, model).observed.mrr < 1
+
+
+def test_an_inductive_model_is_refused_and_the_advice_works():
+    from pykeen.datasets.inductive.base import EagerInductiveDataset
+    from pykeen.models import InductiveNodePiece
+
+    data = nations(inverses=True)
+    model = InductiveNodePiece(
+        triples_factory=data.training, inference_factory=data.training, random_seed=0, **NARROW
+    )
+    for call in (
+        lambda: pacbound.import_model(model, data),
+        lambda: pacbound.rank(data, model),
+        lambda: pacbound.pykeen_scores(model, data.training, data.testing),
+    ):
+        with pytest.raises(pacbound.InputError, match="is inductive; pass a function"):
+            call()
+    both = EagerInductiveDataset(data.training, data.training, data.testing)
+    with pytest.raises(pacbound.InputError, match=r"inductive dataset.*inductive_inference"):
+        pacbound.import_model(model, both)
+
+    def by_name(triples):
+        entities, relations = data.entity_to_id, data.relation_to_id
+        ids = [[entities[h], relations[r], entities[t]] for h, r, t in triples]
+        return model.predict_hrt(torch.tensor(ids), mode="testing")
+
+    run = pacbound.import_model(by_name, (both.inductive_inference, both.inductive_testing))
+    assert run.evidence.train_size == data.training.num_triples
+
+
+def test_ranking_asks_for_fewer_queries_at_once_the_larger_the_model_is():
+    from pykeen.models import TransE
+    from pykeen.triples import TriplesFactory
+
+    names = np.array([[f"e{i}", "r", f"e{i + 1}"] for i in range(2_000)])
+    factory = TriplesFactory.from_labeled_triples(names)
+    model, sizes = TransE(triples_factory=factory, embedding_dim=500, random_seed=0), []
+    model.interaction.register_forward_hook(lambda _, __, scores: sizes.append(scores.numel()))
+    checked = [(f"e{i}", "r", f"e{i + 2}") for i in range(50)]
+    pacbound.rank(checked, model, training=factory)
+    assert 2_001 < max(sizes) <= 10**7 / 500

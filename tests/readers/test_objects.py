@@ -12,7 +12,7 @@ def test_a_pykeen_dataset_is_the_graph_of_its_files(here, monkeypatch):
     monkeypatch.setenv("PYSTOW_HOME", str(here))
     data = pytest.importorskip("pykeen.datasets").Nations(create_inverse_triples=True)
     files = pacbound.read_graph("nations")
-    for given in (data, [data.training, data.validation, data.testing]):
+    for given in (data, [data.training, data.testing, data.validation]):
         graph = pacbound.read_graph(given)
         assert set(graph.names()) == set(files.names())
         assert set(graph.names(graph.source.in_train)) == set(files.names(files.source.in_train))
@@ -98,6 +98,95 @@ def test_a_random_link_split_holds_back_its_validation_and_test_edges(settings, 
     test = {(f"{prefix}{head}", "edge", f"{prefix}{head + 1}") for head in heads.tolist()}
     assert len(held_back(split)) == 30 and test < held_back(split)
     assert held_back(split[2]) == test
+
+
+def parts_of(source):
+    """Return the training, the validation and the test triples."""
+    graph = pacbound.read_graph(source)
+    in_train, in_validation = graph.source.in_train, graph.source.in_validation
+    return [set(graph.names(x)) for x in (in_train, in_validation, ~in_train & ~in_validation)]
+
+
+def knowing(*parts):
+    """Return a model for `rank` that knows these triples by heart, and no others."""
+    known = set().union(*parts)
+    return lambda head, relation, tails: [(head, relation, tail) in known for tail in tails]
+
+
+def test_three_factories_are_training_testing_and_validation(here, monkeypatch):
+    monkeypatch.setenv("PYSTOW_HOME", str(here))
+    factory = pytest.importorskip("pykeen.datasets").Nations().training
+    split = factory.split([0.7, 0.2, 0.1], random_state=0)
+    training, test, validation = ({*map(tuple, x.triples.tolist())} for x in split)
+    assert parts_of(split) == parts_of(tuple(split)) == [training, validation, test]
+    found = pacbound.rank(split, knowing(training, validation), assume_uniform=True)
+    assert found.limits.mrr < found.observed.mrr < 0.3
+    assert f"(training, test, validation), {len(test)} checked facts" in found.statement
+    assert f"The second part, of {len(test)} triples, was read as the test part" in found.notes[0]
+
+
+def test_factories_that_were_read_from_files_may_come_in_either_order(here, monkeypatch):
+    monkeypatch.setenv("PYSTOW_HOME", str(here))
+    data = pytest.importorskip("pykeen.datasets").Nations()
+    model = pytest.importorskip("pykeen.models").DistMult(
+        triples_factory=data.training, random_seed=0
+    )
+    for held in ((data.validation, data.testing), (data.testing, data.validation)):
+        assert parts_of((data.training, *held)) == parts_of(data)
+        found = pacbound.rank((data.training, *held), model)
+        assert found.observed == pacbound.rank(data, model).observed
+
+
+CHAIN = torch.stack([torch.arange(100), torch.arange(100) + 1])
+LINKS = [(str(i), "edge", str(i + 1)) for i in range(100)]
+MASKS = {
+    "train_mask": torch.arange(100) % 5 > 1,
+    "val_mask": torch.arange(100) % 5 == 0,
+    "test_mask": torch.arange(100) % 5 == 1,
+}
+
+
+@pytest.mark.parametrize("missing", [None, *MASKS])
+def test_the_edges_of_a_validation_mask_are_never_checked(missing):
+    pyg = pytest.importorskip("torch_geometric.data")
+    masks = {name: mask for name, mask in MASKS.items() if name != missing}
+    data = pyg.Data(edge_index=CHAIN, num_nodes=101, **masks)
+    validation, test = set(LINKS[0::5]), set(LINKS[1::5])
+    assert parts_of(data) == [set(LINKS) - validation - test, validation, test]
+    found = pacbound.rank(data, knowing(validation), assume_uniform=True)
+    assert found.observed.hits_at_10 == 0 and "20 checked facts" in found.statement
+
+
+def test_values_beside_masked_edges_follow_the_order_of_edge_index():
+    pyg = pytest.importorskip("torch_geometric.data")
+    data = pyg.Data(edge_index=CHAIN, num_nodes=101, **MASKS)
+    predictor = pacbound.train(data, {"width": 4}, epochs=1).predictor
+    assert (predictor.score(data) == predictor.score(LINKS)).all()
+
+
+@pytest.mark.parametrize("split_labels", [False, True])
+def test_a_random_link_split_without_validation_edges(split_labels):
+    pyg = pytest.importorskip("torch_geometric")
+    torch.manual_seed(0)
+    splitter = pyg.transforms.RandomLinkSplit(0, 0.2, split_labels=split_labels)
+    split = splitter(pyg.data.Data(edge_index=CHAIN, num_nodes=101))
+    assert [*map(len, parts_of(split))] == [80, 0, 20]
+
+
+@pytest.mark.parametrize("kind", ["transform", "mask", "index"])
+def test_validation_edges_do_not_stand_in_for_missing_test_edges(kind):
+    pyg = pytest.importorskip("torch_geometric")
+    torch.manual_seed(0)
+    data = pyg.data.Data(edge_index=CHAIN, num_nodes=101)
+    if kind == "transform":
+        data = pyg.transforms.RandomLinkSplit(0.2, 0)(data)
+    elif kind == "mask":
+        data.train_mask, data.val_mask = ~MASKS["val_mask"], MASKS["val_mask"]
+    else:
+        data.train_edge_index, data.valid_edge_index = CHAIN[:, :80], CHAIN[:, 80:]
+    assert [*map(len, parts_of(data))] == [80, 20, 0]
+    with pytest.raises(pacbound.InputError, match="has no test part"):
+        pacbound.rank(data, knowing(LINKS))
 
 
 def test_a_random_link_split_that_lost_its_relations_is_refused():

@@ -1,0 +1,167 @@
+"""How to call a PyG model that comes without `score`, and when that is too much of a guess.
+
+A wrong guess would still give scores, and the bounds would then be about another model.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..core.errors import InputError, shown
+from ..core.graph import Graph
+from ..readers.objects import class_names
+from ..readers.pyg_graphs import own_edges
+from .blueprint import frozen_copy
+
+IdScorer = Callable[[Any, Tensor], Tensor]
+_GRAPH_ARGUMENTS = ("x", "edge_index", "edge_type", "data")
+# What an argument takes, by a word of its name. The first that fits counts.
+_ROLES = {
+    "relations": "r|rel|rels|relations?|p|pred|predicates?|e?types?",
+    "heads": "h|heads?|s|src|sources?|subj?|subjects?",
+    "tails": "t|tails?|o|dst|targets?|obj|objects?",
+    "triples": "triples?|triplets?|hrt|spo|facts",
+    "pairs": "edges?|pairs",
+}
+_ORDERS = (("triples",), ("pairs",), ("pairs", "relations"), ("heads", "relations", "tails"))
+
+
+def _needs_score(reason: str) -> InputError:
+    return InputError(
+        f"{reason}; pass score=lambda model, triples: ..., which runs the model as you do on an "
+        "(n, 3) tensor of head, relation and tail ids"
+    )
+
+
+def message_graph(*given: Any) -> Any:
+    """Return the first `Data` among these, on the CPU, or None."""
+    for data in given:
+        first = data[0] if isinstance(data, list | tuple) and data else data
+        if "Dataset" in class_names(first, "torch_geometric"):
+            first = first[0]
+        classes = class_names(first, "torch_geometric")
+        if "HeteroData" in classes:
+            raise InputError("the model knows its nodes by one id each; pass data.to_homogeneous()")
+        if "Data" in classes:
+            return first.clone().cpu()
+    return None
+
+
+def _step(model: Any, *names: str) -> Any:
+    """Return the first of these methods or parts that the model has, or None."""
+    own = (getattr(model, name, None) for name in names)
+    missing = nn.Module.forward
+    return next((x for x in own if callable(x) and getattr(x, "__func__", x) is not missing), None)
+
+
+def _arguments(model: Any, names: tuple[str, ...], optional: tuple[str, ...]) -> list[str]:
+    """Return the arguments that a step needs, and those of its others that are in `optional`.
+
+    A method such as GAE's encode only passes its arguments on, so the next of `names` tells.
+    """
+    for step in filter(None, (_step(model, name) for name in names)):
+        found = inspect.signature(getattr(step, "forward", step)).parameters.values()
+        named = [x for x in found if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)]
+        if named or not found:
+            return [x.name for x in named if x.default is x.empty or x.name in optional]
+    return []
+
+
+def _roles(arguments: list[str]) -> tuple[str | None, ...]:
+    def role(name: str) -> str | None:
+        fits = (x for x, words in _ROLES.items() if re.search(f"(?i)(^|_)({words})(_|$)", name))
+        return next(fits, None)
+
+    return tuple(map(role, arguments))
+
+
+def _as_arguments(triples: Tensor, arguments: list[str]) -> list[Tensor]:
+    forms = dict(zip(("heads", "relations", "tails"), triples.T, strict=True))
+    forms |= {"triples": triples, "pairs": triples[:, [0, 2]].T}
+    return [forms[role] for role in _roles(arguments) if role]
+
+
+def _refuse_held_back_edges(data: Any, graph: Graph) -> None:
+    """Refuse an edge_index with held-back edges, which the user's own code would leave out."""
+    if graph.source.in_train is None or "edge_index" not in data:
+        return
+    held_back = set(graph.names(~graph.source.in_train))
+    if count := sum(tuple(map(str, edge)) in held_back for edge in own_edges(None, data)):
+        raise _needs_score(
+            f"edge_index has {count:,} held-back edges, along which your own code is unlikely to "
+            "pass messages"
+        )
+
+
+def _try_out(model: Any, call: IdScorer, text: str, watch_layers: bool) -> None:
+    """Refuse a call that fails, or that leaves some of a layer's kinds of edge unused."""
+
+    def check_kinds(layer: Any, args: Any, kwargs: Any) -> None:
+        given = inspect.signature(layer.forward).bind(*args, **kwargs).arguments
+        kinds = given.get("edge_type")
+        if isinstance(kinds, Tensor) and (count := int(kinds.max()) + 1) < layer.num_relations:
+            raise _needs_score(
+                f"a layer of the model has {layer.num_relations:,} relations and the data's "
+                f"edge_type has {count:,}, so your own code seems to add edges, such as inverses"
+            )
+
+    for part in model.modules() if watch_layers else ():
+        is_layer = "MessagePassing" in class_names(part, "torch_geometric")
+        if is_layer and hasattr(part, "num_relations"):
+            part.register_forward_pre_hook(check_kinds, with_kwargs=True)
+    try:
+        scores = call(model, torch.zeros(4, 3, dtype=torch.long))
+        if scores.shape not in ((4,), (4, 1)):
+            raise ValueError(f"4 triples got scores of shape {tuple(scores.shape)}")
+    except InputError:
+        raise
+    except Exception as error:  # from the user's own code, which may raise anything
+        raise _needs_score(f"{text} failed with {shown(error)}") from error
+
+
+def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | None]:
+    """Return the call by which PyG's examples score triples, and that call as text.
+
+    The text is None for PyG's own embedding models, whose call is known and no guess.
+    """
+    if "KGEModel" in class_names(given, "torch_geometric"):
+        return lambda model, triples: model(*triples.T), None
+    # A forward beside a bare encoder may add steps of its own, so it goes first.
+    encoders, decoders = ("encode", "forward", "encoder"), ("decode", "decoder")
+    if "GAE" in class_names(given, "torch_geometric"):  # whose forward is its encoder's
+        encoders = "encode", "encoder"
+    own = _arguments(given, ("forward",), _GRAPH_ARGUMENTS)
+    if _roles(own) in _ORDERS and set(own).isdisjoint(_GRAPH_ARGUMENTS):
+        text = f"forward({', '.join(own)})"
+
+        def whole(model: Any, triples: Tensor) -> Any:
+            return model(*_as_arguments(triples, own))
+
+        _try_out(frozen_copy(given), whole, text, watch_layers=False)
+        return whole, text
+    if _step(given, *decoders) is None or data is None:
+        raise _needs_score(
+            "expected a model with encode and decode, and its Data, or a model whose forward "
+            "takes heads, relations and tails in that order"
+        )
+    # An optional argument that the data could fill, such as edge_weight, may or may not be used.
+    wanted = _arguments(given, encoders, (*_GRAPH_ARGUMENTS, *data.keys()))
+    asked = _arguments(given, decoders, ("edge_index", "edge_type"))[1:]
+    encoded = f"encode({', '.join(wanted)})"
+    text = f"decode({', '.join([encoded, *asked])})"
+    if not set(wanted) <= set(_GRAPH_ARGUMENTS) or _roles(asked) not in _ORDERS:
+        raise _needs_score(f"cannot tell what to pass in {text}")
+    if reads_edges := not {"edge_index", "data"}.isdisjoint(wanted):
+        _refuse_held_back_edges(data, graph)
+    inputs = {name: data if name == "data" else getattr(data, name, None) for name in wanted}
+
+    def in_two_steps(model: Any, triples: Tensor) -> Any:
+        rows = _step(model, *encoders)(**inputs)
+        return _step(model, *decoders)(rows, *_as_arguments(triples, asked))
+
+    _try_out(frozen_copy(given), in_two_steps, text, watch_layers=reads_edges)
+    return in_two_steps, text
