@@ -58,13 +58,17 @@ def sweep_ladder(results: Sequence[RunResult]) -> dict[str, Any]:
     """Of the run at a sweep's centre. Its table does not give the free bound."""
     run = min(results, key=lambda run: centre_distance(run, results))
     heights = {form: getattr(run, f"{form}_log10_gap") for form in BY_WEIGHTS}
+    not_positive = {}
     if (run.witness_gap or 0) > 0:
         heights["witness"] = math.log10(run.witness_gap or 0)
+    elif run.witness_gap is not None:
+        not_positive[RUNGS["witness"]] = run.witness_gap
     return {
         "title": f"{run.data}: {run.decoder.upper()} under the paper's protocol, seed {run.seed}",
         "rungs": {RUNGS[form]: x for form, x in heights.items() if x is not None},
         "measured_gap": run.gap,
         "free_bound": None,
+        "not_positive": not_positive,
     }
 
 

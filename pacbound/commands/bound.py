@@ -272,7 +272,9 @@ def _deliver_ladder(folder: Path, chosen: _BoundOutputs) -> None:
         from ..report.plots import ladder_figure, picture_bytes
 
         heights = {RUNGS[x]: y.log10_gap for x, y in ladder.items() if math.isfinite(y.log10_gap)}
-        figure = ladder_figure(report.subject, heights, ladder.measured_gap or 0, ladder.free_bound)
+        others = {RUNGS[x]: y.gap for x, y in ladder.items() if y.log10_gap == -math.inf}
+        gaps = ladder.measured_gap, ladder.free_bound
+        figure = ladder_figure(report.subject, heights, *gaps, others)
         write_file(chosen.plot, picture_bytes(figure, chosen.plot), chosen.overwrite)
     latex = _theorems(ladder.values()) if chosen.latex else ""
     _deliver(chosen, ladder.to_dict(), latex, lambda: show_report(report))

@@ -155,7 +155,7 @@ def _unnamed(batch: Graph, readable: dict[str, str]) -> list[str]:
 
 
 def _warn(cost: str) -> None:
-    warnings.warn(cost, stacklevel=3)
+    warnings.warn(cost, stacklevel=4)
 
 
 def pool_of(

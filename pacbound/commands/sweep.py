@@ -16,7 +16,7 @@ from ..core.version import VERSION
 from ..core.writing import PathLike, check_file
 from ..experiments.grid import read_grid
 from ..experiments.sweep_table import RunResult, RunSettings, read_results, write_results
-from ..experiments.trends import HEADER, underfit_notes, verdicts
+from ..experiments.trends import HEADER, means_table, underfit_notes, verdicts
 from ..readers.features import with_given_features
 from ..readers.reading import as_graph
 from . import console
@@ -195,3 +195,6 @@ def sweep_command(
     )
     if found:
         console.table(HEADER, [verdict.cells() for verdict in found])
+    else:
+        console.say("No runs differ in just one factor of the bounds, so there is no verdict.")
+        console.table(*means_table(done.results))

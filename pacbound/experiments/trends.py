@@ -12,7 +12,7 @@ from scipy import special
 from ..core.graph import Scores
 from .sweep_table import RunResult, RunSettings
 
-FACTORS = ("aggregator", "norm", "layers", "width", "normalise", "entity_radius")
+FACTORS = ("aggregator", "norm", "layers", "width", "normalise", "entity_radius", "margin")
 SHARING = "sharing"
 _POOR_FIT = 0.1
 HEADER = (
@@ -77,8 +77,9 @@ def grouped(runs: Iterable[RunResult], but_for: Collection[str]) -> list[list[Ru
 
 
 def _along(factor: str, runs: Sequence[RunResult]) -> Series:
-    """No radius at all is the largest."""
-    levels = sorted({getattr(run, factor) for run in runs}, key=lambda x: (x is None, x))
+    """Group runs by a factor. The bounds grow as the margin falls, and no radius is the largest."""
+    found = {getattr(run, factor) for run in runs}
+    levels = sorted(found, key=lambda x: (x is None, x), reverse=factor == "margin")
     return Series(factor, {x: [run for run in runs if getattr(run, factor) == x] for x in levels})
 
 
@@ -110,7 +111,13 @@ def level_text(level: Any) -> str:
     return level if isinstance(level, str) else f"{level:g}"
 
 
-def _setting_text(run: RunResult, skipped: str = "") -> str:
+def _varying(runs: Sequence[RunSettings], names: Iterable[str]) -> list[str]:
+    return [name for name in names if len({getattr(run, name) for run in runs}) > 1]
+
+
+def _setting_text(run: RunResult, skipped: str = "", others: Sequence[RunResult] = ()) -> str:
+    """Describe a run's model, and its training where that differs among `others` like it."""
+    peers = [x for x in others if x.key[:4] == run.key[:4]]
     parts = {
         "aggregator": run.aggregator,
         "norm": "s free" if run.normalise == "none" else f"s {run.norm:g}",
@@ -118,6 +125,8 @@ def _setting_text(run: RunResult, skipped: str = "") -> str:
         "width": f"d {run.width}",
         "entity_radius": f"radius {run.entity_radius:g}" if run.entity_radius else "",
     }
+    for name in _varying(peers, ("margin", "learning_rate", "epochs")):
+        parts[name] = f"{name} {level_text(getattr(run, name))}"
     return ", ".join(text for name, text in parts.items() if text and name != skipped)
 
 
@@ -152,10 +161,11 @@ class Verdict:
     """`change` is the mean gap at the highest level less that at the lowest, seed by seed.
 
     `interval` is its 95% t interval, and `correlation` is Spearman's, of paper form and gap.
-    The last two are for the gap in plain errors, which no margin enters.
+    `setting` describes what its runs share. The last two are for the gap in plain errors, which no margin enters.
     """
 
     series: Series
+    setting: str
     seeds: int
     change: float
     interval: Interval
@@ -170,10 +180,6 @@ class Verdict:
     @property
     def outcome(self) -> str:
         return outcome_of(self.interval)
-
-    @property
-    def setting(self) -> str:
-        return _setting_text(self.series.runs[0], skipped=self.series.factor)
 
     def cells(self) -> list[str]:
         series, levels = self.series, self.series.levels
@@ -198,7 +204,7 @@ class Verdict:
         return {**of_series, **{name: getattr(self, name) for name in (*own, *plain)}}
 
 
-def _verdict(series: Series) -> Verdict | None:
+def _verdict(series: Series, results: Sequence[RunResult]) -> Verdict | None:
     from scipy import stats  # it takes half a second, which the list of commands should not
 
     low, high = ({run.seed: run for run in series.at(series.levels[i])} for i in (0, -1))
@@ -214,11 +220,23 @@ def _verdict(series: Series) -> Verdict | None:
     varies = bound_moves and len(set(gaps)) > 1
     correlation = float(stats.spearmanr(bounds, gaps).statistic) if varies else None
     of_gap = float(changes.mean()), t_interval(changes), correlation
-    return Verdict(series, len(pairs), *of_gap, float(plain.mean()), t_interval(plain))
+    setting = _setting_text(series.runs[0], series.factor, results)
+    return Verdict(series, setting, len(pairs), *of_gap, float(plain.mean()), t_interval(plain))
 
 
 def verdicts(results: Sequence[RunResult]) -> list[Verdict]:
-    return [verdict for series in all_series(results) if (verdict := _verdict(series))]
+    return [verdict for series in all_series(results) if (verdict := _verdict(series, results))]
+
+
+def means_table(results: Sequence[RunResult]) -> tuple[list[str], list[list[str]]]:
+    """Return a header, and a row for each setting with its losses and gap, averaged over seeds."""
+    names = _varying(results, (x for x in RunSettings.model_fields if x != "seed")) or ["data"]
+    rows = []
+    for runs in grouped(sorted(results, key=lambda run: run.key), ()):
+        means = np.mean([(run.margin_loss, run.full_loss, run.gap) for run in runs], axis=0)
+        levels = (level_text(getattr(runs[0], name)) for name in names)
+        rows.append([*levels, str(len(runs)), *(f"{mean:.4f}" for mean in means)])
+    return [*names, "Seeds", "Margin loss", "Error on the pool", "Gap"], rows
 
 
 def underfit_notes(results: Sequence[RunResult]) -> list[str]:

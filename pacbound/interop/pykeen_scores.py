@@ -26,6 +26,7 @@ from ..core.graph import (
 )
 from ..core.negatives import corrupt
 from ..core.randomness import Stream
+from ..core.torch_modes import default_torch_modes
 from ..readers.objects import class_names
 from ..readers.reading import as_graph
 
@@ -111,7 +112,7 @@ def in_evaluation(model: PykeenModel) -> Iterator[None]:
 
     was_training = model.training
     try:
-        with torch.no_grad():
+        with default_torch_modes(), torch.no_grad():
             yield
     finally:
         model.train(was_training)
@@ -226,7 +227,7 @@ def pykeen_scores(
         graph = noted(graph, f"{found}, and no score.")
     if not scorer.knows_its_factory():
         graph = noted(graph, _STRANGE_FACTORY)
-        warnings.warn(_STRANGE_FACTORY, stacklevel=2)
+        warnings.warn(_STRANGE_FACTORY, stacklevel=3)
     is_known = scorer.was_trained_on(graph) | marked_as_training(graph)
     return with_scores(with_source(graph, seen_by_model=is_known), scorer.score(graph))
 

@@ -16,6 +16,7 @@ from ..core.migrate import NEWEST, check_version
 from ..core.model_spec import ModelSpec
 from ..core.options import LearningOptions
 from ..core.progress import Progress
+from ..core.torch_modes import default_torch_modes
 from ..core.version import VERSION
 from ..core.writing import write_file
 
@@ -24,6 +25,7 @@ MEMBERS = ModelSpec(), ModelSpec(decoder="td"), ModelSpec(decoder="complex", wid
 OPTIONS = LearningOptions()
 
 
+@default_torch_modes()  # a run may ask for its witness long after its own call has returned
 def _vote(log: Log, device: str, progress: Progress) -> Scores:
     """The median margin on each triple of the pool. Only the support's labels are read."""
     from .learner import Learner

@@ -20,6 +20,7 @@ from ..theory.before_training import Case
 from .calculations import driver_name, drivers_of
 
 DARK, LIGHT, GREY, GREEN = "#17406d", "#e08a1e", "#8a8f98", "#2f8f6b"
+_LINEAR_BELOW = -3  # the power of ten under which the ladder's axis is linear
 Values = Mapping[str, Sequence[float]]
 # Without a date, the same figure gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -71,7 +72,7 @@ _FORMS = {
 _FREE: dict[str, Any] = {
     "color": "black",
     "linestyle": ":",
-    "label": "free bound (vacuous from here on)",
+    "label": "trivial bound (vacuous from here on)",
 }
 
 
@@ -143,36 +144,70 @@ def bound_figure(cases: Sequence[Case]) -> Figure:
     else:
         axes = _cases_plot(cases, values, free)
     tidy(axes)
-    figure = axes.get_figure(root=True)
-    assert figure
+    figure = axes.figure
+    assert isinstance(figure, Figure)
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
+def _place(log10_size: float) -> float:
+    """Return a gap's distance from 0 on an axis that is linear near 0, and logarithmic beyond."""
+    return float(np.logaddexp(0, (log10_size - _LINEAR_BELOW) * math.log(10)) / math.log(10))
+
+
+def _signed_place(gap: float) -> float:
+    return math.copysign(_place(math.log10(abs(gap))), gap) if gap else 0
+
+
+def _mark_gaps(axes: Axes, places: Sequence[float]) -> None:
+    """Scale the axis to these places, with room for their labels, and mark 0 and powers of ten."""
+    lowest, highest = min(0, *places), max(_place(0), *places)
+    ticks, step = {0.0: "0"}, math.ceil((highest - lowest) / 8)
+    for power in range(-step * (-_LINEAR_BELOW // step), math.ceil(highest), step):
+        if step / 2 < (place := _place(power)) <= highest:
+            ticks[place] = f"$10^{{{power}}}$"
+            if -place >= lowest - step / 2:
+                ticks[-place] = f"$-10^{{{power}}}$"
+    axes.set_xticks(list(ticks), list(ticks.values()))
+    axes.set_xlim(min(lowest, *ticks), highest + 0.15 * (highest - lowest))
+
+
 def ladder_figure(
-    title: str, rungs: Mapping[str, float], measured_gap: float, free_bound: float | None
+    title: str,
+    rungs: Mapping[str, float],
+    measured_gap: float | None,
+    free_bound: float | None,
+    not_positive: Mapping[str, float] | None = None,
 ) -> Figure:
-    """`rungs` has the log10 of each one's gap, by its name. All are of one network."""
-    highest_first = sorted(rungs.items(), key=lambda rung: -rung[1])
-    bars = {name: (x, GREY if x > 0 else DARK) for name, x in highest_first}
-    if measured_gap > 0:
-        bars["measured"] = math.log10(measured_gap), LIGHT
-    heights = [height for height, _ in bars.values()]
-    figure, left = new_figure(7.5, 1.5 + 0.45 * len(bars)), math.floor(min(-1, *heights) - 0.5)
-    axes = figure.subplots()
-    for place, (name, (height, colour)) in enumerate(bars.items()):
-        bar = axes.barh(place, height - left, 0.62, left, color=colour)
-        label = power_text(height, upward=name != "measured")
-        axes.bar_label(bar, [label], padding=4, bbox={"color": "white", "pad": 1})
-    if free_bound and free_bound > 0:
-        line = {**_FREE, "label": f"free bound, {free_bound:.3f} (vacuous from here on)"}
-        axes.axvline(math.log10(free_bound), **line)
-        axes.legend(loc="lower right", frameon=False)
-    axes.set_yticks(range(len(bars)), list(bars))
-    axes.set_xlim(left, max(4, *heights) * 1.15)
+    """Draw one model's bounds beside its measured gap, as bars from 0.
+
+    `rungs` has the log10 of each positive bound by its name, and `not_positive` the other bounds.
+    """
+    bars = [(x, _place(y), power_text(y), GREY if y > 0 else DARK) for x, y in rungs.items()]
+    for name, gap in (not_positive or {}).items():
+        bars.append((name, _signed_place(gap), f"{math.ceil(gap * 1e4) / 1e4:.4f}", DARK))
+    bars.sort(key=lambda bar: -bar[1])
+    if measured_gap is not None:
+        bars.append(("measured", _signed_place(measured_gap), f"{measured_gap:.4f}", LIGHT))
+    figure = new_figure(7.5, 1.8 + 0.45 * len(bars))
+    axes, places = figure.subplots(), [0.0]
+    for row, (_, place, label, colour) in enumerate(bars):
+        axes.barh(row, place, 0.62, color=colour)
+        box = {"color": "white", "pad": 1}
+        axes.annotate(
+            label, (max(place, 0), row), (4, 0), textcoords="offset points", va="center", bbox=box
+        )
+        places.append(place)
+    if free_bound is not None:
+        places.append(_signed_place(free_bound))
+        line = {**_FREE, "label": f"trivial bound, {free_bound:.3f} (vacuous from here on)"}
+        axes.axvline(places[-1], **line)
+        figure.legend(loc="outside lower center", frameon=False)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(bars)), [name for name, *_ in bars])
     axes.invert_yaxis()
     axes.set_xlabel("gap: the error on the pool less the margin loss on the training triples")
     axes.set_title(as_text(title), fontsize=11)
-    as_powers(axes.xaxis)
+    _mark_gaps(axes, places)
     tidy(axes)
     return figure

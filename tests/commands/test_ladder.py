@@ -184,3 +184,12 @@ def test_on_a_fresh_split_of_umls_43_the_proven_gap_is_near_the_measured(decoder
     run = pacbound.train("UMLS-43", {"decoder": decoder}, protocol="paper", keep_split=False)
     witness = pacbound.bounds(run)["witness"]
     assert witness.proven and run.gap <= witness.gap < run.gap + 0.007
+
+
+def test_the_plot_shows_gaps_below_zero(cli):
+    run = imported(margin=2)  # no score reaches it, so the margin loss is 1
+    run.save("run")
+    assert pacbound.bounds(run)["witness"].gap < 0
+    cli("bound run --plot ladder.svg")
+    picture = Path("ladder.svg").read_text("utf-8")  # it has each text in a comment
+    assert all(text in picture for text in ("by a witness", f"{run.gap:.4f}", "trivial bound"))

@@ -219,3 +219,17 @@ def test_a_bad_grid_is_refused_before_any_run(here, changes, message):
 
 def test_the_presets():
     assert [len(read_grid(name)[0]) for name in ("paper", "quick")] == [210, 48]
+
+
+def test_a_sweep_over_the_margin_gets_a_verdict_and_tells_its_settings_apart(cli, write):
+    write('data = "generated"\nepochs = 1\nwidth = [2, 4]\nmargin = [0.25, 0.5]\n', "grid.toml")
+    assert "margin 0.5 → 0.25" in cli("sweep grid.toml --jobs 1").stdout
+    found = cli.json("sweep grid.toml")["verdicts"]
+    assert len({(verdict["factor"], verdict["setting"]) for verdict in found}) == 4
+
+
+def test_a_sweep_without_a_verdict_shows_its_gaps(cli, write):
+    write('data = "generated"\nepochs = 1\nwidth = 2\nlearning_rate = [0.1, 0.2]\n', "grid.toml")
+    shown = cli("sweep grid.toml --jobs 1").stdout
+    assert "no verdict" in shown and "learning_rate" in shown
+    assert all(f"{run.gap:.4f}" in shown for run in read_results("sweep.csv"))
