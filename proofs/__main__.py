@@ -1,12 +1,15 @@
-"""Check every statement, and print each with the status that its checker reported."""
+"""Check the statements, and print each with the status that its checker reported.
+
+The simulations that are marked slow are not run. A status says how many it leaves out.
+"""
 
 import ast
 import contextlib
 import io
 import sys
 import tempfile
-from collections import defaultdict
-from collections.abc import Generator
+from collections import Counter, defaultdict
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import pytest
@@ -33,6 +36,10 @@ class Outcomes:
         self.passed: defaultdict[Path, list[bool]] = defaultdict(list)
         self.decided: set[Path] = set()
         self.cited: set[Path] = set()
+        self.left_out: Counter[Path] = Counter()
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self.left_out.update(item.path for item in items)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Function) -> Generator[None, None, None]:
@@ -48,9 +55,13 @@ class Outcomes:
             self.passed[ROOT / report.nodeid.partition("::")[0]].append(report.passed)
 
     def status(self, path: Path) -> str:
-        if not self.passed[path] or not all(self.passed[path]):
+        passed, left_out = self.passed[path], self.left_out[path]
+        if not all(passed) or not (passed or left_out):
             return FAILED
-        return CITED if path in self.cited else BY_ALGEBRA if path in self.decided else TESTED
+        status = CITED if path in self.cited else BY_ALGEBRA if path in self.decided else TESTED
+        if not left_out:
+            return status
+        return f"{f'partly {status}' if passed else NOT_CHECKED} (slow tests not run: {left_out})"
 
 
 def coq_statuses() -> dict[str, str]:
@@ -89,6 +100,7 @@ def main() -> int:
     print("Checking the other statements.", file=sys.stderr)
     rows += python_rows()
     console.table(["Statement", "Status", "Where"], rows)
+    print("\nThe slow tests are long simulations. `pytest -m slow tests/properties` runs them.")
     return int(any(status.startswith(FAILED) for _, status, _ in rows))
 
 

@@ -161,7 +161,7 @@ class Verdict:
     """`change` is the mean gap at the highest level less that at the lowest, seed by seed.
 
     `interval` is its 95% t interval, and `correlation` is Spearman's, of paper form and gap.
-    `setting` describes what its runs share. The last two are for the gap in plain errors, which no margin enters.
+    The last two are for the gap in plain errors, which no margin enters.
     """
 
     series: Series

@@ -91,10 +91,10 @@ def test_recall_is_the_exact_limit_with_each_unsure_row_at_its_worst():
     assert (recall.checked, recall.low) == (104, pytest.approx(exact))
 
 
-@pytest.mark.parametrize("plays", [10, pytest.param(600, marks=pytest.mark.slow)])
-def test_the_limit_on_recall_holds(plays):
+@pytest.mark.slow
+def test_the_limit_on_recall_holds():
     rng, truth, failures = np.random.default_rng(0), np.mean(WORLD.scores[WORLD.truth] > 0), []
-    for _ in range(plays):
+    for _ in range(600):
         labels = np.where(rng.permutation(600) < 80, WORLD.truth, None)
         failures.append(
             pacbound.audit(WORLD.pool(label=labels), threshold=0).claims["recall"].low > truth

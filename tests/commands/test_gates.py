@@ -124,7 +124,7 @@ def test_without_a_pool_the_interval_is_clopper_and_pearsons():
     assert (found.accuracy, found.low, found.high) == pytest.approx((0.85, low.low, high.high))
 
 
-@pytest.mark.parametrize("plays", [10, pytest.param(600, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("plays", [200, pytest.param(600, marks=pytest.mark.slow)])
 def test_the_interval_holds(plays):
     rng, world, failures = np.random.default_rng(0), World.of(120), []
     for _ in range(plays):

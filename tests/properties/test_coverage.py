@@ -30,9 +30,22 @@ def orders(count=SPLITS):
 
 
 def covers(failures, delta=DELTA):
-    """Within sampling error: a valid procedure passes 999 times in 1,000."""
+    """Return whether the failures are as rare as δ allows, as they are 999 times in 1,000.
+
+    With few plays nearly any method would pass, so a pass needs enough to show a rate of 2.5 δ.
+    """
     failures = list(failures)
-    return sum(failures) <= binom.ppf(0.999, len(failures), delta)
+    allowed = binom.ppf(0.999, len(failures), delta)
+    if sum(failures) > allowed:
+        return False
+    assert allowed < 2.5 * delta * len(failures), f"{len(failures)} plays are too few to tell"
+    return True
+
+
+def test_too_few_plays_show_no_coverage():
+    assert covers([False] * 200) and not covers([True] * 5)
+    with pytest.raises(AssertionError, match="too few"):
+        covers([False] * 20)
 
 
 def holdout_fails(wrong, checked, delta=DELTA):
@@ -155,9 +168,9 @@ def test_the_search_for_a_confident_subset_is_paid_for():
     assert covers(outcomes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["pac-bayes", "carry-over"])
-@pytest.mark.parametrize("splits", [10, pytest.param(200, marks=pytest.mark.slow)])
-def test_the_real_methods_on_fresh_splits(method, splits):
+def test_the_real_methods_on_fresh_splits(method):
     """The support and its model stay; checked and unseen are drawn anew, and learnt from anew."""
     spec, options = (
         pacbound.ModelSpec(width=8),
@@ -165,7 +178,7 @@ def test_the_real_methods_on_fresh_splits(method, splits):
     )
     first = pacbound.certify(generated_graph(40, 3, 350, kinds=4), spec, options, support_share=0.4)
     log, rng, failures = first._log, np.random.default_rng(0), []
-    for _ in range(splits):
+    for _ in range(200):
         rows = rng.permutation(log.covered)
         fresh = replace(log, split=Split(log.split.support, rows[:200], rows[200:]))
         if method == "pac-bayes":

@@ -1,6 +1,6 @@
 """Played through the public commands, no habit makes a proven limit fail more often than δ.
 
-Each habit returns whether its last result was proven, and whether its limit was false.
+Each habit returns whether its last result was proven, whether its limit was false, and its δ.
 `pytest -s -n0 -m slow tests/properties/test_habits.py` prints the counts.
 """
 
@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import binom
 
 from pacbound import InputError, audit, certify, compare, rank, sample
 from pacbound.core.graph import subset, with_source
 from tests.habits import World, rescored, rows_of
+from tests.properties.test_coverage import covers
 
 DELTA, SIZE = 0.1, 150
 WORLD = World.of()
@@ -383,34 +383,66 @@ HABITS = {
 }
 
 
-@pytest.mark.parametrize("habit", HABITS, ids=lambda habit: habit.__name__)
-@pytest.mark.parametrize("plays", [3, pytest.param(200, marks=pytest.mark.slow)])
-def test_a_proven_limit_fails_no_more_often_than_delta(habit, plays, here, monkeypatch):
+# Of those that lose it, these are refused outright. For any other, a refusal fails the test.
+REFUSED = (
+    a_judges_column_and_a_blank_sheet,
+    pick_the_best_of_five_audit_seeds,
+    rank_a_table_that_has_training_rows,
+)
+PLAYS = 200
+
+
+@pytest.fixture
+def play(here, monkeypatch):
+    """Return a function that plays a habit in new folders, and gives an array for each outcome."""
     monkeypatch.setattr("pacbound.commands.certify._ladder", lambda *_: ({}, []))  # for speed
     monkeypatch.setattr("pacbound.learn.learner.SEARCHED_SIZES", ())
     warnings.filterwarnings("ignore", "The draw goes beyond")
-    rng, proven, false, deltas = np.random.default_rng(0), 0, 0, []
-    for play in range(plays):
-        (here / str(play)).mkdir()
-        with contextlib.chdir(here / str(play)), contextlib.suppress(InputError):
-            is_proven, is_false, delta = habit(rng)
-            proven, false = proven + is_proven, false + (is_proven and is_false)
-            deltas.append(delta)
-    delta = np.mean(deltas or [DELTA])
-    print(
-        f"\n{habit.__name__}: {proven} of {plays} proven, {false} of them false, at δ = {delta:.3g}"
-    )
-    assert false <= binom.ppf(0.999, plays, delta)
-    assert proven >= 0.98 * plays if HABITS[habit] else proven == 0
+
+    def play(habit, plays):
+        rng, outcomes = np.random.default_rng(0), []
+        for number in range(plays):
+            (here / str(number)).mkdir()
+            with contextlib.chdir(here / str(number)):
+                outcomes.append(habit(rng))
+        proven, false, deltas = np.array(outcomes, float).T
+        print(
+            f"\n{habit.__name__}: of {plays} limits, {proven.sum():g} proven and "
+            f"{false.sum():g} false, at δ = {deltas.mean():.3g}"
+        )
+        return proven, false, deltas.mean()
+
+    return play
+
+
+def each_of(habits):
+    return pytest.mark.parametrize("habit", list(habits), ids=lambda habit: habit.__name__)
+
+
+@each_of(HABITS)
+def test_a_habit_keeps_or_loses_its_guarantee(habit, play):
+    with pytest.raises(InputError) if habit in REFUSED else contextlib.nullcontext():
+        proven, _, _ = play(habit, 1)
+        assert proven[0] == HABITS[habit]
 
 
 @pytest.mark.slow
-def test_the_simulation_catches_looks_that_are_not_counted(here, monkeypatch):
+@each_of(habit for habit in HABITS if HABITS[habit])
+def test_a_proven_limit_fails_no_more_often_than_delta(habit, play):
+    """A false limit counts even if it is not proven, which may only mean that it was found out."""
+    proven, false, delta = play(habit, PLAYS)
+    assert covers(false, delta) and np.maximum(proven, false).mean() >= 0.98
+
+
+@pytest.mark.slow
+@each_of(habit for habit in HABITS if not HABITS[habit] and habit not in REFUSED)
+def test_a_habit_that_breaks_an_assumption_is_never_proven(habit, play):
+    proven, _, _ = play(habit, PLAYS)
+    assert not proven.any()
+
+
+@pytest.mark.slow
+def test_the_simulation_catches_looks_that_are_not_counted(play, monkeypatch):
     monkeypatch.setattr("pacbound.commands.audit.counted", lambda log, *_: log)
-    false, plays = 0, 200
-    for play in range(plays):
-        (here / str(play)).mkdir()
-        with contextlib.chdir(here / str(play)):
-            false += keep_the_best_of_eight_draws(None)[1]
-    print(f"\nuncounted looks: {false} of {plays} false, at δ = {DELTA}")
-    assert false > binom.ppf(0.999, plays, 2 * DELTA)
+    _, false, _ = play(keep_the_best_of_eight_draws, PLAYS)
+    assert not covers(false, 2 * DELTA)

@@ -36,9 +36,10 @@ def limits_and_errors(splits, spec=SPEC, **changes):
         yield finding.error.high, finding.observed.unseen_error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", ["pool", "zero"])
-@pytest.mark.parametrize("splits", [2, pytest.param(150, marks=pytest.mark.slow)])
-def test_the_limit_holds(prior, splits):
+def test_the_limit_holds(prior):
+    splits = 150
     limits, errors = np.array(list(limits_and_errors(splits, prior=prior, epochs=40))).T
     print(f"\n{prior}: {(errors > limits).sum()} of {splits} false, median {np.median(limits):.2f}")
     assert covers(errors > limits, DELTA) and np.median(limits) < 1

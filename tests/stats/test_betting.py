@@ -89,7 +89,7 @@ def test_the_limit_on_misses_is_the_exact_one_unless_delta_is_large():
     assert misses_at_most(7, 100, 0.9) == pytest.approx(7 / 99 + 1 / 101)
 
 
-COUNTS = [20, pytest.param(1_000, marks=pytest.mark.slow)]
+COUNTS = [150, pytest.param(1_000, marks=pytest.mark.slow)]
 DESIGNS = [(30, None), (30, 60), (300, None), (300, 600)]
 
 
