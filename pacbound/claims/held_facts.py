@@ -153,7 +153,13 @@ def checked_facts_log(
 
 
 def for_given_model(data: Any, training: Any, options: TriedOptions) -> HeldFacts:
-    """From a PyKEEN dataset, from checked and training facts apart, or from a published split."""
+    """Take the facts from a PyKEEN dataset, a published split, or checked and training facts."""
+    held = _given_facts(data, training, options)
+    is_published = training is None or hasattr(data, "testing")
+    return replace(held, log=after_parts_test(held.log)) if is_published else held
+
+
+def _given_facts(data: Any, training: Any, options: TriedOptions) -> HeldFacts:
     if hasattr(data, "testing") and training is None:
         name, validation = type(data).__name__, data.validation
         checked, learnt = (

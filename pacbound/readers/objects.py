@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -16,6 +16,7 @@ from .blank_nodes import stable_names
 from .cells import is_label
 from .frames import as_rows, cell_text, is_arrow_frame, keys_in, read_frame
 from .pyg_graphs import ONLY_RELATION, TEST, TRAINING, VALIDATION, Edge, Marked
+from .rdf import literal_name
 from .read_options import NAME_ROLES, ReadOptions
 
 Columnar = dict[str, Sequence[Any]]
@@ -33,6 +34,7 @@ class Unpacked:
     columns: Columnar
     notes: tuple[str, ...] = ()
     parts: Sequence[int] = ()
+    literal_rows: Sequence[tuple[str, ...]] = ()  # of RDF, which are read only if asked for
 
 
 def class_names(thing: object, library: str) -> set[str]:
@@ -141,13 +143,17 @@ def _from_rdflib(source: Any) -> Unpacked | None:
     blanks = {term for x in statements for term in x if "BNode" in class_names(term, "rdflib")}
     names = {term: f"_:{term}" for term in blanks}
     names |= stable_names(statements, set(filter(_RANDOM_NAME.search, blanks)))
-    links = [x for x in statements if "Literal" not in class_names(x[2], "rdflib")]
-    rows = sorted(
-        {tuple(names.get(term, str(term)) for term in link) for link in links}
-    )  # it iterates in no fixed order
-    skipped = len(statements) - len(links)
-    notes = [f"Statements skipped because their object is a literal: {skipped:,}."]
-    return Unpacked("the RDFLib graph", _columns(rows), tuple(notes if skipped else ()))
+    literals = {
+        x[2]: literal_name(x[2]) for x in statements if "Literal" in class_names(x[2], "rdflib")
+    }
+    names |= literals
+
+    def rows(has_literal: bool) -> list[tuple[str, ...]]:
+        own = (x for x in statements if (x[2] in literals) == has_literal)
+        return sorted({tuple(names.get(term, str(term)) for term in x) for x in own})
+
+    # RDFLib iterates in no fixed order, so the rows are sorted.
+    return Unpacked("the RDFLib graph", _columns(rows(False)), literal_rows=rows(True))
 
 
 def _order_of(split: Sequence[Any]) -> tuple[int, ...]:
@@ -218,6 +224,11 @@ def rows_or_same(source: Any) -> Any:
 
 def read_object(found: Unpacked, options: ReadOptions) -> Graph:
     """Read the triples, and mark those of a split as training, validation or test triples."""
+    if found.literal_rows and options.literals:
+        found = replace(found, columns=_columns([*_rows(found), *found.literal_rows]))
+    elif skipped := len(found.literal_rows):
+        note = f"Statements skipped because their object is a literal: {skipped:,}."
+        found = replace(found, notes=(note,))
     filled = sorted({TRAINING, *found.parts})
     if filled == [TRAINING]:
         return noted(read_frame(found.columns, options, found.name), *found.notes)

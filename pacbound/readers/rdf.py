@@ -46,6 +46,14 @@ def _syntax_of(file: TextFile) -> str | None:
     return _BY_SUFFIX.get(file.stored.suffix, by_start)
 
 
+def literal_name(term: Any) -> str:
+    """Return the name of one of RDFLib's literals, which is the one that it has in a file."""
+    import pyoxigraph as oxigraph
+
+    kind = term.datatype and oxigraph.NamedNode(str(term.datatype))
+    return str(oxigraph.Literal(str(term), datatype=kind, language=term.language))
+
+
 def _rows(file: TextFile, syntax: str, keeps_literals: bool, counts: Counter[str]) -> Iterator[Row]:
     import pyoxigraph as oxigraph
 
