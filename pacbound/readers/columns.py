@@ -11,16 +11,22 @@ from .headers import (
     Header,
     header_of,
     looks_like_header,
+    names_the_relation,
     place_of,
     role_named,
 )
 from .read_options import NAME_ROLES, ReadOptions, named_columns, roles_in_turn
-from .rival_columns import refuse_named_rivals, refuse_rival_labels, refuse_unexplained_rivals
 from .rows import Row, Table
-from .unread_columns import Body, with_distinct_names, with_split_column, with_verdict_column
+from .unread_columns import Body, checked_header
 
 _HEADER_WITHIN = 20
+_TRAINING_MARKS = (TRAINING_COLUMN, "in_train", "is_train", "is_training")
+_OWN_COLUMNS = {FORMAT_COLUMN: "version", **dict.fromkeys(_TRAINING_MARKS, TRAINING_COLUMN)}
 FENCE = "```"  # a language model puts one above and below a table
+
+
+class DoubtfulHeader(InputError):
+    """The file can be read as it is with `header=False`."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +54,16 @@ def _column(rows: list[Row], place: int) -> list[str]:
     return [cells[place] if place < len(cells) else "" for _, cells in rows]
 
 
-def _counts_up(cells: list[str]) -> bool:
-    return len(cells) > 1 and any(
-        cells == [str(start + i) for i in range(len(cells))] for start in (0, 1)
-    )
+def _has_index(rows: list[Row]) -> bool:
+    """Tell whether the first column numbers the rows, as that of a data frame does."""
+    cells = _column(rows, 0)
+    return all(map(str.isdecimal, cells)) and len({*cells}) == len(cells) > 0
 
 
-def _roles_from_cells(rows: list[Row], source: object) -> list[str]:
+def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[str]:
     widths = [len(cells) for _, cells in rows]
     width = max(widths[:50], key=widths.count)
-    used = [i for i in range(width) if _filled(_column(rows, i))]
+    used = [i for i in range(start, width) if _filled(_column(rows, i))]
     if len(used) < 3:
         line, cells = next(row for row in rows if len(row[1]) == width)
         raise InputError(
@@ -70,16 +76,19 @@ def _roles_from_cells(rows: list[Row], source: object) -> list[str]:
     if len(extras) == 2 and kinds[1] == "label" and all(map(is_number, extras[0])):
         kinds[0] = "score"
     if "" in kinds or len(set(kinds)) < len(kinds):
-        guess = ",".join([*NAME_ROLES, *["skip"] * (width - 3)])
-        if _counts_up(_column(rows, used[0])):
-            guess = "skip,head,relation,tail"
+        is_indexed = _has_index(rows) and (
+            _column(rows[:2], 0) in (["0", "1"], ["1", "2"]) or not is_number(extras[0][0])
+        )
+        guess = ",".join(
+            ["skip"] * is_indexed + [*NAME_ROLES] + ["skip"] * (width - 3 - is_indexed)
+        )
         raise InputError(
             f"line {rows[0][0]} of {source}, {shown(rows[0][1], 200)}, has {width} fields and no "
             f"header that says what they are; give their roles, as in {option('columns', guess)}, "
             f"with score or label in place of a skip, and {option('header', True)} if that line "
             "is one"
         )
-    roles = ["empty"] * width
+    roles = ["skip"] * start + ["empty"] * (width - start)
     for place, role in zip(used, [*NAME_ROLES, *kinds], strict=True):
         roles[place] = role
     if kinds == ["score"] and used[-1] + 1 < width:
@@ -99,23 +108,28 @@ def _kind(cells: list[str]) -> str:
 
 
 def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]:
-    """Relations are few, and are not entities. Refuse where another column fits that plainly."""
-    first, middle, last = (set(_column(rows, roles.index(role))) for role in NAME_ROLES)
-    orders = (("head,tail,relation", last, first), ("relation,head,tail", first, last))
-    are_ids = all(cell.strip().isdecimal() for cell in first | middle | last)
-    for order, rival, other in orders:
+    """Refuse, or note, another column that fits the relations, which are few and no entities."""
+    places = [*map(roles.index, NAME_ROLES)]
+    head, middle, tail = ({*_filled(_column(rows, place))} for place in places)
+    are_ids = all(cell.strip().isdecimal() for cell in head | middle | tail)
+    for place, rival, other in ((places[2], tail, head), (places[0], head, tail)):
+        ends = iter(("head", "tail"))
+        order = [
+            "relation" if i == place else next(ends) if i in places else x
+            for i, x in enumerate(roles)
+        ]
+        likely, usual = (",".join(x).replace("empty", "skip") for x in (order, roles))
         shares = len(middle & other) > max(1, len(middle) / 3) and not rival & (other | middle)
         is_far_fewer = max(10, 5 * len(rival)) <= len(middle) and 5 * len(rival) <= len(other)
         if is_far_fewer or (len(rival) < len(middle) and shares and not are_ids):
             raise InputError(
-                f"{source} has no header, and from line {rows[0][0]} its order looks like "
-                f"{order}; pass {option('columns', order)}, or "
-                f"{option('columns', 'head,relation,tail')}"
+                f"{source} names no columns, and from line {rows[0][0]} its order looks like "
+                f"{likely}; pass {option('columns', likely)}, or {option('columns', usual)}"
             )
         if 3 * len(rival) <= len(middle) and len(rival) < len(other):
             return [
-                f"{source} was read as head,relation,tail, but its order looks like {order}; pass "
-                f"--columns {order}, or --columns head,relation,tail."
+                f"{source} was read as {usual}, but its order looks like {likely}; pass "
+                f"--columns {likely}, or --columns {usual}."
             ]
     return []
 
@@ -135,16 +149,22 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
     above = ", and the lines above it were skipped" if at else ""
     notes = [f"Line {line} of {source} is a header{above}."]
     roles, named = roles_in_turn(options), named_columns(options)
-    if not (roles or named) and options.header and below and not looks_like_header(names):
-        roles = tuple(_roles_from_cells(below, source))
+    has_no_names = _is_numbered(names) or (options.header and not looks_like_header(names))
+    if not (roles or named) and below and has_no_names:
+        roles = tuple(_roles_from_cells(below, source, not names[0] and _has_index(below)))
         notes += _check_order(list(roles), below, source)
     if roles:
         return Columns(roles, first_line, names, None, tuple(notes), is_markdown)
-    is_wider = below and all(len(cells) == len(names) + 1 for _, cells in below)
-    if is_wider and _counts_up(_column(below, 0)):
+    is_wider = all(len(cells) == len(names) + 1 for _, cells in below)
+    if is_wider and _has_index(below) and _filled(_column(below, len(names))):
         names = ["", *names]  # R writes no header for its row names
     roles = tuple(header_of(names, below, named, f"line {line} of {source}").roles)
     return Columns(roles, first_line, names, None, tuple(notes), is_markdown, are_named=True)
+
+
+def _is_numbered(cells: list[str]) -> bool:
+    """Tell whether it is the header that pandas writes for an index and columns without names."""
+    return len(cells) > 3 and cells == ["", *map(str, range(len(cells) - 1))]
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -154,7 +174,7 @@ def is_comment(cells: list[str]) -> bool:
 def _is_header(cells: list[str], rows: list[Row]) -> bool:
     """e1, r, e2 may as well be a triple, and is one if r stands in other rows too."""
     if not looks_like_header(cells):
-        return False
+        return _is_numbered(cells)
     is_terse = all(len(cell) <= 2 for cell in cells[:3])
     return not (is_terse and any(row[1:2] == cells[1:2] and row != cells for _, row in rows))
 
@@ -171,15 +191,15 @@ def _header_row(rows: list[Row], options: ReadOptions, source: object) -> int | 
     at = next((i for i, cells in enumerate(start) if _is_header(cells, rows)), None)
     if at is not None or options.header:
         return first if at is None else at
-    line, cells = rows[first]
-    if (
-        not options.columns
-        and sum(len(cell) > 2 and role_named(cell) is not None for cell in cells) >= 2
-    ):
+    (line, cells), below = rows[first], rows[first + 1 :]
+    words = [x for i, x in enumerate(cells) if role_named(x) and x not in _column(below, i)]
+    is_indexed = not cells[0] and len(cells) > 3 and _has_index(below)
+    is_worded = sum(len(x) > 2 for x in words) > 1 or any(map(names_the_relation, words))
+    if not options.columns and (is_indexed or is_worded):
         try:
-            header_of(cells, rows[first + 1 :], (), f"line {line} of {source}")
+            header_of(cells, below, (), f"line {line} of {source}")
         except InputError as error:
-            raise InputError(
+            raise DoubtfulHeader(
                 f"{error}. If that line is a triple, pass {option('header', False)}"
             ) from None
     return None
@@ -198,14 +218,10 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
     if options.columns:
         return Columns(options.columns, first_line, None, promised)
     roles, notes = _roles_from_cells(rows, source), []
-    names = [_column(rows, roles.index(role)) for role in NAME_ROLES]
-    if promised is not None and all(
-        cell.strip().isdecimal() for cells in names for cell in cells if cell
-    ):
-        swapped = {"relation": "tail", "tail": "relation"}
-        note = f"{source} was read as an OpenKE file: a count, then head, tail and relation."
-        roles = [swapped.get(role, role) for role in roles]
-        return Columns(tuple(roles), first_line, None, promised, (note,))
+    names = (cell for role in NAME_ROLES for cell in _filled(_column(rows, roles.index(role))))
+    if promised is not None and all(cell.strip().isdecimal() for cell in names):
+        roles = [{"relation": "tail", "tail": "relation"}.get(role, role) for role in roles]
+        notes.append(f"{source} was read as an OpenKE file: a count, then head, tail and relation.")
     notes += _check_order(roles, rows, source)
     if "score" in roles:
         order = ",".join(role for role in roles if role != "empty")
@@ -213,49 +229,41 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
     return Columns(tuple(roles), first_line, None, promised, notes=tuple(notes))
 
 
-def _with_our_own_columns(columns: Columns) -> Columns:
-    marks = (TRAINING_COLUMN, "in_train", "is_train", "is_training")
-    special = {FORMAT_COLUMN: "version", **dict.fromkeys(marks, TRAINING_COLUMN)}
+def declared_columns(table: Table, options: ReadOptions) -> Columns:
+    """Return the roles that the header, the options or the first rows give."""
+    if table.header is None:
+        columns = _detect_columns(table.sample(), options, table.name)
+    elif given := roles_in_turn(options):
+        columns = Columns(given, 1, table.header)
+    else:
+        header = header_of(table.header, table.sample(), named_columns(options), table.name)
+        columns = Columns(tuple(header.roles), 1, table.header, are_named=True)
     roles = list(columns.roles)
     for place, name in enumerate((columns.header or [])[: len(roles)]):
-        role = special.get(name.strip().lower())
+        role = _OWN_COLUMNS.get(name.strip().lower())
         is_free = roles[place] not in NAME_ROLES if role == "version" else roles[place] == "skip"
         if role and role not in roles and is_free:
             roles[place] = role
     return replace(columns, roles=tuple(roles))
 
 
-def _with_unread_columns(
-    columns: Columns, table: Table, sample: list[Row], options: ReadOptions
-) -> Columns:
-    assert columns.header
+def with_unread_columns(columns: Columns, table: Table, options: ReadOptions) -> Columns:
+    """Look into the columns without a role, which may change what the others mean."""
+    if not (columns.header and columns.are_named):
+        return columns
     header = Header(columns.header, columns.roles, named_columns(options))
-    body = Body(table, columns.first_line, [x for line, x in sample if line >= columns.first_line])
-    refuse_named_rivals(header, body)
-    refuse_unexplained_rivals(header, body)
-    header, on_names = with_distinct_names(header, body)
-    header, on_split = with_split_column(header, body)
-    header, notes, question = with_verdict_column(header, body)
-    refuse_rival_labels(header, body)
+    body = Body(table, columns.first_line, columns.roles)
+    header, notes, question = checked_header(header, body)
     unread = [
         shown(name) if name.strip() else str(place + 1)
         for place, name in enumerate(header.names)
-        if header.roles[place] == "skip" and (name.strip() or body.filled(place))
+        if header.roles[place] in ("skip", "unused") and (name.strip() or body.filled(place))
     ]
     if unread and "version" not in header.roles:
         notes.append(f"These columns of {table.name} were not read: {', '.join(unread)}.")
-    notes = [*columns.notes, *on_names, *on_split, *notes]
+    notes = [*columns.notes, *notes]
     return replace(columns, roles=tuple(header.roles), notes=tuple(notes), question=question)
 
 
 def columns_of(table: Table, options: ReadOptions) -> Columns:
-    sample = table.sample()
-    if table.header is None:
-        columns = _detect_columns(sample, options, table.name)
-    elif roles := roles_in_turn(options):
-        columns = Columns(roles, 1, table.header)
-    else:
-        header = header_of(table.header, sample, named_columns(options), table.name)
-        columns = Columns(tuple(header.roles), 1, table.header, are_named=True)
-    columns = _with_our_own_columns(columns)
-    return _with_unread_columns(columns, table, sample, options) if columns.are_named else columns
+    return with_unread_columns(declared_columns(table, options), table, options)

@@ -101,7 +101,7 @@ def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
         assert numbered.source.lines is not None
         lines = numbered.source.lines[locate(drawn, numbered)]
     rows: dict[int, list[str]] = {}
-    for chunk in regular_rows(table, columns, Counter()):
+    for chunk in regular_rows(table, columns, []):
         rows.update(chunk.where(np.isin(chunk.lines, lines)).rows())
     return {
         name: [

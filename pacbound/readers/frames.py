@@ -1,5 +1,7 @@
 """Triples from memory: a data frame, an array, rows, or a dict of columns."""
 
+import re
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,12 +16,20 @@ from .rows import Chunk, Table, chunks_of, is_too_sparse
 from .table import graph_of
 
 NOT_TEXT = "[…]"
+_NO_TEXT = re.compile("[\0-\x08\ufffd]")  # the last stands for bytes that are not UTF-8
 
 
 def cell_text(value: Any) -> str:
-    """A missing value is an empty cell, unlike the text "nan"."""
+    """Return a value as text. A missing value is an empty cell, unlike the text "nan".
+
+    Bytes that are not text are written as a UUID if there are 16, and otherwise in hexadecimal.
+    """
     if isinstance(value, str):
         return str(value)
+    if isinstance(value, bytes):
+        if not _NO_TEXT.search(text := value.decode(errors="replace")):
+            return text
+        return str(uuid.UUID(bytes=value)) if len(value) == 16 else f"0x{value.hex()}"
     if isinstance(value, list) and len({*map(repr, value)}) < 2:  # as one person's answers come
         return cell_text(value[0]) if value else ""
     return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
@@ -75,7 +85,11 @@ def records_as_rows(
 
 
 def column_text(column: pa.Array) -> pa.Array:
-    """What has no plain text, such as a list, is only marked."""
+    """Return the cells as text. Those without a plain text, such as lists, are only marked."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if column.type == pa.uuid() or "binary" in str(column.type).partition("<")[0]:
+        return pa.array(map(cell_text, column.to_pylist()), pa.string())
     if pa.types.is_floating(column.type):
         column = compute.if_else(compute.is_nan(column), None, column)
     try:
@@ -108,6 +122,8 @@ def as_rows(frame: Any) -> list[tuple[Any, ...]]:
 
 def memory_table(table: Any, name: str = "the table") -> Table:
     reason = "the table is in memory"
+    if is_arrow_frame(table) and "Object" in map(str, getattr(table, "dtypes", ())):
+        table = table.to_dict()  # Polars would give Arrow the objects' addresses
     if is_arrow_frame(table):
         return arrow_table(
             table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table), name, reason

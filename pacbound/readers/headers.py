@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label
-from .read_options import NAME_ROLES
+from .read_options import NAME_ROLES, ROLES
 from .rows import Row
 
 FORMAT_COLUMN, TRAINING_COLUMN = "pacbound_format", "in_training"
@@ -38,20 +38,11 @@ _RANKS = {
     if not ending or (role in NAME_ROLES and (len(word) > 2 or ending == "value"))
 }
 # Vague words for the head and the tail, which vouch for each other.
-_PAIRS = [
-    {"source", "target"},
-    {"source", "destination"},
-    {"src", "dst"},
-    {"from", "to"},
-    {"subj", "obj"},
-    {"sub", "obj"},
-    {"entity1", "entity2"},
-    {"e1", "e2"},
-    {"lhs", "rhs"},
-    {"start", "end"},
-    {"h", "t"},
-    {"s", "o"},
-]
+_PAIRED = (
+    "source-target source-destination src-dst from-to subj-obj sub-obj entity1-entity2 e1-e2 "
+    "lhs-rhs start-end h-t s-o"
+)
+_PAIRS = [set(pair.split("-")) for pair in _PAIRED.split()]
 
 
 def plain_name(cell: str) -> str:
@@ -88,15 +79,20 @@ def _unpaired_ends(names: Sequence[str]) -> list[int]:
     return [place for place, word in enumerate(words) if paired and word in unpaired]
 
 
-def missing_roles(cells: Sequence[str]) -> list[str]:
-    claims = {role_named(cell) for cell in cells}
-    if "label" in map(plain_name, cells):  # KGTK's name for the relation
-        claims.add("relation")
-    return [role for role in NAME_ROLES if role not in claims]
+def is_bookkeeping(cell: str) -> bool:
+    return bool(
+        re.fullmatch(r"|in(training|validation|testing)|index|unnamed0|id", plain_name(cell))
+    )
+
+
+def names_the_relation(cell: str) -> bool:
+    return role_named(cell) == "relation" and not is_vague(cell)
 
 
 def looks_like_header(cells: Sequence[str]) -> bool:
-    return not missing_roles(cells)
+    # KGTK calls the relation label.
+    named = {"relation" if plain_name(cell) == "label" else role_named(cell) for cell in cells}
+    return named >= {*NAME_ROLES}
 
 
 def place_of(name: str, names: Sequence[str]) -> int | None:
@@ -129,18 +125,9 @@ class Header:
         if all(can_be_named) and len(set(names)) == len(names):
             pairs = [*self.given, *zip(changes.values(), names, strict=True)]
             return option("columns", ",".join(map("=".join, pairs)))
-        dropped = (TRAINING_COLUMN, "version", *changes.values())
-        roles = [changes.get(i, "skip" if x in dropped else x) for i, x in enumerate(self.roles)]
-        return option("columns", ",".join(roles))
-
-
-def _given_roles(names: list[str], given: Named, place: str) -> dict[int, str]:
-    roles = {}
-    for role, name in given:
-        if (column := place_of(name, names)) is None:
-            raise InputError(f"{place} has no column {shown(name)}; it has {shown(names, 300)}")
-        roles[column] = role
-    return roles
+        kept = {*ROLES} - {*changes.values()}
+        roles = [changes.get(i, x if x in kept else "skip") for i, x in enumerate(self.roles)]
+        return f"{option('columns', ','.join(roles))} and {option('header', True)}"
 
 
 def _guess(header: Header) -> dict[int, str]:
@@ -151,7 +138,7 @@ def _guess(header: Header) -> dict[int, str]:
         for i, x in enumerate(header.roles)
         if x in NAME_ROLES and is_vague(names[i]) and x not in given
     ]
-    free = sorted(vague + [i for i in header.unread() if plain_name(names[i]) not in ("", "id")])
+    free = sorted(vague + [i for i in header.unread() if not is_bookkeeping(names[i])])
     settled = {role for i, role in enumerate(header.roles) if i not in vague}
     wanted = [role for role in NAME_ROLES if role not in settled]
     return dict(zip(free, wanted, strict=False)) if len(free) >= len(wanted) else {}
@@ -159,7 +146,11 @@ def _guess(header: Header) -> dict[int, str]:
 
 def header_of(names: list[str], rows: list[Row], given: Named, place: str) -> Header:
     """`rows` are some of those below it, and `place` says where it is."""
-    roles, plain = _given_roles(names, given, place), [plain_name(name) for name in names]
+    roles, plain = {}, [plain_name(name) for name in names]
+    for role, name in given:
+        if (column := place_of(name, names)) is None:
+            raise InputError(f"{place} has no column {shown(name)}; it has {shown(names, 300)}")
+        roles[column] = role
     settled = {*roles.values()}
     if settled & {"label", "negated"}:
         settled |= {"label", "negated"}
@@ -171,14 +162,12 @@ def header_of(names: list[str], rows: list[Row], given: Named, place: str) -> He
     def so_far() -> Header:
         return Header(names, [roles.get(i, "skip") for i in range(len(names))], given)
 
+    twice = {}
     for role in (role for role in _WORDS if role not in settled):
         free = (i for i, x in enumerate(plain) if role_named(x) == role and i not in roles)
         rivals = sorted((_RANKS[plain[i]][1], i) for i in free)
         if len(rivals) > 1 and rivals[0][0] == rivals[1][0]:
-            raise InputError(
-                f"{place} names two columns as the {role}; rename one, or give each column's "
-                f"role in turn, as in {option('columns', 'head,relation,tail,skip')}"
-            )
+            twice[role] = rivals[1][1]
         if rivals:
             roles[rivals[0][1]] = role
     column = plain.index("label") if "label" in plain else -1
@@ -194,9 +183,10 @@ def header_of(names: list[str], rows: list[Row], given: Named, place: str) -> He
             f"{' and no '.join(missing)}; {remedy}"
         )
     if {"label", "negated"} <= set(roles.values()):
-        negated = next(i for i, role in roles.items() if role == "negated")
+        twice["label"] = so_far().roles.index("negated")
+    if twice:
         raise InputError(
-            f"{place} has columns for both label and negated; skip one, as in "
-            f"{so_far().advice({negated: 'skip'})}"
+            f"{place} has two columns for the {' and the '.join(twice)}; skip one, as in "
+            f"{so_far().advice(dict.fromkeys(twice.values(), 'skip'))}"
         )
     return so_far()

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from ..core.errors import InputError, shown
+from .cells import is_number
 from .frames import cell_text, flattened, records_as_rows
 from .headers import looks_like_header
 from .read_options import NAME_ROLES, ReadOptions, for_text_only, named_columns
@@ -15,7 +17,7 @@ from .text_file import TextFile
 _START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\[\s*)?[{"])')
 # Numbers stay text, since 1.10 may be a name. Arrow would read it as 1.1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
-_GAP = re.compile(r"\s*")
+_GAP, _ID = re.compile(r"\s*"), re.compile(r"\d")
 _LISTS_OF_TRIPLES = re.compile(r"(?i)\w*(triple|triplet|fact)s")
 Record = dict[str, Any]
 
@@ -56,16 +58,31 @@ def _is_triple(record: Record, named: set[str]) -> bool:
     return looks_like_header(keys) or bool(named and named <= set(keys))
 
 
+def _unnamed_rows(records: list[tuple[int, Record]]) -> list[tuple[int, Any]]:
+    """Return the lists of three names that stand under a single key, whatever it is called.
+
+    The record's plain fields follow as text, so that the user is asked what they mean.
+    """
+    found: defaultdict[str, list[tuple[int, Any]]] = defaultdict(list)
+    for line, record in records:
+        more = [f"{key}={x}" for key, x in record.items() if isinstance(x, str | bool)]
+        for key, items in record.items():
+            rows = [x for x in items if isinstance(x, list)] if isinstance(items, list) else []
+            if any(len(row) == 3 and not is_number(str(row[0])) for row in rows):
+                found[key] += [(line, row + more) for row in rows]
+    return found.popitem()[1] if len(found) == 1 else []
+
+
 def _listed_triples(
     records: list[tuple[int, Record]], named: set[str], source: str
-) -> list[tuple[int, Record]]:
+) -> list[tuple[int, Any]]:
     """Each takes along its record's plain fields, since one of them may be its label."""
     paths = {path for _, record in records for path in _paths_to_triples(record, named)}
     if len(paths) > 1:
         keys = " and ".join(sorted(shown(".".join(path)) for path in paths))
         raise InputError(f"{source} lists triples under {keys}; keep one of those")
     if not paths:
-        return records
+        return _unnamed_rows(records) or records
     (path,), found = paths, []
     for line, record in records:
         items: Any = record
@@ -89,11 +106,11 @@ def _cell(value: Any) -> str:
 def _table(
     values: list[tuple[int, Any]], options: ReadOptions, source: str
 ) -> tuple[list[str] | None, list[tuple[int, Any]]]:
+    named = {name for role, name in named_columns(options) if role in NAME_ROLES}
+    if values and isinstance(values[0][1], dict) and not _is_triple(values[0][1], named):
+        values = _listed_triples(values, named, source)
     if not values or isinstance(values[0][1], list):
         return None, values
-    named = {name for role, name in named_columns(options) if role in NAME_ROLES}
-    if not _is_triple(values[0][1], named):
-        values = _listed_triples(values, named, source)
     only = values[0][1] if len(values) == 1 else {}
     if only and all(isinstance(x, dict) for x in only.values()) and not _is_triple(only, named):
         raise InputError(
@@ -110,8 +127,11 @@ def json_table(file: TextFile, options: ReadOptions) -> Table | None:
     if options.delimiter or not (is_named or _START.match(file.opening)):
         return None
     values = json_values(file)
-    if len(values) == 1 and isinstance(items := values[0][1], list):
-        values = list(enumerate(items, 1)) if any(not isinstance(x, str) for x in items) else values
+    items = values[0][1] if len(values) == 1 else None
+    if isinstance(items, dict) and len(items) > 1 and all(map(_ID.search, items)):
+        items = [*items.values()]  # an object whose keys are ids is a list
+    if isinstance(items, list) and any(isinstance(x, dict | list) for x in items):
+        values = list(enumerate(items, 1))
     for line, value in values:
         if not isinstance(value, dict | list) or type(value) is not type(values[0][1]):
             raise InputError(

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from pyarrow import compute
 
 from ..core.errors import InputError, option, shown
+from .rows import Table
 
 _MOST_WAITING_BYTES = 2**24
 _NESTED = r"""^(\{ ?["'][^"']*["'] ?:.*\}|\[(["'{[].*|…)\])$"""
@@ -63,24 +64,24 @@ def _first_lookalikes(names: pa.Array) -> tuple[str, str] | None:
     return None
 
 
-def _first_match(names: pa.ChunkedArray, pattern: str) -> str | None:
-    found = names.filter(compute.match_substring_regex(names, pattern))
-    return shown(found[0].as_py()) if len(found) else None
+def refuse_misread_names(names: pa.ChunkedArray, table: Table, is_certain: bool) -> None:
+    """Refuse names that are lists or objects, or that the guessed encoding has garbled."""
 
+    def first_match(pattern: str) -> str | None:
+        found = names.filter(compute.match_substring_regex(names, pattern))
+        return shown(found[0].as_py()) if len(found) else None
 
-def refuse_nested_names(names: pa.ChunkedArray, source: str) -> None:
-    if name := _first_match(names, _NESTED):
-        raise InputError(
-            f"{source} has a list or an object in place of a name, such as {name}; give each "
-            "triple plain names. If that text is a name, give every column's role in turn with "
-            + option("columns")
+    if name := first_match(r"^\[…\]$" if is_certain else _NESTED):
+        remedy = (
+            f". If that text is a name, give every column's role in turn with {option('columns')}"
         )
-
-
-def refuse_garbled_names(names: pa.ChunkedArray, source: str) -> None:
-    if name := _first_match(names, _GARBLED):
         raise InputError(
-            f"{source} seems to mix UTF-8 with another encoding, which garbles names such as "
+            f"{table.name} has a list or an object in place of a name, such as {name}; give each "
+            f"triple plain names{'' if '[…]' in name else remedy}"
+        )
+    if table.is_windows_text and (name := first_match(_GARBLED)):
+        raise InputError(
+            f"{table.name} seems to mix UTF-8 with another encoding, which garbles names such as "
             f"{name}; save it all in one, or give the file's {option('encoding')}"
         )
 

@@ -1,120 +1,233 @@
-"""A table of facts with the ranks that some model gave their heads and tails."""
+"""A table of facts with the ranks that some model gave their heads and tails.
 
+A fact's two ranks stand in one row, or in two. The head's row then says so in a column of sides,
+or has the fact reversed. Every layout is read as one rank for each fact and side.
+"""
+
+import functools
+import os
 import re
-from collections import Counter
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from ..core.errors import InputError, option, shown
-from ..core.graph import FALSE, UNSURE, Data, Graph, Scores, where, with_source
-from .cells import distinct_cells, is_number
-from .columns import columns_of
-from .headers import plain_name
-from .read_options import NAME_ROLES, RANK_ROLES, ROLES, ReadOptions
-from .reading import read_source, table_of
+from ..core.graph import FALSE, TRUE, UNSURE, Data, Graph, Mask, Scores, locate, where, with_source
+from ..core.merging import renamed, without_repeats
+from .cells import ScoreColumn, distinct_cells, is_number
+from .columns import Columns, declared_columns, with_unread_columns
+from .headers import Header, looks_like_header, plain_name, role_named
+from .read_options import NAME_ROLES, RANK_ROLES, ReadOptions, named_columns
+from .reading import table_of
 from .regular import regular_rows
 from .rows import Table
+from .table import rows_of
+from .unread_columns import Body
 
-# The last two are ranks that only the training facts have filtered, as pacbound writes them.
-RANK_COLUMNS = (*RANK_ROLES, "head_fixed_rank", "tail_fixed_rank")
 CHECKSUM_COLUMN = "training_checksum"
-_NEEDED = (
-    "a table of ranks names its columns in a header: head, relation, tail, head_rank and tail_rank"
+# Each column of numbers, and what it is in a row of the other side. pacbound writes the fixed
+# ranks, which only the training facts have filtered.
+_MIRRORS = {CHECKSUM_COLUMN: CHECKSUM_COLUMN} | {
+    f"{own}_{kind}": f"{other}_{kind}"
+    for kind in ("rank", "fixed_rank")
+    for own, other in (("head", "tail"), ("tail", "head"))
+}
+_LAYOUT = (
+    "a table of ranks has the columns head, relation and tail, and then head_rank and tail_rank, "
+    "or rank and a column side that says head or tail"
 )
-_MAY_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_SIDES = {"sp": "tail", "po": "head", "forward": "tail", "backward": "head"}
+_METRIC = re.compile(r"(is|head|tail)?(hits?(at)?\d*|(h|top)\d+|m?rr|reciprocalrank)(head|tail)?")
 
 
-def _roles(table: Table, options: ReadOptions) -> list[str]:
-    """With the name of each column of numbers as its role."""
-    try:
-        columns = columns_of(table, options)
-    except InputError:
-        first = table.sample()[0][1]
-        if table.header or options.columns or not all(map(is_number, first[3:5] or [""])):
-            raise
-        guess = ",".join([*NAME_ROLES, *RANK_ROLES][: len(first)] + ["skip"] * (len(first) - 5))
+def _side(text: str) -> str | None:
+    """Return head or tail, for a column such as subject_rank or a cell such as head-batch."""
+    word = re.sub("ranks?|filtered|batch|predict(ion)?", "", plain_name(text))
+    return side if (side := _SIDES.get(word) or role_named(word)) in ("head", "tail") else None
+
+
+def _columns(table: Table, options: ReadOptions) -> Columns:
+    """Find the ranks and any sides. Where that is a guess, the result has a question."""
+    start = [cells for _, cells in table.sample()[:100]]
+    numbers = [i for i, cell in enumerate(start[0]) if i > 2 and is_number(cell)]
+    if numbers and not (table.header or options.columns or any(map(looks_like_header, start))):
+        guess = dict(zip(numbers[1::-1], RANK_ROLES[::-1], strict=False))
+        order = [*NAME_ROLES, *(guess.get(i, "skip") for i in range(3, len(start[0])))]
         raise InputError(
             f"{table.name} has no header that says which side each rank is of, as in "
-            f"{shown(first, 200)}; give the roles in turn, as in {option('columns', guess)}"
-        ) from None
-    own = {plain_name(name): name for name in (CHECKSUM_COLUMN, *RANK_COLUMNS[2:])}
-    roles = [role if role in ROLES and role != "score" else "skip" for role in columns.roles]
-    for place, name in enumerate((columns.header or [])[: len(roles)]):
-        roles[place] = own.get(plain_name(name), roles[place])
+            f"{shown(start[0], 200)}; give the roles in turn, as in "
+            + option("columns", ",".join(order))
+        )
+    columns = declared_columns(table, options)
+    roles, question = list(columns.roles), None
+    names = [*(columns.header or []), *[""] * len(roles)][: len(roles)]
+    header, plain = Header(names, roles, named_columns(options)), [*map(plain_name, names)]
+    own = {plain_name(name): name for name in _MIRRORS if name not in RANK_ROLES}
+    for i, name in enumerate(plain):
+        is_unused = roles[i] == "score" or (roles[i] == "skip" and _METRIC.fullmatch(name))
+        roles[i] = own.get(name, "unused" if is_unused else roles[i])
+    body = Body(table, columns.first_line, roles)
+    sides = [i for i in header.unread() if (x := body.first_values(i)) and all(map(_side, x))]
     if not {*RANK_ROLES} & {*roles}:
-        naming = "tail_rank=NAME" if columns.header else "head,relation,tail,tail_rank"
-        raise InputError(
-            f"{_NEEDED}, or say which column has the ranks: {option('columns', naming)}"
-        )
-    if columns.question:
-        raise InputError(columns.question)
-    return roles
+        found = [i for i in header.unread() if "rank" in plain[i]]
+        sided = {i: f"{side}_rank" for i in found if (side := _side(names[i]))}
+        guess = {i: role for role, i in {x: i for i, x in sided.items()}.items()}
+        guess = guess or dict(zip(found[1::-1], RANK_ROLES[::-1], strict=False))
+        advice = header.advice(guess) if guess else option("columns", "head_rank=A,tail_rank=B")
+        if guess != sided and not (sides and [plain[i] for i in found] == ["rank"]) or not guess:
+            question = (
+                f"{_LAYOUT}; {table.name} has {shown(names, 200)}. Say which columns rank the "
+                f"heads and the tails, as in {advice}"
+            )
+        if not guess:
+            raise InputError(question)
+        roles = [guess.get(i, role) for i, role in enumerate(roles)]
+    ranked = [plain[i] for i, role in enumerate(roles) if role in RANK_ROLES]
+    if sides and len(ranked) == 1 and ranked[0] not in map(plain_name, RANK_ROLES):
+        roles = ["tail_rank" if role in RANK_ROLES else role for role in roles]
+        roles[sides[0]] = "side"
+    columns = with_unread_columns(replace(columns, roles=tuple(roles)), table, options)
+    return replace(columns, question=question or columns.question)
 
 
-def _refuse_thousands(table: Table, options: ReadOptions, places: Collection[int]) -> None:
-    """Beside ranks that are written whole, 1.000 is more likely a thousand than one."""
-    cells = [
-        (text.strip(), line)
-        for rows in regular_rows(table, columns_of(table, options), Counter())
-        for place in places
-        for text, line in distinct_cells(rows.column(place), rows.lines)[0]
+def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> dict[str, Scores]:
+    """Return each column of ranks, with ∞ for an empty cell."""
+    lines, found = rows.source.lines, {}
+    assert lines is not None
+    texts = [
+        (x.strip(), line) for own in cells.values() for x, line in distinct_cells(own, lines)[0]
     ]
-    doubtful = [cell for cell in cells if _MAY_BE_THOUSANDS.fullmatch(cell[0])]
-    if doubtful and any(text.isdecimal() for text, _ in cells):
-        text, line = doubtful[0]
-        raise InputError(
-            f"line {line} of {table.name} has the rank {shown(text)}, whose mark may part "
-            f"thousands; write it without one, or name the decimal mark with "
-            f"{option('decimal', 'comma')} or {option('decimal', 'point')}"
-        )
+    # Beside ranks that are written whole, 1.000 is more likely a thousand than one.
+    if not options.decimal and any(text.isdecimal() for text, _ in texts):
+        for text, line in (x for x in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", x[0])):
+            raise InputError(
+                f"line {line} of {rows.name} has the rank {shown(text)}, whose mark may part "
+                f"thousands; write it without one, or pass "
+                f"{option('decimal', 'comma' if '.' in text else 'point')} if it does, and "
+                f"{option('decimal', 'point' if '.' in text else 'comma')} if it marks decimals"
+            )
+    for name, own in cells.items():
+        reader = ScoreColumn(rows.name, options)
+        ranks = found[name] = np.nan_to_num(reader.read(own, lines), True, np.inf, np.inf)
+        reader.finish()
+        for row in np.flatnonzero((ranks < 1) | (2 * ranks != np.round(2 * ranks)))[:1].tolist():
+            raise InputError(
+                f"{where(rows, row)} has the {name} {ranks[row]:g}, and a rank is a whole number "
+                "or a half, from 1 up; give ranks, not their reciprocals, without a thousands "
+                "separator, and add 1 if they count from 0"
+            )
+    return found
 
 
-def _refuse_false(graph: Graph) -> None:
-    """They are not just left out: the column may as well say whether the rank was good."""
-    if len(rows := np.flatnonzero(np.isin(graph.labels, (FALSE, UNSURE)))):
-        raise InputError(
-            f"{len(rows):,} rows are labelled false or unsure, first {where(graph, int(rows[0]))}, "
-            "and only true facts are ranked; take them out, or that column if it means something "
-            "else"
+def _true_facts(rows: Graph, ranks: list[Scores], header: Header) -> Graph:
+    """Refuse false rows, unless the column only says whether the rank is 1.
+
+    They are never left out: if the column judges the model, that would leave out its misses.
+    """
+    is_denied = np.isin(rows.labels, (FALSE, UNSURE))
+    if not is_denied.any():
+        return rows
+    place = header.roles.index("label" if "label" in header.roles else "negated")
+    name, reciprocals = "".join(header.names[place : place + 1]), np.mean(np.reciprocal(ranks), 0)
+    if "correct" in plain_name(name) and any(np.array_equal(x > 1, is_denied) for x in ranks):
+        note = f"The column {shown(name)} of {rows.name} only says whether the rank is 1."
+        return replace(rows, labels=np.full_like(rows.labels, TRUE), notes=(*rows.notes, note))
+    remedy = "take them out"
+    if reciprocals[is_denied].mean() < reciprocals.mean() or is_denied.all():
+        remedy = (
+            f"if the column says whether the model was right, pass {header.advice({place: 'skip'})}"
+            "; take them out only if the facts themselves are false"
         )
+    raise InputError(
+        f"{is_denied.sum():,} rows are labelled false or unsure, first "
+        f"{where(rows, int(is_denied.argmax()))}, and only true facts are ranked; {remedy}"
+    )
 
 
-def _checked_ranks(graph: Graph, column: str) -> Scores:
-    assert graph.scores is not None
-    if len(low := np.flatnonzero(graph.scores < 1)):
-        raise InputError(
-            f"{where(graph, int(low[0]))} has the {column} {graph.scores[low[0]]:g}, and the best "
-            "rank is 1; give ranks, not their reciprocals, and add 1 if they count from 0"
-        )
-    ranks = np.where(np.isnan(graph.scores), np.inf, graph.scores)
-    # A mean over ties ends in a half at most. Anything else may be 1.250 for a thousand and more.
-    if len(odd := np.flatnonzero(2 * ranks != np.round(2 * ranks))):
-        raise InputError(
-            f"{where(graph, int(odd[0]))} has the {column} {ranks[odd[0]]:g}, and a rank is a "
-            "whole number or a half; write it without a thousands separator"
-        )
-    return ranks
+def _turned_back(rows: Graph) -> tuple[Graph, Mask]:
+    """If most facts come again under reversed relations, turn those rows back, and mark them.
+
+    The rows show which relation reverses which, since tools name them in many ways, or by an id.
+    """
+    by_ends, forward = defaultdict(set), {}
+    for head, relation, tail in rows.names():
+        by_ends[head, tail].add(relation)
+    votes = Counter(
+        (own, other)
+        for (head, tail), relations in by_ends.items()
+        for other in by_ends.get((tail, head), ())
+        for own in relations
+        if (len(own), own) < (len(other), other)
+    )
+    for own, other in sorted(votes, key=lambda x: (-votes[x], x[0] not in x[1], x)):
+        if not {own, other} & {*forward, *forward.values()}:
+            forward[other] = own
+    if 4 * sum(votes[x, y] for y, x in forward.items()) <= sum(map(len, by_ends.values())):
+        forward = {}
+    is_turned = np.array([name in forward for name in rows.relations])[rows.triples[:, 1]]
+    rows = replace(rows, triples=np.where(is_turned[:, None], rows.triples[:, ::-1], rows.triples))
+    return renamed(rows, str, lambda name: forward.get(name, name)), is_turned
+
+
+def _by_fact(
+    rows: Graph, facts: Graph, ranks: dict[str, Scores], is_mirrored: Mask, keeps_worst: bool
+) -> dict[str, Scores]:
+    """Return one rank for each fact and side. A second one, or none, is refused."""
+    places, found = locate(rows, facts), {}
+    for name, mirror in _MIRRORS.items():
+        own = np.where(is_mirrored, ranks.get(mirror, np.nan), ranks.get(name, np.nan))
+        if np.isnan(own).all():
+            continue
+        worst = found[name] = np.full(len(facts), np.nan)
+        np.fmax.at(worst, places, own)
+        for row in np.flatnonzero(np.isnan(worst[places]))[:1].tolist():
+            raise InputError(
+                f"the fact on {where(rows, row)} has no row for its {name}, as other facts have; "
+                "add that row, with an empty rank if the model missed it"
+            )
+        for row in np.flatnonzero((own < worst[places]) & (not keeps_worst))[:1].tolist():
+            other = np.argmax((places == places[row]) & (own > own[row]))
+            lines = np.sort(np.asarray(rows.source.lines)[[row, other]])
+            raise InputError(
+                f"lines {lines[0]} and {lines[1]} of {rows.name} give one fact a different {name}, "
+                f"and the better one is never chosen; give one rank for each side: {_LAYOUT}"
+            )
+    return found
 
 
 def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Scores]]:
-    """The facts, and each column of ranks that there is. An empty cell is the rank ∞.
+    """Return the facts, and each column of ranks that there is. An empty cell is the rank ∞.
 
     The checksum of the training facts is among the columns, if pacbound wrote one.
     """
-    table = table_of(source, options)
-    if table is None:
-        raise InputError(_NEEDED)
-    roles = _roles(table, options)
-    places = {x: roles.index(x) for x in (CHECKSUM_COLUMN, *RANK_COLUMNS) if x in roles}
-    others = ["skip" if role in places else role for role in roles]
-    if options.decimal is None:
-        _refuse_thousands(table, ReadOptions.of(options, columns=others), places.values())
-    ranks = {}
-    # The one reader has one numeric column, so it reads the table once for each.
-    for name, place in places.items():
-        columns = [*others[:place], "score", *others[place + 1 :]]
-        graph = read_source(source, ReadOptions.of(options, columns=columns))
-        ranks[name] = _checked_ranks(graph, name)
-    _refuse_false(graph)
-    return with_source(graph, reading=options.model_dump(exclude_defaults=True)), ranks
+    if (table := table_of(source, options)) is None:
+        raise InputError(_LAYOUT)
+    columns = _columns(table, options)
+    rows, chunks = rows_of(table, columns, options), [*regular_rows(table, columns, [])]
+    roles = columns.roles
+    cells = {x: pa.concat_arrays([y.column(i) for y in chunks]) for i, x in enumerate(roles)}
+    ranks = _numbers(rows, {x: cells[x] for x in _MIRRORS if x in roles}, options)
+    header = Header(columns.header or [""] * len(roles), roles, named_columns(options))
+    rows = _true_facts(rows, [ranks[x] for x in RANK_ROLES if x in roles], header)
+    is_mirrored = np.zeros(len(rows), bool)
+    if "version" not in roles:
+        rows, is_mirrored = _turned_back(rows)
+    if "side" in roles:
+        sides = [*map(functools.cache(_side), cells["side"].to_pylist())]
+        if None in sides:
+            raise InputError(f"{where(rows, sides.index(None))} names no side; write head or tail")
+        is_mirrored ^= np.array(sides) == "head"
+    facts = without_repeats(rows)
+    ranks = _by_fact(rows, facts, ranks, is_mirrored, options.merge_scores == "max")
+    if columns.question:
+        raise InputError(columns.question)
+    if is_mirrored.any():
+        note = f"{is_mirrored.sum():,} rows of {table.name} were read as the ranks of heads."
+        facts = replace(facts, notes=(*rows.notes, note))
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser().resolve()
+        facts = with_source(facts, origin=str(path), files=(path,))
+    return with_source(facts, reading=options.model_dump(exclude_defaults=True)), ranks

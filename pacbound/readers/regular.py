@@ -8,79 +8,98 @@ from pyarrow import compute
 
 from ..core.errors import InputError, option
 from ..core.graph import Mask
-from .cells import is_label
+from .cells import is_label, is_number
 from .columns import FENCE, Columns, is_comment
-from .read_options import NAME_ROLES
-from .rows import Chunk, Table, as_mask, is_blank
+from .read_options import NAME_ROLES, RANK_ROLES
+from .rows import Chunk, Row, Table, as_mask
 
-
-def _is_short(rows: Chunk, columns: Columns) -> Mask:
-    """Editors strip the delimiters after the last filled cell."""
-
-    def lacks_more_than(*roles: str) -> Mask:
-        return rows.widths <= max(i for i, role in enumerate(columns.roles) if role not in roles)
-
-    is_short = lacks_more_than("empty")
-    if columns.header:  # but a row that ends in a label has lost another cell
-        may_pass = is_short & ~lacks_more_than("label", "negated", "split", "skip")
-        is_short[may_pass] = [is_label(cells[-1]) for _, cells in rows.where(may_pass).rows()]
-    return is_short
+LEFT_OUT = "Rows that lack a head, a relation or a tail were left out"
+_MOST_REMARKS = 10  # more rows than this under a table are another table
 
 
 def _is_no_triple(rows: Chunk, columns: Columns) -> Mask:
-    names = {place: rows.column(place) for place in map(columns.roles.index, NAME_ROLES)}
-    marks = [*map(is_blank, names.values()), _is_short(rows, columns)]
-    marks.append(~rows.is_blank_from(len(columns.roles)))
+    def lacks_more_than(*roles: str) -> Mask:
+        return rows.widths <= max(i for i, role in enumerate(columns.roles) if role not in roles)
+
+    is_odd, places = lacks_more_than("empty"), [*map(columns.roles.index, NAME_ROLES)]
     if header := columns.header:
-        same = [as_mask(compute.equal(x, "".join(header[i : i + 1]))) for i, x in names.items()]
-        marks.append(np.all(same, axis=0))
-    is_marked: Mask = np.any(marks, axis=0)
-    return is_marked
+        # Editors strip the last delimiters, but a row that ends in a label has lost another cell.
+        may_pass = is_odd & ~lacks_more_than("label", "negated", "split", "skip", "unused")
+        is_odd[may_pass] = [is_label(cells[-1]) for _, cells in rows.where(may_pass).rows()]
+        same = [as_mask(compute.equal(rows.column(i), "".join(header[i : i + 1]))) for i in places]
+        is_odd |= np.all(same, axis=0)
+    return is_odd | ~rows.is_filled(places) | ~rows.is_blank_from(len(columns.roles))
 
 
-def _skipped_kind(line: int, cells: list[str], columns: Columns, table: Table) -> str:
-    roles, header = columns.roles, columns.header
+def _skipped_kind(cells: list[str], header: list[str] | None) -> str | None:
     if not "".join(cells).strip().strip("\x1a"):  # DOS ends a file with that character
         return "Empty rows"
     if header and cells[: len(header)] == header:
         return "Repeated headers"
-    if is_comment(cells):
-        return "Comment lines"
+    return "Comment lines" if is_comment(cells) else None
+
+
+def _may_be_left_out(cells: list[str], roles: tuple[str, ...], is_below: bool) -> bool:
+    """Tell whether a row is a total or a remark below the table, or a triple with a gap.
+
+    A row of our own sheets must be kept for its label, and a ranked fact because it may be a miss.
+    """
+    filled = {role: x for role, x in zip(roles, cells, strict=False) if x.strip()}
+    names = [is_number(x) for role, x in filled.items() if role in NAME_ROLES]
+    if len(names) == len(NAME_ROLES) or "version" in filled:
+        return False
+    if {*RANK_ROLES} & {*roles}:
+        return is_below and (len(names) < 2 or names == [False, True])  # as in MRR,0.52
+    return is_below or (len(cells) >= len(roles) and not "".join(cells[len(roles) :]).strip())
+
+
+def _refusal(line: int, cells: list[str], columns: Columns, table: Table) -> InputError:
+    roles = columns.roles
     fault = f"{len(cells)} fields where {len(roles)} are expected"
     if len(cells) >= len(roles) and not "".join(cells[len(roles) :]).strip():
         fault = "no " + min(NAME_ROLES, key=lambda role: len(cells[roles.index(role)].strip()))
     suspects = [option(name) for name in ("delimiter", "columns") if name not in table.unused]
     remedy = f"mend it, or check {' and '.join(suspects)}"
-    if line == columns.first_line and not header:
+    if line == columns.first_line and not columns.header and "skip_lines" not in table.unused:
         remedy = f"if it is a title, pass {option('skip_lines', line)}; otherwise {remedy}"
-    raise InputError(f"line {line} of {table.name} has {fault}; {remedy}")
+    return InputError(f"line {line} of {table.name} has {fault}; {remedy}")
 
 
-def _refuse_rows_outside(fences: list[int], lines: list[int], table: Table) -> None:
-    """A sentence beside a fenced table may have as many commas as its rows."""
-    for fence in fences:
-        if lines and lines[0] < fence < lines[-1]:
-            raise InputError(
-                f"line {fence} of {table.name} is a Markdown fence with text on both sides; keep "
-                "only the table's rows"
-            )
-
-
-def regular_rows(table: Table, columns: Columns, skipped: Counter[str]) -> Iterator[Chunk]:
-    fences: list[int] = []
-    ends: list[int] = []  # each chunk's first and last line
+def regular_rows(table: Table, columns: Columns, notes: list[str]) -> Iterator[Chunk]:
+    """Yield the rows that are triples, and then add the counts of the others to `notes`."""
+    skipped = Counter({"Empty rows": 0})
+    odd: list[Row] = []
+    fences, first, last, count = [], 0, 0, 0
     for chunk in table.chunks():
-        rows = chunk.from_line(columns.first_line)
+        rows = chunk.where(chunk.lines >= columns.first_line)
         is_empty = rows.is_blank_from(0)
         skipped["Empty rows"] += int(is_empty.sum())
-        rows = rows.where(~is_empty)
-        if len(rows) and (is_odd := _is_no_triple(rows, columns)).any():
-            for line, cells in rows.where(is_odd).rows():
-                skipped[_skipped_kind(line, cells, columns, table)] += 1
-                if cells[0].startswith(FENCE):
-                    fences.append(line)
-            rows = rows.where(~is_odd)
-        if len(rows):
-            ends += rows.lines[[0, -1]].tolist()
+        if not len(rows := rows.where(~is_empty)):
+            continue
+        is_odd = _is_no_triple(rows, columns)
+        for line, cells in rows.where(is_odd).rows():
+            if kind := _skipped_kind(cells, columns.header):
+                skipped[kind] += 1
+                fences += [line] if cells[0].startswith(FENCE) else []
+            else:
+                odd.append((line, cells))
+        if len(rows := rows.where(~is_odd)):
+            first, last, count = first or rows.lines[0], rows.lines[-1], count + len(rows)
             yield rows
-    _refuse_rows_outside(fences, ends, table)
+        if len(odd) > count + 100_000:  # the table is refused below, so the rest need not be read
+            break
+    # Many gaps mean that the columns are wrong, or that an empty cell repeats the one above it.
+    gaps = sum(line <= last for line, _ in odd)
+    are_few = count and 2 * gaps <= count and len(odd) - gaps <= _MOST_REMARKS
+    for line, cells in odd:
+        if not (are_few and _may_be_left_out(cells, columns.roles, line > last)):
+            raise _refusal(line, cells, columns, table)
+    # A sentence beside a fenced table may have as many commas as its rows.
+    if fence := next((line for line in fences if first < line < last), None):
+        raise InputError(
+            f"line {fence} of {table.name} is a Markdown fence with text on both sides; keep "
+            "only the table's rows"
+        )
+    notes += [f"{kind} skipped in {table.name}: {n:,}." for kind, n in skipped.items() if n]
+    if odd:
+        notes.append(f"{LEFT_OUT} of {table.name}: {len(odd):,}, the first on line {odd[0][0]}.")

@@ -60,15 +60,15 @@ class Chunk:
             self.lines[is_kept], self.widths[is_kept], [x.filter(kept) for x in self.columns]
         )
 
-    def from_line(self, first: int) -> "Chunk":
-        return self.where(self.lines >= first)
-
     def is_blank_from(self, place: int) -> Mask:
         blank = np.ones(len(self), bool)
         for column in self.columns[place:]:
             if blank.any():
                 blank &= is_blank(column)
         return blank
+
+    def is_filled(self, places: Iterable[int]) -> Mask:
+        return np.logical_not(np.any([is_blank(self.column(place)) for place in places], axis=0))
 
     def rows(self) -> Iterator[Row]:
         for start in range(0, len(self), SAMPLE_ROWS):  # often no more are wanted

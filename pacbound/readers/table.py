@@ -1,6 +1,6 @@
 """From a table of text to a graph."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +9,16 @@ import pyarrow as pa
 from pyarrow import compute
 
 from ..core.errors import InputError, option
-from ..core.graph import FALSE, TRUE, UNSURE, Graph, Ids, Mask, Source
+from ..core.graph import FALSE, TRUE, UNSURE, Graph, Ids, Source
 from ..core.merging import renamed, without_repeats
 from ..core.migrate import check_version
 from ..core.spreadsheet import unguard
 from .cells import LabelColumn, ScoreColumn, distinct_cells
 from .columns import Columns, columns_of
 from .headers import TRAINING_COLUMN
-from .names import Numbering, name_notes, refuse_garbled_names, refuse_nested_names
-from .odd_rows import refuse_later_header, refuse_list_items, refuse_only_zeros, refuse_wrapped_rows
-from .read_options import NAME_ROLES, ReadOptions, roles_in_turn
+from .names import Numbering, name_notes, refuse_misread_names
+from .odd_rows import refuse_later_header, refuse_marked_up_rows
+from .read_options import NAME_ROLES, ROLES, ReadOptions, roles_in_turn
 from .regular import regular_rows
 from .rows import Table, as_mask
 
@@ -34,10 +34,6 @@ def _check_unread(role: str, cells: pa.Array, lines: Ids, source: str) -> None:
             check_version(text, "sheet", f"line {line} of {source}")
 
 
-def _says_train(cells: pa.Array) -> Mask:
-    return as_mask(compute.match_substring_regex(cells, r"^\s*train", ignore_case=True))
-
-
 def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain: bool) -> Graph:
     """The entities came in turns: some heads, then their tails."""
     (entity_names, ends), (relation_names, middles) = entities.finish(), relations.finish()
@@ -47,10 +43,7 @@ def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain
     del ends, middles, pieces
     source = table.name
     every = pa.chunked_array([entity_names, relation_names.cast(entity_names.type)])
-    if not is_certain:
-        refuse_nested_names(every, source)
-    if table.is_windows_text:
-        refuse_garbled_names(every, source)
+    refuse_misread_names(every, table, is_certain)
     notes = name_notes(entity_names, relation_names, source)
     pa.default_memory_pool().release_unused()  # Python cannot use what Arrow keeps for later
     names = (x.to_numpy(zero_copy_only=False).tolist() for x in (entity_names, relation_names))
@@ -59,7 +52,8 @@ def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain
     )
 
 
-def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
+def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
+    """Return a triple for each row, also for one that repeats another."""
     source, roles, trims = table.name, columns.roles, options.trim or columns.is_markdown
     labels, scores = LabelColumn(source, options, "negated" in roles), ScoreColumn(source, options)
     readers: dict[str, LabelColumn | ScoreColumn] = {
@@ -70,8 +64,8 @@ def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
     }
     entities, relations = Numbering(), Numbering()
     parts: defaultdict[str, list[Any]] = defaultdict(list)
-    skipped: Counter[str] = Counter()
-    for rows in regular_rows(table, columns, skipped):
+    notes = [*table.notes, *columns.notes]
+    for rows in regular_rows(table, columns, notes):
         parts["line"].append(rows.lines)
         for role, numbering in zip(NAME_ROLES, (entities, relations, entities), strict=True):
             names = rows.column(roles.index(role))
@@ -83,27 +77,32 @@ def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
             if role in readers:
                 parts[role].append(readers[role].read(rows.column(place), rows.lines))
             elif role == "split":
-                parts[role].append(_says_train(rows.column(place)))
+                says_train = compute.match_substring_regex(rows.column(place), r"(?i)^\s*train")
+                parts[role].append(as_mask(says_train))
             elif role in ("empty", "version"):
                 _check_unread(role, rows.column(place), rows.lines, source)
     scores.finish()
     if not parts:
         raise InputError(f"{source} holds no triples")
-    is_certain = bool(roles_in_turn(options))
-    graph = _triples(entities, relations, table, is_certain)
+    graph = _triples(entities, relations, table, is_certain=bool(roles_in_turn(options)))
     whole = {role: np.concatenate(pieces) for role, pieces in parts.items()}
     if (denied := whole.get("negated")) is not None:
         whole["label"] = np.select([denied == TRUE, denied == UNSURE], [FALSE, UNSURE], TRUE)
     marks = [whole[role] == TRUE for role in (TRAINING_COLUMN, "split") if role in whole]
-    skips = [f"{kind} skipped in {source}: {n:,}." for kind, n in skipped.items() if n]
     is_guessed = not (options.columns or columns.header)
+    in_turn = [role if role in ROLES else "skip" for role in roles]
     if is_guessed and labels.spellings in ({"0"}, {"-1"}):
-        refuse_only_zeros(source, [role.replace("empty", "skip") for role in roles])
-    return replace(
+        skipping = ",".join(role if role in NAME_ROLES else "skip" for role in roles)
+        raise InputError(
+            f"{source} has no header, and its last column is the same number in every row. If "
+            f"that makes every triple false, pass {option('columns', ','.join(in_turn))}; if it "
+            f"is something else, {option('columns', skipping)}"
+        )
+    graph = replace(
         graph,
         labels=whole.get("label", graph.labels).astype(np.int8),
         scores=whole.get("score"),
-        notes=(*table.notes, *columns.notes, *skips, *graph.notes),
+        notes=(*notes, *graph.notes),
         source=Source(
             unused=table.unused,
             has_header=bool(columns.header),
@@ -114,11 +113,6 @@ def _collect(table: Table, columns: Columns, options: ReadOptions) -> Graph:
             seen_by_model=np.any(marks, axis=0) if marks else None,
         ),
     )
-
-
-def graph_of(table: Table, options: ReadOptions) -> Graph:
-    columns = columns_of(table, options)
-    graph = _collect(table, columns, options)
     if columns.promised_rows not in (None, len(graph)):
         raise InputError(
             f"line {columns.first_line - 1} of {table.name} promises {columns.promised_rows:,} "
@@ -128,10 +122,13 @@ def graph_of(table: Table, options: ReadOptions) -> Graph:
         )
     refuse_later_header(graph, options)
     if not options.columns:
-        refuse_wrapped_rows(graph)
-        if not columns.header:
-            refuse_list_items(graph)
+        refuse_marked_up_rows(graph, in_turn)
     if "version" in columns.roles:
         tidy = (lambda name: unguard(name).strip()) if options.trim else unguard
         graph = renamed(graph, tidy, tidy)
+    return graph
+
+
+def graph_of(table: Table, options: ReadOptions) -> Graph:
+    graph = rows_of(table, columns_of(table, options), options)
     return without_repeats(graph, options.drop_contradictions, options.merge_scores)

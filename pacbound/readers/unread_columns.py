@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from itertools import islice
 
 import pyarrow as pa
 from pyarrow import compute
 
 from ..core.errors import InputError, option, shown
-from .cells import is_label, is_verdict
-from .headers import Header, plain_name, role_named, word_of
+from .cells import is_label, is_number, is_verdict
+from .headers import Header, are_a_pair, is_bookkeeping, is_vague, plain_name, role_named, word_of
 from .read_options import NAME_ROLES
-from .rows import Chunk, Table
+from .rows import SAMPLE_ROWS, Chunk, Table
 
 _MOST_VALUES, _FEW_VALUES = 30, 12  # a column with more is free text, a name or a number
 _LONGEST_VERDICT = 3  # words; a longer one is a sentence
@@ -30,7 +30,6 @@ _PART = re.compile(r"(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([ _-]?(set|da
 _LABEL_WORDS = {"label", "verdict", "gold", "truth", "human"}
 _PREDICTION_WORDS = {"pred", "predicted", "prediction", "model", "llm"}
 _TYPE_WORDS = ("type", "kind", "category")
-_BOOKKEEPING = re.compile(r"in(training|validation|testing)|index|unnamed0|id")
 # A name that ends in one of these says where a fact is from, and not whether it is true.
 _ORIGINS = re.compile(
     r"id|ids|index|url|uri|date|time|timestamp|year|source|sources|provenance|justification|"
@@ -52,13 +51,13 @@ def _describes_a_name(name: str) -> bool:
     return bool(more) and (role_named(first) in NAME_ROLES or first in ("x", "y"))
 
 
-def is_explained(name: str) -> bool:
+def _is_explained(name: str) -> bool:
     is_origin = any(map(_ORIGINS.fullmatch, _words(name)[-1:]))
     is_a_rival = role_named(name) is not None and plain_name(name) != "type"
     return is_origin or is_a_rival or _describes_a_name(name)
 
 
-def sounds_like_verdicts(values: Collection[str]) -> bool:
+def _sounds_like_verdicts(values: Collection[str]) -> bool:
     """`values` are a column's distinct ones, in lower case."""
     filled = [value for value in values if value]
     labels = sum(map(is_label, filled))
@@ -67,17 +66,18 @@ def sounds_like_verdicts(values: Collection[str]) -> bool:
     return (is_mostly_labels and not is_counting) or any(map(_DENIAL.match, filled))
 
 
-@dataclass(frozen=True)
 class Body:
-    """A table below its header. `sample` has its first rows."""
+    """The rows below a header that hold a triple. `sample` has the first of them."""
 
-    table: Table
-    first_line: int
-    sample: Sequence[list[str]]
+    def __init__(self, table: Table, first_line: int, roles: Sequence[str]) -> None:
+        self.table, self.first_line, self.roles = table, first_line, roles
+        rows = (cells for chunk in self.chunks() for _, cells in chunk.rows())
+        self.sample = [*islice(rows, SAMPLE_ROWS)]
 
     def chunks(self) -> Iterator[Chunk]:
         for chunk in self.table.chunks():
-            yield chunk.where((chunk.lines >= self.first_line) & ~chunk.is_blank_from(0))
+            is_triple = chunk.is_filled(map(self.roles.index, NAME_ROLES))
+            yield chunk.where((chunk.lines >= self.first_line) & is_triple)
 
     def filled(self, place: int) -> list[str]:
         return [x for cells in self.sample for x in cells[place : place + 1] if x.strip()]
@@ -113,15 +113,13 @@ class Body:
 
 
 def _companions(header: Header, endings: Sequence[str]) -> list[tuple[int, int]]:
-    """The head's and the tail's columns, each with one such as head_id. Both, or none."""
-    pairs = []
-    for role in ("head", "tail"):
-        wanted = {f"{role}:{ending}" for ending in endings}
-        for place in header.unread():
-            *start, ending = _words(header.names[place]) or [""]
-            if f"{role_named(''.join(start))}:{ending}" in wanted:
-                pairs.append((header.roles.index(role), place))
-                break
+    """Pair the head's and the tail's columns with ones such as head_id and tail_id, or neither."""
+    found: dict[str | None, int] = {}
+    for place in header.unread():
+        *start, ending = _words(header.names[place]) or [""]
+        if ending in endings:
+            found.setdefault(role_named("".join(start)), place)
+    pairs = [(header.roles.index(role), found[role]) for role in ("head", "tail") if role in found]
     return pairs if len(pairs) == 2 else []
 
 
@@ -133,7 +131,7 @@ def _types_in_turn(header: Header) -> list[tuple[int, int]]:
     return sorted(pairs, key=lambda pair: header.roles[pair[0]])
 
 
-def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
+def _with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
     """Two entities may share a label, or a number within their types. With any note."""
     source, notes = body.table.name, []
     ends_are_given = {"head", "tail"} & {role for role, _ in header.given}
@@ -162,7 +160,7 @@ def with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
     return header, notes
 
 
-def with_split_column(header: Header, body: Body) -> tuple[Header, list[str]]:
+def _with_split_column(header: Header, body: Body) -> tuple[Header, list[str]]:
     """Whatever it is called, a column of train and test says what a model has seen."""
     if "split" in header.roles or "version" in header.roles:
         return header, []
@@ -175,46 +173,29 @@ def with_split_column(header: Header, body: Body) -> tuple[Header, list[str]]:
     return header, []
 
 
-def _is_prose(values: set[str]) -> bool:
-    """Too many or too long to be given a meaning each."""
-    is_long = any(len(value.split()) > _LONGEST_VERDICT or "," in value for value in values)
-    return is_long or len(values) > _MOST_VALUES
-
-
-def _on_meanings(values: set[str]) -> str:
-    """The example is only a guess: in many languages the word for no starts with one of these."""
-    words = sorted(value for value in values if not is_label(value))
-    if not words:
-        return ""
-    pairs = (f"{x}={'false' if re.match('n|un|in|f|re', x) else 'true'}" for x in words)
-    return f" and what each word means, as in {option('labels', ','.join(pairs))}"
-
-
 def _question(header: Header, body: Body, doubtful: list[int], values: set[str]) -> str:
     """About the first of the doubtful columns, whose `values` these are."""
     place, places = doubtful[0], [*map(header.roles.index, NAME_ROLES), doubtful[0]]
     rows = [["".join(cells[i : i + 1]) for i in places] for cells in body.sample]
-    examples = list({row[-1]: shown(row, 120) for row in rows}.values())[:2]
+    examples = " and ".join([*{row[-1]: shown(row, 120) for row in rows}.values()][:2])
     doubt = f"the column {shown(header.names[place])} of {body.table.name} may hold labels"
+    doubt += f": {shown(sorted(values)[:6])}, as in {examples}"
     skipping = header.advice(dict.fromkeys(doubtful, "skip"))
-    if _is_prose(values):
+    if len(values) > _MOST_VALUES or any(
+        len(x.split()) > _LONGEST_VERDICT or "," in x for x in values
+    ):
         return (
-            f"{doubt}, as in {' and '.join(examples)}. If it says which triples are true, put yes "
-            f"or no in a column called label; and if it does not, pass {skipping}"
+            f"{doubt}. If it says which triples are true, put yes or no in a column called label; "
+            f"and if it does not, pass {skipping}"
         )
+    # The example is only a guess: in many languages the word for no starts with one of these.
+    words = sorted(value for value in values if not is_label(value))
+    pairs = ",".join(f"{x}={'false' if re.match('n|un|in|f|re', x) else 'true'}" for x in words)
+    meanings = f" and what each word means, as in {option('labels', pairs)}" if words else ""
     return (
-        f"{doubt}: {shown(sorted(values)[:6])}, as in {' and '.join(examples)}. If it says which "
-        f"triples are true, pass {header.advice({place: 'label'})}{_on_meanings(values)}; if yes "
-        f"there means false, {header.advice({place: 'negated'})}; and if it says neither, "
-        f"{skipping}"
-    )
-
-
-def is_called_a_label(name: str) -> bool:
-    is_so = _LABEL_WORDS & {*_words(name)} or _VERDICT_NAMES.fullmatch(plain_name(name))
-    is_predicted = _PREDICTION_WORDS & {*_words(name)}
-    return bool(is_so or role_named(name) == "label") and not (
-        is_predicted or _describes_a_name(name)
+        f"{doubt}. If it says which triples are true, pass {header.advice({place: 'label'})}"
+        f"{meanings}; if yes there means false, {header.advice({place: 'negated'})}; and if it "
+        f"says neither, {skipping}"
     )
 
 
@@ -224,27 +205,18 @@ def _may_hold_labels(name: str, values: set[str]) -> bool:
         return False
     is_called_so = {"label", "labels", "verdict"} & {*_words(name)} and not _describes_a_name(name)
     has_few = _VERDICT_NAMES.fullmatch(plain_name(name)) and 2 <= len(filled) <= 4
-    return bool(sounds_like_verdicts(filled) or has_few or (is_called_so and filled))
-
-
-def _sorts_the_rows(name: str, values: set[str], rows: int) -> bool:
-    """Into a few kinds, which nothing explains."""
-    is_short = all(len(value.split()) <= _LONGEST_VERDICT for value in values)
-    most = min(_FEW_VALUES, rows - 1 if is_short else rows // _ROWS_PER_SENTENCE)
-    return 2 <= len(values) <= most and not is_explained(name)
-
-
-def _judges_in_words(name: str, cells: Collection[str]) -> bool:
-    """As a reviewer or a language model does, with a reason for each verdict."""
-    texts = (cell.strip().lower() for cell in cells)
-    judging = [text for text in texts if _VERDICT_IN_WORDS.search(text) and text[-1] != "?"]
-    is_called_so = {"verdict", "judgement", "judgment"} & {*_words(name)}
-    return 2 * len(judging) > len(cells) or bool(is_called_so and cells)
+    return bool(_sounds_like_verdicts(filled) or has_few or (is_called_so and filled))
 
 
 def _is_unexplained(name: str, values: set[str], place: int, body: Body) -> bool:
-    cells = body.filled(place) or values - {""}  # its first rows may be empty
-    return _sorts_the_rows(name, values, len(body.sample)) or _judges_in_words(name, cells)
+    """Tell whether a column sorts the rows into a few kinds for no known reason, or judges them."""
+    is_short, rows = all(len(x.split()) <= _LONGEST_VERDICT for x in values), len(body.sample)
+    most = min(_FEW_VALUES, rows - 1 if is_short else rows // _ROWS_PER_SENTENCE)
+    texts = [x.strip().lower() for x in body.filled(place) or values - {""}]  # it may start empty
+    judging = [text for text in texts if _VERDICT_IN_WORDS.search(text) and text[-1] != "?"]
+    is_called_so = bool(texts and {"verdict", "judgement", "judgment"} & {*_words(name)})
+    sorts_rows = 2 <= len(values) <= most and not _is_explained(name)
+    return sorts_rows or is_called_so or 2 * len(judging) > len(texts)
 
 
 def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int, set[str]]:
@@ -255,16 +227,16 @@ def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int
     def is_free(name: str) -> bool:
         """tail_id belongs to tail, but a target beside a tail may be anything."""
         is_spare_word = role_named(name) in NAME_ROLES and name in {word_of(name)} - in_use
-        return is_spare_word or not (role_named(name) or _BOOKKEEPING.fullmatch(name))
+        return is_spare_word or not (role_named(name) or is_bookkeeping(name))
 
-    wanted = [place for place, name in names.items() if name and is_free(name)]
+    wanted = [place for place, name in names.items() if is_free(name)]
     found = body.values(wanted if label is None or not wanted else [*wanted, label])
     if label is not None and found.pop(label, None) != {""}:
         return {}
     return {place: values - {names[place]} for place, values in found.items()}
 
 
-def with_verdict_column(header: Header, body: Body) -> tuple[Header, list[str], str | None]:
+def _with_verdict_column(header: Header, body: Body) -> tuple[Header, list[str], str | None]:
     """Without labels every triple reads as true, so no other column may say otherwise.
 
     Returns the header with a label column if one is plain to see, any note, and any question
@@ -291,3 +263,69 @@ def with_verdict_column(header: Header, body: Body) -> tuple[Header, list[str], 
     if is_grave:
         raise InputError(question)
     return header, [], question
+
+
+def _refuse_rival_names(header: Header, body: Body) -> None:
+    """Ask where a vaguely named column of the triple may be the wrong one.
+
+    In s,p,o,start,end two pairs could be the ends, and in entity,relation,target,source the last
+    column is not the head. What follows a whole triple with paired ends is no rival.
+    """
+    names, given, rivals = header.names, dict(header.given), dict[str, int]()
+    head, relation, tail = places = [*map(header.roles.index, NAME_ROLES)]
+    vague = {header.roles[i]: i for i in places if is_vague(names[i])}
+    vague = {role: i for role, i in vague.items() if role not in given}
+    is_paired = are_a_pair(names[head], names[tail])
+    for i in header.unread():
+        if (role := role_named(names[i])) in vague and word_of(names[i]) != word_of(
+            names[vague[role]]
+        ):
+            if i < (relation if role == "relation" else max(places) if is_paired else len(names)):
+                rivals.setdefault(role, i)
+    breaks_the_pair = is_paired and [*rivals] in (["head"], ["tail"])
+    for i in header.unread():
+        is_free = i < tail and names[i] and not (rivals or _is_explained(names[i]))
+        if is_free and vague.keys() - {"relation"} and not all(map(is_number, body.filled(i))):
+            rivals["tail" if i > relation and "head" not in vague else "head"] = i
+    if rivals:
+        answers = [{i: x for x, i in rivals.items()}, {i: x for x, i in vague.items()}]
+        likelier, other = answers[::-1] if breaks_the_pair else answers
+        raise InputError(
+            f"the {' and '.join(rivals)} of {body.table.name} may be in "
+            f"{shown([names[i] for i in rivals.values()])} or in "
+            f"{shown([names[header.roles.index(role)] for role in rivals])}; pass "
+            f"{header.advice(likelier)}, or {header.advice(other)}"
+        )
+
+
+def _refuse_rival_labels(header: Header, body: Body) -> None:
+    """Beside gold or human_label, a plain label may be a model's own guess."""
+    if "label" not in header.roles or "version" in header.roles or "label" in dict(header.given):
+        return
+    own = header.roles.index("label")
+    for place in header.unread():
+        name, words = header.names[place], {*_words(header.names[place])}
+        is_called_so = _LABEL_WORDS & words or _VERDICT_NAMES.fullmatch(plain_name(name))
+        if _PREDICTION_WORDS & words or _describes_a_name(name):
+            continue
+        if not (is_called_so or role_named(name) == "label") or not _sounds_like_verdicts(
+            body.first_values(place)
+        ):
+            continue
+        if any(body.name_with_two([pair]) is not None for pair in ((own, place), (place, own))):
+            raise InputError(
+                f"the columns {shown(name)} and {shown(header.names[own])} of "
+                f"{body.table.name} both hold labels, and they differ. Name the one that says "
+                f"which triples are true: {header.advice({place: 'label'})}, or "
+                f"{header.advice({own: 'label'})}"
+            )
+
+
+def checked_header(header: Header, body: Body) -> tuple[Header, list[str], str | None]:
+    """Return the header with any roles that the cells show, with notes, and with any question."""
+    _refuse_rival_names(header, body)
+    header, on_names = _with_distinct_names(header, body)
+    header, on_split = _with_split_column(header, body)
+    header, on_labels, question = _with_verdict_column(header, body)
+    _refuse_rival_labels(header, body)
+    return header, [*on_names, *on_split, *on_labels], question
