@@ -28,6 +28,7 @@ from ..core.numbers import share_text
 from ..core.spreadsheet import unguard
 from ..readers.filled_sheets import KEEP_HEADER, read_filled_sheet
 from ..readers.read_options import options_from
+from ..readers.regular import LEFT_OUT
 from .draw import Draw
 
 # A row per file and a column per drawn triple: TRUE, FALSE, or anything else for no answer.
@@ -209,6 +210,7 @@ def with_answers(
                 f"first is on {where(table, int(stray[0]))}."
             )
     _refuse_unfilled(pool, sheets, is_drawn, came_back)
+    notes += [note for sheet in sheets for note in sheet.notes if note.startswith(LEFT_OUT)]
     labels = np.full(len(pool), UNLABELLED, np.int8)
     labels[is_drawn] = joint_labels(votes)
     is_silent = is_drawn & (kept != UNLABELLED)

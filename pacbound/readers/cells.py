@@ -14,16 +14,12 @@ from ..core.graph import FALSE, TRUE, UNLABELLED, UNSURE, Ids
 from .read_options import MEANINGS, ReadOptions
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+_DOUBTS = "unsure,not sure,uncertain,unclear,unknown,maybe,idk,no idea,cant tell,cannot tell"
 _SPELLINGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "correct"), TRUE),
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "incorrect", "wrong"), FALSE),
     **dict.fromkeys(_MISSING, UNLABELLED),
-    **dict.fromkeys(
-        ("?", "unsure", "not sure", "uncertain", "unclear", "unknown", "maybe"), UNSURE
-    ),
-    **dict.fromkeys(
-        ("idk", "dont know", "do not know", "no idea", "cant tell", "cannot tell"), UNSURE
-    ),
+    **dict.fromkeys(("?", "dont know", "do not know", *_DOUBTS.split(",")), UNSURE),
 }
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+(?:[{mark}]\d*)?")
@@ -63,25 +59,16 @@ def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], 
 
 class LabelColumn:
     def __init__(self, source: object, options: ReadOptions, negates: bool = False) -> None:
-        self.source, self.given = (
-            source,
-            ({"not": "true"} if negates else {}) | (options.labels or {}),
-        )
-        self.meanings: dict[str, int] = {}
+        self.source, self.spellings = source, set[str]()
+        self.given = ({"not": "true"} if negates else {}) | (options.labels or {})
         self.first_lines: dict[str, int] = {}
 
     def read(self, cells: pa.Array, lines: Ids) -> NDArray[np.int8]:
         distinct, places = distinct_cells(cells, lines)
-        meanings = {text: self._meaning(text, line) for text, line in distinct}
-        self.meanings |= meanings
-        return np.array([*meanings.values()], np.int8)[places]
-
-    @property
-    def spellings(self) -> set[str]:
-        return {_spelling(text) for text in self.meanings}
+        return np.array([self._meaning(text, line) for text, line in distinct], np.int8)[places]
 
     def _meaning(self, text: str, line: int) -> int:
-        spelling = _spelling(text)
+        self.spellings.add(spelling := _spelling(text))
         if meaning := self.given.get(text.strip().lower()) or self.given.get(spelling):
             return MEANINGS[meaning]
         if spelling not in _SPELLINGS:
@@ -130,11 +117,9 @@ class ScoreColumn:
             self.first_comma = self.first_comma or (line, cell)
             self.comma_is_decimal |= not _COULD_BE_THOUSANDS.fullmatch(text)
         forbidden = {".": "_,", ",": "_.", "": "_"}[self.mark]
-        try:
+        with contextlib.suppress(ValueError):
             if not any(character in text for character in forbidden):
                 return float(text.replace(",", "."))
-        except ValueError:
-            pass
         remedy = "mend it"
         if any(pattern.fullmatch(text) for pattern in _GROUPED.values()):
             remedy = self._on_marks()

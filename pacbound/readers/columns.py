@@ -1,49 +1,26 @@
 """Which column is which: from a header, from the user's word, or from the cells."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label, is_number
 from .headers import (
-    FORMAT_COLUMN,
-    TRAINING_COLUMN,
-    Header,
+    OWN_COLUMNS,
+    Columns,
     header_of,
     looks_like_header,
     names_the_relation,
     place_of,
     role_named,
 )
+from .odd_rows import DoubtfulHeader
 from .read_options import NAME_ROLES, ReadOptions, named_columns, roles_in_turn
 from .rows import Row, Table
-from .unread_columns import Body, checked_header
+from .unread_columns import with_unread_columns
 
 _HEADER_WITHIN = 20
-_TRAINING_MARKS = (TRAINING_COLUMN, "in_train", "is_train", "is_training")
-_OWN_COLUMNS = {FORMAT_COLUMN: "version", **dict.fromkeys(_TRAINING_MARKS, TRAINING_COLUMN)}
 FENCE = "```"  # a language model puts one above and below a table
-
-
-class DoubtfulHeader(InputError):
-    """The file can be read as it is with `header=False`."""
-
-
-@dataclass(frozen=True)
-class Columns:
-    """A role per column; "empty" is a column that must stay so. Data start at `first_line`.
-
-    The roles `are_named` if the header gave them. The `question` is as in a graph's `Source`.
-    """
-
-    roles: tuple[str, ...]
-    first_line: int
-    header: list[str] | None = None
-    promised_rows: int | None = None
-    notes: tuple[str, ...] = ()
-    is_markdown: bool = False
-    are_named: bool = False
-    question: str | None = None
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -76,12 +53,9 @@ def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[s
     if len(extras) == 2 and kinds[1] == "label" and all(map(is_number, extras[0])):
         kinds[0] = "score"
     if "" in kinds or len(set(kinds)) < len(kinds):
-        is_indexed = _has_index(rows) and (
-            _column(rows[:2], 0) in (["0", "1"], ["1", "2"]) or not is_number(extras[0][0])
-        )
-        guess = ",".join(
-            ["skip"] * is_indexed + [*NAME_ROLES] + ["skip"] * (width - 3 - is_indexed)
-        )
+        counts = _column(rows[:2], 0) in (["0", "1"], ["1", "2"]) or not is_number(extras[0][0])
+        index = ["skip"] if counts and _has_index(rows) else []
+        guess = ",".join([*index, *NAME_ROLES, *["skip"] * width][:width])
         raise InputError(
             f"line {rows[0][0]} of {source}, {shown(rows[0][1], 200)}, has {width} fields and no "
             f"header that says what they are; give their roles, as in {option('columns', guess)}, "
@@ -97,12 +71,10 @@ def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[s
 
 
 def _kind(cells: list[str]) -> str:
-    """Most cells decide, so that a stray one is reported with its line."""
-    fractions = sum(
-        is_number(cell) and not is_label(cell) and not cell.strip().lstrip("-").isdecimal()
-        for cell in cells
-    )
-    if fractions and 2 * sum(map(is_number, cells)) > len(cells) and 10 * fractions > len(cells):
+    """Return score, label or nothing, by most cells, so that a stray one is reported by line."""
+    numbers = [cell for cell in cells if is_number(cell)]
+    fractions = sum(not (is_label(x) or x.strip().lstrip("-").isdecimal()) for x in numbers)
+    if 2 * len(numbers) > len(cells) and 10 * fractions > len(cells):
         return "score"
     return "label" if 2 * sum(map(is_label, cells)) > len(cells) else ""
 
@@ -114,10 +86,8 @@ def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]
     are_ids = all(cell.strip().isdecimal() for cell in head | middle | tail)
     for place, rival, other in ((places[2], tail, head), (places[0], head, tail)):
         ends = iter(("head", "tail"))
-        order = [
-            "relation" if i == place else next(ends) if i in places else x
-            for i, x in enumerate(roles)
-        ]
+        moved = {i: "relation" if i == place else next(ends) for i in sorted(places)}
+        order = [moved.get(i, role) for i, role in enumerate(roles)]
         likely, usual = (",".join(x).replace("empty", "skip") for x in (order, roles))
         shares = len(middle & other) > max(1, len(middle) / 3) and not rival & (other | middle)
         is_far_fewer = max(10, 5 * len(rival)) <= len(middle) and 5 * len(rival) <= len(other)
@@ -151,20 +121,23 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
     roles, named = roles_in_turn(options), named_columns(options)
     has_no_names = _is_numbered(names) or (options.header and not looks_like_header(names))
     if not (roles or named) and below and has_no_names:
-        roles = tuple(_roles_from_cells(below, source, not names[0] and _has_index(below)))
+        roles = tuple(_roles_from_cells(below, source, _is_above_index(names, below)))
         notes += _check_order(list(roles), below, source)
-    if roles:
-        return Columns(roles, first_line, names, None, tuple(notes), is_markdown)
-    is_wider = all(len(cells) == len(names) + 1 for _, cells in below)
+    is_wider = not roles and all(len(cells) == len(names) + 1 for _, cells in below)
     if is_wider and _has_index(below) and _filled(_column(below, len(names))):
         names = ["", *names]  # R writes no header for its row names
-    roles = tuple(header_of(names, below, named, f"line {line} of {source}").roles)
-    return Columns(roles, first_line, names, None, tuple(notes), is_markdown, are_named=True)
+    place = f"line {line} of {source}"
+    columns = Columns(roles, names) if roles else header_of(names, below, named, place)
+    return replace(columns, first_line=first_line, notes=tuple(notes), is_markdown=is_markdown)
+
+
+def _is_above_index(cells: list[str], below: list[Row]) -> bool:
+    return _is_numbered(cells) or (len(cells) > 3 and not cells[0] and _has_index(below))
 
 
 def _is_numbered(cells: list[str]) -> bool:
     """Tell whether it is the header that pandas writes for an index and columns without names."""
-    return len(cells) > 3 and cells == ["", *map(str, range(len(cells) - 1))]
+    return cells[:4] == ["", "0", "1", "2"]
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -193,9 +166,8 @@ def _header_row(rows: list[Row], options: ReadOptions, source: object) -> int | 
         return first if at is None else at
     (line, cells), below = rows[first], rows[first + 1 :]
     words = [x for i, x in enumerate(cells) if role_named(x) and x not in _column(below, i)]
-    is_indexed = not cells[0] and len(cells) > 3 and _has_index(below)
     is_worded = sum(len(x) > 2 for x in words) > 1 or any(map(names_the_relation, words))
-    if not options.columns and (is_indexed or is_worded):
+    if not options.columns and (is_worded or _is_above_index(cells, below)):
         try:
             header_of(cells, below, (), f"line {line} of {source}")
         except InputError as error:
@@ -216,7 +188,7 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
     if not rows:
         raise InputError(f"{source} holds no triples")
     if options.columns:
-        return Columns(options.columns, first_line, None, promised)
+        return Columns(options.columns, None, first_line, (), promised)
     roles, notes = _roles_from_cells(rows, source), []
     names = (cell for role in NAME_ROLES for cell in _filled(_column(rows, roles.index(role))))
     if promised is not None and all(cell.strip().isdecimal() for cell in names):
@@ -226,7 +198,7 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
     if "score" in roles:
         order = ",".join(role for role in roles if role != "empty")
         notes.append(f"{source} has no header and was read as {order}; --columns changes that.")
-    return Columns(tuple(roles), first_line, None, promised, notes=tuple(notes))
+    return Columns(tuple(roles), None, first_line, tuple(notes), promised)
 
 
 def declared_columns(table: Table, options: ReadOptions) -> Columns:
@@ -234,36 +206,16 @@ def declared_columns(table: Table, options: ReadOptions) -> Columns:
     if table.header is None:
         columns = _detect_columns(table.sample(), options, table.name)
     elif given := roles_in_turn(options):
-        columns = Columns(given, 1, table.header)
+        columns = Columns(given, table.header)
     else:
-        header = header_of(table.header, table.sample(), named_columns(options), table.name)
-        columns = Columns(tuple(header.roles), 1, table.header, are_named=True)
-    roles = list(columns.roles)
-    for place, name in enumerate((columns.header or [])[: len(roles)]):
-        role = _OWN_COLUMNS.get(name.strip().lower())
+        columns = header_of(table.header, table.sample(), named_columns(options), table.name)
+    for place, name in enumerate(columns.names):
+        role, roles = OWN_COLUMNS.get(name.strip().lower()), columns.roles
         is_free = roles[place] not in NAME_ROLES if role == "version" else roles[place] == "skip"
         if role and role not in roles and is_free:
-            roles[place] = role
-    return replace(columns, roles=tuple(roles))
-
-
-def with_unread_columns(columns: Columns, table: Table, options: ReadOptions) -> Columns:
-    """Look into the columns without a role, which may change what the others mean."""
-    if not (columns.header and columns.are_named):
-        return columns
-    header = Header(columns.header, columns.roles, named_columns(options))
-    body = Body(table, columns.first_line, columns.roles)
-    header, notes, question = checked_header(header, body)
-    unread = [
-        shown(name) if name.strip() else str(place + 1)
-        for place, name in enumerate(header.names)
-        if header.roles[place] in ("skip", "unused") and (name.strip() or body.filled(place))
-    ]
-    if unread and "version" not in header.roles:
-        notes.append(f"These columns of {table.name} were not read: {', '.join(unread)}.")
-    notes = [*columns.notes, *notes]
-    return replace(columns, roles=tuple(header.roles), notes=tuple(notes), question=question)
+            columns = columns.with_roles({place: role})
+    return columns
 
 
 def columns_of(table: Table, options: ReadOptions) -> Columns:
-    return with_unread_columns(declared_columns(table, options), table, options)
+    return with_unread_columns(declared_columns(table, options), table)

@@ -4,7 +4,8 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +13,65 @@ from pyarrow import compute, csv
 
 from ..core import limits
 from ..core.errors import InputError, option
-from ..core.graph import Ids
-from .dialect import QUOTED, Dialect, detect_dialect
-from .read_options import ReadOptions
+from .headers import looks_like_header
+from .read_options import DELIMITERS, ReadOptions
 from .rows import Chunk, Table, chunks_of_lists
 from .text_file import LINE_END, Block, TextFile, line_ends
 
 _STAND_IN = "\x1f"  # for a delimiter of several bytes, which Arrow cannot take
+_QUOTED = r'"(?:[^"]|"")*"'
+_ANNOUNCED = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 1_000, 5_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`padded` says that a space follows each delimiter, as in `a, b, c`."""
+
+    delimiter: str
+    quoted: bool
+    padded: bool = False
+    skip_lines: int = 0
+    doubts_line_breaks: bool = True
+
+
+def _delimiter(lines: list[str], source: str) -> str:
+    """CleverCSV takes a third of a second to load, so it is asked only where there is a choice."""
+    text = "\n".join(lines)[:_SAMPLE_CHARACTERS]
+    headed = [x for x in "\t;,|" if any(looks_like_header(line.split(x)) for line in lines[:20])]
+    fitting = [x for x in "\t;,|" if 2 * sum(line.count(x) >= 2 for line in lines) >= len(lines)]
+    marks = headed[:1] or fitting or [x for x in DELIMITERS.values() if x in text] or ["\t"]
+    if len(marks) == 1 or marks[0] == "\t":
+        return marks[0]
+    from clevercsv import Detector
+
+    found = Detector().detect(text, delimiters=marks)
+    # Where two marks would each give a table, a wrong pick would go unnoticed.
+    even = [x for x in fitting if len({line.count(x) for line in lines}) == 1]
+    if found and found.delimiter and len(even) < 2:
+        return str(found.delimiter)
+    raise InputError(
+        f"the columns of {source} may be parted by {' or '.join(map(repr, marks))}; say which "
+        f"with {option('delimiter')}"
+    )
+
+
+def _quotes_are_syntax(with_quotes: list[str], delimiter: str, lines: list[str]) -> bool:
+    """With tabs or spaces, only where a writer quoted every name, or just those that need it."""
+    cell = rf'(?:"(?:[^"]|"")*+"|[^"{delimiter}]*+)'
+    if not all(re.fullmatch(rf"{cell}(?:{delimiter}{cell})*+", line) for line in with_quotes):
+        return False
+    rows = [x for x in lines if x.count(delimiter) >= 2 and any(map(str.isalnum, x))]
+    inner = [text[1:-1] for line in with_quotes for text in re.findall(_QUOTED, line)]
+    needs_them = re.compile(rf'[",;{delimiter}]|^$')
+    return all(row.count('"') >= 6 for row in rows) or all(map(needs_them.search, inner))
+
+
+def _is_padded(lines: list[str], delimiter: str) -> bool:
+    """Some writers leave the space out before a quote."""
+    rows = "\n".join(re.sub(r'"[^"]*"', '"', x) for x in lines if x.count(delimiter) >= 2)
+    mark = re.escape(delimiter)
+    return f"{delimiter} " in rows and not re.search(rf'{mark}[^ \n"{mark}]', rows)
 
 
 def _tidied(text: str, dialect: Dialect) -> str:
@@ -28,7 +81,7 @@ def _tidied(text: str, dialect: Dialect) -> str:
         scalar = pa.scalar(text.replace("\t", " ") if mark == " " else text)
         if mark == " ":
             scalar = replace_all(scalar, r"(?m)^ +| +$| *(\r) *", r"\1")
-        kept = QUOTED if dialect.quoted else r"\x00"
+        kept = _QUOTED if dialect.quoted else r"\x00"
         text = replace_all(scalar, f"({kept})|({re.escape(mark)}) +", r"\1\2").as_py()
     return text if mark.isascii() else text.replace(mark, _STAND_IN)
 
@@ -36,7 +89,7 @@ def _tidied(text: str, dialect: Dialect) -> str:
 def _orderly_start(text: str, mark: str) -> int:
     """How far each opening quote is closed at the end of a cell. Arrow would pass over others."""
     others = rf"[^\r\n{re.escape(mark)}]"
-    cell = rf'(?:{QUOTED}|(?:[^"\r\n{re.escape(mark)}]{others}*)?)'
+    cell = rf'(?:{_QUOTED}|(?:[^"\r\n{re.escape(mark)}]{others}*)?)'
     cells = rf"^(?:{cell}[\r\n{re.escape(mark)}])*"
     if compute.match_substring_regex(pa.scalar(text), f"{cells}{cell}$").as_py():
         return len(text)
@@ -122,17 +175,11 @@ def parsed(block: Block, mark: str, quoted: bool, name: str) -> Iterator[Chunk]:
         own = "".join(row.text + "\n" for row in rows)
         lists.append(_as_lists(_parse(own, mark, quoted, own_width)[0]))
     merged = pa.concat_arrays(lists).take(np.concatenate(places).argsort(kind="stable"))
-    yield from chunks_of_lists(
-        block.first_line + _lines_before(merged, size < block.line_count), merged
-    )
-
-
-def _lines_before(rows: pa.ListArray, has_line_breaks: bool) -> Ids:
-    before = np.arange(len(rows))
-    if has_line_breaks:
-        breaks = compute.count_substring_regex(rows.values, LINE_END).to_numpy()
-        before += np.append(0, breaks.cumsum())[rows.offsets.to_numpy()[:-1]]
-    return before
+    lines = block.first_line + np.arange(size)
+    if size < block.line_count:  # some cells span lines
+        breaks = compute.count_substring_regex(merged.values, LINE_END).to_numpy()
+        lines += np.append(0, breaks.cumsum())[merged.offsets.to_numpy()[:-1]]
+    yield from chunks_of_lists(lines, merged)
 
 
 def _refuse_swallowed_rows(chunk: Chunk, mark: str, name: str) -> None:
@@ -147,8 +194,8 @@ def _refuse_swallowed_rows(chunk: Chunk, mark: str, name: str) -> None:
             )
 
 
-def table_in(file: TextFile, dialect: Dialect) -> Table:
-    mark = dialect.delimiter if dialect.delimiter.isascii() else _STAND_IN
+def table_in(file: TextFile, dialect: Dialect, *notes: str) -> Table:
+    mark = given if (given := dialect.delimiter).isascii() else _STAND_IN
 
     def chunks() -> Iterator[Chunk]:
         for block in _whole_rows(file, dialect, mark):
@@ -157,16 +204,38 @@ def table_in(file: TextFile, dialect: Dialect) -> Table:
             for chunk in found:
                 if spans_lines and dialect.doubts_line_breaks:
                     _refuse_swallowed_rows(chunk, mark, file.name)
-                if mark != dialect.delimiter:
-                    own = [
-                        compute.replace_substring(x, mark, dialect.delimiter) for x in chunk.columns
-                    ]
+                if mark != given:
+                    own = [compute.replace_substring(x, mark, given) for x in chunk.columns]
                     chunk = replace(chunk, columns=own)
                 yield chunk
 
-    notes, unused = (*file.notes, *dialect.notes), {"worksheet": f"{file.name} is no workbook"}
+    notes, unused = (*file.notes, *notes), {"worksheet": f"{file.name} is no workbook"}
     return Table(file.name, chunks, None, notes, unused, is_windows_text=bool(file.notes))
 
 
 def delimited_table(file: TextFile, options: ReadOptions) -> Table:
-    return table_in(file, detect_dialect(file, options))
+    """Find the delimiter, and whether quotes are syntax or text, and return the table."""
+    skip, delimiter = options.skip_lines, options.delimiter
+    sample = list(islice(file.lines(r"[^ \t;,|]", skip), _SAMPLE_LINES))
+    if announced := _ANNOUNCED.fullmatch("".join(sample[:1])):
+        sample, skip, delimiter = sample[1:], skip + 1, delimiter or announced[1]
+    if not sample:
+        raise InputError(f"{file.name} holds no triples")
+    # Counts and comments say nothing about the delimiter.
+    telling = [line for line in sample if not line.startswith("#") and not line.strip().isdecimal()]
+    delimiter = delimiter or _delimiter(telling or sample, file.name)
+    notes, quoted = [], options.quotes
+    if quoted is None:
+        quoted = delimiter not in "\t "
+        if file.has_quotes and not quoted:
+            with_quotes = list(islice(file.lines('"'), _SAMPLE_LINES))
+            quoted = _quotes_are_syntax(with_quotes, delimiter, telling)
+            notes.append(
+                f"Quotes in {file.name} were read as wrapping names; --no-quotes keeps them."
+                if quoted
+                else f"Quotes in {file.name} were kept as part of the names; --quotes removes them."
+            )
+    padded = delimiter != " " and _is_padded(telling, delimiter)
+    if padded:
+        notes.append(f"The space after each delimiter in {file.name} was not read as text.")
+    return table_in(file, Dialect(delimiter, quoted, padded, skip, options.quotes is None), *notes)

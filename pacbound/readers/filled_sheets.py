@@ -5,8 +5,7 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.graph import Graph, with_files
-from .delimited import parsed, table_in
-from .dialect import Dialect
+from .delimited import Dialect, parsed, table_in
 from .headers import FORMAT_COLUMN
 from .read_options import ReadOptions
 from .reading import read_pool

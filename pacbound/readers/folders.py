@@ -109,13 +109,6 @@ def _first_overlap(graphs: list[Graph], options: ReadOptions) -> str | None:
     return "; ".join(overlaps) or None
 
 
-def _beside(name: str, files: Mapping[str, Stored]) -> dict[str, Stored]:
-    folder = name.rpartition("/")[0]
-    return {
-        x.rpartition("/")[2]: file for x, file in files.items() if x.rpartition("/")[0] == folder
-    }
-
-
 def _read_split(
     name: str, parts: list[_Part], files: Mapping[str, Stored], options: ReadOptions
 ) -> tuple[Graph, list[Stored]]:
@@ -127,7 +120,9 @@ def _read_split(
     refuse_lone_first_row(graphs[0], options)
     graphs[1:] = map(_with_own_blank_nodes, graphs[1:], parts[1:])
     if tool := parts[0].tool:
-        known = Vocabularies(_beside(parts[0].name, files), tool, options.encoding)
+        folder = Path(parts[0].name).parent
+        beside = {Path(x).name: file for x, file in files.items() if Path(x).parent == folder}
+        known = Vocabularies(beside, tool, options.encoding)
         graphs, used = [known.named(graph) for graph in graphs], used + known.files
         if known.entities and known.relations:
             names = list(known.entities.values()), list(known.relations.values())

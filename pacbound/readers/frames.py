@@ -125,9 +125,8 @@ def memory_table(table: Any, name: str = "the table") -> Table:
     if is_arrow_frame(table) and "Object" in map(str, getattr(table, "dtypes", ())):
         table = table.to_dict()  # Polars would give Arrow the objects' addresses
     if is_arrow_frame(table):
-        return arrow_table(
-            table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table), name, reason
-        )
+        frame = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
+        return arrow_table(frame, name, reason)
     try:
         names, values = _header_and_rows(table)
         rows = ([row] if isinstance(row, str) else [*map(cell_text, row)] for row in values)
@@ -138,13 +137,9 @@ def memory_table(table: Any, name: str = "the table") -> Table:
     return Table(name, lambda: chunks, header, unused=for_text_only(reason))
 
 
-def header_choice(table: Table, options: ReadOptions) -> ReadOptions:
-    """Rows that a program passes have no title, and no header but a plain one."""
-    if options.header is not None or named_columns(options):
-        return options
-    return ReadOptions.of(options, header=looks_like_header(table.sample()[0][1]))
-
-
 def read_frame(given: Any, options: ReadOptions, name: str = "the table") -> Graph:
+    """Read rows that a program passes. They have no title, and no header but a plain one."""
     table = memory_table(given, name)
-    return graph_of(table, header_choice(table, options))
+    if options.header is None and not named_columns(options):
+        options = ReadOptions.of(options, header=looks_like_header(table.sample()[0][1]))
+    return graph_of(table, options)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label
@@ -10,6 +11,8 @@ from .read_options import NAME_ROLES, ROLES
 from .rows import Row
 
 FORMAT_COLUMN, TRAINING_COLUMN = "pacbound_format", "in_training"
+_TRAINING_MARKS = (TRAINING_COLUMN, "in_train", "is_train", "is_training")
+OWN_COLUMNS = {FORMAT_COLUMN: "version", **dict.fromkeys(_TRAINING_MARKS, TRAINING_COLUMN)}
 # A role, and the name of the column that has it.
 Named = Sequence[tuple[str, str]]
 
@@ -37,6 +40,7 @@ _RANKS = {
     for place, ending in enumerate(("", "label", "name", "entity", "id", "node", "value"))
     if not ending or (role in NAME_ROLES and (len(word) > 2 or ending == "value"))
 }
+_BOOKKEEPING = {"", "id", "index", "unnamed0", "intraining", "invalidation", "intesting"}
 # Vague words for the head and the tail, which vouch for each other.
 _PAIRED = (
     "source-target source-destination src-dst from-to subj-obj sub-obj entity1-entity2 e1-e2 "
@@ -71,18 +75,8 @@ def are_a_pair(head: str, tail: str) -> bool:
     return {word_of(head), word_of(tail)} in _PAIRS
 
 
-def _unpaired_ends(names: Sequence[str]) -> list[int]:
-    """In from,relation,to,source the last gives way, since it has no target."""
-    words = [word_of(name) for name in names]
-    paired = {word for pair in _PAIRS if pair <= set(words) for word in pair}
-    unpaired = set().union(*_PAIRS) - paired
-    return [place for place, word in enumerate(words) if paired and word in unpaired]
-
-
 def is_bookkeeping(cell: str) -> bool:
-    return bool(
-        re.fullmatch(r"|in(training|validation|testing)|index|unnamed0|id", plain_name(cell))
-    )
+    return plain_name(cell) in _BOOKKEEPING
 
 
 def names_the_relation(cell: str) -> bool:
@@ -103,90 +97,98 @@ def place_of(name: str, names: Sequence[str]) -> int | None:
 
 
 @dataclass(frozen=True)
-class Header:
-    """Its names, the role of each, and those that the user gave by name."""
+class Columns:
+    """A role per column; "empty" is a column that must stay so. Data start at `first_line`.
 
-    names: Sequence[str]
-    roles: Sequence[str]
+    The roles `are_named` if the header gave them, and `given` has those that the user gave by name.
+    The `question` is as in a graph's `Source`.
+    """
+
+    roles: tuple[str, ...]
+    header: list[str] | None = None
+    first_line: int = 1
+    notes: tuple[str, ...] = ()
+    promised_rows: int | None = None
+    is_markdown: bool = False
+    are_named: bool = False
     given: Named = ()
+    question: str | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*(self.header or []), *[""] * len(self.roles)][: len(self.roles)]
 
     def unread(self) -> list[int]:
         """The columns that have no role, and that the user has not spoken of."""
         spoken_of = {place_of(name, self.names) for _, name in self.given}
         return [i for i, role in enumerate(self.roles) if role == "skip" and i not in spoken_of]
 
-    def with_roles(self, changes: dict[int, str]) -> "Header":
-        return replace(self, roles=[changes.get(i, role) for i, role in enumerate(self.roles)])
+    def vague(self) -> list[int]:
+        """Return the columns of the triple that only a vague name speaks for."""
+        roles = {*NAME_ROLES} - {*dict(self.given)}
+        return [i for i, name in enumerate(self.names) if self.roles[i] in roles and is_vague(name)]
+
+    def with_roles(self, changes: dict[int, str], *notes: str) -> "Columns":
+        roles = tuple(changes.get(i, role) for i, role in enumerate(self.roles))
+        return replace(self, roles=roles, notes=(*self.notes, *notes))
 
     def advice(self, changes: dict[int, str]) -> str:
         """The option that gives some columns these roles, and leaves the others theirs."""
         names = [self.names[place].strip() for place in changes]
         can_be_named = (x and "," not in x and place_of(x, self.names) in changes for x in names)
-        if all(can_be_named) and len(set(names)) == len(names):
+        if self.are_named and all(can_be_named) and len(set(names)) == len(names):
             pairs = [*self.given, *zip(changes.values(), names, strict=True)]
             return option("columns", ",".join(map("=".join, pairs)))
         kept = {*ROLES} - {*changes.values()}
         roles = [changes.get(i, x if x in kept else "skip") for i, x in enumerate(self.roles)]
-        return f"{option('columns', ','.join(roles))} and {option('header', True)}"
+        has_header = f" and {option('header', True)}" if self.header else ""
+        return option("columns", ",".join(roles)) + has_header
 
 
-def _guess(header: Header) -> dict[int, str]:
+def _guess(columns: Columns) -> dict[int, str]:
     """The first free columns in the usual order. A vaguely named one may have been mistaken."""
-    names, given = header.names, dict(header.given)
-    vague = [
-        i
-        for i, x in enumerate(header.roles)
-        if x in NAME_ROLES and is_vague(names[i]) and x not in given
-    ]
-    free = sorted(vague + [i for i in header.unread() if not is_bookkeeping(names[i])])
-    settled = {role for i, role in enumerate(header.roles) if i not in vague}
-    wanted = [role for role in NAME_ROLES if role not in settled]
+    names, roles, vague = columns.names, columns.roles, columns.vague()
+    free = sorted(vague + [i for i in columns.unread() if not is_bookkeeping(names[i])])
+    wanted = [role for role in NAME_ROLES if role not in roles or roles.index(role) in vague]
     return dict(zip(free, wanted, strict=False)) if len(free) >= len(wanted) else {}
 
 
-def header_of(names: list[str], rows: list[Row], given: Named, place: str) -> Header:
-    """`rows` are some of those below it, and `place` says where it is."""
-    roles, plain = {}, [plain_name(name) for name in names]
+def header_of(names: list[str], rows: list[Row], given: Named, place: str) -> Columns:
+    """Return the roles that a header names. `rows` lie below it, and `place` says where it is."""
+    roles, plain, twice = ["skip"] * len(names), [plain_name(name) for name in names], {}
     for role, name in given:
         if (column := place_of(name, names)) is None:
             raise InputError(f"{place} has no column {shown(name)}; it has {shown(names, 300)}")
-        roles[column] = role
-    settled = {*roles.values()}
-    if settled & {"label", "negated"}:
-        settled |= {"label", "negated"}
-    if {"subject", "predicate", "relation"} <= set(plain):  # KGX's relation is a second vocabulary
-        plain[plain.index("relation")] = ""
-    for column in _unpaired_ends(names):
-        plain[column] = ""
-
-    def so_far() -> Header:
-        return Header(names, [roles.get(i, "skip") for i in range(len(names))], given)
-
-    twice = {}
+        roles[column], plain[column] = role, ""
+    settled = {*roles, *(("label", "negated") if {*roles} & {"label", "negated"} else ())}
+    if {"subject", "predicate"} <= {*map(plain_name, names)}:
+        plain = [x if x != "relation" else "" for x in plain]  # KGX's is a second vocabulary
+    # In from,relation,to,source the last gives way, since it has no target.
+    if paired := {word for pair in _PAIRS if pair <= {*map(word_of, names)} for word in pair}:
+        plain = ["" if word_of(x) in set().union(*_PAIRS) - paired else x for x in plain]
     for role in (role for role in _WORDS if role not in settled):
-        free = (i for i, x in enumerate(plain) if role_named(x) == role and i not in roles)
-        rivals = sorted((_RANKS[plain[i]][1], i) for i in free)
+        rivals = sorted((_RANKS[x][1], i) for i, x in enumerate(plain) if role_named(x) == role)
         if len(rivals) > 1 and rivals[0][0] == rivals[1][0]:
             twice[role] = rivals[1][1]
         if rivals:
             roles[rivals[0][1]] = role
-    column = plain.index("label") if "label" in plain else -1
-    values = (cell for _, cells in rows for cell in cells[column : column + 1])
-    if "relation" not in roles.values() and column >= 0 and not all(map(is_label, values)):
-        roles[column] = "relation"
-    if missing := [role for role in NAME_ROLES if role not in roles.values()]:
+    if "relation" not in roles and "label" in plain:
+        column = plain.index("label")
+        if not all(is_label("".join(cells[column : column + 1])) for _, cells in rows):
+            roles[column] = "relation"
+    columns = Columns(tuple(roles), names, are_named=True, given=given)
+    if missing := " and no ".join(role for role in NAME_ROLES if role not in roles):
         remedy = "add what is missing"
-        if guess := _guess(so_far()):
-            remedy += f", or say which columns they are, as in {so_far().advice(guess)}"
+        if guess := _guess(columns):
+            remedy += f", or say which columns they are, as in {columns.advice(guess)}"
         raise InputError(
-            f"the header of {place}, {shown(names, 200)}, names no "
-            f"{' and no '.join(missing)}; {remedy}"
+            f"the header of {place}, {shown(names, 200)}, names no {missing}; {remedy}"
         )
-    if {"label", "negated"} <= set(roles.values()):
-        twice["label"] = so_far().roles.index("negated")
+    if {"label", "negated"} <= {*roles}:
+        twice["label"] = roles.index("negated")
     if twice:
         raise InputError(
             f"{place} has two columns for the {' and the '.join(twice)}; skip one, as in "
-            f"{so_far().advice(dict.fromkeys(twice.values(), 'skip'))}"
+            f"{columns.advice(dict.fromkeys(twice.values(), 'skip'))}"
         )
-    return so_far()
+    return columns

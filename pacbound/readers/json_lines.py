@@ -99,10 +99,6 @@ def _listed_triples(
     return found
 
 
-def _cell(value: Any) -> str:
-    return cell_text(value).encode(errors="replace").decode()  # JSON can hold half a character
-
-
 def _table(
     values: list[tuple[int, Any]], options: ReadOptions, source: str
 ) -> tuple[list[str] | None, list[tuple[int, Any]]]:
@@ -129,7 +125,9 @@ def json_table(file: TextFile, options: ReadOptions) -> Table | None:
     values = json_values(file)
     items = values[0][1] if len(values) == 1 else None
     if isinstance(items, dict) and len(items) > 1 and all(map(_ID.search, items)):
-        items = [*items.values()]  # an object whose keys are ids is a list
+        # An object whose keys are ids is a list, unless it holds a few long columns.
+        sizes = (len(x) for x in items.values() if isinstance(x, dict | list))
+        items = [*items.values()] if next(sizes, 0) <= max(5, len(items)) else items
     if isinstance(items, list) and any(isinstance(x, dict | list) for x in items):
         values = list(enumerate(items, 1))
     for line, value in values:
@@ -142,7 +140,8 @@ def json_table(file: TextFile, options: ReadOptions) -> Table | None:
         header, rows = _table(values, options, file.name)
     except RecursionError:
         raise InputError(f"{file.name} nests too deeply") from None
-    chunks = list(chunks_of((line, [*map(_cell, row)]) for line, row in rows))
-    unused = for_text_only(f"{file.name} is JSON")
+    # JSON can hold half a character, which is replaced.
+    texts = ((i, [cell_text(x).encode(errors="replace").decode() for x in row]) for i, row in rows)
+    chunks, unused = list(chunks_of(texts)), for_text_only(f"{file.name} is JSON")
     del unused["encoding"]
     return Table(file.name, lambda: chunks, header, file.notes, unused)

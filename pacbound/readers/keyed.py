@@ -9,8 +9,7 @@ import numpy as np
 from ..core.errors import InputError, shown
 from ..core.graph import Graph, where
 from ..core.merging import renamed, without_repeats
-from .delimited import table_in
-from .dialect import Dialect
+from .delimited import Dialect, table_in
 from .rows import Row
 from .stored import Stored, without_packing
 from .text_file import open_text

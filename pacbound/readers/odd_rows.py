@@ -6,12 +6,15 @@ import numpy as np
 
 from ..core.errors import InputError, option, shown
 from ..core.graph import Graph, Mask, where
-from .columns import DoubtfulHeader
 from .headers import looks_like_header, names_the_relation, role_named
 from .read_options import ReadOptions
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _LIST_MARK = re.compile(r"\s*([-*•]|\d+[.)])\s")
+
+
+class DoubtfulHeader(InputError):
+    """The file can be read as it is with `header=False`."""
 
 
 def _lone_rows(graph: Graph) -> Mask:

@@ -4,11 +4,11 @@ A fact's two ranks stand in one row, or in two. The head's row then says so in a
 or has the fact reversed. Every layout is read as one rank for each fact and side.
 """
 
-import functools
 import os
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +18,14 @@ from ..core.errors import InputError, option, shown
 from ..core.graph import FALSE, TRUE, UNSURE, Data, Graph, Mask, Scores, locate, where, with_source
 from ..core.merging import renamed, without_repeats
 from .cells import ScoreColumn, distinct_cells, is_number
-from .columns import Columns, declared_columns, with_unread_columns
-from .headers import Header, looks_like_header, plain_name, role_named
-from .read_options import NAME_ROLES, RANK_ROLES, ReadOptions, named_columns
+from .columns import declared_columns
+from .headers import Columns, looks_like_header, plain_name, role_named
+from .read_options import NAME_ROLES, RANK_ROLES, ReadOptions
 from .reading import table_of
 from .regular import regular_rows
 from .rows import Table
 from .table import rows_of
-from .unread_columns import Body
+from .unread_columns import Body, with_unread_columns
 
 CHECKSUM_COLUMN = "training_checksum"
 # Each column of numbers, and what it is in a row of the other side. pacbound writes the fixed
@@ -45,16 +45,22 @@ _METRIC = re.compile(r"(is|head|tail)?(hits?(at)?\d*|(h|top)\d+|m?rr|reciprocalr
 
 def _side(text: str) -> str | None:
     """Return head or tail, for a column such as subject_rank or a cell such as head-batch."""
-    word = re.sub("ranks?|filtered|batch|predict(ion)?", "", plain_name(text))
+    word = re.sub("ranks?|filtered|batch|predict(ion)?|[^a-z0-9]", "", text.lower())
     return side if (side := _SIDES.get(word) or role_named(word)) in ("head", "tail") else None
+
+
+def _in_turn(places: list[int]) -> dict[int, str]:
+    """Guess that two columns rank the head and then the tail, and that one ranks the tail."""
+    return dict(zip(places, RANK_ROLES[-len(places) :], strict=False))
 
 
 def _columns(table: Table, options: ReadOptions) -> Columns:
     """Find the ranks and any sides. Where that is a guess, the result has a question."""
     start = [cells for _, cells in table.sample()[:100]]
-    numbers = [i for i, cell in enumerate(start[0]) if i > 2 and is_number(cell)]
-    if numbers and not (table.header or options.columns or any(map(looks_like_header, start))):
-        guess = dict(zip(numbers[1::-1], RANK_ROLES[::-1], strict=False))
+    is_headed = table.header or options.columns or any(map(looks_like_header, start))
+    if not is_headed and any(map(is_number, start[0][3:])):
+        numbers = {i for cells in start for i, x in enumerate(cells) if i > 2 and is_number(x)}
+        guess = _in_turn(sorted(numbers))
         order = [*NAME_ROLES, *(guess.get(i, "skip") for i in range(3, len(start[0])))]
         raise InputError(
             f"{table.name} has no header that says which side each rank is of, as in "
@@ -62,44 +68,35 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
             + option("columns", ",".join(order))
         )
     columns = declared_columns(table, options)
-    roles, question = list(columns.roles), None
-    names = [*(columns.header or []), *[""] * len(roles)][: len(roles)]
-    header, plain = Header(names, roles, named_columns(options)), [*map(plain_name, names)]
+    names, body, question = [*map(plain_name, columns.names)], Body(table, columns), None
     own = {plain_name(name): name for name in _MIRRORS if name not in RANK_ROLES}
-    for i, name in enumerate(plain):
-        is_unused = roles[i] == "score" or (roles[i] == "skip" and _METRIC.fullmatch(name))
-        roles[i] = own.get(name, "unused" if is_unused else roles[i])
-    body = Body(table, columns.first_line, roles)
-    sides = [i for i in header.unread() if (x := body.first_values(i)) and all(map(_side, x))]
-    if not {*RANK_ROLES} & {*roles}:
-        found = [i for i in header.unread() if "rank" in plain[i]]
-        sided = {i: f"{side}_rank" for i in found if (side := _side(names[i]))}
-        guess = {i: role for role, i in {x: i for i, x in sided.items()}.items()}
-        guess = guess or dict(zip(found[1::-1], RANK_ROLES[::-1], strict=False))
-        advice = header.advice(guess) if guess else option("columns", "head_rank=A,tail_rank=B")
-        if guess != sided and not (sides and [plain[i] for i in found] == ["rank"]) or not guess:
-            question = (
-                f"{_LAYOUT}; {table.name} has {shown(names, 200)}. Say which columns rank the "
-                f"heads and the tails, as in {advice}"
-            )
+    unused = [i for i in columns.unread() if _METRIC.fullmatch(names[i])]
+    unused += [i for i, role in enumerate(columns.roles) if role == "score"]
+    numbered = {i: own[name] for i, name in enumerate(names) if name in own}
+    columns = columns.with_roles(dict.fromkeys(unused, "unused") | numbered)
+    sides = [i for i in columns.unread() if (x := body.first_values(i)) and all(map(_side, x))]
+    if not {*RANK_ROLES} & {*columns.roles}:
+        found = [i for i in columns.unread() if "rank" in names[i]]
+        guess = {i: f"{side}_rank" for i in found if (side := _side(columns.names[i]))}
+        if not guess or len({*guess.values()}) < len(guess):
+            guess, example = _in_turn(found), option("columns", "head_rank=NAME,tail_rank=NAME")
+            advice = columns.advice(guess) if guess else example
+            question = f"{_LAYOUT}; say which side a column of {table.name} ranks, as in {advice}"
         if not guess:
             raise InputError(question)
-        roles = [guess.get(i, role) for i, role in enumerate(roles)]
-    ranked = [plain[i] for i, role in enumerate(roles) if role in RANK_ROLES]
-    if sides and len(ranked) == 1 and ranked[0] not in map(plain_name, RANK_ROLES):
-        roles = ["tail_rank" if role in RANK_ROLES else role for role in roles]
-        roles[sides[0]] = "side"
-    columns = with_unread_columns(replace(columns, roles=tuple(roles)), table, options)
+        question = None if sides and [names[i] for i in found] == ["rank"] else question
+        columns = columns.with_roles(guess)
+    ranked = [i for i, role in enumerate(columns.roles) if role in RANK_ROLES]
+    if sides and len(ranked) == 1 and names[ranked[0]] not in map(plain_name, RANK_ROLES):
+        columns = columns.with_roles({ranked[0]: "tail_rank", sides[0]: "side"})
+    columns = with_unread_columns(columns, table)
     return replace(columns, question=question or columns.question)
 
 
 def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> dict[str, Scores]:
     """Return each column of ranks, with ∞ for an empty cell."""
-    lines, found = rows.source.lines, {}
-    assert lines is not None
-    texts = [
-        (x.strip(), line) for own in cells.values() for x, line in distinct_cells(own, lines)[0]
-    ]
+    lines, found = np.asarray(rows.source.lines), {}
+    texts = [(x.strip(), line) for y in cells.values() for x, line in distinct_cells(y, lines)[0]]
     # Beside ranks that are written whole, 1.000 is more likely a thousand than one.
     if not options.decimal and any(text.isdecimal() for text, _ in texts):
         for text, line in (x for x in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", x[0])):
@@ -122,7 +119,7 @@ def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> d
     return found
 
 
-def _true_facts(rows: Graph, ranks: list[Scores], header: Header) -> Graph:
+def _true_facts(rows: Graph, ranks: list[Scores], columns: Columns) -> Graph:
     """Refuse false rows, unless the column only says whether the rank is 1.
 
     They are never left out: if the column judges the model, that would leave out its misses.
@@ -130,16 +127,16 @@ def _true_facts(rows: Graph, ranks: list[Scores], header: Header) -> Graph:
     is_denied = np.isin(rows.labels, (FALSE, UNSURE))
     if not is_denied.any():
         return rows
-    place = header.roles.index("label" if "label" in header.roles else "negated")
-    name, reciprocals = "".join(header.names[place : place + 1]), np.mean(np.reciprocal(ranks), 0)
+    place = columns.roles.index("label" if "label" in columns.roles else "negated")
+    name, reciprocals = columns.names[place], np.mean(np.reciprocal(ranks), 0)
     if "correct" in plain_name(name) and any(np.array_equal(x > 1, is_denied) for x in ranks):
         note = f"The column {shown(name)} of {rows.name} only says whether the rank is 1."
         return replace(rows, labels=np.full_like(rows.labels, TRUE), notes=(*rows.notes, note))
     remedy = "take them out"
     if reciprocals[is_denied].mean() < reciprocals.mean() or is_denied.all():
         remedy = (
-            f"if the column says whether the model was right, pass {header.advice({place: 'skip'})}"
-            "; take them out only if the facts themselves are false"
+            f"if that means that the model missed them, pass {columns.advice({place: 'skip'})}; "
+            "take them out only if the facts themselves are false"
         )
     raise InputError(
         f"{is_denied.sum():,} rows are labelled false or unsure, first "
@@ -152,7 +149,7 @@ def _turned_back(rows: Graph) -> tuple[Graph, Mask]:
 
     The rows show which relation reverses which, since tools name them in many ways, or by an id.
     """
-    by_ends, forward = defaultdict(set), {}
+    by_ends, forward, paired = defaultdict(set), {}, set[str]()
     for head, relation, tail in rows.names():
         by_ends[head, tail].add(relation)
     votes = Counter(
@@ -163,8 +160,8 @@ def _turned_back(rows: Graph) -> tuple[Graph, Mask]:
         if (len(own), own) < (len(other), other)
     )
     for own, other in sorted(votes, key=lambda x: (-votes[x], x[0] not in x[1], x)):
-        if not {own, other} & {*forward, *forward.values()}:
-            forward[other] = own
+        if paired.isdisjoint((own, other)):
+            forward[other], paired = own, paired | {own, other}
     if 4 * sum(votes[x, y] for y, x in forward.items()) <= sum(map(len, by_ends.values())):
         forward = {}
     is_turned = np.array([name in forward for name in rows.relations])[rows.triples[:, 1]]
@@ -210,16 +207,14 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
     roles = columns.roles
     cells = {x: pa.concat_arrays([y.column(i) for y in chunks]) for i, x in enumerate(roles)}
     ranks = _numbers(rows, {x: cells[x] for x in _MIRRORS if x in roles}, options)
-    header = Header(columns.header or [""] * len(roles), roles, named_columns(options))
-    rows = _true_facts(rows, [ranks[x] for x in RANK_ROLES if x in roles], header)
-    is_mirrored = np.zeros(len(rows), bool)
-    if "version" not in roles:
-        rows, is_mirrored = _turned_back(rows)
+    rows = _true_facts(rows, [ranks[x] for x in RANK_ROLES if x in roles], columns)
+    as_written = rows, np.zeros(len(rows), bool)  # our own tables have no reversed rows
+    rows, is_mirrored = as_written if "version" in roles else _turned_back(rows)
     if "side" in roles:
-        sides = [*map(functools.cache(_side), cells["side"].to_pylist())]
+        sides = [*map(cache(_side), cells["side"].to_pylist())]
         if None in sides:
             raise InputError(f"{where(rows, sides.index(None))} names no side; write head or tail")
-        is_mirrored ^= np.array(sides) == "head"
+        is_mirrored |= np.array(sides) == "head"
     facts = without_repeats(rows)
     ranks = _by_fact(rows, facts, ranks, is_mirrored, options.merge_scores == "max")
     if columns.question:

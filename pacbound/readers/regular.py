@@ -9,7 +9,8 @@ from pyarrow import compute
 from ..core.errors import InputError, option
 from ..core.graph import Mask
 from .cells import is_label, is_number
-from .columns import FENCE, Columns, is_comment
+from .columns import FENCE, is_comment
+from .headers import Columns
 from .read_options import NAME_ROLES, RANK_ROLES
 from .rows import Chunk, Row, Table, as_mask
 
@@ -45,12 +46,14 @@ def _may_be_left_out(cells: list[str], roles: tuple[str, ...], is_below: bool) -
     A row of our own sheets must be kept for its label, and a ranked fact because it may be a miss.
     """
     filled = {role: x for role, x in zip(roles, cells, strict=False) if x.strip()}
-    names = [is_number(x) for role, x in filled.items() if role in NAME_ROLES]
-    if len(names) == len(NAME_ROLES) or "version" in filled:
-        return False
-    if {*RANK_ROLES} & {*roles}:
-        return is_below and (len(names) < 2 or names == [False, True])  # as in MRR,0.52
-    return is_below or (len(cells) >= len(roles) and not "".join(cells[len(roles) :]).strip())
+    names = [x for role, x in filled.items() if role in NAME_ROLES]
+    # A remark is one cell, but for the commas of a sentence. A total may follow, as in MRR,0.52.
+    is_total = [*map(is_number, names)] == [False, True]
+    is_remark = is_below and (is_total or all(x.startswith(" ") for x in names[1:]))
+    is_whole = len(cells) >= len(roles) and not "".join(cells[len(roles) :]).strip()
+    is_needed = {*RANK_ROLES} & {*roles} or ("version" in roles and "label" in filled)
+    has_gap = is_whole and len(names) < len(NAME_ROLES) and not is_needed
+    return "version" not in filled and (has_gap or is_remark)
 
 
 def _refusal(line: int, cells: list[str], columns: Columns, table: Table) -> InputError:

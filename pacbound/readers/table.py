@@ -9,13 +9,13 @@ import pyarrow as pa
 from pyarrow import compute
 
 from ..core.errors import InputError, option
-from ..core.graph import FALSE, TRUE, UNSURE, Graph, Ids, Source
+from ..core.graph import FALSE, TRUE, UNSURE, Graph, Source
 from ..core.merging import renamed, without_repeats
 from ..core.migrate import check_version
 from ..core.spreadsheet import unguard
 from .cells import LabelColumn, ScoreColumn, distinct_cells
-from .columns import Columns, columns_of
-from .headers import TRAINING_COLUMN
+from .columns import columns_of
+from .headers import TRAINING_COLUMN, Columns
 from .names import Numbering, name_notes, refuse_misread_names
 from .odd_rows import refuse_later_header, refuse_marked_up_rows
 from .read_options import NAME_ROLES, ROLES, ReadOptions, roles_in_turn
@@ -23,15 +23,11 @@ from .regular import regular_rows
 from .rows import Table, as_mask
 
 
-def _check_unread(role: str, cells: pa.Array, lines: Ids, source: str) -> None:
-    for text, line in distinct_cells(cells, lines)[0]:
-        if text.strip() and role == "empty":
-            raise InputError(
-                f"line {line} of {source} fills a column that is empty above it; pass "
-                f"{option('columns')}"
-            )
-        if text.strip():
-            check_version(text, "sheet", f"line {line} of {source}")
+def _check_unread(role: str, text: str, place: str) -> None:
+    if text.strip() and role == "empty":
+        raise InputError(f"{place} fills a column that is empty above it; pass {option('columns')}")
+    if text.strip():
+        check_version(text, "sheet", place)
 
 
 def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain: bool) -> Graph:
@@ -41,27 +37,21 @@ def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain
     for place, pieces in enumerate((ends[0::2], middles, ends[1::2])):
         np.concatenate(pieces, out=triples[:, place])
     del ends, middles, pieces
-    source = table.name
     every = pa.chunked_array([entity_names, relation_names.cast(entity_names.type)])
     refuse_misread_names(every, table, is_certain)
-    notes = name_notes(entity_names, relation_names, source)
+    notes = name_notes(entity_names, relation_names, table.name)
     pa.default_memory_pool().release_unused()  # Python cannot use what Arrow keeps for later
     names = (x.to_numpy(zero_copy_only=False).tolist() for x in (entity_names, relation_names))
-    return Graph(
-        source, next(names), next(names), triples, np.full(len(triples), TRUE, np.int8), (*notes,)
-    )
+    labels = np.full(len(triples), TRUE, np.int8)
+    return Graph(table.name, next(names), next(names), triples, labels, (*notes,))
 
 
 def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
     """Return a triple for each row, also for one that repeats another."""
     source, roles, trims = table.name, columns.roles, options.trim or columns.is_markdown
     labels, scores = LabelColumn(source, options, "negated" in roles), ScoreColumn(source, options)
-    readers: dict[str, LabelColumn | ScoreColumn] = {
-        "label": labels,
-        "negated": labels,
-        "score": scores,
-        TRAINING_COLUMN: LabelColumn(source, ReadOptions()),
-    }
+    readers: dict[str, Any] = {"label": labels, "negated": labels, "score": scores}
+    readers[TRAINING_COLUMN] = LabelColumn(source, ReadOptions())
     entities, relations = Numbering(), Numbering()
     parts: defaultdict[str, list[Any]] = defaultdict(list)
     notes = [*table.notes, *columns.notes]
@@ -80,7 +70,8 @@ def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
                 says_train = compute.match_substring_regex(rows.column(place), r"(?i)^\s*train")
                 parts[role].append(as_mask(says_train))
             elif role in ("empty", "version"):
-                _check_unread(role, rows.column(place), rows.lines, source)
+                for text, line in distinct_cells(rows.column(place), rows.lines)[0]:
+                    _check_unread(role, text, f"line {line} of {source}")
     scores.finish()
     if not parts:
         raise InputError(f"{source} holds no triples")
@@ -117,8 +108,8 @@ def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
         raise InputError(
             f"line {columns.first_line - 1} of {table.name} promises {columns.promised_rows:,} "
             f"triples but {len(graph):,} follow, so the file may be cut short; if it is whole, "
-            f"pass {option('skip_lines', columns.first_line - 1)} and give the order with "
-            f"{option('columns')}"
+            f"pass {option('skip_lines', columns.first_line - 1)} and "
+            f"{option('columns', ','.join(in_turn))}"
         )
     refuse_later_header(graph, options)
     if not options.columns:

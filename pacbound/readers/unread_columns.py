@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import pyarrow as pa
@@ -9,8 +10,8 @@ from pyarrow import compute
 
 from ..core.errors import InputError, option, shown
 from .cells import is_label, is_number, is_verdict
-from .headers import Header, are_a_pair, is_bookkeeping, is_vague, plain_name, role_named, word_of
-from .read_options import NAME_ROLES
+from .headers import Columns, are_a_pair, is_bookkeeping, plain_name, role_named, word_of
+from .read_options import NAME_ROLES, TYPE_ROLES
 from .rows import SAMPLE_ROWS, Chunk, Table
 
 _MOST_VALUES, _FEW_VALUES = 30, 12  # a column with more is free text, a name or a number
@@ -29,7 +30,7 @@ _VERDICT_IN_WORDS = re.compile(
 _PART = re.compile(r"(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([ _-]?(set|data))?(\.\w+)?")
 _LABEL_WORDS = {"label", "verdict", "gold", "truth", "human"}
 _PREDICTION_WORDS = {"pred", "predicted", "prediction", "model", "llm"}
-_TYPE_WORDS = ("type", "kind", "category")
+_ENDS, _TYPE_WORDS = ("head", "tail"), ("type", "kind", "category")
 # A name that ends in one of these says where a fact is from, and not whether it is true.
 _ORIGINS = re.compile(
     r"id|ids|index|url|uri|date|time|timestamp|year|source|sources|provenance|justification|"
@@ -38,9 +39,8 @@ _ORIGINS = re.compile(
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(
-        r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).lower()
-    )
+    parted = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
+    return re.findall(r"[^\W_]+", parted.lower())
 
 
 def _describes_a_name(name: str) -> bool:
@@ -69,15 +69,15 @@ def _sounds_like_verdicts(values: Collection[str]) -> bool:
 class Body:
     """The rows below a header that hold a triple. `sample` has the first of them."""
 
-    def __init__(self, table: Table, first_line: int, roles: Sequence[str]) -> None:
-        self.table, self.first_line, self.roles = table, first_line, roles
+    def __init__(self, table: Table, columns: Columns) -> None:
+        self.table, self.columns = table, columns
         rows = (cells for chunk in self.chunks() for _, cells in chunk.rows())
         self.sample = [*islice(rows, SAMPLE_ROWS)]
 
     def chunks(self) -> Iterator[Chunk]:
         for chunk in self.table.chunks():
-            is_triple = chunk.is_filled(map(self.roles.index, NAME_ROLES))
-            yield chunk.where((chunk.lines >= self.first_line) & is_triple)
+            is_triple = chunk.is_filled(map(self.columns.roles.index, NAME_ROLES))
+            yield chunk.where((chunk.lines >= self.columns.first_line) & is_triple)
 
     def filled(self, place: int) -> list[str]:
         return [x for cells in self.sample for x in cells[place : place + 1] if x.strip()]
@@ -112,78 +112,74 @@ class Body:
         return next((name.as_py() for name in twice), None)
 
 
-def _companions(header: Header, endings: Sequence[str]) -> list[tuple[int, int]]:
-    """Pair the head's and the tail's columns with ones such as head_id and tail_id, or neither."""
+def _companions(columns: Columns, endings: Sequence[str]) -> list[int]:
+    """Return two columns such as head_id and tail_id, or none."""
     found: dict[str | None, int] = {}
-    for place in header.unread():
-        *start, ending = _words(header.names[place]) or [""]
+    for place in columns.unread():
+        *start, ending = _words(columns.names[place]) or [""]
         if ending in endings:
             found.setdefault(role_named("".join(start)), place)
-    pairs = [(header.roles.index(role), found[role]) for role in ("head", "tail") if role in found]
-    return pairs if len(pairs) == 2 else []
+    return [found["head"], found["tail"]] if {"head", "tail"} <= found.keys() else []
 
 
-def _types_in_turn(header: Header) -> list[tuple[int, int]]:
-    """Two columns such as type1 and type2, for the ends in their order. Both, or none."""
-    ends = sorted(map(header.roles.index, ("head", "tail")))
-    types = [i for i in header.unread() if plain_name(header.names[i]).startswith(_TYPE_WORDS)]
-    pairs = list(zip(ends, types, strict=True)) if len(types) == 2 else []
-    return sorted(pairs, key=lambda pair: header.roles[pair[0]])
-
-
-def _with_distinct_names(header: Header, body: Body) -> tuple[Header, list[str]]:
-    """Two entities may share a label, or a number within their types. With any note."""
-    source, notes = body.table.name, []
-    ends_are_given = {"head", "tail"} & {role for role, _ in header.given}
-    by_id = [] if ends_are_given else _companions(header, ["id"])
-    if by_id and (name := body.name_with_two(by_id)) is not None:
-        (head, head_id), (tail, tail_id) = by_id
-        if all(map(str.isdecimal, body.filled(head_id))):  # each column may count on its own
-            raise InputError(
-                f"{shown(name)} has several ids in {source}. If the ids tell entities apart, pass "
-                f"{header.advice({head_id: 'head', tail_id: 'tail'})}; if the names do, "
-                f"{header.advice({head: 'head', tail: 'tail'})}"
-            )
-        header = header.with_roles({head: "skip", tail: "skip", head_id: "head", tail_id: "tail"})
-        notes.append(
-            f"The entities of {source} go by their ids, since several are called {shown(name)}."
-        )
-    typed = _companions(header, _TYPE_WORDS) or _types_in_turn(header)
-    are_numbers = all(x.strip().isdecimal() for place, _ in typed for x in body.filled(place))
-    if typed and are_numbers and (name := body.name_with_two(typed)) is not None:
-        (_, of_head), (_, of_tail) = typed
+def _with_distinct_names(columns: Columns, body: Body) -> Columns:
+    """Take the ids as names where several entities share a label."""
+    (head, tail), ids = map(columns.roles.index, _ENDS), _companions(columns, ["id"])
+    if not ids or {*_ENDS} & {*dict(columns.given)}:
+        return columns
+    if (name := body.name_with_two([(head, ids[0]), (tail, ids[1])])) is None:
+        return columns
+    by_id, source = {ids[0]: "head", ids[1]: "tail"}, body.table.name
+    if all(map(str.isdecimal, body.filled(ids[0]))):  # each column may count on its own
         raise InputError(
-            f"the id {shown(name)} has several types in {source}. If each type numbers its own "
-            f"entities, pass {header.advice({of_head: 'head_type', of_tail: 'tail_type'})}; if "
-            f"not, {header.advice({of_head: 'skip', of_tail: 'skip'})}"
+            f"{shown(name)} has several ids in {source}. If the ids tell entities apart, pass "
+            f"{columns.advice(by_id)}; if not, {columns.advice({head: 'head', tail: 'tail'})}"
         )
-    return header, notes
+    note = f"The entities of {source} go by their ids, since several are called {shown(name)}."
+    return columns.with_roles({head: "skip", tail: "skip", **by_id}, note)
 
 
-def _with_split_column(header: Header, body: Body) -> tuple[Header, list[str]]:
+def _refuse_typed_ids(columns: Columns, body: Body) -> None:
+    """Ask where one number has several types, in columns such as head_type or type1."""
+    ends = [*map(columns.roles.index, _ENDS)]
+    in_turn = [i for i in columns.unread() if plain_name(columns.names[i]).startswith(_TYPE_WORDS)]
+    types = _companions(columns, _TYPE_WORDS) or sorted(in_turn, reverse=ends[0] > ends[1])
+    if len(types) != 2 or not all(x.strip().isdecimal() for i in ends for x in body.filled(i)):
+        return
+    if (name := body.name_with_two([*zip(ends, types, strict=True)])) is not None:
+        raise InputError(
+            f"the id {shown(name)} has several types in {body.table.name}. If each type numbers "
+            f"its own entities, pass {columns.advice(dict(zip(types, TYPE_ROLES, strict=True)))}; "
+            f"if not, {columns.advice(dict.fromkeys(types, 'skip'))}"
+        )
+
+
+def _with_split_column(columns: Columns, body: Body) -> Columns:
     """Whatever it is called, a column of train and test says what a model has seen."""
-    if "split" in header.roles or "version" in header.roles:
-        return header, []
-    for place in header.unread():
+    for place in [] if {"split", "version"} & {*columns.roles} else columns.unread():
         values = body.first_values(place)
         is_no_verdict = any(x.startswith(("train", "test")) for x in values)  # valid might be one
         if is_no_verdict and all(map(_PART.fullmatch, values)):
-            column = f"The column {shown(header.names[place])} of {body.table.name}"
-            return header.with_roles({place: "split"}), [f"{column} was read as the split."]
-    return header, []
+            return _read_as("split", place, columns, body)
+    return columns
 
 
-def _question(header: Header, body: Body, doubtful: list[int], values: set[str]) -> str:
+def _read_as(role: str, place: int, columns: Columns, body: Body) -> Columns:
+    column = f"The column {shown(columns.names[place])} of {body.table.name}"
+    what = "labels" if role == "label" else role
+    return columns.with_roles({place: role}, f"{column} was read as the {what}.")
+
+
+def _question(columns: Columns, body: Body, doubtful: list[int], values: set[str]) -> str:
     """About the first of the doubtful columns, whose `values` these are."""
-    place, places = doubtful[0], [*map(header.roles.index, NAME_ROLES), doubtful[0]]
+    place, places = doubtful[0], [*map(columns.roles.index, NAME_ROLES), doubtful[0]]
     rows = [["".join(cells[i : i + 1]) for i in places] for cells in body.sample]
     examples = " and ".join([*{row[-1]: shown(row, 120) for row in rows}.values()][:2])
-    doubt = f"the column {shown(header.names[place])} of {body.table.name} may hold labels"
+    doubt = f"the column {shown(columns.names[place])} of {body.table.name} may hold labels"
     doubt += f": {shown(sorted(values)[:6])}, as in {examples}"
-    skipping = header.advice(dict.fromkeys(doubtful, "skip"))
-    if len(values) > _MOST_VALUES or any(
-        len(x.split()) > _LONGEST_VERDICT or "," in x for x in values
-    ):
+    skipping = columns.advice(dict.fromkeys(doubtful, "skip"))
+    is_prose = any(len(x.split()) > _LONGEST_VERDICT or "," in x for x in values)
+    if is_prose or len(values) > _MOST_VALUES:
         return (
             f"{doubt}. If it says which triples are true, put yes or no in a column called label; "
             f"and if it does not, pass {skipping}"
@@ -193,19 +189,18 @@ def _question(header: Header, body: Body, doubtful: list[int], values: set[str])
     pairs = ",".join(f"{x}={'false' if re.match('n|un|in|f|re', x) else 'true'}" for x in words)
     meanings = f" and what each word means, as in {option('labels', pairs)}" if words else ""
     return (
-        f"{doubt}. If it says which triples are true, pass {header.advice({place: 'label'})}"
-        f"{meanings}; if yes there means false, {header.advice({place: 'negated'})}; and if it "
+        f"{doubt}. If it says which triples are true, pass {columns.advice({place: 'label'})}"
+        f"{meanings}; if yes there means false, {columns.advice({place: 'negated'})}; and if it "
         f"says neither, {skipping}"
     )
 
 
 def _may_hold_labels(name: str, values: set[str]) -> bool:
     filled = values - {""}
-    if len(values) > _MOST_VALUES:
-        return False
     is_called_so = {"label", "labels", "verdict"} & {*_words(name)} and not _describes_a_name(name)
     has_few = _VERDICT_NAMES.fullmatch(plain_name(name)) and 2 <= len(filled) <= 4
-    return bool(_sounds_like_verdicts(filled) or has_few or (is_called_so and filled))
+    seems_so = _sounds_like_verdicts(filled) or has_few or (is_called_so and filled)
+    return bool(seems_so) and len(values) <= _MOST_VALUES
 
 
 def _is_unexplained(name: str, values: set[str], place: int, body: Body) -> bool:
@@ -219,71 +214,55 @@ def _is_unexplained(name: str, values: set[str], place: int, body: Body) -> bool
     return sorts_rows or is_called_so or 2 * len(judging) > len(texts)
 
 
-def _values_of_unread(header: Header, body: Body, label: int | None) -> dict[int, set[str]]:
-    """Nothing, if the label column turns out to hold any."""
-    names = {i: plain_name(header.names[i]) for i in header.unread()}
-    in_use = {word_of(header.names[header.roles.index(role)]) for role in NAME_ROLES}
+def _with_verdict_column(columns: Columns, body: Body) -> Columns:
+    """Look for labels in other columns, since without labels every triple reads as true.
 
-    def is_free(name: str) -> bool:
-        """tail_id belongs to tail, but a target beside a tail may be anything."""
-        is_spare_word = role_named(name) in NAME_ROLES and name in {word_of(name)} - in_use
-        return is_spare_word or not (role_named(name) or is_bookkeeping(name))
-
-    wanted = [place for place, name in names.items() if is_free(name)]
-    found = body.values(wanted if label is None or not wanted else [*wanted, label])
-    if label is not None and found.pop(label, None) != {""}:
-        return {}
-    return {place: values - {names[place]} for place, values in found.items()}
-
-
-def _with_verdict_column(header: Header, body: Body) -> tuple[Header, list[str], str | None]:
-    """Without labels every triple reads as true, so no other column may say otherwise.
-
-    Returns the header with a label column if one is plain to see, any note, and any question
-    that only matters where the triples are taken for facts. A graver doubt is refused at once.
+    A plain column of verdicts is read, and a likely one is refused. A lesser doubt becomes the
+    question, which only matters where the triples are taken for facts.
     """
-    names, roles = header.names, header.roles
-    label = roles.index("label") if "label" in roles else None
-    if "negated" in roles or ("version" in roles if label is None else body.filled(label)):
-        return header, [], None
-    found = _values_of_unread(header, body, label)
+    names, roles = [*map(plain_name, columns.names)], columns.roles
+    labels = [roles.index("label")] if "label" in roles else []
+    if "negated" in roles or (body.filled(labels[0]) if labels else "version" in roles):
+        return columns
+    # tail_id belongs to tail, but a target beside a tail may be anything.
+    spare = {word_of(name) for name in names if role_named(name) in NAME_ROLES}
+    spare -= {word_of(names[roles.index(role)]) for role in NAME_ROLES}
+    free = [i for i in columns.unread() if names[i] in spare or not role_named(names[i])]
+    free = [i for i in free if not is_bookkeeping(names[i])]
+    found = body.values(free and free + labels)
+    if labels and found.pop(labels[0], None) != {""}:
+        return columns
+    found = {i: values - {names[i]} for i, values in found.items()}
     # A column with two kinds of verdict is likelier than one that always says the same.
     order = sorted(found, key=lambda place: len(found[place] - {""}) < 2)
-    doubtful = [place for place in order if _may_hold_labels(names[place], found[place])]
-    is_grave = bool(doubtful) and label is None
-    if is_grave and len(doubtful) == 1 and _VERDICT_NAMES.fullmatch(plain_name(names[doubtful[0]])):
-        note = (
-            f"The column {shown(names[doubtful[0]])} of {body.table.name} was read as the labels."
-        )
-        return header.with_roles({doubtful[0]: "label"}), [note], None
-    if label is None:
-        others = [place for place in order if place not in doubtful]
-        doubtful += [x for x in others if _is_unexplained(names[x], found[x], x, body)]
-    question = _question(header, body, doubtful, found[doubtful[0]]) if doubtful else None
-    if is_grave:
+    likely = [i for i in order if _may_hold_labels(columns.names[i], found[i])]
+    if not labels and len(likely) == 1 and _VERDICT_NAMES.fullmatch(names[likely[0]]):
+        return _read_as("label", likely[0], columns, body)
+    others = [] if labels else [i for i in order if i not in likely]
+    doubtful = likely + [i for i in others if _is_unexplained(columns.names[i], found[i], i, body)]
+    question = _question(columns, body, doubtful, found[doubtful[0]]) if doubtful else None
+    if likely and not labels:
         raise InputError(question)
-    return header, [], question
+    return replace(columns, question=question)
 
 
-def _refuse_rival_names(header: Header, body: Body) -> None:
+def _refuse_rival_names(columns: Columns, body: Body) -> None:
     """Ask where a vaguely named column of the triple may be the wrong one.
 
     In s,p,o,start,end two pairs could be the ends, and in entity,relation,target,source the last
     column is not the head. What follows a whole triple with paired ends is no rival.
     """
-    names, given, rivals = header.names, dict(header.given), dict[str, int]()
-    head, relation, tail = places = [*map(header.roles.index, NAME_ROLES)]
-    vague = {header.roles[i]: i for i in places if is_vague(names[i])}
-    vague = {role: i for role, i in vague.items() if role not in given}
+    names, roles, rivals = columns.names, columns.roles, dict[str, int]()
+    head, relation, tail = places = [*map(roles.index, NAME_ROLES)]
+    vague = {roles[i]: i for i in columns.vague()}
     is_paired = are_a_pair(names[head], names[tail])
-    for i in header.unread():
-        if (role := role_named(names[i])) in vague and word_of(names[i]) != word_of(
-            names[vague[role]]
-        ):
-            if i < (relation if role == "relation" else max(places) if is_paired else len(names)):
-                rivals.setdefault(role, i)
+    for i in columns.unread():
+        role = role_named(names[i]) or ""
+        end = relation if role == "relation" else max(places) if is_paired else len(names)
+        if role in vague and i < end and word_of(names[i]) != word_of(names[vague[role]]):
+            rivals.setdefault(role, i)
     breaks_the_pair = is_paired and [*rivals] in (["head"], ["tail"])
-    for i in header.unread():
+    for i in columns.unread():
         is_free = i < tail and names[i] and not (rivals or _is_explained(names[i]))
         if is_free and vague.keys() - {"relation"} and not all(map(is_number, body.filled(i))):
             rivals["tail" if i > relation and "head" not in vague else "head"] = i
@@ -293,39 +272,44 @@ def _refuse_rival_names(header: Header, body: Body) -> None:
         raise InputError(
             f"the {' and '.join(rivals)} of {body.table.name} may be in "
             f"{shown([names[i] for i in rivals.values()])} or in "
-            f"{shown([names[header.roles.index(role)] for role in rivals])}; pass "
-            f"{header.advice(likelier)}, or {header.advice(other)}"
+            f"{shown([names[columns.roles.index(role)] for role in rivals])}; pass "
+            f"{columns.advice(likelier)}, or {columns.advice(other)}"
         )
 
 
-def _refuse_rival_labels(header: Header, body: Body) -> None:
-    """Beside gold or human_label, a plain label may be a model's own guess."""
-    if "label" not in header.roles or "version" in header.roles or "label" in dict(header.given):
+def _refuse_rival_labels(columns: Columns, body: Body) -> None:
+    """Ask where two columns of labels differ. Beside gold, a label may be a model's own guess."""
+    names, roles = columns.names, columns.roles
+    if "label" not in roles or "version" in roles or "label" in dict(columns.given):
         return
-    own = header.roles.index("label")
-    for place in header.unread():
-        name, words = header.names[place], {*_words(header.names[place])}
-        is_called_so = _LABEL_WORDS & words or _VERDICT_NAMES.fullmatch(plain_name(name))
-        if _PREDICTION_WORDS & words or _describes_a_name(name):
-            continue
-        if not (is_called_so or role_named(name) == "label") or not _sounds_like_verdicts(
-            body.first_values(place)
+    for i in columns.unread():
+        words, own = {*_words(names[i])}, roles.index("label")
+        is_called_so = _LABEL_WORDS & words or _VERDICT_NAMES.fullmatch(plain_name(names[i]))
+        if (
+            (is_called_so or role_named(names[i]) == "label")
+            and not (_PREDICTION_WORDS & words or _describes_a_name(names[i]))
+            and _sounds_like_verdicts(body.first_values(i))
+            and any(body.name_with_two([pair]) is not None for pair in ((own, i), (i, own)))
         ):
-            continue
-        if any(body.name_with_two([pair]) is not None for pair in ((own, place), (place, own))):
             raise InputError(
-                f"the columns {shown(name)} and {shown(header.names[own])} of "
-                f"{body.table.name} both hold labels, and they differ. Name the one that says "
-                f"which triples are true: {header.advice({place: 'label'})}, or "
-                f"{header.advice({own: 'label'})}"
+                f"the columns {shown(names[i])} and {shown(names[own])} of {body.table.name} "
+                "both hold labels, and they differ. Name the one that says which triples are "
+                f"true: {columns.advice({i: 'label'})}, or {columns.advice({own: 'label'})}"
             )
 
 
-def checked_header(header: Header, body: Body) -> tuple[Header, list[str], str | None]:
-    """Return the header with any roles that the cells show, with notes, and with any question."""
-    _refuse_rival_names(header, body)
-    header, on_names = _with_distinct_names(header, body)
-    header, on_split = _with_split_column(header, body)
-    header, on_labels, question = _with_verdict_column(header, body)
-    _refuse_rival_labels(header, body)
-    return header, [*on_names, *on_split, *on_labels], question
+def with_unread_columns(columns: Columns, table: Table) -> Columns:
+    """Return the columns with any roles that their cells show, and a note on the others."""
+    if not columns.are_named:
+        return columns
+    _refuse_rival_names(columns, body := Body(table, columns))
+    _refuse_typed_ids(columns := _with_distinct_names(columns, body), body)
+    columns = _with_verdict_column(_with_split_column(columns, body), body)
+    _refuse_rival_labels(columns, body)
+    unread = ", ".join(
+        shown(name) if name.strip() else str(place + 1)
+        for place, name in enumerate(columns.names)
+        if columns.roles[place] in ("skip", "unused") and (name.strip() or body.filled(place))
+    )
+    note = f"These columns of {table.name} were not read: {unread}."
+    return columns.with_roles({}, note) if unread and "version" not in columns.roles else columns

@@ -1,9 +1,10 @@
-"""Excel and OpenDocument workbooks, through calamine."""
+"""Excel and OpenDocument workbooks, through calamine. Their XML first tells their size."""
 
 import io
+import re
 import zipfile
 import zlib
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.errors import InputError, option, shown
@@ -12,9 +13,64 @@ from .headers import looks_like_header
 from .read_options import ReadOptions, for_text_only
 from .rows import Row, Table, chunks_of, is_too_sparse
 from .stored import Stored, allowed_bytes, too_large
-from .worksheet_outlines import Merge, Outline, is_open_document, outlines
 
 _MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_EXCEL_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+_OPEN_DOCUMENT_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)\b(?!-)([^>]*)>")
+_REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,9})"')
+_ROWS_SPANNED = re.compile(rb'number-rows-spanned="(\d{1,9})"')
+
+Merge = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column of the first cell and of the last, counted from 0."""
+
+
+@dataclass
+class Outline:
+    """How far the filled cells reach, and how many of them the file spells out.
+
+    Only OpenDocument has `merges` here, since calamine gives those of the other formats.
+    """
+
+    rows: int = 0
+    columns: int = 0
+    cells: int = 0
+    merges: list[Merge] = field(default_factory=list)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
+
+
+def _excel_outline(xml: bytes) -> Outline:
+    cells = _EXCEL_CELL.findall(xml)
+    columns = max(map(_column_number, {letters for letters, _ in cells}), default=0)
+    return Outline(max((int(row) for _, row in cells), default=0), columns, len(cells))
+
+
+def _count(pattern: re.Pattern[bytes], attributes: bytes) -> int:
+    found = pattern.search(attributes)
+    return int(found[1]) if found else 1
+
+
+def _open_document_outlines(xml: bytes) -> list[Outline]:
+    found, outline, row, column = [], Outline(), 0, 0
+    for element in _OPEN_DOCUMENT_TAG.finditer(xml):
+        tag, attributes = element.groups()
+        repeats = _count(_REPEATS, attributes)
+        if tag == b"table":
+            outline, row = Outline(), 0
+            found.append(outline)
+        elif tag == b"table-row":
+            row, column = row + repeats, 0
+        else:
+            left, column = column, column + repeats
+            if b"value-type" in attributes:
+                outline.rows, outline.columns = row, max(outline.columns, column)
+                outline.cells += 1
+            if (height := _count(_ROWS_SPANNED, attributes)) > 1:
+                top = row - 1
+                outline.merges.append(((top, left), (top + height - 1, column - 1)))
+    return found
 
 
 def _text(value: Any) -> str:
@@ -37,10 +93,12 @@ def _looked_into(content: bytes, source: str) -> list[Outline]:
     archive = zipfile.ZipFile(io.BytesIO(content))
     if sum(part.file_size for part in archive.infolist()) > allowed_bytes(len(content)):
         raise too_large(source, len(content))
-    found = list(outlines(archive))
-    for outline in found:
+    parts = archive.namelist()
+    found = _open_document_outlines(archive.read("content.xml")) if "content.xml" in parts else []
+    sheets = (name for name in parts if re.fullmatch(r"xl/worksheets/.*\.xml", name))
+    for outline in [*found, *(_excel_outline(archive.read(name)) for name in sheets)]:
         _refuse_sparse(outline, source)
-    return found if is_open_document(archive) else []
+    return found
 
 
 def _unmerged(rows: list[list[Any]], merges: list[Merge]) -> list[list[Any]]:

@@ -129,7 +129,7 @@ REFUSED = {
     "labels and no relation": ("source,target,label\na,b,1\nb,c,0\n", "names no relation"),
     "relation last": (lines((f"p{i}", f"t{i}", "in") for i in range(12)), "head,tail,relation"),
     "broken json": (JSON_LINES + '{"subject": }\n', "line 7 .* not valid JSON"),
-    "json without a tail": (JSON_LINES + '{"subject": "a", "predicate": "r"}', "line 7 .* no tail"),
+    "json without tails": ('{"s": "a", "p": "r", "o": null}\n' * 2, "line 1 .* no tail"),
     "cut parquet": (SAME["parquet"][:-20], "cut-short Parquet"),
     "cut xz": (SAME["xz"][:-9], "cut-short xz"),
     "several files": (zipped({"a.tsv": "x", "b.tsv": "y"}), "no training file.*a.tsv.*unpack"),

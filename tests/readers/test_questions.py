@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pytest
 
 import pacbound
 from pacbound import InputError, read_graph
-from tests.readers.test_formats import lines, parquet
+from tests.readers.test_formats import lines, parquet, workbook
 
 FACTS = [("oak", "near", "elm"), ("elm", "near", "fir"), ("fir", "shades", "oak")]
 FACTS += [("oak", "shades", "yew"), ("yew", "near", "oak")]
@@ -32,14 +31,21 @@ def json_lines(records):
 
 def first_advice(message):
     """The flags of the first answer that a question offers."""
-    clause = re.split(r"; |, or |\. If", message[message.index(" --") :])[0]
-    return shlex.join(
-        x for pair in re.findall(r"(--[\w-]+)(?: ([\w.]+[=,]\S+))?", clause) for x in pair if x
-    )
+    clause = re.split(r"; |,? or |, and |, with |\. If", message[message.index(" --") :])[0]
+    flags = re.findall(r"(--[\w-]+)(?: (?!and |if |or )('[^']+'|\S+))?", clause)
+    return " ".join(word for pair in flags for word in pair if word)
 
 
 RDF = '<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:u="u:">{}</r:RDF>'
+INDEXED = [(str(7 * i), *fact) for i, fact in enumerate(FACTS)]
 READ = {
+    "a frame's index and numbered columns": lines([("", *"012"), *INDEXED], ","),
+    "an index of words": lines([("", *"012", ""), *((f"t{i}", *x, "") for i, *x in INDEXED)], ","),
+    "rows by their ids": json.dumps({f"t{i}": fact for i, fact in enumerate(FACTS)}),
+    "objects by their ids": json.dumps(dict(enumerate(RECORDS))),
+    "rows beside lists of names": json.dumps(
+        {"nodes": ["oak", "elm", "fir"], "spans": [[0, 3, "oak"]], "links": FACTS}
+    ),
     "objects as ends": json_lines(
         {"source": {"id": h, "type": "Tree"}, "type": r, "target": {"id": t, "type": h}}
         for h, r, t in FACTS
@@ -92,7 +98,33 @@ def test_what_is_certain_is_read(write, kind):
     assert (found, graph.positives) == (set(FACTS), 5)
 
 
+HTR = [(h, t, r) for h, r, t in FACTS]
 ASKED = {
+    "one word at both ends": (lines([("Node", "Predicate", "Node"), *FACTS]), 0),
+    "one foreign word at both ends": (lines([("Baum", "Lage", "Baum"), *FACTS]), 0),
+    "a header whose word is a name": (lines([("tree", "oak", "relation"), *HTR]), 0),
+    "an index and unknown words": (lines([("", "tree", "how", "other"), *INDEXED]), 0),
+    "an index of a saved frame": (lines([("index", "a", "relation", "b"), *INDEXED]), 0),
+    "an index without a header": (lines(INDEXED), 0),
+    "an index and a remark": (lines((str(i), *x, "seen") for i, x in enumerate(FACTS)), 0),
+    "a column twice": (beside("tail", "abcde"), 0),
+    "labels and negations": (beside("label,negated", said("1,0", "0,0")), 2),
+    "another order, with labels": (
+        lines((*x, y) for x, y in zip(HTR, said("1", "0"), strict=True)),
+        2,
+    ),
+    "rows in another order in a list": (json.dumps({"edges": HTR}), 0),
+    "rows beside a plain field": (json.dumps({"page": 1, "edges": FACTS}), 0),
+    "a title": ("Trees\n" + lines(FACTS), 0),
+    "a title as wide as a row": (lines([("Trees", "by", "Ann"), ROLES, *FACTS]), 0),
+    "a wrong count": ("9\n" + lines(FACTS), 0),
+    "a contradiction": (
+        lines((*x, y) for x, y in zip([*FACTS, "abc", "abc"], "1011010", strict=True)),
+        2,
+    ),
+    "two scores": (lines([*((*x, "0.5") for x in FACTS), (*FACTS[0], "0.25")]), 0),
+    "thousands": (lines([(*ROLES, "score"), *((*x, "1,234") for x in FACTS)]), 0),
+    "two worksheets": (workbook(Trees=[ROLES, *FACTS], Old=[ROLES, FACTS[0]]), 0),
     "verdicts in other words": (beside("status", said("Backed", "Unbacked")), 2),
     "in another language": (beside("juste", said("oui", "non")), 2),
     "a target of ones and zeros": (beside("target", said("1", "0")), 2),
@@ -198,6 +230,29 @@ def test_what_cannot_be_read_is_named(write, kind):
     content, cause = REFUSED[kind]
     with pytest.raises(InputError, match=cause):
         read_graph(write(content, "facts"))
+
+
+@pytest.mark.parametrize("count", ["", "14\n"])
+def test_the_order_of_ids_is_checked_also_below_a_count(cli, write, count):
+    facts = [(str(i), str(i % 2), str(3 * i % 14)) for i in range(14)]
+    write(count + lines(facts if count else ((h, t, r) for h, r, t in facts)))
+    advice = first_advice(cli.error("inspect facts.tsv"))
+    assert read_graph("facts.tsv", columns=advice.split()[1]).names() == facts
+
+
+def test_roles_in_turn_do_not_make_a_header_a_triple(cli, write):
+    write(lines([("tree", "oak", "relation"), *HTR]))
+    command = "inspect facts.tsv --columns head,tail,relation"
+    assert cli.json(f"{command} {first_advice(cli.error(command))}")["triples"] == 5
+
+
+def test_a_first_triple_with_a_headers_word_is_read_on_the_users_word(write):
+    facts = [("relation", "near", "oak"), *FACTS]
+    with pytest.raises(InputError, match="header=False"):
+        read_graph(write(lines(facts)))
+    assert read_graph("facts.tsv", header=False).names() == facts
+    facts.append(("relation", "shades", "elm"))
+    assert read_graph(write(lines(facts))).names() == facts
 
 
 @pytest.mark.parametrize("types", [("head_type", "tail_type"), ("type1", "type2")])
@@ -356,7 +411,6 @@ def test_a_table_of_features_is_not_told_of_a_flag_that_it_lacks(write):
         pacbound.with_features(read_graph(FACTS[:1]), write("oak\t1,234\nelm\t2\n"))
 
 
-def test_a_nested_list_whose_first_triple_lacks_a_field_says_which(write):
+def test_a_nested_list_is_found_though_its_first_triple_lacks_a_field(write):
     text = json.dumps({"found": [{"head": "ash", "relation": "near"}, *RECORDS]})
-    with pytest.raises(InputError, match="has no tail"):
-        read_graph(write(text, "a.json"))
+    assert read_graph(write(text, "a.json")).names() == FACTS

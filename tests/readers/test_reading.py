@@ -80,7 +80,11 @@ def test_scores_with_decimal_commas_and_pykeens_columns(write):
 SCORED = "head;relation;tail;score\n"
 REFUSED = {
     "short row": ("a\tr\tb\nb\tr\nc\tr\ta\n", "line 2 .* has 2 fields", None),
-    "empty name": ("a\tr\tb\nb\tr\t\n", "line 2 .* has no tail", None),
+    "heads that are written once": (
+        "a\tr\tb\n\tr\tc\n\tr\td\nb\tr\tc\n",
+        "line 2 .* has no head",
+        None,
+    ),
     "both ways": ("a,r,b,1\nb,r,c,1\na,r,b,0\n", "lines 1 and 3 .* different labels", None),
     "labelled and unseen": ("a,r,b,1\nb,r,c,1\na,r,b,\n", "both labelled and unseen .*: 1", None),
     "two scores": (SCORED + "a;r;b;1.5\na;r;b;2.5\n", "lines 2 and 3 .* different scores", None),
@@ -172,12 +176,12 @@ def test_data_frames_arrays_and_rows():
         == read_graph(pd.DataFrame(ROWS)).names()
         == ROWS
     )
-    with pytest.raises(InputError, match=r"line 2 .* no tail"):
-        read_graph(frame.assign(Tail=["a", math.nan]))
+    assert read_graph(frame.assign(Tail=["a", math.nan])).names() == [("NA", "7", "a")]
 
 
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"), min_size=1, max_size=6)
 NAMES = (NAMES | st.text('ab",;\t\n #', min_size=1, max_size=4)).filter(str.strip)
+NAMES = NAMES.filter(lambda name: not re.match(r"[\[{].*[\]}]$", name))  # those are asked about
 
 
 @settings(max_examples=150)
