@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.errors import InputError, option, shown
+from ..core.errors import InputError, shown
 from ..core.graph import (
     Graph,
     Ids,
@@ -152,15 +152,16 @@ def after_parts_test(log: Log) -> Log:
     return log
 
 
-def refuse_learnt(log: Log, learnt: Learnt) -> None:
-    """Raise an error if the model has learnt from any of the checked facts."""
+def after_learnt_test(log: Log, learnt: Learnt) -> Log:
+    """Withhold a ranking's guarantee if its model has learnt from any of the checked facts."""
     checked = subset(log.pool, log.split.checked)
-    if len(rows := np.flatnonzero(learnt.has_met(checked))):
-        raise InputError(
-            f"a model must be checked on facts that it has not seen, but it learnt from "
-            f"{len(rows):,} of these {len(checked):,}, first {shown(checked.names(rows[:1])[0])}; "
-            f"take them out, or train it on a published split with {option('split', 'test')}"
-        )
+    if not len(rows := np.flatnonzero(learnt.has_met(checked))):
+        return log
+    return log.breached_by(
+        f"the model learnt from {len(rows):,} of the {len(checked):,} checked facts, first "
+        f"{shown(checked.names(rows[:1])[0])}. Check it on other facts, or train it on a published "
+        "split with --split test"
+    )
 
 
 def refuse_marked(pool: Graph, remedy: str) -> None:

@@ -1,11 +1,12 @@
 """What a model of pacbound's has learnt from, so that nobody checks it on those triples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ..core.graph import Graph, Ids, Mask, subset
+from ..core.graph import FALSE, Graph, Ids, Mask, locate
 from .kept_pool import Checksums, checksums
 
 
@@ -26,12 +27,22 @@ class Learnt:
     unlabelled: Checksums = field(default_factory=_none)
 
     @classmethod
-    def of(cls, pool: Graph, labelled: Ids, unlabelled: Ids | None = None) -> Self:
-        """Record the `labelled` rows of a pool, and any `unlabelled` triples in the pool's ids."""
-        own = np.unique(checksums(subset(pool, labelled)))
+    def of(
+        cls, pool: Graph, labelled: Ids, unlabelled: Ids | None = None, given: Sequence[Graph] = ()
+    ) -> Self:
+        """Record the `labelled` rows of a pool, and any `unlabelled` triples in the pool's ids.
+
+        A false triple counts only if one of the `given` graphs holds it. One that pacbound
+        generated tells the model nothing, even if it happens to be checked later.
+        """
+        sums, is_given = checksums(pool), pool.labels != FALSE
+        for graph in given:
+            is_given |= locate(pool, graph) >= 0
+        own = np.intersect1d(sums[labelled], sums[is_given])
         if unlabelled is None:
             return cls(own)
-        return cls(own, np.setdiff1d(checksums(replace(pool, triples=unlabelled)), own))
+        others = np.intersect1d(checksums(replace(pool, triples=unlabelled)), sums[is_given])
+        return cls(own, np.setdiff1d(others, own))
 
     def knows_label(self, triples: Graph) -> Mask:
         return np.isin(checksums(triples), self.labelled)

@@ -163,14 +163,14 @@ def certified(
     )
 
 
-def _learnt(log: Log, options: CertifyOptions, trained: "Trained") -> Learnt:
+def _learnt(log: Log, options: CertifyOptions, trained: "Trained", given: list[Graph]) -> Learnt:
     """Return what the model has learnt from. Only the holdout method spares the checked labels."""
     rows = np.concatenate([log.split.support, log.background])
     if options.method != "holdout":
         rows = np.append(rows, log.split.checked)
     edges = trained.predictor.model.layout.inputs.edges
     return Learnt.of(
-        log.pool, rows, log.pool.triples if trained.choice.objective == "pool" else edges
+        log.pool, rows, log.pool.triples if trained.choice.objective == "pool" else edges, given
     )
 
 
@@ -229,7 +229,8 @@ def certify(
     # Only now, so that a run which is stopped while it trains costs no look.
     log = counted(_about_this_model(log, model_spec, chosen), chosen.assume_frozen)
     inputs = {"data": data, "unlabelled": candidates}
-    predictor = replace(trained.predictor, learnt=_learnt(log, chosen, trained))
+    learnt = _learnt(log, chosen, trained, [data, candidates] if candidates else [data])
+    predictor = replace(trained.predictor, learnt=learnt)
     return certified(log, predictor, chosen, inputs, trained.choice)
 
 

@@ -6,7 +6,11 @@ from . import console
 from .flags import AsJson, DataArgument, Given, command_line
 
 
-@command_line("inspect facts.csv", reading=ReadOptions)
+@command_line(
+    "inspect facts.csv",
+    "columns header delimiter encoding labels worksheet as_json",
+    reading=ReadOptions,
+)
 def inspect_command(reading: Given, data: DataArgument, as_json: AsJson = False) -> None:
     """Show what was read, and what was skipped."""
     graph = read_graph(data, reading)

@@ -9,7 +9,7 @@ import typer
 
 from ..claims.claim import Claim, Guarantee, standing_of
 from ..claims.draw import packed
-from ..claims.guards import is_linked, refuse_learnt
+from ..claims.guards import after_learnt_test, is_linked
 from ..claims.held_facts import HeldFacts, checked_facts_log, facts_of, for_given_model, own_split
 from ..claims.learnt import Learnt, learnt_by
 from ..claims.log import Log, on_word
@@ -353,7 +353,7 @@ def _after_tuning_test(held: HeldFacts, ranker: Ranker) -> HeldFacts:
     A model is tuned on the validation part, so that is what happens if the two were swapped.
     """
     split = held.log.split
-    if not (held.log.design.is_on_word and len(split.unseen)):
+    if held.log.doubt or not len(split.unseen):
         return held
     training, _, known = held.ids(ranker.entities, ranker.relations)
     facts = translate(held.log.pool, ranker.entities, ranker.relations)
@@ -421,7 +421,7 @@ def rank(
     held = for_given_model(data, training, chosen)
     refuse_unused(chosen, held.log.unused)
     ranker = _ranker_of(model, held.factory, held.log.pool.entities, held.log.pool.relations)
-    refuse_learnt(held.log, learnt_by(model))
+    held = replace(held, log=after_learnt_test(held.log, learnt_by(model)))
     return ranked_by(_after_tuning_test(held, ranker), ranker, chosen, progress)
 
 

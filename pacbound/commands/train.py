@@ -174,13 +174,13 @@ def run_from_margins(
     )
 
 
-def run_of(log: Log, predictor: "Predictor", options: TrainOptions, data: Graph | None) -> Run:
+def run_of(log: Log, predictor: "Predictor", options: TrainOptions, data: Graph) -> Run:
     """For a network that pacbound has trained."""
     from ..learn.one_run import margins_under
 
     margins = margins_under(options.protocol, predictor, log.pool)
     training = np.concatenate([log.split.support, log.split.checked])
-    learnt = Learnt.of(log.pool, training, predictor.model.layout.inputs.edges)
+    learnt = Learnt.of(log.pool, training, predictor.model.layout.inputs.edges, [data])
     predictor = replace(predictor, learnt=learnt)
     model = {"_predictor": predictor, "_subject": model_name(predictor.spec)}
     return run_from_margins(log, margins, options, options.protocol != "paper", data, **model)

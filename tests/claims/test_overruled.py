@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import pacbound
-from pacbound import InputError
 from pacbound.core.graph import with_source
 from pacbound.core.splits import labelled_pool
 from pacbound.readers.generated import generated_graph
@@ -109,13 +108,13 @@ def folder_of(write, **parts):
 
 
 @pytest.mark.parametrize("command", [pacbound.rank, pacbound.train, pacbound.certify])
-def test_a_saved_model_is_not_checked_on_facts_that_it_learnt(write, command):
+def test_a_saved_model_gets_no_guarantee_on_facts_that_it_learnt(write, command):
     data = folder_of(write, train=FACTS[200:], valid=FACTS[100:200], test=FACTS[:100])
     trained = command(data, SMALL, epochs=1)
     trained.save("model")
     for model in (trained, trained.predictor, pacbound.load("model")):
-        with pytest.raises(InputError, match=r"it learnt from \d+ of these 100"):
-            pacbound.rank(data, model=model, assume_uniform=True)
+        certificate = pacbound.rank(data, model=model, assume_uniform=True).certificate
+        assert "the model learnt from" in certificate.withheld
 
 
 def test_a_model_of_the_published_split_is_checked_on_its_test_part_alone(write):
@@ -123,15 +122,23 @@ def test_a_model_of_the_published_split_is_checked_on_its_test_part_alone(write)
     trained = pacbound.rank(data, SMALL, epochs=1, split="test", assume_uniform=True)
     again = pacbound.rank(data, model=trained, assume_uniform=True)
     assert again.certificate.proven and again.limits == trained.limits
-    with pytest.raises(InputError, match="it learnt from 100 of these 100"):
-        pacbound.rank(FACTS[100:200], model=trained, training=FACTS[200:])
+    tuned_on = pacbound.rank(FACTS[100:200], trained, training=FACTS[200:], assume_uniform=True)
+    assert "100 of the 100" in tuned_on.certificate.withheld
+
+
+def test_a_generated_false_triple_that_is_checked_later_is_no_leak():
+    result = pacbound.certify(FACTS[200:], {"width": 4}, epochs=1)
+    assert set(result.part("support").names()) & set(FACTS[:200])
+    found = pacbound.rank(FACTS[:200], result, training=FACTS[200:], assume_uniform=True)
+    assert found.certificate.proven
 
 
 def test_a_ranking_of_an_earlier_release_knows_its_training_facts_too(here):
     shutil.copytree(FIXTURES / "releases" / "0.3.0", "old")
     facts = pacbound.read_graph("old/facts.tsv").names()
-    with pytest.raises(InputError, match="it learnt from"):
-        pacbound.rank(facts[:50], model=pacbound.load("old/ranked"), training=facts[50:])
+    model = pacbound.load("old/ranked")
+    found = pacbound.rank(facts[:50], model, training=facts[50:], assume_uniform=True)
+    assert "the model learnt from" in found.certificate.withheld
 
 
 def test_an_audit_is_not_proven_on_labels_that_the_model_learnt():

@@ -136,7 +136,10 @@ def test_labels_that_are_typed_into_the_sheet_while_a_question_waits_stay(here):
     assert edited.items() <= labels_in(sheet).items() and len(labels_in(sheet)) == 31
 
 
-@pytest.mark.parametrize("edit", [lambda row: row + ",see Ann", lambda row: f"{row}\n{row}"])
+@pytest.mark.parametrize(
+    "edit",
+    [lambda row: row + ",see Ann", lambda row: f"{row}\n{row}", lambda row: f"{row}\nTotal,,,9,"],
+)
 def test_a_remark_without_a_heading_or_a_repeated_row_is_not_lost(here, edit):
     label_up_to(10)
     sheet = Path("kept.csv")
