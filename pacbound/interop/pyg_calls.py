@@ -131,7 +131,8 @@ def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | Non
     if "KGEModel" in class_names(given, "torch_geometric"):
         return lambda model, triples: model(*triples.T), None
     # A forward beside a bare encoder may add steps of its own, so it goes first.
-    encoders, decoders = ("encode", "forward", "encoder"), ("decode", "decoder")
+    encoders: tuple[str, ...] = "encode", "forward", "encoder"
+    decoders = "decode", "decoder"
     if "GAE" in class_names(given, "torch_geometric"):  # whose forward is its encoder's
         encoders = "encode", "encoder"
     own = _arguments(given, ("forward",), _GRAPH_ARGUMENTS)

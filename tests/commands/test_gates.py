@@ -126,9 +126,9 @@ def test_without_a_pool_the_interval_is_clopper_and_pearsons():
 
 @pytest.mark.parametrize("plays", [200, pytest.param(600, marks=pytest.mark.slow)])
 def test_the_interval_holds(plays):
-    rng, world, failures = np.random.default_rng(0), World.of(120), []
+    rng, world, failures = np.random.default_rng(0), World.of(300), []
     for _ in range(plays):
-        is_drawn = rng.permutation(120) < 30
+        is_drawn = rng.permutation(300) < 100
         labels = np.where(is_drawn, world.truth, None)
         found = pacbound.audit(world.pool(label=labels), threshold=0).estimate
         accuracy = np.mean(((world.scores > 0) == world.truth)[~is_drawn])
