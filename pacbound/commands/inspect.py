@@ -8,7 +8,7 @@ from .flags import AsJson, DataArgument, Given, command_line
 
 @command_line(
     "inspect facts.csv",
-    "columns header delimiter encoding labels worksheet as_json",
+    "columns header delimiter encoding labels worksheet",
     reading=ReadOptions,
 )
 def inspect_command(reading: Given, data: DataArgument, as_json: AsJson = False) -> None:
