@@ -176,10 +176,11 @@ def for_given_model(data: Any, training: Any, options: TriedOptions) -> HeldFact
     learnt = replace(subset(graph, in_train), notes=())
     # A model is tuned on its validation part, so that only filters the ranks.
     is_tuned_on = graph.source.in_validation
-    if is_tuned_on is None:
-        is_tuned_on = np.zeros(len(graph), bool)
-    if (in_train | is_tuned_on).all():
-        raise InputError(f"{graph.name} has no test part; add facts that nothing was tuned on")
+    if is_tuned_on is None or (in_train | is_tuned_on).all():
+        raise InputError(
+            f"a trained model is checked on a test part, and {graph.name} has none; give facts "
+            f"that it was not tuned on as the data, and its own with {option('training')}"
+        )
     others = replace(subset(graph, is_tuned_on), notes=())
     return HeldFacts(
         checked_facts_log(subset(graph, ~in_train & ~is_tuned_on), learnt, others, options),

@@ -27,7 +27,7 @@ _ROLES = {
     "triples": "triples?|triplets?|hrt|spo|facts",
     "pairs": "edges?|pairs",
 }
-_ORDERS = (("triples",), ("pairs",), ("pairs", "relations"), ("heads", "relations", "tails"))
+_ORDERS = [("triples",), ("pairs", "relations"), ("heads", "relations", "tails")]
 
 
 def _needs_score(reason: str) -> InputError:
@@ -72,6 +72,8 @@ def _arguments(model: Any, names: tuple[str, ...], optional: tuple[str, ...]) ->
 
 
 def _roles(arguments: list[str]) -> tuple[str | None, ...]:
+    """Return what each argument takes, to judge by its name, or None where that does not tell."""
+
     def role(name: str) -> str | None:
         fits = (x for x, words in _ROLES.items() if re.search(f"(?i)(^|_)({words})(_|$)", name))
         return next(fits, None)
@@ -135,8 +137,9 @@ def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | Non
     decoders = "decode", "decoder"
     if "GAE" in class_names(given, "torch_geometric"):  # whose forward is its encoder's
         encoders = "encode", "encoder"
+    orders = [*_ORDERS, ("pairs",)] if len(graph.relations) == 1 else _ORDERS
     own = _arguments(given, ("forward",), _GRAPH_ARGUMENTS)
-    if _roles(own) in _ORDERS and set(own).isdisjoint(_GRAPH_ARGUMENTS):
+    if _roles(own) in orders and set(own).isdisjoint(_GRAPH_ARGUMENTS):
         text = f"forward({', '.join(own)})"
 
         def whole(model: Any, triples: Tensor) -> Any:
@@ -154,7 +157,7 @@ def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | Non
     asked = _arguments(given, decoders, ("edge_index", "edge_type"))[1:]
     encoded = f"encode({', '.join(wanted)})"
     text = f"decode({', '.join([encoded, *asked])})"
-    if not set(wanted) <= set(_GRAPH_ARGUMENTS) or _roles(asked) not in _ORDERS:
+    if not set(wanted) <= set(_GRAPH_ARGUMENTS) or _roles(asked) not in orders:
         raise _needs_score(f"cannot tell what to pass in {text}")
     if reads_edges := not {"edge_index", "data"}.isdisjoint(wanted):
         _refuse_held_back_edges(data, graph)

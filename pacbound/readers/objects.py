@@ -156,13 +156,12 @@ def _order_of(split: Sequence[Any]) -> tuple[int, ...]:
     PyKEEN puts testing before validation, and PyG after it. A factory remembers the file that it
     was read from, and a name such as valid.txt overrules the convention.
     """
-    if len(split) == 2:
-        return TRAINING, TEST
-    if all(class_names(part, "pykeen") for part in split):
-        files = (PurePath(str(part.metadata.get("path", ""))).name for part in split[1:])
-        if [bool(_VALIDATION_FILE.search(name)) for name in files] != [True, False]:
-            return TRAINING, TEST, VALIDATION
-    return TRAINING, VALIDATION, TEST
+    if not all(class_names(part, "pykeen") for part in split):
+        return (TRAINING, TEST) if len(split) == 2 else (TRAINING, VALIDATION, TEST)
+    files = (PurePath(str(part.metadata.get("path", ""))).name for part in split)
+    named = [place for place, name in enumerate(files) if _VALIDATION_FILE.search(name)]
+    order = (TRAINING, VALIDATION, TEST) if named == [1] else (TRAINING, TEST, VALIDATION)
+    return order[: len(split)]
 
 
 def _from_split(source: Any) -> Unpacked | None:
@@ -182,7 +181,7 @@ def _from_split(source: Any) -> Unpacked | None:
     else:
         return None
     order, name = _order_of(source), "the split"
-    if VALIDATION in order:  # the name is in every statement, so that a wrong order shows there
+    if len(order) == 3:  # the name is in every statement, so that a wrong order shows there
         name += f" ({', '.join(_PART_NAMES[part] for part in order)})"
         place = order.index(TEST)
         notes += (

@@ -280,6 +280,11 @@ class Weighted(TypesFirst):
         return self.inner.decode(z, edge_index, edge_type)
 
 
+class OptionalTypes(TypesFirst):
+    def decode(self, z, edge_index, kinds=0):
+        return self.inner.decode(z, edge_index, kinds)
+
+
 class Transposed(TypesFirst):
     def decode(self, z, triples):
         return self.inner.decode(z, triples[[0, 2]], triples[1])
@@ -291,6 +296,7 @@ class Transposed(TypesFirst):
         (TailsSecond, "heads, relations and tails in that order"),
         (TypesFirst, "cannot tell what to pass"),
         (Weighted, "cannot tell what to pass.*edge_weight"),
+        (OptionalTypes, "cannot tell what to pass"),
         (Transposed, "failed with"),
     ],
 )

@@ -135,6 +135,8 @@ def test_factories_that_were_read_from_files_may_come_in_either_order(here, monk
         assert parts_of((data.training, *held)) == parts_of(data)
         found = pacbound.rank((data.training, *held), model)
         assert found.observed == pacbound.rank(data, model).observed
+    with pytest.raises(pacbound.InputError, match="the split has none"):
+        pacbound.rank((data.training, data.validation), model)
 
 
 CHAIN = torch.stack([torch.arange(100), torch.arange(100) + 1])
@@ -185,7 +187,7 @@ def test_validation_edges_do_not_stand_in_for_missing_test_edges(kind):
     else:
         data.train_edge_index, data.valid_edge_index = CHAIN[:, :80], CHAIN[:, 80:]
     assert [*map(len, parts_of(data))] == [80, 20, 0]
-    with pytest.raises(pacbound.InputError, match="has no test part"):
+    with pytest.raises(pacbound.InputError, match=r"on a test part, and .* has none"):
         pacbound.rank(data, knowing(LINKS))
 
 
