@@ -3,10 +3,10 @@
 import statistics
 
 import pacbound
+from pacbound.core.numbers import gap_text
 from pacbound.readers.features import with_given_features
 from pacbound.report.calculations import solution_text
 from pacbound.report.markdown import markdown_table
-from pacbound.report.text import gap_text
 from pacbound.theory.ladder import Measured
 
 # They were chosen on seed 0, which is therefore left out.

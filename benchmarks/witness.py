@@ -12,9 +12,8 @@ import numpy as np
 
 import pacbound
 from pacbound.core.graph import TRUE, subset, with_source
-from pacbound.core.numbers import limit_text, share_text
+from pacbound.core.numbers import gap_text, limit_text, share_text
 from pacbound.report.markdown import markdown_table
-from pacbound.report.text import gap_text
 
 # The paper's width, norm and margin, and its rates for TD and SM.
 CENTRES = {"UMLS-43": (48, 12.5, 0.75, 2e-4, 5e-4), "FB15K237": (96, 15, 0.5, 3e-4, 5e-4)}

@@ -75,9 +75,11 @@ class Slot:
     choice: Sequence[int] | None = None
     sign: float = 1.0
 
+    def member(self, relation: int) -> int:
+        return self.choice[relation] if self.choice else relation % self.family.count
+
     def matrix(self, relation: int = 0) -> Tensor:
-        member = self.choice[relation] if self.choice else relation % self.family.count
-        return self.sign * self.family.matrix(member)
+        return self.sign * self.family.matrix(self.member(relation))
 
     @property
     def spectral_norm(self) -> float:

@@ -145,15 +145,17 @@ class ReED(nn.Module):
         slots = [layer.expand(before[1]) for layer, before in zip(layers, encodings, strict=False)]
         return [*slots, self.false_score.expand(), self.true_score.expand()]
 
+    def squared_norms(self, general: bool) -> Tensor:
+        """Return the squared Frobenius norms of the general form's matrices, or of the model's."""
+        if not general:
+            return torch.cat([group.squared_norms() for group in self.matrices()])
+        with next(self.parameters()).device:
+            families = families_of(self.general_slots(self.encodings()))
+            return torch.cat([family.squared_norms() for family in families])
+
     def largest_norm(self, general: bool) -> Tensor:
-        """The theorems' s with its gradient, of the general form or of the model's own matrices."""
-        if general:
-            with next(self.parameters()).device:
-                families = families_of(self.general_slots(self.encodings()))
-                squares = [family.squared_norms() for family in families]
-        else:
-            squares = [group.squared_norms() for group in self.matrices()]
-        return torch.cat(squares).amax().sqrt()
+        """Return the theorems' s with its gradient, of the general form or of the model's own."""
+        return self.squared_norms(general).amax().sqrt()
 
     def expand(self) -> Expansion:
         """The matrices of the general ReED that computes the same scores, in float64."""

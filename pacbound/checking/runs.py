@@ -16,8 +16,8 @@ from ..core.records import plain
 from ..files.folder import WITNESS
 from ..learn.committee import read_witness
 from ..theory import witness
-from ..theory.bounds import Bound, absent_bound, free_gap
-from ..theory.ladder import BY_WEIGHTS, Measured, evidence_of
+from ..theory.bounds import Bound, absent_bound
+from ..theory.ladder import BY_WEIGHTS, Measured, evidence_of, trivial_bound
 from ..theory.statistics import Evidence
 from .splits import held_back_log
 from .stored import Checker, Fields, InputChanged, StoredResult
@@ -35,23 +35,21 @@ class RunChecker(Checker):
     error: Claim | None
     losses: Mapping[str, float]
 
-    @property
-    def _trivial_bound(self) -> float:
-        own = self.evidence
-        return free_gap(own.train_size / own.total_size, own.train_error, own.margin_loss)
-
     def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
         if saved.get("estimator") == "":  # the run had no such bound, and says why
-            return absent_bound(name, saved["withheld"], self.evidence.delta, self._trivial_bound)
+            trivial = trivial_bound(self.evidence)
+            return absent_bound(name, saved["withheld"], self.evidence.delta, trivial)
         if name in BY_WEIGHTS and self.network:
             return self.network.bound(name)
         if name == witness.FORM and self.error:
             return witness.witness_bound(self.evidence, self.error)
+        if name == witness.ERROR_GAP and self.error:
+            return witness.error_gap_claim(self.evidence, self.error)
         return self.error if name == "error" else None
 
     def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
         bounds = [x for x in claims.values() if isinstance(x, Bound) and x.theorem]
-        return min(bounds, key=lambda x: (not x.proven, x.gap), default=None)
+        return min(bounds, key=lambda x: (x.form != witness.FORM, not x.proven), default=None)
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
         evidence = self.evidence
@@ -62,7 +60,8 @@ class RunChecker(Checker):
             "train_error": evidence.train_error,
             "gap": evidence.measured_gap,
             "measured_gap": evidence.measured_gap,
-            "free_bound": self._trivial_bound,
+            "error_gap": witness.measured_error_gap(evidence),
+            "free_bound": trivial_bound(evidence),
             "evidence": plain(evidence),
             "rungs": bounds,
             "bounds": bounds,
@@ -117,6 +116,8 @@ def run_checker(stored: StoredResult) -> RunChecker:
     """Read the evidence of a saved run. Without its data, its losses are taken as given."""
     result = stored.saved.result
     evidence = stored.saved.record(Evidence, result.get("evidence", {}))
+    if result.get("worst_case_gap") is not None:
+        stored.notes.append("The worst case is not checked, since its network is never saved.")
     if stored.has_file("data"):
         return _with_data(stored, evidence)
     stored.notes.append("The data are not at hand, so the measured losses are taken as given.")

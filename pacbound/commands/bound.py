@@ -29,7 +29,7 @@ from ..readers.read_options import ReadOptions
 from ..report import calculations
 from ..report.statements import has_statement, theorem_latex
 from ..theory.before_training import Case, log_stats
-from ..theory.bounds import RUNGS, THEOREMS, Bound, make_bound
+from ..theory.bounds import THEOREMS, Bound, make_bound
 from ..theory.solving import Solution, solve
 from ..theory.statistics import SMALLEST_PART, Stats
 from ..theory.theorems import STATS_FORMS
@@ -37,9 +37,9 @@ from . import console
 from .delivery import show_report
 from .flags import Given, command_line, flags_of
 from .inputs import MODEL_FLAGS, FeatureFlags, graph_from
-from .ladder import Ladder, ladder_report
+from .ladder import Ladder, ladder_gaps, ladder_report
 from .result import Result, ladder_of_result
-from .train import Run, ladder_of_run
+from .run import Run, ladder_of_run
 
 Levels = Mapping[str, list[Any]]
 _STAND_INS = {
@@ -114,7 +114,7 @@ def bounds(run: Run | Result | PathLike, progress: Progress = silent) -> Ladder:
         progress: Called with a stage's name, the steps done and the steps in all.
 
     Returns:
-        The rungs by name, with the measured gap and the free bound.
+        The bounds by name, with the measured gap and the trivial bound.
 
     Examples:
         >>> ladder = pacbound.bounds(pacbound.train("generated", {"width": 4}, epochs=1))
@@ -141,7 +141,7 @@ class _Question(Options):
     heading = "The question"
 
     form: Literal["paper", "explicit", "counting"] | None = None
-    """Show this form alone: paper, explicit or counting. --solve takes explicit by default."""
+    """Show this form alone: paper, explicit or counting. --solve takes paper by default."""
     solve: str | None = None
     """Find the value of this statistic that gives the gap, such as max_norm, layers, max_dimension,
     train_size, or sample_size, with which the pool grows too."""
@@ -151,7 +151,7 @@ class _Question(Options):
     @property
     def forms(self) -> Sequence[str]:
         if self.form or self.solve:
-            return [self.form or "explicit"]
+            return [self.form or "paper"]
         return STATS_FORMS
 
 
@@ -159,7 +159,7 @@ class _BoundOutputs(Options):
     heading = "Output"
 
     latex: bool = False
-    """Print the whole theorem in LaTeX; for lists, a table."""
+    """Print the whole theorem in LaTeX; for lists, a table; for a run, both."""
     plot: Path | None = None
     """Draw to this PNG, PDF or SVG file; with one list, each form against that factor."""
     overwrite: bool = False
@@ -271,12 +271,9 @@ def _deliver_ladder(folder: Path, chosen: _BoundOutputs) -> None:
     if chosen.plot:
         from ..report.plots import ladder_figure, picture_bytes
 
-        heights = {RUNGS[x]: y.log10_gap for x, y in ladder.items() if math.isfinite(y.log10_gap)}
-        others = {RUNGS[x]: y.gap for x, y in ladder.items() if y.log10_gap == -math.inf}
-        gaps = ladder.measured_gap, ladder.free_bound
-        figure = ladder_figure(report.subject, heights, *gaps, others)
+        figure = ladder_figure(report.subject, ladder_gaps(ladder))
         write_file(chosen.plot, picture_bytes(figure, chosen.plot), chosen.overwrite)
-    latex = _theorems(ladder.values()) if chosen.latex else ""
+    latex = f"{ladder.latex}\n\n{_theorems(ladder.values())}" if chosen.latex else ""
     _deliver(chosen, ladder.to_dict(), latex, lambda: show_report(report))
 
 

@@ -28,8 +28,8 @@ from ..learn.methods import METHODS, method_named
 from ..readers.read_options import ReadOptions
 from ..readers.reading import as_graph, as_pool
 from ..theory.bounds import RUNGS, Bound
-from ..theory.ladder import Measured, ladder_of
-from ..theory.statistics import Evidence
+from ..theory.ladder import TOO_SMALL, Measured, bounds_by_weights
+from ..theory.statistics import sizes_suffice
 from .audit import AuditOptions, audited
 from .console import progress_bar
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
@@ -113,17 +113,15 @@ def _new_entity_notes(log: Log) -> list[str]:
     return [f"{count:,} entities occur in unseen triples only. They are scored, and covered too."]
 
 
-def _ladder(
-    log: Log, predictor: "Predictor", evidence: Evidence, seed: int
-) -> tuple[dict[str, Bound], list[str]]:
-    """Return the theorems' bounds for the network, or a note on why there are none."""
+def _theorems(network: Measured, log: Log, seed: int) -> dict[str, Bound]:
+    """Return the theorems' bounds for the network, or none if there are too few triples."""
     from ..theory.perturbing import sampled_bound
 
-    bounds, notes = ladder_of(Measured(predictor.model, evidence, log))
-    if bounds:
-        sampled = sampled_bound(predictor.model, evidence, log.pool.triples[log.covered], seed, log)
-        bounds |= {"sampled": sampled} if sampled else {}
-    return bounds, notes
+    evidence = network.evidence
+    if not sizes_suffice(evidence.train_size, evidence.total_size):
+        return {}
+    sampled = sampled_bound(network.model, evidence, log.pool.triples[log.covered], seed, log)
+    return bounds_by_weights(network, evidence) | ({"sampled": sampled} if sampled else {})
 
 
 def judge(log: Log, predictor: "Predictor", options: CertifyOptions) -> tuple[Log, Finding]:
@@ -142,7 +140,9 @@ def certified(
     for_theorems, evidence = method_named(options.method).for_theorems(
         log, predictor, finding, margin_of(options)
     )
-    rungs, notes = _ladder(for_theorems, predictor, evidence, options.seed)
+    network = Measured(predictor.model, evidence, for_theorems)
+    rungs = _theorems(network, for_theorems, options.seed)
+    notes = [] if rungs else [f"No bound from the weights is shown, because {TOO_SMALL}."]
     rungs |= {claim.name: claim for claim in finding.more if isinstance(claim, Bound)}
     if choice.boundary_labels:
         source, labels = _LEARNT_FROM[choice.objective], choice.boundary_labels
@@ -159,6 +159,7 @@ def certified(
         _subject=options.name or model_name(predictor.spec),
         _training={"model": predictor.spec, "training": training, "evidence": evidence},
         _predictor=predictor,
+        _network=network,
         _provenance=provenance_of("certify", options, log.basis(), **inputs),
     )
 

@@ -37,10 +37,10 @@ def emit(record: object) -> None:
     print(strict_json(record), end="")
 
 
-def table(
+def table_text(
     header: Sequence[str] | None, rows: Iterable[Sequence[str]], right: Sequence[int] = ()
-) -> None:
-    """`right` lists the columns of numbers."""
+) -> str:
+    """Return a table in aligned columns. `right` lists the columns of numbers."""
     cells = [[Text(printable(cell)) for cell in row] for row in rows]
     grid = Table(
         box=box.SIMPLE_HEAD if header else None,
@@ -52,10 +52,17 @@ def table(
         grid.add_column(Text(title), justify="right" if i in right else "left", overflow="fold")
     for row in cells:
         grid.add_row(*row)
-    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
+    console = Console(width=width, color_system=None, force_jupyter=False)
     with console.capture() as captured:
         console.print(grid)
-    print("", *(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def table(
+    header: Sequence[str] | None, rows: Iterable[Sequence[str]], right: Sequence[int] = ()
+) -> None:
+    print(f"\n{table_text(header, rows, right)}")
 
 
 # A sweep takes hours, so its log says more than that of a stage of training.

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from ..claims.guards import pair_leak
@@ -13,7 +14,7 @@ from ..claims.held_back import imported_log, with_training
 from ..claims.log import Assumption, Log
 from ..claims.thresholds import fitted_threshold
 from ..core.errors import InputError, shown
-from ..core.graph import Data, Graph, Ids, Scores, keys_of, subset, translate
+from ..core.graph import Data, Graph, Ids, Scores, keys_of, locate, subset, translate, with_source
 from ..core.model_spec import model_name, spec_of
 from ..core.options import TrainOptions
 from ..core.records import Real, Record, refuse_unused
@@ -21,6 +22,7 @@ from ..interop.assembly import shift_scores
 from ..interop.blueprint import NoReed, Rebuilt, agree, from_reed, no_reed, where_known
 from ..interop.from_pyg import from_pyg, is_pyg_model, pyg_margins
 from ..interop.from_pykeen import from_pykeen, pykeen_margins
+from ..interop.per_row import as_numbers, scores_by_row, training_rows
 from ..interop.pyg_calls import message_graph, usual_call
 from ..interop.pykeen_scores import is_pykeen_model, refuse_inductive
 from ..learn.asking import ScoreFunction, checked_scores
@@ -28,20 +30,33 @@ from ..learn.predictor import ExactNetwork, Predictor, ReED
 from ..readers.objects import class_names
 from ..readers.reading import as_graph
 from .audit import Scorer
+from .run import Run, run_from_margins
 from .stress import HoldsAModel
-from .train import Run, run_from_margins
 
 _COMPARED_TRIPLES = 2_000
 _OPTIONS = ("margin", "delta", "seed", "negatives", "assume_uniform")
-_ON_YOUR_WORD = (
-    "That the training triples are a uniform draw rests on your word. For the theorems, so does "
-    "that the threshold, the margin, the architecture and any graph or features were not chosen to "
-    "suit them."
+_ASSUMED = (
+    "Assumed, not checked: the training triples are a uniform draw. The theorems also assume that "
+    "the threshold, the margin, the architecture and any graph or features were not chosen to suit "
+    "them."
 )
 
 
 class _Rule(Record):
     threshold: Annotated[Real, Field(ge=-1e30, le=1e30)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Scored:
+    """A model that is known only by its scores on the triples of one graph."""
+
+    __name__ = "given by its scores"
+    graph: Graph
+    scores: Scores
+
+    def score(self, triples: Graph) -> Scores:
+        rows = locate(triples, self.graph)
+        return np.where(rows >= 0, self.scores[rows], np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +87,9 @@ class _Given:
             return from_pykeen(model, self.data, self.training)
         if isinstance(model, torch.nn.Module) or not callable(getattr(model, "score", model)):
             raise InputError(
-                "expected a PyKEEN model, a PyG model, a ReED, or a function from a list of named "
-                f"triples to their scores, got {shown(model)}; pacbound does not open pickles, so "
-                "load your own model and pass it"
+                "expected a PyKEEN model, a PyG model, a ReED, an array of scores, or a function "
+                f"from a list of named triples to their scores, got {shown(model)}; pacbound does "
+                "not open pickles, so load your own model and pass it"
             )
         raise NoReed("the model is known by its scores alone")
 
@@ -87,6 +102,8 @@ class _Given:
         if isinstance(model, ReED):  # a subclass with steps of its own
             own = from_reed(model, named)
             return where_known(pool, own.entities, own.relations, own.own_scores)
+        if isinstance(model, _Scored):
+            return model.score(pool)
         function = getattr(model, "score", model)
         return checked_scores(function(pool.names()), len(pool), "triples")
 
@@ -190,7 +207,7 @@ def _run_as_reed(
     shift_scores(network, -threshold)
     is_independent = not network.layout.depth or _graph_is_independent(network, known, log)
     reason = log.doubt if is_independent else "the model passes messages along triples of the data"
-    log = log.noting(f"The theorems are not proven: {reason}." if reason else _ON_YOUR_WORD)
+    log = log.noting(f"The theorems are not proven: {reason}." if reason else _ASSUMED)
     predictor = Predictor(network, spec_of(network.layout.architecture), *names)
     margins = where_known(log.pool, *names, ExactNetwork(network).margins)
     model = {"_predictor": predictor, "_subject": model_name(predictor.spec)}
@@ -198,28 +215,30 @@ def _run_as_reed(
 
 
 def import_model(
-    model: torch.nn.Module | HoldsAModel | Scorer | ScoreFunction,
+    model: torch.nn.Module | HoldsAModel | Scorer | ScoreFunction | ArrayLike,
     data: Data,
     threshold: float | Literal["fit"] = 0.0,
     *,
-    training: Data | None = None,
+    training: Data | ArrayLike | None = None,
     score: Callable[[Any, torch.Tensor], torch.Tensor] | None = None,
     **options: Any,
 ) -> Run:
     """Take a model that is already trained as a run, for `bounds`.
 
-    Where it is a ReED it is rebuilt as one, with the same scores, and gets every rung. Any other
+    Where it is a ReED it is rebuilt as one, with the same scores, and gets every bound. Any other
     model gets the witness.
 
     Args:
         model: A PyKEEN model, or the result of its `pipeline`; a PyG model; a `ReED` from your own
-            loop; or a function from a list of named triples to their scores. It is left as it is.
+            loop; a function from a list of named triples to their scores; or an array with a score
+            for each triple of `data`. It is left as it is.
         data: Its triples, as anything that `read_graph` takes. A PyKEEN `Dataset`, or a tuple of
             parts with the training part first, says which it learnt from.
         threshold: Scores above it count as true. With "fit" it is the one that errs least on the
             training triples, and only the witness is then proven.
         training: The triples that it learnt from, where neither `data` nor the model says. Those
-            without a label take the one that they have in `data`.
+            without a label take the one that they have in `data`. Or a mask over the rows of
+            `data`, or their indices.
         score: For a PyG model: takes the model and an (n, 3) tensor of ids, and gives their scores.
             Without it the usual encode and decode are called, where nothing speaks against that.
         **options: The `margin`, `delta`, `seed`, `negatives` and `assume_uniform` of
@@ -242,13 +261,18 @@ def import_model(
     chosen = TrainOptions.of(options)
     level = None if threshold == "fit" else _Rule(threshold=threshold).threshold
     graph = named = as_graph(data)
-    given = _Given(model, data, training, score, named)
+    if as_numbers(model) is not None:
+        model = _Scored(graph, scores_by_row(model, data, graph))  # type: ignore[assignment]
+    learnt: Any = training
+    if as_numbers(training) is not None:
+        graph, learnt = with_source(graph, in_train=training_rows(training, data, graph)), None
+    given = _Given(model, data, learnt, score, named)
     if "PipelineResult" in class_names(model, "pykeen"):
         given = replace(given, model=given.model.model, training=given.model.training)
-        training = given.training if training is None else training
+        learnt = given.training if training is None else learnt
     refuse_inductive(given.model)
-    if training is not None:
-        graph = with_training(graph, as_graph(training))
+    if learnt is not None:
+        graph = with_training(graph, as_graph(learnt))
         # A folder's ids are in an order of its own, which stands unless names were added.
         if {*named.entities, *named.relations} != {*graph.entities, *graph.relations}:
             given = replace(given, named=graph)
@@ -258,7 +282,7 @@ def import_model(
         log = log.breached_by("the model's boundary may have been fitted to the training labels")
     with torch.no_grad():
         if given.is_pyg and score is None:
-            call, guess = usual_call(model, message_graph(training, data), graph)
+            call, guess = usual_call(model, message_graph(learnt, data), graph)
             given = replace(given, score=call)
             log = log.resting_on(_guessed(guess)) if guess else log
         try:

@@ -1,33 +1,40 @@
-"""Every rung for one trained model, beside its measured gap."""
+"""Every bound on one trained model's gap, beside the gap that was measured."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from ..claims.claim import Claim, standing_of
+from ..claims.claim import Claim
 from ..core.errors import shown
+from ..core.numbers import share_text
 from ..core.records import plain
+from ..report.ladders import Gap, gaps_of, ladder_latex
 from ..report.page import card
-from ..report.text import Report, gap_text, limits_text, sentence_of
-from ..theory.bounds import Bound, absent_bound, free_gap
-from ..theory.ladder import BY_WEIGHTS, TOO_SMALL, Measured
-from ..theory.statistics import Evidence, sizes_suffice
+from ..report.text import Report, brief_tables, clause_of, limits_text, sentence_of
+from ..theory.bounds import Bound, absent_bound
+from ..theory.ladder import Measured, bounds_by_weights, trivial_bound
+from ..theory.statistics import Evidence
 from ..theory.witness import FORM as WITNESS
-from ..theory.witness import witness_bound
+from ..theory.witness import error_gap_claim, measured_error_gap, witness_bound
+from .console import table_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ladder(Mapping[str, Bound]):
     """A `Bound` for each of paper, explicit, counting, layerwise and witness.
 
-    A rung that cannot be computed has an infinite gap. Where a rung is not proven, its `withheld`
-    says why.
+    A bound that cannot be computed has an infinite gap. Where a bound is not proven, its `withheld`
+    says why. `print` shows them all as a table.
 
     Attributes:
-        measured_gap: The error on the pool less the margin loss on the training triples, or None
-            where the unseen triples have no labels.
-        unseen_error: The claim on the model's unseen error from which the witness rung follows, or
-            None.
+        unseen_error: The limits on the model's error on the unseen triples, from which the witness
+            bound follows. It is None if there is no witness.
+        worst_case_gap: The largest gap that was found at the same limit on the norm, if `train` was
+            asked for it with `worst_case=True`.
 
     Examples:
         >>> ladder = pacbound.bounds(pacbound.train("generated", {"width": 4}, epochs=1))
@@ -35,115 +42,159 @@ class Ladder(Mapping[str, Bound]):
         ['paper', 'explicit', 'counting', 'layerwise', 'witness']
     """
 
-    measured_gap: float | None
     unseen_error: Claim | None
-    _rungs: Mapping[str, Bound]
+    _bounds: Mapping[str, Bound]
+    _evidence: Evidence
     _subject: str
+    worst_case_gap: float | None = None
 
     def __getitem__(self, form: str) -> Bound:
-        if form not in self._rungs:
-            raise KeyError(f"the rungs are {', '.join(self._rungs)}, got {shown(form)}")
-        return self._rungs[form]
+        if form not in self._bounds:
+            raise KeyError(f"the bounds are {', '.join(self._bounds)}, got {shown(form)}")
+        return self._bounds[form]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._rungs)
+        return iter(self._bounds)
 
     def __len__(self) -> int:
-        return len(self._rungs)
+        return len(self._bounds)
+
+    @property
+    def measured_gap(self) -> float | None:
+        """The error on the pool less the margin loss on the training triples.
+
+        It is None where the unseen triples have no labels.
+        """
+        return self._evidence.measured_gap
+
+    @property
+    def error_gap(self) -> float | None:
+        """The 0-1 error on the pool less the 0-1 error on the training triples, or None likewise.
+
+        Unlike the paper's gap, it does not depend on the scale of the scores.
+        """
+        return measured_error_gap(self._evidence)
+
+    @property
+    def error_gap_limits(self) -> Claim | None:
+        """The limits on `error_gap` that follow from `unseen_error`, as `low` and `high`."""
+        return self.unseen_error and error_gap_claim(self._evidence, self.unseen_error)
 
     @property
     def free_bound(self) -> float:
-        """The gap if every unseen triple is wrong. A rung that is not under it is vacuous."""
-        return self[WITNESS].free_bound
+        """The trivial bound, which is the gap if every unseen triple is wrong."""
+        return trivial_bound(self._evidence)
 
     @property
     def statement(self) -> str:
-        """The tightest proven rung in plain words, beside the measured gap."""
-        best, context = _tightest(self), f"{gap_text(self.free_bound)} holds for free."
+        """The witness's limits in words, with those that do not depend on the scale first."""
+        error, error_gap, witness = self.unseen_error, self.error_gap_limits, self[WITNESS]
+        if error is None or error_gap is None:
+            sentences = [f"There is no witness, because {witness.withheld}."]
+        else:
+            sentences = [
+                sentence_of(error, f"{clause_of(error)}, and {clause_of(error_gap)}"),
+                f"The paper's gap, with the margin loss, is then {limits_text(witness)}.",
+            ]
         if self.measured_gap is not None:
-            context = f"The measured gap is {self.measured_gap:.4f}, and {context}"
-        if not best.theorem:
-            return f"No rung can be computed. {context}"
-        return f"{sentence_of(best, f'the gap is {limits_text(best)}')} {context}"
+            sentences.append(
+                f"The measured gap is {self.error_gap:.4f} in 0-1 error, and "
+                f"{self.measured_gap:.4f} with the margin loss."
+            )
+        return " ".join([*sentences, *self._why_negative()])
+
+    def _why_negative(self) -> list[str]:
+        own = self._evidence
+        gap = self[WITNESS].gap if self.measured_gap is None else self.measured_gap
+        if gap >= 0 or own.margin_loss <= own.train_error:
+            return []
+        return [
+            f"The paper's gap is negative because {share_text(own.margin_loss - own.train_error)} "
+            f"of the training triples are right by no more than the margin of {own.margin:g}, and "
+            "the margin loss counts them as wrong."
+        ]
+
+    @property
+    def latex(self) -> str:
+        """The table as a LaTeX `tabular`, which needs no package."""
+        return ladder_latex(list(self.values()), self._references())
+
+    def plot(self, ax: "Axes | None" = None) -> "Figure":
+        """Draw the bounds beside the measured gap, on `ax` or else in a new pyplot figure."""
+        from matplotlib import pyplot
+
+        from ..report.plots import LADDER_SIZE, draw_ladder
+
+        axes = ax or pyplot.subplots(figsize=LADDER_SIZE, layout="constrained")[1]
+        return draw_ladder(axes, self._subject, ladder_gaps(self))
+
+    def _references(self) -> list[Gap]:
+        return gaps_of((), self.free_bound, self.worst_case_gap, self.measured_gap)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `bound FOLDER --json` prints."""
-        return {"statement": self.statement, **ladder_fields(self)}
+        """Return what `bound FOLDER --json` prints."""
+        gaps = "measured_gap", "error_gap", "worst_case_gap", "free_bound"
+        return {
+            "statement": self.statement,
+            **{name: getattr(self, name) for name in gaps},
+            "rungs": plain(dict(self)),
+            "unseen_limits": plain(self.unseen_error),
+        }
 
     def __repr__(self) -> str:
-        gaps = ", ".join(f"{form}={rung.gap:.3g}" for form, rung in self.items())
+        gaps = ", ".join(f"{form}={bound.gap:.3g}" for form, bound in self.items())
         return f"Ladder(measured_gap={self.measured_gap}, {gaps})"
+
+    def __str__(self) -> str:
+        (table,) = brief_tables(ladder_report(self))
+        rows = table_text(table.header, table.rows, table.numbers)
+        return f"{self.statement}\n\n{rows}\n{table.caption}"
 
     def _repr_html_(self) -> str:
         return card(ladder_report(self))
 
 
-def ladder_fields(ladder: Ladder) -> dict[str, Any]:
-    return {
-        "measured_gap": ladder.measured_gap,
-        "free_bound": ladder.free_bound,
-        "rungs": plain(dict(ladder)),
-        "unseen_limits": plain(ladder.unseen_error),
-    }
+def ladder_of(
+    network: Measured | str,
+    evidence: Evidence,
+    error: Claim | str,
+    subject: str,
+    stated: Mapping[str, Claim] | None = None,
+) -> Ladder:
+    """Build the table of bounds for one model.
+
+    Args:
+        network: The model as a ReED, or a text that says why it is none.
+        evidence: Its losses and the sizes of its split.
+        error: The claim on its unseen errors, or a text that says why there is none.
+        subject: The model, in words.
+        stated: A certificate's claims. Any bounds among them are in the table too.
+    """
+    bounds = bounds_by_weights(network, evidence)
+    bounds |= {name: x for name, x in (stated or {}).items() if isinstance(x, Bound)}
+    if isinstance(error, Claim) and error.most is not None:
+        return Ladder(error, bounds | {WITNESS: witness_bound(evidence, error)}, evidence, subject)
+    reason = error if isinstance(error, str) else "the certificate is of a randomised predictor"
+    bounds[WITNESS] = absent_bound(WITNESS, reason, evidence.delta, trivial_bound(evidence))
+    return Ladder(None, bounds, evidence, subject)
 
 
-def _tightest(ladder: Ladder) -> Bound:
-    """Of the proven rungs. Without one it is the witness, whose reason holds for them all."""
-    proven = [rung for rung in ladder.values() if rung.proven and not rung.vacuous]
-    return min(proven, key=lambda rung: rung.gap, default=ladder[WITNESS])
+def ladder_gaps(ladder: Ladder) -> list[Gap]:
+    """Return what a picture of the ladder shows."""
+    return gaps_of(ladder.values(), ladder.free_bound, ladder.worst_case_gap, ladder.measured_gap)
 
 
 def ladder_report(ladder: Ladder) -> Report:
-    error = ladder.unseen_error
+    """Return all that is shown of a ladder.
+
+    Its headline is always the witness. Each bound spends the whole of δ, so the smallest of them
+    would hold with less confidence.
+    """
     return Report(
         question="How large can this model's gap be?",
         subject=ladder._subject,  # noqa: SLF001 (it is private to this module)
         statement=ladder.statement,
-        headline=_tightest(ladder),
-        claims=[*ladder.values(), *filter(None, [error])],
-        highlights=[sentence_of(error)] if error and error.proven else [],
+        headline=ladder[WITNESS],
+        claims=[*ladder.values(), *filter(None, [ladder.unseen_error, ladder.error_gap_limits])],
+        references=[(x.name, x.text) for x in ladder._references()],  # noqa: SLF001
     )
-
-
-def rungs_by_weights(network: "Measured | str", evidence: Evidence) -> dict[str, Bound]:
-    """In place of the network, a text says why there is none."""
-    if isinstance(network, str):
-        return {form: _absent(form, network, evidence) for form in BY_WEIGHTS}
-    if not sizes_suffice(evidence.train_size, evidence.total_size):
-        return rungs_by_weights(TOO_SMALL, evidence)
-    return {form: network.bound(form) for form in BY_WEIGHTS}
-
-
-def _absent(form: str, reason: str, evidence: Evidence) -> Bound:
-    share = evidence.train_size / evidence.total_size
-    free_bound = free_gap(share, evidence.train_error, evidence.margin_loss)
-    return absent_bound(form, reason, evidence.delta, free_bound)
-
-
-def ladder_from(
-    rungs: Mapping[str, Bound],
-    error: Claim | str,
-    evidence: Evidence,
-    measured_gap: float | None,
-    subject: str,
-) -> Ladder:
-    """With the witness rung from the claim on the unseen error, or with why there is none."""
-    if isinstance(error, str):
-        witness = _absent(WITNESS, error, evidence)
-        return Ladder(measured_gap, None, {**rungs, WITNESS: witness}, subject)
-    return Ladder(measured_gap, error, {**rungs, WITNESS: witness_bound(evidence, error)}, subject)
-
-
-def ladder_of_certificate(network: Measured, claims: Mapping[str, Claim], subject: str) -> Ladder:
-    """Return the table of bounds for a certified model, which is its own witness."""
-    evidence, error = network.evidence, claims["error"]
-    rungs = rungs_by_weights(network, evidence)
-    stated = {name: claim for name, claim in claims.items() if isinstance(claim, Bound)}
-    if explicit := stated.get("explicit"):  # it has paid for each question and each choice
-        standing = {**standing_of(explicit), "vacuous": rungs["counting"].vacuous}
-        counting = replace(rungs["counting"], **standing).against(evidence.measured_gap)
-        rungs |= {"counting": counting, **stated}
-    if error.most is None:
-        reason = "the certificate is of a randomised predictor"
-        return ladder_from(rungs, reason, evidence, None, subject)
-    return ladder_from(rungs, error, evidence, evidence.measured_gap, subject)

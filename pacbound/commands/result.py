@@ -28,7 +28,7 @@ from ..files.sheets import accepted_sheet, prediction_sheet
 from ..report.text import Report, TextTable, sentence_of
 from ..theory.bounds import Bound
 from ..theory.ladder import Measured
-from .ladder import Ladder, ladder_of_certificate
+from .ladder import Ladder, ladder_of
 from .reported import Reported, log_of
 
 if TYPE_CHECKING:
@@ -163,6 +163,7 @@ class Result(Reported):
     _finding: Finding = field(repr=False)
     _claims: tuple[Claim, ...] = field(repr=False)
     _subject: str = field(repr=False)
+    _network: Measured | None = field(default=None, repr=False)
     _training: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -288,8 +289,10 @@ def result_of(log: Log, finding: Finding, **more: Any) -> Result:
 
 def ladder_of_result(result: Result) -> Ladder:
     """Return the table of bounds for a certified model."""
-    evidence, subject = result._training["evidence"], result._subject  # noqa: SLF001
-    return ladder_of_certificate(Measured(result.model, evidence), result.claims, subject)
+    network, subject = result._network, result._subject  # noqa: SLF001
+    if network is None:
+        raise InputError("an audit has no model of its own; import_model(model, data) gives a run")
+    return ladder_of(network, network.evidence, result.claims["error"], subject, result.bounds)
 
 
 def classifier_claim_names() -> list[str]:

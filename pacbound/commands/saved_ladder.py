@@ -14,7 +14,7 @@ from ..theory.ladder import Measured
 from ..theory.statistics import Evidence
 from ..theory.witness import FORM as WITNESS
 from ..theory.witness import saved_error
-from .ladder import Ladder, ladder_from, ladder_of_certificate, rungs_by_weights
+from .ladder import Ladder, ladder_of
 
 _SAVED_WITHOUT = "the run was saved without a witness, and its data are not at hand"
 
@@ -22,22 +22,25 @@ _SAVED_WITHOUT = "the run was saved without a witness, and its data are not at h
 def _of_run(saved: SavedFolder) -> Ladder:
     """Return a run's bounds. Its losses and its witness's counts are taken as given."""
     result = saved.result
-    evidence = saved.record(Evidence, result.get("evidence", {}))
     predictor = saved.read_predictor() if saved.seal.model_sha256 else None
     try:
-        stated, gap = result.get("rungs", {}), result["gap"]
+        evidence = saved.record(Evidence, {**result["evidence"], "measured_gap": result["gap"]})
+        stated = result.get("rungs", {})
         network = Measured(predictor.model, evidence) if predictor else stated["paper"]["withheld"]
-        rungs = rungs_by_weights(network, evidence)
-        for form, rung in rungs.items():  # what was saved knows more of the draw
-            if form in stated and stated[form]["proven"] == rung.proven:
-                rungs[form] = replace(rung, _grounds=saved_grounds(stated[form]))
         error: Claim | str = stated[WITNESS]["withheld"] if stated else _SAVED_WITHOUT
         if result.get("unseen_limits"):
             error = saved_error(result["unseen_limits"]).against(result["unseen_error"])
         subject = model_name(predictor.spec) if predictor else "your own"
-        return ladder_from(rungs, error, evidence, gap, subject)
-    except (KeyError, TypeError) as fault:
+        ladder = ladder_of(network, evidence, error, subject)
+        as_saved = {  # the saved assumptions say how the triples were drawn
+            form: replace(bound, _grounds=saved_grounds(stated[form]))
+            for form, bound in ladder.items()
+            if form in stated and stated[form]["proven"] == bound.proven
+        }
+        worst_case_gap = result.get("worst_case_gap") and float(result["worst_case_gap"])
+    except (KeyError, TypeError, ValueError) as fault:
         raise InputError(f"{saved.path / RESULT} is damaged: {fault}") from None
+    return replace(ladder, worst_case_gap=worst_case_gap, _bounds={**ladder, **as_saved})
 
 
 def ladder_of_folder(folder: PathLike) -> Ladder:
@@ -57,6 +60,7 @@ def ladder_of_folder(folder: PathLike) -> Ladder:
         checker = certify_checker(stored)
     except InputChanged as change:
         raise InputError(f"{folder} no longer holds: {change}") from None
-    assert checker.network
+    network, claims = checker.network, recomputed(stored, checker).claims
+    assert network
     subject = stored.options.name or model_name(stored.predictor.spec)
-    return ladder_of_certificate(checker.network, recomputed(stored, checker).claims, subject)
+    return ladder_of(network, network.evidence, claims["error"], subject, claims)

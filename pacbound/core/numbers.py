@@ -60,3 +60,8 @@ def power_latex(log10: float) -> str:
 def floor_text(value: float, step: str = "0.001") -> str:
     """A lower limit, which is rounded down."""
     return str(Context(prec=15).create_decimal(repr(value)).quantize(Decimal(step), ROUND_FLOOR))
+
+
+def gap_text(gap: float) -> str:
+    """Return an upper limit on a gap with four decimals, rounded up."""
+    return f"{0 - float(floor_text(-gap, '0.0001')):.4f}"

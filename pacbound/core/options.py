@@ -104,6 +104,8 @@ class TrainOptions(LearningOptions):
 
     penalty: Annotated[NonNegative, Field(le=1e6)] = 0.0
     """Add this multiple of the bound's logarithm, `bound_penalty`, to the loss."""
+    worst_case: bool = False
+    """Also search for the network with the largest gap, at the same limit on the norm."""
 
 
 class CandidateOptions(LearningOptions, DrawOptions):

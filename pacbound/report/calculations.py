@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ..core.numbers import confidence_text, power_latex, power_text
+from ..core.numbers import confidence_text, gap_text, power_latex, power_text
 from ..theory.before_training import Case
 from ..theory.bounds import Bound
 from ..theory.solving import Solution, wants_least
-from .text import gap_text, proof_of, status_of
+from .text import proof_of, status_of
 
 _STATS = {
     "layers": "L",
@@ -28,7 +28,7 @@ def headlines(case: Case) -> list[str]:
             gap += f" with {confidence_text(bound.delta)} confidence"
         status = "; ".join(filter(None, [status_of(bound), proof_of(bound)]))
         lines.append(f"Theorem {bound.theorem}, {form} form: gap {gap} ({status}).")
-    return [*lines, f"A gap of {gap_text(case.free_bound)} holds for free."]
+    return [*lines, f"The trivial bound is {gap_text(case.free_bound)}."]
 
 
 def stat_rows(case: Case) -> list[list[str]]:
@@ -89,7 +89,11 @@ def _comparison_row(case: Case, as_latex: bool) -> list[str]:
 
 
 def _gap_columns(case: Case) -> list[str]:
-    return [*(f"{form.capitalize()} gap" for form in case.bounds), "Free", "The tightest is"]
+    return [
+        *(f"{form.capitalize()} gap" for form in case.bounds),
+        "Trivial bound",
+        "The tightest is",
+    ]
 
 
 def comparison(cases: Sequence[Case]) -> tuple[list[str], list[list[str]]]:

@@ -82,7 +82,7 @@ def report_page(report: Report) -> str:
     sections = []
     for family, claims in report.families().items():
         bars = [] if claims[0].wording.column else _bars(claims)
-        sections.append((family, table_of_claims(claims), bars))
+        sections.append((family, table_of_claims(claims, report), bars))
     headline = report.headline
     return _render(
         "page.html",

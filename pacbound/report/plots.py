@@ -18,9 +18,16 @@ from ..core.numbers import power_text
 from ..core.records import from_percent
 from ..theory.before_training import Case
 from .calculations import driver_name, drivers_of
+from .ladders import Gap, Kind
 
 DARK, LIGHT, GREY, GREEN = "#17406d", "#e08a1e", "#8a8f98", "#2f8f6b"
 _LINEAR_BELOW = -3  # the power of ten under which the ladder's axis is linear
+LADDER_SIZE = 7.5, 4.4
+_KINDS: dict[Kind, dict[str, Any]] = {
+    "proven": {"color": DARK, "label": "proven bound"},
+    "not proven": {"color": "white", "hatch": "///", "label": "bound that is not proven"},
+    "measured": {"color": LIGHT, "label": "gap of a network"},
+}
 Values = Mapping[str, Sequence[float]]
 # Without a date, the same figure gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -65,14 +72,14 @@ def picture_bytes(figure: Figure, path: Path) -> bytes:
 
 
 _FORMS = {
-    "paper": ("paper form (guarantees nothing)", LIGHT, "s"),
+    "paper": ("paper form (no guarantee)", LIGHT, "s"),
     "explicit": ("explicit form", DARK, "o"),
     "counting": ("counting form", GREEN, "^"),
 }
 _FREE: dict[str, Any] = {
     "color": "black",
     "linestyle": ":",
-    "label": "trivial bound (vacuous from here on)",
+    "label": "trivial bound (a larger bound is vacuous)",
 }
 
 
@@ -155,10 +162,6 @@ def _place(log10_size: float) -> float:
     return float(np.logaddexp(0, (log10_size - _LINEAR_BELOW) * math.log(10)) / math.log(10))
 
 
-def _signed_place(gap: float) -> float:
-    return math.copysign(_place(math.log10(abs(gap))), gap) if gap else 0
-
-
 def _mark_gaps(axes: Axes, places: Sequence[float]) -> None:
     """Scale the axis to these places, with room for their labels, and mark 0 and powers of ten."""
     lowest, highest = min(0, *places), max(_place(0), *places)
@@ -172,42 +175,31 @@ def _mark_gaps(axes: Axes, places: Sequence[float]) -> None:
     axes.set_xlim(min(lowest, *ticks), highest + 0.15 * (highest - lowest))
 
 
-def ladder_figure(
-    title: str,
-    rungs: Mapping[str, float],
-    measured_gap: float | None,
-    free_bound: float | None,
-    not_positive: Mapping[str, float] | None = None,
-) -> Figure:
-    """Draw one model's bounds beside its measured gap, as bars from 0.
-
-    `rungs` has the log10 of each positive bound by its name, and `not_positive` the other bounds.
-    """
-    bars = [(x, _place(y), power_text(y), GREY if y > 0 else DARK) for x, y in rungs.items()]
-    for name, gap in (not_positive or {}).items():
-        bars.append((name, _signed_place(gap), f"{math.ceil(gap * 1e4) / 1e4:.4f}", DARK))
-    bars.sort(key=lambda bar: -bar[1])
-    if measured_gap is not None:
-        bars.append(("measured", _signed_place(measured_gap), f"{measured_gap:.4f}", LIGHT))
-    figure = new_figure(7.5, 1.8 + 0.45 * len(bars))
-    axes, places = figure.subplots(), [0.0]
-    for row, (_, place, label, colour) in enumerate(bars):
-        axes.barh(row, place, 0.62, color=colour)
-        box = {"color": "white", "pad": 1}
-        axes.annotate(
-            label, (max(place, 0), row), (4, 0), textcoords="offset points", va="center", bbox=box
-        )
-        places.append(place)
-    if free_bound is not None:
-        places.append(_signed_place(free_bound))
-        line = {**_FREE, "label": f"trivial bound, {free_bound:.3f} (vacuous from here on)"}
-        axes.axvline(places[-1], **line)
-        figure.legend(loc="outside lower center", frameon=False)
+def draw_ladder(axes: Axes, title: str, gaps: Sequence[Gap]) -> Figure:
+    """Draw one model's bounds and gaps as bars from 0, and the trivial bound as a line."""
+    places = {gap: gap.sign * _place(gap.log10_size) for gap in gaps}
+    bars = sorted((gap for gap in gaps if gap.kind != "trivial"), key=lambda gap: -places[gap])
+    for kind, style in _KINDS.items():
+        if rows := [row for row, gap in enumerate(bars) if gap.kind == kind]:
+            axes.barh(rows, [places[bars[row]] for row in rows], 0.62, edgecolor="black", **style)
+    for row, gap in enumerate(bars):
+        end, box = (max(places[gap], 0), row), {"color": "white", "pad": 1}
+        axes.annotate(gap.text, end, (4, 0), textcoords="offset points", va="center", bbox=box)
+    for gap in places.keys() - bars:
+        axes.axvline(places[gap], **{**_FREE, "label": f"trivial bound, {gap.text}"})
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(bars)), [name for name, *_ in bars])
-    axes.invert_yaxis()
+    axes.set_yticks(range(len(bars)), [gap.name for gap in bars])
+    axes.set_ylim(len(bars) - 0.4, -0.6)
     axes.set_xlabel("gap: the error on the pool less the margin loss on the training triples")
     axes.set_title(as_text(title), fontsize=11)
-    _mark_gaps(axes, places)
+    axes.legend(loc="lower right", frameon=False, fontsize=9)
+    _mark_gaps(axes, list(places.values()))
     tidy(axes)
+    figure = axes.figure.figure  # the axes may be in a subfigure
+    assert isinstance(figure, Figure)
     return figure
+
+
+def ladder_figure(title: str, gaps: Sequence[Gap]) -> Figure:
+    """Return a figure of its own for a ladder, without pyplot."""
+    return draw_ladder(new_figure(*LADDER_SIZE).subplots(), title, gaps)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..claims.claim import Claim, Family, Scale, users_words
-from ..core.numbers import confidence_text, floor_text, limit_text, power_text, share_text
-from ..theory.bounds import Bound
+from ..core.numbers import confidence_text, floor_text, limit_text, share_text
+from ..theory.bounds import Bound, gap_limits_text
 
 
 class TextTable(NamedTuple):
@@ -34,6 +34,7 @@ class Report:
         highlights: Further sentences on claims that are in no table.
         on_accepted: Those to show in their place, where the facts to add are written.
         measurements: Rows of name and text, which guarantee nothing.
+        references: Rows of name and number that follow the bounds in the ladder's table.
         beside: Measured shares to draw beside the headline's limit.
         scope: What the result does not say.
         appendix: For the page alone: tables by their titles.
@@ -51,6 +52,7 @@ class Report:
     highlights: Sequence[str] = ()
     on_accepted: Sequence[str] = ()
     measurements: Sequence[tuple[str, str]] = ()
+    references: Sequence[tuple[str, str]] = ()
     beside: Mapping[str, float] = field(default_factory=dict)
     scope: str = ""
     appendix: Mapping[str, TextTable] = field(default_factory=dict)
@@ -85,23 +87,10 @@ def _high_text(high: float, scale: Scale) -> str:
     return f"{0 - float(floor_text(-high)):{'+' if scale == 'change' else ''}.3f}"
 
 
-def gap_text(gap: float) -> str:
-    """Rounded up."""
-    return f"{0 - float(floor_text(-gap, '0.0001')):.4f}"
-
-
-def _rung_text(rung: Bound) -> str:
-    if not rung.theorem:
-        return "absent"
-    if rung.low is not None:
-        return f"from {floor_text(rung.low, '0.0001')} to {gap_text(rung.gap)}"
-    return f"at most {power_text(rung.log10_gap)}"  # it may lie beyond the range of a float
-
-
 def limits_text(claim: Claim) -> str:
     """Each end is rounded outward."""
     if isinstance(claim, Bound):
-        return _rung_text(claim)
+        return gap_limits_text(claim)
     low, high, scale = claim.low, claim.high, claim.wording.scale
     if high is None:
         return f"at least {_low_text(low or 0, scale)}"
@@ -139,7 +128,7 @@ def status_of(claim: Claim) -> str:
     if isinstance(claim, Bound) and not claim.theorem:
         return standing
     if isinstance(claim, Bound) and claim.form == "paper":
-        standing = "guarantees nothing"
+        standing = "no guarantee"
     return f"{standing}, {'vacuous' if claim.vacuous else 'not vacuous'}"
 
 
@@ -183,21 +172,22 @@ def _grid(claims: Sequence[Claim]) -> TextTable:
     return TextTable(["", *columns], rows, range(1, len(columns) + 1), caption)
 
 
-def _ladder(rungs: Sequence[Bound]) -> TextTable:
-    """Its caption says why any rung is not proven. The printed form never is."""
+def _ladder(bounds: Sequence[Bound], references: Sequence[tuple[str, str]]) -> TextTable:
+    """Return the table of bounds, with a caption that says why any of them is not proven."""
     reasons: dict[str, list[str]] = {}
-    for rung in rungs:
-        if rung.withheld and (rung.form != "paper" or not rung.theorem):
-            reasons.setdefault(rung.withheld, []).append(rung.form)
+    for bound in bounds:
+        if bound.withheld:
+            reasons.setdefault(bound.withheld, []).append(bound.form)
     because = [f"No guarantee from {', '.join(forms)}: {why}." for why, forms in reasons.items()]
-    rows = [[x.title, x.estimator, limits_text(x), status_of(x), proof_of(x)] for x in rungs]
-    caption = " ".join([caption_of(rungs), *because])
+    rows = [[x.title, x.estimator, limits_text(x), status_of(x), proof_of(x)] for x in bounds]
+    rows += [[name, "", text, "", ""] for name, text in references]
+    caption = " ".join([caption_of(bounds), *because])
     return TextTable(["", "By", "Limit", "Status", "Theorem"], rows, [2], caption)
 
 
-def table_of_claims(claims: Sequence[Claim]) -> TextTable:
-    if rungs := [claim for claim in claims if isinstance(claim, Bound)]:
-        return _ladder(rungs)
+def table_of_claims(claims: Sequence[Claim], report: Report) -> TextTable:
+    if bounds := [claim for claim in claims if isinstance(claim, Bound)]:
+        return _ladder(bounds, report.references)
     if claims[0].wording.column:
         return _grid(claims)
     rows = [[x.title, f"{x.checked:,}", measured_text(x), limits_text(x)] for x in claims]
@@ -228,7 +218,7 @@ def brief_tables(report: Report) -> list[TextTable]:
     for family, claims in report.families().items():
         if not family.first_rows:
             continue
-        table = table_of_claims(claims[: family.first_rows])
+        table = table_of_claims(claims[: family.first_rows], report)
         caption = table.caption
         if (hidden := len(claims) - family.first_rows) > 0:
             caption += f" The report and --json have {hidden:,} more."

@@ -9,7 +9,7 @@ from typing import Any
 from ..claims.claim import BY_ALGEBRA, IN_COQ, Claim, Family, Wording
 from ..claims.log import Assumption, Log, unmet
 from ..core.errors import InputError, option_name, shown
-from ..core.numbers import float_above, mp
+from ..core.numbers import confidence_text, float_above, floor_text, gap_text, mp, power_text
 from ..core.records import plain
 from ..core.version import VERSION
 from .evaluating import FACTORS, Values, evaluate, inputs_of
@@ -30,11 +30,12 @@ RUNGS = {
 }
 _LADDER = Family(
     "The ladder",
-    "Each rung limits the gap: the error on all the triples, less the margin loss on the training "
-    "ones. The first is the published formula, and those after it prove its like from the size of "
-    "the weights. The witness needs no weights: it counts where the model differs from one whose "
-    "errors are certified. A rung is vacuous if it is no better than taking every unseen triple as "
-    "wrong. The bars are in powers of ten.",
+    "Each row is a bound on the paper's gap: the error on all the triples, less the margin loss on "
+    "the training triples. The first is the published formula, and the next ones prove the same "
+    "kind of bound from the size of the weights. The witness needs no weights: it counts where the "
+    "model differs from a second one whose errors are certified. A bound is vacuous if it is no "
+    "better than the trivial bound, which takes every unseen triple as wrong. The bars are in "
+    "powers of ten.",
 )
 
 _UNIFORM = Assumption(
@@ -51,8 +52,8 @@ _PERTURBATION = Assumption(
 )
 _OUT_OF_REACH = Assumption("No network with these norms reaches the margin: its margin loss is 1.")
 _AS_PRINTED = Assumption(
-    "As printed, with hidden constants taken as 1: it shows trends and guarantees nothing.",
-    failure="the printed form takes its hidden constants as 1",
+    "The paper leaves its constant unstated. It is taken as 1, so this form only shows trends.",
+    failure="the paper leaves its constant unstated",
 )
 _OWN_MATRICES = unmet(
     "the statistics must describe the general form; ask for them with form='explicit'"
@@ -67,14 +68,14 @@ _TRAINING_GRAPH = unmet("the message-passing graph must be built without the tra
 class Bound(Claim):
     """With probability 1 − delta, if `proven`: error on the pool ≤ margin loss + `gap`.
 
-    It is `vacuous` if it is no better than what holds for free, also because no such network can
-    reach the margin, or if it is the printed form at L = 0.
+    It is `vacuous` if it is no better than the trivial bound, if no such network can reach the
+    margin, or if it is the printed form at L = 0. `print` says whether it is proven.
 
     Attributes:
         theorem: "4.3", "4.4" or "4.5"; "transductive" for a self-certified network's own bound,
-            "holdout" for the witness, and "" for a rung that is absent.
+            "holdout" for the witness, and "" for a bound that is absent.
         log10_gap: The logarithm of `gap`. For the three theorems it is always finite.
-        free_bound: The gap if every unseen triple is wrong.
+        free_bound: The trivial bound, which is the gap if every unseen triple is wrong.
         version: Of the pacbound that computed it.
 
     Examples:
@@ -93,12 +94,12 @@ class Bound(Claim):
 
     @property
     def form(self) -> str:
-        """The rung's name, such as "paper", "explicit", "counting", "layerwise" or "witness"."""
+        """The bound's name, such as "paper", "explicit", "counting", "layerwise" or "witness"."""
         return self.name
 
     @property
     def gap(self) -> float:
-        """Rounded up; inf beyond the range of a float, and for a rung that is absent."""
+        """Rounded up; inf beyond the range of a float, and for a bound that is absent."""
         assert self.high is not None
         return self.high
 
@@ -133,13 +134,25 @@ class Bound(Claim):
         """Each step with its formula and value, as an amsmath `aligned` block."""
         return chain_latex(self._chain, self._inputs, self._terms)
 
+    def __str__(self) -> str:
+        if not self.theorem:
+            return f"There is no {self.form} bound, because {self.withheld}."
+        standing = f"Not proven, because {self.withheld}."
+        if self.proven:
+            standing = f"Proven, with {confidence_text(self.delta)} confidence."
+        source = "By a witness" if self.form == "witness" else f"{self.estimator}, {self.form} form"
+        return (
+            f"{source}: the gap is {gap_limits_text(self)}. {standing} The trivial bound is "
+            f"{gap_text(self.free_bound)}, and this one is {'' if self.vacuous else 'not '}vacuous."
+        )
+
     def _repr_latex_(self) -> str:
         """What a notebook shows."""
         proof = "proven" if self.proven else "not proven"
         worth = "vacuous" if self.vacuous else "not vacuous"
         title = rf"\text{{{self.estimator}, {self.form} form: {proof}, {worth}}}"
         if not self._chain:
-            return rf"$$\text{{The {self.form} rung is absent.}}$$"
+            return rf"$$\text{{The {self.form} bound is absent.}}$$"
         parts = [title, values_latex(self), self.latex]
         return "$$\\begin{array}{l}\n" + " \\\\[1ex]\n".join(parts) + "\n\\end{array}$$"
 
@@ -150,6 +163,15 @@ class Bound(Claim):
         chosen = *names, "low", "free_bound", "withheld", "proof", *tables
         fields: dict[str, Any] = plain({name: getattr(self, name) for name in chosen})
         return fields
+
+
+def gap_limits_text(bound: Bound) -> str:
+    """Return a bound's limits in words, each rounded outward."""
+    if not bound.theorem:
+        return "absent"
+    if bound.low is not None:
+        return f"from {floor_text(bound.low, '0.0001')} to {gap_text(bound.gap)}"
+    return f"at most {power_text(bound.log10_gap)}"  # it may lie beyond the range of a float
 
 
 def values_latex(bound: Bound) -> str:
@@ -197,7 +219,7 @@ def bound_of(
 
 
 def absent_bound(form: str, reason: str, delta: float, free_bound: float) -> Bound:
-    """A rung that cannot be computed limits nothing, and says why."""
+    """Return a stand-in for a bound that cannot be computed, which says why."""
     return Bound(
         name=form,
         title=f"Gap, {RUNGS[form]}",

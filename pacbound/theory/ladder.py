@@ -1,4 +1,4 @@
-"""The theorems applied to a trained network: its losses, its norms, and the rungs they give."""
+"""The theorems applied to a trained network: its losses, its norms, and the bounds they give."""
 
 import math
 import sys
@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.graph import Scores
 from ..core.network import models
 from .before_training import SAFETY, diffusion_of, layout_fields
-from .bounds import Bound, check_form, make_bound
+from .bounds import Bound, absent_bound, check_form, free_gap, make_bound
 from .evaluating import Values
 from .layerwise import NetworkNorms, Stage, layerwise_inputs
 from .statistics import Evidence, Stats, sizes_suffice
@@ -118,9 +118,15 @@ class Measured:
         return self.bound_from(form, {})
 
 
-def ladder_of(measured: Measured) -> tuple[dict[str, Bound], list[str]]:
-    """The three bounds, or a note on why there are none."""
-    evidence = measured.evidence
-    if not sizes_suffice(evidence.train_size, evidence.total_size):
-        return {}, ["The theorems need 20 checked and 20 unseen triples, so they are not shown."]
-    return {form: measured.bound(form) for form in ("paper", "explicit", "layerwise")}, []
+def trivial_bound(evidence: Evidence) -> float:
+    """Return the gap that the model would have if every unseen triple were wrong."""
+    share = evidence.train_size / evidence.total_size
+    return free_gap(share, evidence.train_error, evidence.margin_loss)
+
+
+def bounds_by_weights(network: Measured | str, evidence: Evidence) -> dict[str, Bound]:
+    """Return each bound of BY_WEIGHTS. A text in place of the network says why all are absent."""
+    if isinstance(network, Measured) and sizes_suffice(evidence.train_size, evidence.total_size):
+        return {form: network.bound(form) for form in BY_WEIGHTS}
+    reason = network if isinstance(network, str) else TOO_SMALL
+    return {x: absent_bound(x, reason, evidence.delta, trivial_bound(evidence)) for x in BY_WEIGHTS}

@@ -97,7 +97,7 @@ def solve(
     stats: Stats | Mapping[str, Any],
     field: str,
     gap: float | None = None,
-    form: str = "explicit",
+    form: str = "paper",
     decoder: str | None = None,
 ) -> Solution:
     """Find the value of one statistic at which Theorem 4.4 or 4.5 gives a gap, the others fixed.
@@ -108,7 +108,7 @@ def solve(
             "diffusion_norms" (their sum), "entity_norm", "margin" or "train_size". Or
             "sample_size", which is `train_size` with the pool growing in proportion.
         gap: The most that the gap may be. By default the bound must just not be vacuous.
-        form: "paper", "explicit" or "counting".
+        form: "paper" as printed, which is no guarantee, or a proven one: "explicit" or "counting".
         decoder: "td" or "sm". By default that of the statistics, or else "td".
 
     Returns:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ..claims.claim import Claim, Wording, claim_of, saved_grounds, standing_of
+from ..claims.claim import Claim, Wording, claim_of, implied_by, saved_grounds, standing_of
 from ..claims.classifier import errors_of, unseen_error
 from ..claims.estimators import carried_over
 from ..claims.guards import after_shift_test, with_pair_test
@@ -22,13 +22,13 @@ from ..core.graph import Graph, Scores, canonical_order, translate
 from ..core.numbers import floor_text, limit_text, mp
 from ..core.splits import given_split
 from ..stats.holdout import Holdout
-from .bounds import Bound, bound_of, free_gap
+from .bounds import Bound, bound_of, free_gap, gap_limits_text
 from .evaluating import evaluate
 from .statistics import Evidence
 from .symbols import symbols
 from .theorems import N, Step, beta, gap, m
 
-FORM = "witness"
+FORM, ERROR_GAP = "witness", "error_gap"
 SUPPORT_SHARE = 0.8
 FEWEST_TRAINING_TRIPLES = 5
 _FIXED = "The witness learnt from none of the checked labels, and nothing from the model."
@@ -129,3 +129,20 @@ def witness_bound(evidence: Evidence, error: Claim) -> Bound:
         holdouts=error.holdouts,
         **{**standing_of(error), "vacuous": error.most == evidence.total_size - size},
     ).against(evidence.measured_gap)
+
+
+def measured_error_gap(evidence: Evidence) -> float | None:
+    """Return the 0-1 error on the pool less that on the training triples, if it is known."""
+    if evidence.measured_gap is None:
+        return None
+    return evidence.measured_gap + evidence.margin_loss - evidence.train_error
+
+
+def error_gap_claim(evidence: Evidence, error: Claim) -> Claim:
+    """Return the limits on the gap in 0-1 error that follow from those on the unseen errors."""
+    without_margin = Evidence.of(evidence, margin_loss=evidence.train_error, measured_gap=None)
+    bound = witness_bound(without_margin, error)
+    clause = f"the gap in 0-1 error is {gap_limits_text(bound)}"
+    own = {"low": bound.low, "triples": bound.triples}
+    claim = implied_by(error, ERROR_GAP, "Gap in 0-1 error", bound.gap, **own)
+    return replace(claim, vacuous=bound.vacuous, wording=Wording("change", clause=lambda _: clause))

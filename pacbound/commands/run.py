@@ -1,0 +1,314 @@
+"""A trained model with the losses that the theorems speak of, and the worst case beside it."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from ..claims.claim import Claim
+from ..claims.classifier import errors_of
+from ..claims.learnt import Learnt
+from ..claims.log import Log
+from ..core.errors import InputError
+from ..core.graph import Graph, Scores
+from ..core.model_spec import margin_of, model_name
+from ..core.numbers import share_text
+from ..core.options import TrainOptions
+from ..core.progress import Progress, silent
+from ..core.records import Positive, Record, Size
+from ..core.writing import PathLike
+from ..files.folder import WITNESS, provenance_of
+from ..learn.committee import kept_witness, witness_bytes
+from ..report.text import Report
+from ..theory.bounds import Bound
+from ..theory.ladder import Measured, evidence_of
+from ..theory.named_norms import named_norms
+from ..theory.statistics import Evidence, Stats
+from ..theory.witness import FEWEST_TRAINING_TRIPLES, witness_log, witnessed_error
+from .ladder import Ladder, ladder_of, ladder_report
+from .reported import Reported, log_of
+
+if TYPE_CHECKING:
+    from ..learn.predictor import Predictor, ReED
+
+_NO_MODEL_TO_USE = (
+    "This network was trained to be wrong on the unseen triples, so it is no model to use"
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run(Reported):
+    """A trained model with its measured losses. `bounds(run)` gives its ladder.
+
+    Under the standard protocol the losses leave out the support, from which the graph is built.
+
+    Attributes:
+        options: Those that it was trained with.
+        margin_loss: L_γ on the training triples.
+        train_error: The error on them.
+        full_loss: The error on the pool.
+        unseen_error: The error on its held-back part.
+        seconds_per_epoch: The median.
+        epochs: How many there were; 0 for an imported model.
+        worst_case_gap: The gap of `worst_case(run)`, if `train` was asked for it.
+        is_worst_case: It came from `worst_case`, and so has learnt from the unseen labels.
+        pool: In words, the triples.
+        evidence: What the theorems need to know of the run.
+
+    Examples:
+        >>> run = pacbound.train("generated", {"width": 4}, epochs=1)
+        >>> run.gap == run.full_loss - run.margin_loss
+        True
+    """
+
+    options: TrainOptions
+    margin_loss: float
+    train_error: float
+    full_loss: float
+    unseen_error: float
+    seconds_per_epoch: float = 0
+    epochs: int = 0
+    worst_case_gap: float | None = None
+    is_worst_case: bool = False
+    pool: str = field(repr=False)
+    evidence: Evidence = field(repr=False)
+    _margins: Scores = field(repr=False)
+    _subject: str = field(repr=False)
+    _why_no_reed: str = field(default="", repr=False)
+    # It holds the witness's margins once they are known, since they take time to learn.
+    _witness: list[Scores] = field(default_factory=list, repr=False)
+
+    @property
+    def predictor(self) -> "Predictor":
+        """The network, with its names."""
+        if self._predictor is None:
+            raise InputError(f"this run has no network: {self._why_no_reed}")
+        return self._predictor
+
+    @property
+    def model(self) -> "ReED":
+        """The predictor's network."""
+        return self.predictor.model
+
+    @property
+    def gap(self) -> float:
+        """The measured gap, which the theorems limit."""
+        return self.full_loss - self.margin_loss
+
+    @property
+    def seed(self) -> int:
+        """Of the random choices."""
+        return self.options.seed
+
+    @cached_property
+    def norms(self) -> dict[str, dict[str, float]]:
+        """Each matrix's "frobenius" and "spectral" norm, by a name such as "layer 1: W_r, treats".
+
+        They are the matrices of the general ReED, of which the proven bounds speak.
+        """
+        return named_norms(_measured(self), self.predictor.relations)
+
+    def save(self, folder: PathLike, overwrite: bool = False) -> None:
+        """Write the result, the report and any model into `folder`. A worst case is refused."""
+        if self.is_worst_case:
+            raise InputError(f"{_NO_MODEL_TO_USE}; train(…, worst_case=True) saves its gap")
+        super().save(folder, overwrite)
+
+    def meets(self, max_error: float | str) -> bool:
+        """Return whether a proven limit reaches this. A worst case meets no requirement.
+
+        A number is for the witness bound. A text such as "error=5%" names another limit.
+        """
+        return super().meets(max_error) and not self.is_worst_case
+
+    def _find_witness(self, progress: Progress) -> None:
+        """Train the witness, or load it. Do nothing if there are too few training triples."""
+        log = self._log
+        if not self._witness and len(log.pool) - len(log.split.unseen) >= FEWEST_TRAINING_TRIPLES:
+            self._witness.append(kept_witness(witness_log(log), self.options.device, progress))
+
+    @cached_property
+    def _ladder(self) -> Ladder:
+        self._find_witness(silent)
+        error: Claim | str = f"a witness needs {FEWEST_TRAINING_TRIPLES} training triples"
+        if self._witness:
+            error = witnessed_error(self._log, self._margins, self._witness[0])
+        ladder = ladder_of(
+            self._why_no_reed or _measured(self), self.evidence, error, self._subject
+        )
+        return replace(ladder, worst_case_gap=self.worst_case_gap)
+
+    def _files(self) -> dict[str, str | bytes]:
+        self._find_witness(silent)
+        return {WITNESS: witness_bytes(self._witness[0])} if self._witness else {}
+
+    def _make_report(self) -> Report:
+        rows = [
+            ("Margin loss on the training triples", share_text(self.margin_loss)),
+            ("Error on training and unseen triples", share_text(self.full_loss)),
+            ("Error on the unseen triples", share_text(self.unseen_error)),
+        ]
+        if self.epochs:
+            rows.append(("Epochs", f"{self.epochs:,} of {self.seconds_per_epoch:.3g} s"))
+        names = "margin_loss", "train_error", "full_loss", "unseen_error", "gap", "evidence"
+        names_of_run = "seconds_per_epoch", "epochs", "seed", "pool"
+        own = {name: getattr(self, name) for name in (*names, *names_of_run)}
+        ladder, spec = self._ladder, self._predictor.spec if self._predictor else None
+        computed = {form: rung for form, rung in ladder.items() if rung.theorem}
+        warning = f"{_NO_MODEL_TO_USE}. " * self.is_worst_case
+        of_ladder = {name: x for name, x in ladder.to_dict().items() if name != "statement"}
+        return replace(
+            ladder_report(ladder),
+            statement=f"{warning}{ladder.statement} Pool: {self.pool}.",
+            measurements=rows,
+            notes=self.notes,
+            fields={**own, **of_ladder, "bounds": computed, "model": spec},
+        )
+
+
+def ladder_of_run(run: Run, progress: Progress = silent) -> Ladder:
+    run._find_witness(progress)  # noqa: SLF001 (both are private to this module)
+    return run._ladder  # noqa: SLF001
+
+
+def run_from_margins(
+    log: Log,
+    margins: Scores,
+    options: TrainOptions,
+    independent_graph: bool,
+    data: Graph | None = None,
+    **model: Any,
+) -> Run:
+    """Return the run of a model that has these margins on the log's pool.
+
+    `data` is the graph against which `verify` checks the result, and `model` has the fields that
+    describe the model.
+    """
+    evidence = evidence_of(log, margins, margin_of(options), independent_graph)
+    errors = errors_of(log, margins)
+    return Run(
+        options=options,
+        margin_loss=evidence.margin_loss,
+        train_error=evidence.train_error,
+        full_loss=float(errors[log.covered].mean()),
+        unseen_error=float(errors[log.split.unseen].mean()),
+        notes=log.notes,
+        pool=log.description,
+        evidence=evidence,
+        _log=log,
+        _margins=margins,
+        _provenance=provenance_of("train", options, log.basis(), data=data),
+        **model,
+    )
+
+
+def _measured(run: Run) -> Measured:
+    if not isinstance(run, Run):
+        raise InputError(
+            f"expected a run, got a {type(run).__name__}; for a model that you trained yourself, "
+            "import_model(model, data) gives one"
+        )
+    return Measured(run.model, run.evidence, log_of(run))
+
+
+def run_stats(run: Run, form: str = "paper") -> Stats:
+    """Return the statistics of a trained network.
+
+    Args:
+        run: What `train` or `import_model` returned.
+        form: That of the bound which they are for. A named model has other N_w and s in each.
+
+    Returns:
+        The statistics, for `td_bound` or `sm_bound`.
+
+    Examples:
+        >>> run = pacbound.train("generated", {"width": 4}, epochs=1)
+        >>> pacbound.sm_bound(pacbound.run_stats(run, "explicit"), "explicit").proven
+        True
+    """
+    network = _measured(run)
+    stats = network.stats(form)
+    # Statistics hold no measured gap, so one that contradicts their bound must show in this way.
+    is_contradicted = network.bound(form).gap < run.gap and form != "paper"
+    return Stats.of(stats, uniform=False) if is_contradicted else stats
+
+
+def layerwise_bound(run: Run) -> Bound:
+    """Return the explicit form's bound with the trained network's own norms in every layer.
+
+    Args:
+        run: What `train` or `import_model` returned.
+
+    Returns:
+        The bound, which is tighter than the explicit one.
+
+    Examples:
+        >>> run = pacbound.train("generated", {"width": 4}, epochs=1)
+        >>> explicit = pacbound.sm_bound(pacbound.run_stats(run, "explicit"), "explicit")
+        >>> pacbound.layerwise_bound(run).gap < explicit.gap
+        True
+    """
+    return _measured(run).bound("layerwise")
+
+
+class _Search(Record):
+    epochs: Size
+    learning_rate: Annotated[Positive, Field(le=1)]
+
+
+def worst_case(
+    run: Run, *, epochs: int = 400, learning_rate: float = 0.01, progress: Progress = silent
+) -> Run:
+    """Search for the network with the largest gap, on a run's split, graph and architecture.
+
+    Its norms stay within the run's limit, or without one within the run's own largest norm. No
+    bound that uses only those facts can be lower than its gap. The search learns from the unseen
+    labels, so the network is no model to use, and cannot be saved.
+
+    Args:
+        run: What `train` or `import_model` returned.
+        epochs: The most steps of Adam, each on all the triples.
+        learning_rate: Its first rate, which then falls to 0 along a cosine.
+        progress: Called with a stage's name, the steps done and the steps in all.
+
+    Returns:
+        A run of that network. Its gap is at least that of the given run.
+
+    Examples:
+        >>> run = pacbound.train("generated", {"width": 4, "norm": 4}, epochs=1)
+        >>> pacbound.worst_case(run, epochs=50).gap > run.gap
+        True
+    """
+    from ..learn.loop import Recipe
+    from ..learn.norm_limit import NormLimit
+    from ..learn.one_run import margins_under
+    from ..learn.worst_case import worst_network
+
+    search, start = _Search.of(epochs=epochs, learning_rate=learning_rate), _measured(run).model
+    log, predictor, options = log_of(run), run.predictor, run.options
+    model = worst_network(
+        start,
+        log.over(predictor.entities, predictor.relations),
+        margin_of(options),
+        NormLimit.of(start, predictor.spec.norm),
+        Recipe(search.epochs, search.learning_rate, None, options.seed),
+        progress,
+    )
+    learnt = Learnt.of(log.pool, np.arange(len(log.pool)), given=[log.pool])
+
+    def as_run(network: "ReED") -> Run:
+        found = replace(predictor, model=network, learnt=learnt)
+        return run_from_margins(
+            log,
+            margins_under(options.protocol, found, log.pool),
+            options,
+            run.evidence.independent_graph,
+            is_worst_case=True,
+            _predictor=found,
+            _subject=f"the worst case of {model_name(predictor.spec)}",
+        )
+
+    # The search counts in single precision, where it may take its start for a little worse.
+    return worst if (worst := as_run(model)).gap >= run.gap else as_run(start)

@@ -1,0 +1,78 @@
+"""The search for the network with the largest gap, among all of one architecture and norm limit.
+
+Theorems 4.4 and 4.5 hold for all those networks at once, so neither can be lower than that gap. The
+search trains a network to be right on the training triples and wrong on the unseen ones. Compare
+Zhang et al. (ICLR 2017), and Nagarajan and Kolter (NeurIPS 2019).
+"""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from ..claims.log import Log
+from ..core.devices import fast_arithmetic
+from ..core.network import models
+from ..core.progress import Progress, silent
+from .adam import Adam
+from .learner import with_own_weights
+from .loop import Recipe
+from .norm_limit import NormLimit
+
+_TRIPLES_AT_ONCE = 2**17  # this limits the memory; each step still follows the whole gradient
+
+
+def worst_network(
+    start: "models.ReED",
+    log: Log,
+    margin: float,
+    limit: NormLimit,
+    recipe: Recipe,
+    progress: Progress = silent,
+) -> "models.ReED":
+    """Return a copy of `start` with the weights that gave the largest gap.
+
+    The log's ids must be the network's, and all its triples must have labels. The search ends early
+    if every training triple reaches the margin and every unseen one is wrong.
+    """
+    model = with_own_weights(start).requires_grad_(True)
+    model.zero_unread_rows_()  # they change no score, but would use up the norm
+    device, epochs = next(model.parameters()).device, recipe.epochs
+    batches = list(
+        map(model.batch, torch.as_tensor(log.pool.triples[log.covered]).split(_TRIPLES_AT_ONCE))
+    )
+    is_training = torch.as_tensor(log.is_checked, device=device)
+    # A triple's room is how far its margin lies on the side that widens the gap.
+    sides = torch.as_tensor(log.signs[log.covered], device=device) * torch.where(is_training, 1, -1)
+    needed = margin * is_training
+    weights = torch.where(is_training, 1 / len(log.split.checked), 1 / len(log.split.unseen))
+    columns = [x.split(_TRIPLES_AT_ONCE) for x in (sides, needed, weights)]
+    adam = Adam(model.parameters(), recipe.learning_rate, weight_decay=0)
+
+    def rooms_with_gradient() -> Tensor:
+        rooms = []
+        for batch, side, need, weight in zip(batches, *columns, strict=True):
+            room = side * model.margins(batch) - need
+            (weight * softplus(-2 * room / margin)).sum().backward()
+            rooms.append(room.detach())
+        return torch.cat(rooms)
+
+    best_gap, best, is_within_limit = -math.inf, model.state_dict(), True
+    with fast_arithmetic(), torch.enable_grad():
+        for epoch in range(epochs + 1):
+            room = rooms_with_gradient()
+            is_wrong = torch.where(is_training, room + margin <= 0, room >= 0)
+            gap = float(is_wrong.float().mean() - (room[is_training] <= 0).float().mean())
+            if is_within_limit and gap > best_gap:
+                best_gap, best = gap, {name: x.clone() for name, x in model.state_dict().items()}
+            if epoch == epochs or (is_within_limit and bool((room > 0).all())):
+                break
+            adam.rate = recipe.learning_rate * (1 + math.cos(math.pi * epoch / epochs)) / 2
+            adam.step()
+            adam.forget_gradients()
+            is_within_limit = limit.enforce(model)
+            progress("Searching for the worst case", epoch + 1, epochs)
+    adam.forget_gradients()
+    model.load_state_dict(best)
+    return model

@@ -1,0 +1,75 @@
+"""The rows of a ladder, for its picture and for its table in LaTeX."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from ..core.numbers import confidence_text, floor_text, gap_text, power_latex, power_text
+from ..theory.bounds import RUNGS, Bound
+from .text import status_of
+
+Kind = Literal["proven", "not proven", "trivial", "measured"]
+
+
+class Gap(NamedTuple):
+    """A bound or a measured gap. Its size is a logarithm, since a float may not hold it."""
+
+    name: str
+    kind: Kind
+    text: str
+    sign: int
+    log10_size: float
+
+    @classmethod
+    def of(cls, name: str, kind: Kind, gap: float) -> "Gap":
+        """Return the row for a number. A bound's text is rounded up."""
+        text = f"{gap:.4f}" if kind == "measured" else gap_text(gap)
+        return cls(name, kind, text, (gap > 0) - (gap < 0), math.log10(abs(gap) or 1))
+
+    @classmethod
+    def of_logarithm(cls, name: str, kind: Kind, log10_gap: float) -> "Gap":
+        return cls(name, kind, power_text(log10_gap), 1, log10_gap)
+
+
+def gaps_of(
+    bounds: Iterable[Bound], trivial: float, worst_case: float | None, measured: float | None
+) -> list[Gap]:
+    """Return a row for each bound that is not absent, and for each of the other gaps."""
+    rows = []
+    for bound in filter(lambda x: x.theorem, bounds):
+        name = f"Bound, {RUNGS[bound.form]}"
+        kind: Kind = "proven" if bound.proven else "not proven"
+        is_small = bound.gap < 1
+        rows.append(
+            Gap.of(name, kind, bound.gap)
+            if is_small
+            else Gap.of_logarithm(name, kind, bound.log10_gap)
+        )
+    others = {"Worst case found": worst_case, "Measured gap": measured}
+    found = [Gap.of(name, "measured", gap) for name, gap in others.items() if gap is not None]
+    return [*rows, Gap.of("Trivial bound", "trivial", trivial), *found]
+
+
+def _limits_latex(bound: Bound) -> str:
+    if bound.low is not None:
+        return f"${floor_text(bound.low, '0.0001')}$ to ${gap_text(bound.gap)}$"
+    return power_latex(bound.log10_gap)
+
+
+def ladder_latex(bounds: Sequence[Bound], references: Sequence[Gap]) -> str:
+    """Return a `tabular` of the bounds that are not absent, and of the gaps beside them."""
+    rows = []
+    for bound in filter(lambda x: x.theorem, bounds):
+        name = RUNGS[bound.form].replace("σ", r"$\sigma$")
+        name = f"{bound.estimator}, {name}" if bound.theorem[0].isdigit() else name.capitalize()
+        status = status_of(bound)
+        if bound.proven:
+            status = status.replace("proven", f"proven at {confidence_text(bound.delta)}")
+        rows.append([name, _limits_latex(bound), status.replace("%", r"\%")])
+    blocks = [[["Bound", "Gap", "Status"]], rows, [[x.name, f"${x.text}$", ""] for x in references]]
+    lines = (
+        line
+        for block in filter(None, blocks)
+        for line in (*(" & ".join(row) + r" \\" for row in block), r"\hline")
+    )
+    return "\n".join([r"\begin{tabular}{lrl}", r"\hline", *lines, r"\end{tabular}"])
