@@ -1,4 +1,4 @@
-"""Search for worst cases under the paper's protocol, into worst_case.csv. Run it again to resume."""
+"""Search for worst cases at the paper's settings, into worst_case.csv. Run it again to resume."""
 
 # ruff: noqa: E402
 import sys

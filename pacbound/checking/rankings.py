@@ -11,7 +11,7 @@ from ..claims.claim import Claim
 from ..claims.differences import RankedFacts
 from ..claims.draw import unpacked_marks
 from ..claims.guards import after_parts_test, is_linked
-from ..claims.held_facts import HeldFacts, facts_of, published_split
+from ..claims.held_facts import GIVEN_SPLIT, HeldFacts, facts_of, published_split
 from ..claims.log import Log, on_trust
 from ..claims.ranks import (
     METRICS,
@@ -49,7 +49,10 @@ class RankChecker(Checker):
     list_lengths: dict[str, int | None] = field(default_factory=dict)
 
     def _coverage(self, name: str, saved: Fields, share: float) -> Claim | None:
-        """Return the claim on a side's sets or lists. Sets may be lists, as both are certified."""
+        """Return the claim on how often a side's answer sets, or its top-k lists, hold the answer.
+
+        Where the top-k lists were smaller, the ranking used them as its answer sets too.
+        """
         kind, _, side = name.partition(":")
         own, level = self.ranks[side], self.log.level_for_any_model * share
         if own.fixed is None or own.log_shares is None:  # only the model can give those
@@ -107,7 +110,7 @@ def stored_ranks(stored: StoredResult, name: str, copy: str) -> RankedFacts:
 def facts_log(stored: StoredResult, facts: Graph, split: Split | None = None) -> Log:
     """Return the log of ranked facts. Without a split, all of them are checked."""
     rows, options = np.arange(len(facts)), stored.options
-    design = on_trust(options.assume_uniform, options.delta)
+    design = on_trust(options.assume_uniform, options.delta, stored.withheld or GIVEN_SPLIT)
     log = Log(facts, "", split or Split(rows[:0], rows, rows[:0]), design, ())
     return stored.charged(log)
 
@@ -156,5 +159,8 @@ def rank_checker(stored: StoredResult) -> RankChecker:
     facts, ranks = stored_ranks(stored, "ranks", PREDICTIONS)
     if len(facts) != stored.basis.checked:
         raise InputChanged("the data have changed: the table has another number of facts")
+    copy = stored.has_file("ranks") and stored.intact_predictions
+    if copy and (locate(facts, _table(copy, ReadOptions())[0]) < 0).any():
+        raise InputChanged("the data have changed: the table has other facts")
     log = facts_log(stored, facts).breached_by(stored.withheld)
     return RankChecker(log, ranks, unpacked_marks(stored.basis.linked, len(facts)))

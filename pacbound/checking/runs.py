@@ -70,9 +70,11 @@ class RunChecker(Checker):
 
 
 def _as_counted(log: Log, margins: Scores, rows: Ids, boundary: float, loss: float) -> Scores:
-    """Move margins across a boundary within their rounding error, so that they give a saved loss.
+    """Return the margins as the processor that saved a loss would have rounded them.
 
-    The loss is the share of the rows whose margin, times their label's sign, does not exceed it.
+    The loss is the share of the rows whose signed margin does not exceed the boundary. A margin
+    within rounding error of the boundary may fall on either side, so it is put on the side that
+    gives the saved loss. No other margin is moved.
     """
     noise = _MARGIN_NOISE * np.abs(margins[np.isfinite(margins)]).max(initial=0)
     signed, moved = (margins * log.signs)[rows], margins.copy()

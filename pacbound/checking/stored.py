@@ -168,7 +168,10 @@ class StoredResult:
             raise InputChanged("the data have changed: triples, labels or scores differ")
 
     def charged(self, log: Log) -> Log:
-        """Give a log the result's part of δ. Its stated δ is never below what its draw allows."""
+        """Return the log with the δ that the result states, divided among its tries as it was.
+
+        A saved δ that is smaller than the draw allows is not taken, so that an edit shows.
+        """
         price = replace(log.design.price, delta=max(log.delta, self.basis.delta))
         return replace(log, design=replace(log.design, price=price), tries=self.basis.parts)
 

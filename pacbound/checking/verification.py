@@ -130,7 +130,9 @@ def _statement(stored: StoredResult, headline: Claim) -> str:
     clause = f"the gap is {limits_text(headline)}" if isinstance(headline, Bound) else None
     result = stored.saved.result
     pool = result.get("certificate", result).get("pool")
-    return sentence_of(headline, clause) + (f" Pool: {pool}." if pool else "")
+    return sentence_of(headline, clause) + (
+        f" The result describes its pool as: {pool}." if pool else ""
+    )
 
 
 def _later_questions(stored: StoredResult) -> Iterator[str]:

@@ -136,8 +136,8 @@ def _without_reversals(labelled: Graph, draw: Draw) -> Graph:
         replace(labelled, labels=labels),
         f"{len(rows):,} labels were reversed after a result was seen, first that of "
         f"{shown(labelled.names(rows[:1])[0])}. They count as unsure, since a second opinion on "
-        "the errors alone favours the model. If the new ones are right, give your word with "
-        f"{option('assume_corrections', True)}.",
+        "the errors alone favours the model. If the new ones are right, "
+        f"run {command('audit')} with {option('assume_corrections', True)}.",
     )
 
 

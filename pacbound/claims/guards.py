@@ -159,8 +159,8 @@ def after_learnt_test(log: Log, learnt: Learnt) -> Log:
         return log
     return log.breached_by(
         f"the model learnt from {len(rows):,} of the {len(checked):,} checked facts, first "
-        f"{shown(checked.names(rows[:1])[0])}. Check it on other facts, or train it on a published "
-        "split with --split test"
+        f"{shown(checked.names(rows[:1])[0])}. Check it on other facts. With --split test, "
+        "a model learns from a published split's training and validation parts alone"
     )
 
 

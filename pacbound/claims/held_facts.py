@@ -25,7 +25,7 @@ _TYPICAL = on_word(
     "the data are a uniform sample of all true facts",
     after="The facts that a graph lacks are often harder than those that it has.",
 )
-_GIVEN_SPLIT = (
+GIVEN_SPLIT = (
     "nothing shows that the checked facts are a uniform draw, and a published split seldom is. "
     "Give your word with --assume-uniform"
 )
@@ -121,7 +121,7 @@ def own_split(graph: Graph, options: TriedOptions, pace: RankingPace) -> HeldFac
     """
     pool = in_order(graph)
     if pace.split or pace.keep_split:
-        split, doubt = published_split(pool, pace), _GIVEN_SPLIT
+        split, doubt = published_split(pool, pace), GIVEN_SPLIT
     else:
         split, doubt = _drawn_split(pool, pace.seed), _GIVEN_FACTS
         held = f"{len(split.checked):,} facts, drawn uniformly"
@@ -144,7 +144,7 @@ def checked_facts_log(
     parts = [part for part in (checked, training, others) if part is not None]
     pool = joined(checked.name, parts)
     rows = np.split(np.arange(len(pool)), np.cumsum([len(checked), len(training or ())]))
-    design = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
+    design = on_trust(options.assume_uniform, options.delta, GIVEN_SPLIT)
     log = _task(pool, Split(rows[1], rows[0], rows[2]), design, options).resting_on(_UNTUNED)
     unused = dict.fromkeys(RankingPace.model_fields, "nothing is trained")
     if others is not None:  # the checked facts are a published test part in any case
@@ -155,8 +155,15 @@ def checked_facts_log(
 def for_given_model(data: Any, training: Any, options: TriedOptions) -> HeldFacts:
     """Take the facts from a PyKEEN dataset, a published split, or checked and training facts."""
     held = _given_facts(data, training, options)
-    is_published = training is None or hasattr(data, "testing")
-    return replace(held, log=after_parts_test(held.log)) if is_published else held
+    if training is not None and not hasattr(data, "testing"):
+        return held
+    log, split = after_parts_test(held.log), held.log.split
+    if isinstance(data, list | tuple) and len(split.checked) > len(split.support):
+        log = log.breached_by(
+            "the test part is larger than the training part, so the two seem to be swapped. Put "
+            f"the training part first, or name it with {option('training')}"
+        )
+    return replace(held, log=log)
 
 
 def _given_facts(data: Any, training: Any, options: TriedOptions) -> HeldFacts:

@@ -8,7 +8,13 @@ from prompt_toolkit.keys import Keys
 
 # Keys that follow each other more quickly than this are one word.
 PAUSE_SECONDS = 0.7
+# The key u is an answer, and so is the n that follows it in "undo" and "unsure".
+PAUSE_AFTER_U_SECONDS = 2.5
 _POLL_SECONDS = 0.01
+
+
+def _pause_after(word: str) -> float:
+    return PAUSE_AFTER_U_SECONDS if word[0] in "uU" else PAUSE_SECONDS
 
 
 def next_word(keys: Input, ask: Callable[[], None]) -> str | None:
@@ -22,12 +28,14 @@ def next_word(keys: Input, ask: Callable[[], None]) -> str | None:
             pass
         ask()
         word, last_key = "", time.monotonic()
-        while not (word and time.monotonic() - last_key > PAUSE_SECONDS):
+        while not (word and time.monotonic() - last_key > _pause_after(word)):
             time.sleep(_POLL_SECONDS)
             for press in keys.read_keys():
                 if press.key in (Keys.ControlC, Keys.ControlD):
                     return None
-                if press.key not in (Keys.ControlM, Keys.ControlJ):
+                if press.key == Keys.Backspace:
+                    word, last_key = word[:-1], time.monotonic()
+                elif press.key not in (Keys.ControlM, Keys.ControlJ):
                     word, last_key = word + press.data, time.monotonic()
                 elif word:
                     return word

@@ -286,6 +286,19 @@ def _answer(keys: Input, show: Callable[[], None]) -> str:
     return "quit" if typed is None else _WORDS[typed.strip().lower()]
 
 
+def _save_when_readable(
+    session: _Session, answers: Mapping[int, int], expected: int, keys: Input
+) -> None:
+    """Save answers. If the sheet cannot be read, keep them while the person corrects it."""
+    while True:
+        try:
+            return session.save(answers, expected)
+        except InputError as error:
+            ask = partial(console.say, "", f"Not saved: {error}. Then type y, or q to quit.")
+            if (next_word(keys, ask) or "q").lower() in ("q", "quit"):
+                raise
+
+
 def _ask_person(
     session: _Session, readable: Mapping[str, str], evidence: SheetColumns, keys: Input
 ) -> bool:
@@ -301,10 +314,19 @@ def _ask_person(
             answered.append((place, wanted))
         elif answered:
             (place, expected), wanted = answered.pop(), UNLABELLED
+            word = f"undo: the answer to triple {place + 1:,} is erased"
         else:
             console.say(f"There is nothing to undo. Correct earlier answers in {session.sheet}.")
             continue
-        session.save({place: wanted}, expected)
+        before = session.labels.copy()
+        before[place] = UNLABELLED
+        _save_when_readable(session, {place: wanted}, expected, keys)
+        if len(lost := np.flatnonzero((before != UNLABELLED) & (session.labels == UNLABELLED))):
+            session.save({row: int(before[row]) for row in lost.tolist()})
+            console.say(
+                f"{len(lost):,} labels had gone from {session.sheet}, as when an older copy is "
+                "saved, and were put back. To correct a label, write the new one there."
+            )
         if (found := int(session.labels[place])) != wanted:
             word = f"Someone has put {LABEL_WORDS[found]!r} in {session.sheet}, and that stays."
         console.say(word)

@@ -335,6 +335,11 @@ def _ranker_of(
 ) -> Ranker:
     """A PyKEEN model needs its `factory`, and a function is offered these names."""
     if is_pykeen_model(model):
+        if factory is None:
+            raise InputError(
+                "a PyKEEN model needs the TriplesFactory that it was trained with; pass a Dataset "
+                f"as the data, or else the test facts, with that factory as {option('training')}"
+            )
         return PykeenRanker(model, factory)
     predictor = getattr(model, "predictor", model)
     if hasattr(predictor, "spec"):

@@ -98,7 +98,7 @@ def _claims_behind(result: Fields) -> Fields:
 
 
 def _result_5(result: Fields) -> Fields:
-    """Turn the steps that repeated a command into the evidence that its claims rest on."""
+    """Replace the field `replay` by `basis`: the sizes of the split, δ and the number of tries."""
     result, options = dict(result), result["options"]
     replay = result.pop("replay")
     looks = {name: replay.get(name) for name in ("look", "carried_look")}

@@ -23,6 +23,7 @@ from .label_sheets import label_columns
 from .sheets import LABEL_WORDS, csv_sheet
 
 _OWN_COLUMNS = (*NAME_ROLES, "label", FORMAT_COLUMN)
+_WORDS = "yes, no, unsure or empty"
 
 
 def sheet_content(triples: Graph, labels: Labels) -> str:
@@ -67,7 +68,11 @@ class GrowingSheet:
         sheet still has the `expected` label.
         """
         with writing_lock(self.path.resolve().parent):
-            found = read_sheet(self.path, self.drawn)
+            try:
+                found = read_sheet(self.path, self.drawn)
+            except InputError as error:  # its own remedy is a flag that `label` does not have
+                cause = str(error).partition("; ")[0]
+                raise InputError(f"{cause}; correct the sheet, whose labels are {_WORDS}") from None
             _refuse_other_content(self.path, len(found))
             places = sheet_rows(found, self.drawn, np.ones(len(self.drawn), bool))
             missing = np.setdiff1d(np.arange(len(self.drawn)), places)

@@ -77,6 +77,12 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
     sides = [i for i in columns.unread() if (x := body.first_values(i)) and all(map(_side, x))]
     if not {*RANK_ROLES} & {*columns.roles}:
         found = [i for i in columns.unread() if "rank" in names[i]]
+        raw = [i for i in found if re.search("raw|unfiltered", names[i])]
+        if found != raw:  # the limits are on filtered ranks
+            columns, found = (
+                columns.with_roles(dict.fromkeys(raw, "unused")),
+                sorted({*found} - {*raw}),
+            )
         guess = {i: f"{side}_rank" for i in found if (side := _side(columns.names[i]))}
         if not guess or len({*guess.values()}) < len(guess):
             guess, example = _in_turn(found), option("columns", "head_rank=NAME,tail_rank=NAME")
@@ -195,6 +201,15 @@ def _by_fact(
     return found
 
 
+def _agree(rows: Graph, ranks: dict[str, Scores], is_mirrored: Mask) -> bool:
+    """Return whether the rows give each fact exactly one rank for each side."""
+    try:
+        _by_fact(rows, without_repeats(rows), ranks, is_mirrored, keeps_worst=False)
+    except InputError:
+        return False
+    return True
+
+
 def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Scores]]:
     """Return the facts, and each column of ranks that there is. An empty cell is the rank ∞.
 
@@ -208,20 +223,29 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
     cells = {x: pa.concat_arrays([y.column(i) for y in chunks]) for i, x in enumerate(roles)}
     ranks = _numbers(rows, {x: cells[x] for x in _MIRRORS if x in roles}, options)
     rows = _true_facts(rows, [ranks[x] for x in RANK_ROLES if x in roles], columns)
-    as_written = rows, np.zeros(len(rows), bool)  # our own tables have no reversed rows
-    rows, is_mirrored = as_written if "version" in roles else _turned_back(rows)
+    is_head = np.zeros(len(rows), bool)
     if "side" in roles:
         sides = [*map(cache(_side), cells["side"].to_pylist())]
         if None in sides:
             raise InputError(f"{where(rows, sides.index(None))} names no side; write head or tail")
-        is_mirrored |= np.array(sides) == "head"
-    facts = without_repeats(rows)
-    ranks = _by_fact(rows, facts, ranks, is_mirrored, options.merge_scores == "max")
+        is_head = np.array(sides) == "head"
+    has_both_sides = {*RANK_ROLES} <= {*roles} or len(np.unique(is_head)) == 2
+    turned, is_turned = _turned_back(rows)
+    # Rows that give both sides need no reversed ones, so those are repeats only if they agree.
+    if "version" in roles or (has_both_sides and not _agree(turned, ranks, is_head ^ is_turned)):
+        turned, is_turned = rows, np.zeros(len(rows), bool)
+    notes = []
+    if is_turned.any():
+        notes.append(f"{is_turned.sum():,} rows of {table.name} were read as reversed facts.")
+    if is_head.any():
+        name = shown(columns.names[roles.index("side")])
+        notes.append(f"The column {name} of {table.name} was read as the side that was ranked.")
+    facts = without_repeats(turned)
+    ranks = _by_fact(turned, facts, ranks, is_head ^ is_turned, options.merge_scores == "max")
     if columns.question:
         raise InputError(columns.question)
-    if is_mirrored.any():
-        note = f"{is_mirrored.sum():,} rows of {table.name} were read as the ranks of heads."
-        facts = replace(facts, notes=(*rows.notes, note))
+    if notes:
+        facts = replace(facts, notes=(*rows.notes, *notes))
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser().resolve()
         facts = with_source(facts, origin=str(path), files=(path,))

@@ -243,3 +243,31 @@ def test_only_an_answer_to_the_shown_triple_counts_and_private_columns_stay_hidd
     terminal.send("z")
     assert "nothing to undo" in shown_next(terminal) and saved_labels() == ["unsure"]
     terminal.close()
+
+
+@posix
+@pytest.mark.slow
+def test_an_older_copy_a_typo_in_the_sheet_and_slow_typing_cost_no_label(here):
+    WORLD.csv("pool.csv")
+    terminal, sheet = in_terminal("pool.csv", "--require", "20%"), Path("labels.csv")
+    shown_next(terminal)
+    older = sheet.read_text("utf-8")
+    for word in ("y", "y\x7fn", "y"):  # the second is corrected with Backspace
+        terminal.sendline(word)
+        shown_next(terminal)
+    sheet.write_text(older, "utf-8")
+    terminal.sendline("y")
+    assert "put back" in shown_next(terminal) and saved_labels() == ["yes", "no", "yes", "yes"]
+    for key in "undo":
+        terminal.send(key)
+        time.sleep(1)
+    assert "triple 4 is erased" in shown_next(terminal) and len(saved_labels()) == 3
+    sheet.write_text(sheet.read_text("utf-8").replace("yes", "yse", 1), "utf-8")
+    terminal.sendline("n")
+    terminal.expect("Then type y")
+    assert "'yse'" in terminal.before and "--" not in terminal.before
+    sheet.write_text(sheet.read_text("utf-8").replace("yse", "yes"), "utf-8")
+    terminal.sendline("y")
+    shown_next(terminal)
+    assert saved_labels() == ["yes", "no", "yes", "no"]
+    terminal.close()

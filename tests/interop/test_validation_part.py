@@ -1,5 +1,6 @@
 """A trained model is not checked on a folder's validation part unless its user asks for that."""
 
+import numpy as np
 import pytest
 
 import pacbound
@@ -15,3 +16,19 @@ def test_a_validation_file_does_not_stand_in_for_a_missing_test_file(write):
     with pytest.raises(pacbound.InputError, match=r"has none; give facts .* with `training`"):
         pacbound.rank("data", model)
     assert "20 checked facts" in pacbound.rank(held_back, model, training=training).statement
+
+
+@pytest.mark.extra
+def test_a_split_whose_training_part_comes_second_is_not_proven():
+    triples = pytest.importorskip("pykeen.triples")
+    names = np.array([(f"a{i % 31}", f"r{i % 2}", f"a{i % 29}") for i in range(600)])
+    training, testing = triples.TriplesFactory.from_labeled_triples(names).split(
+        0.8, random_state=0
+    )
+
+    def model(head, relation, tails):
+        return [len(tail) for tail in tails]
+
+    assert pacbound.rank((training, testing), model, assume_uniform=True).certificate.proven
+    swapped = pacbound.rank((testing, training), model, assume_uniform=True)
+    assert "swapped" in swapped.certificate.withheld

@@ -57,6 +57,11 @@ READ = {
     "a suffix": reversed_too("{}_inv".format),
     "a prefix, and correct": with_correct(reversed_too("inverse {}".format)),
     "later ids": reversed_too(lambda r: str(int(r) + 9)),
+    "raw ranks too": wide("head_rank", "tail_rank", "raw_rank", more=lambda h, t: ["40"]),
+    "reversed, with both sides": [
+        *PLAIN,
+        *((t, f"{r}_inv", h, of_tail, of_head) for h, r, t, of_head, of_tail in RANKED),
+    ],
     "totals": [*PLAIN, ("Mean", "", "", "11.5", "5.25"), ("MRR", "0.52")],
 }
 ASKED = {
@@ -146,3 +151,31 @@ def test_tables_in_different_layouts_are_compared_fact_by_fact(write):
     turned = write(lines(reversed_too("{}_inv".format)))
     found = compare(write(records, "a.json"), turned, ranks=True, assume_uniform=True)
     assert found.better is None and found.difference.estimate == 0
+
+
+@pytest.mark.parametrize("by_row", [False, True])
+def test_facts_with_real_inverses_stay_apart_where_both_sides_are_given(write, by_row):
+    rows = [*RANKED, *((t, f"{r} of", h, "3", "4") for h, r, t, *_ in RANKED)]
+    table = [PLAIN[0], *rows]
+    if by_row:
+        sides = ("head", 3), ("tail", 4)
+        table = [by_side()[0], *((*x[:3], side, x[i]) for x in rows for side, i in sides)]
+    found = rank(ranks=write(lines(table))).to_dict()
+    assert found["sizes"]["checked"] == 60
+    assert found["observed"]["mrr"] == pytest.approx(
+        sum(1 / int(rank) for x in rows for rank in x[3:]) / 120
+    )
+
+
+def test_a_raw_rank_is_never_offered_as_the_heads(cli, write):
+    write(lines(wide("raw_rank", "filtered_rank")))
+    found = cli.json(f"{COMMAND} {first_advice(cli.error(COMMAND))}")
+    assert list(found["sides"]) == ["tail"]
+    assert found["observed"]["mrr"] == pytest.approx(sum(1 / int(x[4]) for x in RANKED) / 30)
+
+
+def test_verify_notices_other_facts_with_the_same_ranks(cli, write):
+    write(lines(PLAIN))
+    cli(f"{COMMAND} --out result")
+    write(lines([PLAIN[0], ("other", *PLAIN[1][1:]), *PLAIN[2:]]))
+    assert "other facts" in cli("verify result", status=1).stdout
