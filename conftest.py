@@ -30,5 +30,5 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     reports = terminalreporter.stats.get("passed", [])
     found = [text for x in reports for name, text in x.user_properties if name == "claim"]
     if found:
-        terminalreporter.section("the paper's claims, on small trained networks")
+        terminalreporter.section("the paper's claims, on the worst-case gap of small networks")
         terminalreporter.line("\n".join(found))

@@ -310,5 +310,5 @@ def worst_case(
             _subject=f"the worst case of {model_name(predictor.spec)}",
         )
 
-    # The search counts in single precision, where it may take its start for a little worse.
+    # The search may have shrunk its start, and then have found nothing worse.
     return worst if (worst := as_run(model)).gap >= run.gap else as_run(start)

@@ -21,6 +21,34 @@ from .loop import Recipe
 from .norm_limit import NormLimit
 
 _TRIPLES_AT_ONCE = 2**17  # this limits the memory; each step still follows the whole gradient
+_LARGEST_TYPICAL_SCORE = 4  # in margins
+_SHRINKING = 0.8
+
+
+@torch.no_grad()
+def _working_scale(model: "models.ReED", batch: "models.Batch", margin: float) -> float:
+    """Return the factor on the weights at which random ones give scores of a few margins at most.
+
+    With the sum aggregator or many layers the scores can be thousands of times the margin. Adam
+    then finds little, unless the weights and its steps are both made smaller by this factor.
+    """
+    probe, scale = with_own_weights(model), 1.0
+    noise = torch.Generator(batch.triples.device).manual_seed(0)
+    for group in probe.matrices():
+        norms = group.frobenius()
+        group.values.normal_(generator=noise)
+        group.scale_((norms / group.frobenius()).nan_to_num())
+    while not probe.margins(batch).square().mean().sqrt() <= _LARGEST_TYPICAL_SCORE * margin:
+        if model.boundary is not None or scale < 1e-6:  # the offsets do not shrink with the weights
+            break
+        _scale_weights(probe, _SHRINKING)
+        scale *= _SHRINKING
+    return scale
+
+
+def _scale_weights(model: "models.ReED", factor: float) -> None:
+    for group in model.matrices():
+        group.values.detach().mul_(factor)
 
 
 def worst_network(
@@ -31,7 +59,7 @@ def worst_network(
     recipe: Recipe,
     progress: Progress = silent,
 ) -> "models.ReED":
-    """Return a copy of `start` with the weights that gave the largest gap.
+    """Return a copy of `start` with the weights that gave the largest gap in the search.
 
     The log's ids must be the network's, and all its triples must have labels. The search ends early
     if every training triple reaches the margin and every unseen one is wrong.
@@ -60,6 +88,7 @@ def worst_network(
 
     best_gap, best, is_within_limit = -math.inf, model.state_dict(), True
     with fast_arithmetic(), torch.enable_grad():
+        _scale_weights(model, scale := _working_scale(model, batches[0], margin))
         for epoch in range(epochs + 1):
             room = rooms_with_gradient()
             is_wrong = torch.where(is_training, room + margin <= 0, room >= 0)
@@ -68,7 +97,7 @@ def worst_network(
                 best_gap, best = gap, {name: x.clone() for name, x in model.state_dict().items()}
             if epoch == epochs or (is_within_limit and bool((room > 0).all())):
                 break
-            adam.rate = recipe.learning_rate * (1 + math.cos(math.pi * epoch / epochs)) / 2
+            adam.rate = scale * recipe.learning_rate * (1 + math.cos(math.pi * epoch / epochs)) / 2
             adam.step()
             adam.forget_gradients()
             is_within_limit = limit.enforce(model)

@@ -8,6 +8,7 @@ import torch
 
 import pacbound
 from pacbound.commands.certify import certify_log, judge
+from pacbound.core.graph import with_source
 from pacbound.core.splits import Split, labelled_pool
 from pacbound.learn import self_certified
 from pacbound.learn.learner import Choice, Learner
@@ -58,3 +59,26 @@ def test_the_simulation_catches_a_prior_that_was_fitted_to_the_training_labels(m
     monkeypatch.setattr(self_certified, "priors_of", fitted_prior)
     found = limits_and_errors(8, pacbound.ModelSpec(width=16), epochs=1)
     assert not covers((error > limit for limit, error in found), DELTA)
+
+
+@pytest.mark.parametrize("decoder", ["td", "sm"])
+def test_empirical_gap_of_a_layered_network_is_under_its_self_certified_bound(decoder, monkeypatch):
+    monkeypatch.setattr("pacbound.theory.perturbing.sampled_bound", lambda *_: None)  # for speed
+    pool = labelled_pool(generated_graph(40, 3, 1500, kinds=4), "uniform", 0)[0]
+
+    def gaps(graph, **options):
+        spec = {"decoder": decoder, "layers": 1, "width": 8}
+        result = pacbound.certify(graph, spec, method="self-certified", epochs=40, **options)
+        sizes, observed = result.sizes, result.observed
+        share_unseen = sizes.unseen / (sizes.checked + sizes.unseen)
+        measured = share_unseen * (observed.unseen_error - observed.checked_error)
+        return measured, result.bounds["self-certified"]
+
+    measured, bound = gaps(pool)
+    assert bound.proven and not bound.vacuous and measured <= bound.gap < 0.06
+
+    # The check can fail: the unseen triples follow the opposite rule, and are no uniform draw.
+    in_train = np.arange(len(pool)) % 5 > 0
+    shifted = with_source(replace(pool, labels=pool.labels ^ ~in_train), in_train=in_train)
+    measured, bound = gaps(shifted, keep_split=True)
+    assert not bound.proven and measured > bound.gap
