@@ -19,7 +19,7 @@ from pacbound.report.plots import DARK, LIGHT, new_figure, tidy
 Quantity = Callable[[Measured], float]
 QUANTITIES: dict[str, Quantity] = {
     "Measured gap": lambda run: run.pool_error - run.margin_loss,
-    "Gap in plain errors": lambda run: run.pool_error - run.train_error,
+    "Gap in 0-1 error": lambda run: run.pool_error - run.train_error,
     "Unseen error": lambda run: run.unseen_error,
 }
 
@@ -60,8 +60,8 @@ def penalty_figure() -> Figure:
             axes.plot(places, values.mean(1), color=colour, marker=marker, label=decoder.upper())
             axes.fill_between(places, values.min(1), values.max(1), color=colour, alpha=0.15, lw=0)
         axes.set_xticks(places, [f"{penalty:g}" for penalty in PENALTIES])
-        axes.set_xlabel("penalty")
-        axes.set_title(title, fontsize=10)
+        axes.set_xlabel("weight of the penalty")
+        axes.set_ylabel(title)
         if title in QUANTITIES:
             axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=1))

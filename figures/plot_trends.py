@@ -1,11 +1,10 @@
-"""Draw a figure for each of the paper's claims, the ladder, labels and penalty, as PNG and PDF.
+"""Draw a figure for each of the paper's claims and for our other experiments, as PNG and PDF.
 
 With no arguments it draws the committed results, and needs no data or network.
 """
 
 # ruff: noqa: E402
 import argparse
-import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,55 +19,55 @@ import pacbound
 from figures.penalty_report import penalty_figure
 from figures.self_certified_report import labels_figure
 from figures.self_certified_runs import RUNS
+from figures.sharing_report import sharing_changes, sharing_table
+from figures.worst_case_report import worst_case_figure
 from pacbound.commands.console import progress_bar, tell
+from pacbound.commands.ladder import ladder_gaps
 from pacbound.core.errors import Flags, spelled
 from pacbound.core.model_spec import model_name
 from pacbound.core.writing import check_file, strict_json, write_file
 from pacbound.experiments.predictors import PREDICTORS_HEADER, predictor_rows
 from pacbound.experiments.sweep_table import RunResult, read_results
-from pacbound.experiments.trend_plots import centre_distance, changes_figure, trend_figure
-from pacbound.experiments.trends import HEADER, SHARING, underfit_notes, verdicts
+from pacbound.experiments.trend_plots import (
+    centre_distance,
+    changes_figure,
+    trend_figure,
+    verdict_changes,
+)
+from pacbound.experiments.trends import HEADER, underfit_notes, verdicts
+from pacbound.report.ladders import Gap
 from pacbound.report.markdown import markdown_table
 from pacbound.report.plots import ladder_figure, picture_bytes
 from pacbound.theory.bounds import RUNGS
 from pacbound.theory.ladder import BY_WEIGHTS
 
 NAMES = {"aggregator": "aggregator", "norm": "norm", "layers": "layers", "width": "dimension"}
-# For each remedy that the paper recommends, its figure's title and its factors.
-REMEDIES = {
-    "sharing": ("Giving up parameter sharing", (SHARING,)),
-    "normalising": ("Giving up normalisation", ("normalise", "entity_radius")),
-}
+NORMALISING = "normalise", "entity_radius"
+OF_OUR_RUNS_ONLY = "worst_case", "sharing", "labels", "penalty"
 COMMITTED_GRIDS = ("paper", "depth", "dimension", "sharing", "normalising")
 
 
 def measured_ladder(data: str) -> dict[str, Any]:
-    """Of `pacbound train DATA`, whose every rung but the printed one is proven."""
-    run = pacbound.train(data)
-    ladder = pacbound.bounds(run)
-    return {
-        "title": f"{data}: {model_name(run.predictor.spec)}",
-        "rungs": {RUNGS[x]: y.log10_gap for x, y in ladder.items() if math.isfinite(y.log10_gap)},
-        "measured_gap": ladder.measured_gap,
-        "free_bound": ladder.free_bound,
-    }
+    """Return the title and the rows of the picture of `pacbound train DATA --worst-case`."""
+    run = pacbound.train(data, worst_case=True)
+    gaps = ladder_gaps(pacbound.bounds(run))
+    return {"title": f"{data}: {model_name(run.predictor.spec)}", "gaps": [*map(list, gaps)]}
 
 
 def sweep_ladder(results: Sequence[RunResult]) -> dict[str, Any]:
-    """Of the run at a sweep's centre. Its table does not give the free bound."""
+    """Return the same for the run at a sweep's centre. Its table does not say what is proven."""
     run = min(results, key=lambda run: centre_distance(run, results))
     heights = {form: getattr(run, f"{form}_log10_gap") for form in BY_WEIGHTS}
-    not_positive = {}
-    if (run.witness_gap or 0) > 0:
-        heights["witness"] = math.log10(run.witness_gap or 0)
-    elif run.witness_gap is not None:
-        not_positive[RUNGS["witness"]] = run.witness_gap
+    gaps = [
+        Gap.of_logarithm(f"Bound, {RUNGS[form]}", "not proven", height)
+        for form, height in heights.items()
+        if height is not None
+    ]
+    if run.witness_gap is not None:
+        gaps.append(Gap.of(f"Bound, {RUNGS['witness']}", "not proven", run.witness_gap))
     return {
         "title": f"{run.data}: {run.decoder.upper()} under the paper's protocol, seed {run.seed}",
-        "rungs": {RUNGS[form]: x for form, x in heights.items() if x is not None},
-        "measured_gap": run.gap,
-        "free_bound": None,
-        "not_positive": not_positive,
+        "gaps": [*gaps, Gap.of("Measured gap", "measured", run.gap)],
     }
 
 
@@ -82,18 +81,23 @@ def predictors_table(results: Sequence[RunResult]) -> str:
 
 def verdicts_page(results: Sequence[RunResult]) -> str:
     return (
-        "# Verdicts on the paper's claims\n\n`plot_trends.py` writes this page from `results.csv`. "
-        "[The experiments](../docs/experiments.md#verdicts) say how to read it.\n\n"
-        + verdicts_table(results)
+        "# Verdicts on the paper's claims\n\n`plot_trends.py` writes this page from `results.csv` "
+        "and `sharing.csv`. [The experiments](../docs/experiments.md#verdicts) say how to read it."
+        "\n\n## Ordinarily trained networks\n\nThese verdicts are on the measured gap of a network "
+        "that was trained by the paper's protocol. The theorems speak of the worst-case gap "
+        "instead, and `pytest -k monotonicity` asserts that it rises with all four factors.\n\n"
+        f"{verdicts_table(results)}\n## Parameter sharing\n\nEach cell is the change in percentage "
+        f"points when sharing is given up, on UMLS-43.\n\n{sharing_table()}"
     )
 
 
 def rerun(grids: Sequence[str], table: Path) -> dict[str, Any]:
+    """Measure the grids' runs into a table. Return the ladder, which is saved beside it."""
     with progress_bar() as progress:
         sweeps = [pacbound.sweep(grid, table, progress=progress, tell=tell) for grid in grids]
     if failures := [failure for sweep in sweeps for failure in sweep.failures]:
         raise pacbound.InputError(failures[0])
-    ladder = measured_ladder(sweeps[0].results[0].data)
+    ladder = measured_ladder("umls" if grids is COMMITTED_GRIDS else sweeps[0].results[0].data)
     write_file(table.with_name("ladder.json"), strict_json(ladder), overwrite=True)
     return ladder
 
@@ -103,7 +107,7 @@ def draw(arguments: argparse.Namespace) -> None:
     folder = arguments.out or (Path("trends") if is_own else HERE)
     # The committed pictures are there to be drawn again; a user's own are not replaced unasked.
     overwrite = arguments.overwrite or folder == HERE
-    for name in (*NAMES.values(), *REMEDIES, "ladder", *([] if is_own else ["labels", "penalty"])):
+    for name in (*NAMES.values(), "normalising", "ladder", *(() if is_own else OF_OUR_RUNS_ONLY)):
         check_file(folder / f"{name}.png", overwrite)
         check_file(folder / f"{name}.pdf", overwrite)
     table, ladder = arguments.sweep or HERE / "results.csv", None
@@ -117,11 +121,13 @@ def draw(arguments: argparse.Namespace) -> None:
     if arguments.rerun is None:  # a sweep says so itself
         tell(*underfit_notes(results))
     figures = {name: trend_figure(results, factor) for factor, name in NAMES.items()}
-    found = verdicts(results)
-    for name, (title, factors) in REMEDIES.items():
-        figures[name] = changes_figure([x for x in found if x.series.factor in factors], title)
-    figures["ladder"] = ladder_figure(**(ladder or sweep_ladder(results)))
+    changes = verdict_changes([x for x in verdicts(results) if x.series.factor in NORMALISING])
+    figures["normalising"] = changes_figure(changes, "Giving up normalisation")
+    ladder = ladder or sweep_ladder(results)
+    figures["ladder"] = ladder_figure(ladder["title"], [Gap(*row) for row in ladder["gaps"]])
     if not is_own:
+        figures["worst_case"] = worst_case_figure(results)
+        figures["sharing"] = changes_figure(sharing_changes(), "Giving up parameter sharing")
         figures["labels"] = labels_figure(RUNS.read())
         figures["penalty"] = penalty_figure()
     for name, figure in figures.items():

@@ -73,7 +73,15 @@ def limits_table(table: Table) -> str:
                 f"{slowest:.0f} s",
             )
             rows.append([prior, name, *cells])
-    header = ["Prior", "Data", "Unseen error", "Pool's error", "Free bound", "Log ratio", "Slowest"]
+    header = [
+        "Prior",
+        "Data",
+        "Unseen error",
+        "Pool's error",
+        "Trivial bound",
+        "Log ratio",
+        "Slowest",
+    ]
     return markdown_table(header, rows)
 
 

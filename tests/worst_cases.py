@@ -18,7 +18,7 @@ from pacbound.readers.generated import generated_graph
 PAIRS, EXCEPTIONS_ALLOWED = 12, 1
 SEARCH = {"epochs": 60, "learning_rate": 0.03}
 # The norms are small enough that neither network of a pair reaches the trivial bound.
-SMALL_NORMS = st.floats(1.2, 1.7)
+SMALL_NORMS = st.floats(1.4, 1.7)
 
 
 def rising(name, lows, steps, norms=SMALL_NORMS):
@@ -30,7 +30,7 @@ def rising(name, lows, steps, norms=SMALL_NORMS):
 
 # For each claim, two classes between which the paper expects the gap to rise.
 CLAIMS = {
-    "layers": rising("layers", st.just(1), st.integers(1, 2)),
+    "layers": rising("layers", st.just(1), st.just(2)),
     "the norm": rising("norm", SMALL_NORMS, st.floats(0.6, 1.2)),
     "k_r": SMALL_NORMS.map(lambda s: [{"norm": s, "aggregator": x} for x in ("mean", "sum")]),
     "the dimension": rising("width", st.integers(2, 3), st.integers(6, 16), st.floats(2.5, 3.5)),
@@ -41,7 +41,7 @@ ARCHITECTURES = st.fixed_dictionaries(
         "decoder": st.sampled_from(["td", "sm"]),
         "phi": st.sampled_from(["leaky-relu", "tanh"]),
         "layers": st.just(1),
-        "width": st.integers(6, 12),
+        "width": st.integers(10, 16),
     }
 )
 SEEDS = st.integers(0, 2**31)

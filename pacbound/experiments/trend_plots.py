@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,18 @@ from numpy.typing import NDArray
 from ..core.numbers import power_text
 from ..report.plots import DARK, GREY, LIGHT, as_text, new_figure, tidy
 from .sweep_table import RunResult
-from .trends import FACTORS, Series, Verdict, all_series, level_text
+from .trends import FACTORS, Interval, Series, Verdict, all_series, level_text
 
-AXES = {"aggregator": "aggregator", "norm": "norm s", "layers": "layers L", "width": "dimension d"}
+AXES = {
+    "aggregator": "aggregator",
+    "norm": "Frobenius norm s",
+    "layers": "number of layers L",
+    "width": "dimension d",
+}
+# For each comparison and each kind of gap, its mean change and that mean's interval.
+Changes = Mapping[str, Mapping[str, tuple[float, Interval]]]
 _STYLES = ((DARK, "o", "-"), (LIGHT, "s", "--"), (GREY, "^", "-."), ("black", "D", ":"))
+_WITNESS_MARKERS = "x+12"
 
 
 def centre_distance(run: RunResult, results: Sequence[RunResult], skipped: str = "") -> int:
@@ -56,22 +64,29 @@ def _draw(gaps: Axes, bounds: Axes, series: Series, places: Sequence[float], sty
         marker=marker,
         linestyle=line,
         capsize=3,
+        label=as_text(f"{series.decoder}: measured gap, mean ± s.d."),
     )
     if None not in [run.witness_gap for run in series.runs]:
         limits = [100 * np.mean([run.witness_gap or 0 for run in runs]) for runs in groups]
-        gaps.plot(places, limits, color=colour, linestyle=":", marker="_", markersize=10)
-    for form, fill, width in (("paper", colour, 1.5), ("layerwise", "white", 0.8)):
+        label = as_text(f"{series.decoder}: witness bound")
+        gaps.plot(
+            places, limits, ":", marker=_WITNESS_MARKERS[style % 4], color=colour, label=label
+        )
+    for form, name, size in (
+        ("paper", "bound as printed", 7),
+        ("layerwise", "layerwise bound", 3.5),
+    ):
         means = _mean_bounds(series, form)
-        label = series.decoder if form == "paper" else f"{series.decoder}, layerwise bound"
         bounds.plot(
             places,
             10 ** (means - means[0]).clip(-300, 300),
             color=colour,
             marker=marker,
             linestyle=line,
-            markerfacecolor=fill,
-            linewidth=width,
-            label=as_text(label),
+            markerfacecolor="white",
+            markersize=size,
+            linewidth=size / 5,
+            label=as_text(f"{series.decoder}: {name}"),
         )
 
 
@@ -86,7 +101,7 @@ def _scale_bounds(axes: Axes, panel: dict[str, Series]) -> None:
         f"{name} {power_text(_mean_bounds(x, 'paper')[0])}"
         for name, x in sorted(panel.items(), reverse=True)
     )
-    axes.set_title(as_text(f"paper form from {', '.join(starts)}"), fontsize=8)
+    axes.set_title(as_text(f"as printed, from {', '.join(starts)}"), fontsize=8)
     if axes.get_ylim()[1] > 20:
         axes.set_yscale("log")
         axes.minorticks_off()
@@ -117,45 +132,54 @@ def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
             axes.set_xlim(-0.3, len(levels) - 0.7)
             axes.set_xlabel(AXES[factor] if is_alone or axes is bounds else "")
             tidy(axes)
-    grid[0, 0].set_ylabel("gap (%)")
-    grid[1, 0].set_ylabel("growth of the bound")
+    grid[0, 0].set_ylabel("gap (percentage points)")
+    grid[1, 0].set_ylabel("bound ÷ bound at the first level")
+    lines = {
+        label: line
+        for axes in grid.flat
+        for line, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    labels = sorted(lines, key=lambda label: label.partition(": ")[::-1])
     figure.legend(
-        *grid[1, 0].get_legend_handles_labels(),
+        map(lines.get, labels),
+        labels,
         loc="outside upper center",
         ncols=4,
         frameon=False,
-        fontsize=9,
-    )
-    figure.supxlabel(
-        "Measured gaps: mean ± s.d. Dotted: the witness's limit on them, which is proven if the "
-        "split is uniform.\nFilled bounds: the paper form. Under this protocol no bound from the "
-        "weights is a guarantee.",
         fontsize=8,
     )
     return figure
 
 
-def changes_figure(found: Sequence[Verdict], title: str) -> Figure | None:
-    """For claims that a remedy lowers the gap: how far it rises without that remedy."""
-    if not found:
+def verdict_changes(found: Sequence[Verdict]) -> Changes:
+    """Return what each verdict found, for both kinds of measured gap."""
+    return {
+        "{0}\n{2} on {1}, {3}".format(*verdict.cells()): {
+            "Measured gap": (verdict.change, verdict.interval),
+            "Measured gap in 0-1 error": (verdict.plain_change, verdict.plain_interval),
+        }
+        for verdict in found
+    }
+
+
+def changes_figure(changes: Changes, title: str) -> Figure | None:
+    """Draw how far each kind of gap rises without a remedy. Return None if there is no row."""
+    if not changes:
         return None
-    figure = new_figure(8, 1.9 + 0.42 * len(found))
-    axes = figure.subplots()
-    for place, verdict in enumerate(found):
-        kinds = (
-            ("gap", verdict.change, verdict.interval, DARK, "o", -0.14),
-            ("gap in plain errors", verdict.plain_change, verdict.plain_interval, LIGHT, "s", 0.14),
-        )
-        for label, change, interval, colour, marker, shift in kinds:
-            reach = 100 * (interval[1] - change) if interval else None
-            style: dict[str, Any] = {"color": colour, "label": None if place else label}
-            axes.errorbar(100 * change, place + shift, xerr=reach, fmt=marker, capsize=3, **style)
-    names = ("{0}\n{2} on {1}, {3}".format(*verdict.cells()) for verdict in found)
-    axes.set_yticks(range(len(found)), map(as_text, names))
-    axes.axvline(0, color="black", linewidth=0.8)
+    kinds, places = list(next(iter(changes.values()))), range(len(changes))
+    figure = new_figure(3 + 2.4 * len(kinds), 1.9 + 0.38 * len(changes))
+    for axes, kind in zip(figure.subplots(1, len(kinds), sharey=True), kinds, strict=True):
+        found = [row[kind] for row in changes.values()]
+        reaches = [100 * (interval[1] - mean) if interval else 0 for mean, interval in found]
+        means, label = [100 * mean for mean, _ in found], "mean over seeds, with its 95% interval"
+        axes.errorbar(means, places, xerr=reaches, fmt="o", color=DARK, capsize=3, label=label)
+        axes.axvline(0, color="black", linewidth=0.8, label="no change; the paper expects a rise")
+        axes.set_title(kind, fontsize=10)
+        axes.set_xlabel("change (percentage points)")
+        tidy(axes)
+    axes = figure.axes[0]
+    axes.set_yticks(places, map(as_text, changes), fontsize=8)
     axes.invert_yaxis()
-    axes.set_xlabel("change in points, with its 95% interval\n(the paper expects it above 0)")
-    tidy(axes)
-    axes.tick_params(axis="y", labelsize=8)
-    figure.legend(loc="outside upper right", ncols=2, frameon=False, title=title)
+    legend: dict[str, Any] = {"loc": "outside upper center", "ncols": 2, "frameon": False}
+    figure.legend(*axes.get_legend_handles_labels(), title=title, **legend)
     return figure

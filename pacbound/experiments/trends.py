@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,6 @@ from ..core.graph import Scores
 from .sweep_table import RunResult, RunSettings
 
 FACTORS = ("aggregator", "norm", "layers", "width", "normalise", "entity_radius", "margin")
-SHARING = "sharing"
 _POOR_FIT = 0.1
 HEADER = (
     "Factor",
@@ -21,10 +20,10 @@ HEADER = (
     "Decoder",
     "At",
     "Seeds",
-    "Change of the gap, in points",
+    "Change of the measured gap, in points",
     "Rank correlation",
     "Verdict",
-    "In plain errors",
+    "In 0-1 error",
 )
 
 
@@ -55,8 +54,7 @@ class Series:
     def decoder(self) -> str:
         run = self.runs[0]
         name = run.decoder.upper()
-        is_plain = run.encoder == "ramp" or self.factor == SHARING
-        return name if is_plain else f"{_encoder_text(run)} {name}"
+        return name if run.encoder == "ramp" else f"{_encoder_text(run)} {name}"
 
     def at(self, level: Any) -> Sequence[RunResult]:
         return self.groups[level]
@@ -83,25 +81,9 @@ def _along(factor: str, runs: Sequence[RunResult]) -> Series:
     return Series(factor, {x: [run for run in runs if getattr(run, factor) == x] for x in levels})
 
 
-def _unshared(run: RunSettings) -> str | None:
-    """The encoder that has a free matrix per relation where this one shares its weights."""
-    if run.bases or run.blocks or run.encoder == "wgcn":
-        return "rgcn"
-    return "ramp" if run.encoder.startswith("compgcn") else None
-
-
-def _sharing(runs: Sequence[RunResult]) -> Iterator[Series]:
-    by_encoder = {_encoder_text(own[0]): own for own in grouped(runs, ())}
-    for name, shared in by_encoder.items():
-        if (free := _unshared(shared[0])) and free in by_encoder:
-            yield Series(SHARING, {name: shared, free: by_encoder[free]})
-
-
 def all_series(results: Iterable[RunResult]) -> list[Series]:
     ordered = sorted(results, key=lambda run: run.key)
     found = [_along(factor, runs) for factor in FACTORS for runs in grouped(ordered, [factor])]
-    for runs in grouped(ordered, ("encoder", "bases", "blocks")):
-        found += _sharing(runs)
     return [series for series in found if len(series.levels) > 1]
 
 
@@ -161,7 +143,7 @@ class Verdict:
     """`change` is the mean gap at the highest level less that at the lowest, seed by seed.
 
     `interval` is its 95% t interval, and `correlation` is Spearman's, of paper form and gap.
-    The last two are for the gap in plain errors, which no margin enters.
+    The last two are for the gap in 0-1 error, which no margin enters.
     """
 
     series: Series

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from scipy.stats import hypergeom
 
 import pacbound
+from pacbound.commands.ladder import ladder_report
 from pacbound.core.graph import subset, with_source
 from pacbound.core.splits import labelled_pool
 from pacbound.learn import committee
@@ -174,7 +176,7 @@ def test_too_few_triples_leave_each_rung_with_its_reason():
     few = with_source(subset(POOL, slice(6)), in_train=np.arange(6) < 3)
     ladder = pacbound.bounds(pacbound.train(few, {"width": 4}, protocol="paper", epochs=1))
     assert "20 training" in ladder["explicit"].withheld and "5 train" in ladder["witness"].withheld
-    assert ladder.statement.startswith("No rung")
+    assert ladder.statement.startswith("There is no witness")
 
 
 @pytest.mark.extra
@@ -193,3 +195,65 @@ def test_the_plot_shows_gaps_below_zero(cli):
     cli("bound run --plot ladder.svg")
     picture = Path("ladder.svg").read_text("utf-8")  # it has each text in a comment
     assert all(text in picture for text in ("by a witness", f"{run.gap:.4f}", "trivial bound"))
+
+
+def test_the_first_limits_do_not_depend_on_the_scale_of_the_scores():
+    scores = np.where(np.random.default_rng(0).random(len(POOL)) < 0.9, 1, -1) * (POOL.labels - 0.5)
+    large, small = (pacbound.bounds(imported(model=factor * scores)) for factor in (100, 0.01))
+    errors = (scores > 0) != POOL.labels
+    for ladder in (large, small):
+        assert ladder.error_gap == pytest.approx(errors.mean() - errors[IN_TRAIN].mean())
+        assert ladder.error_gap_limits.low <= ladder.error_gap <= ladder.error_gap_limits.high
+    assert small.error_gap_limits.high == large.error_gap_limits.high == large["witness"].gap
+    assert (
+        small.statement.partition("The paper's")[0] == large.statement.partition("The paper's")[0]
+    )
+    assert small.measured_gap < -0.8 and "negative because" in small.statement
+    assert "negative because" not in large.statement
+
+
+def test_the_headline_is_the_witness_even_where_another_bound_is_smaller():
+    ladder = pacbound.bounds(imported())
+    smaller = replace(ladder["witness"], name="layerwise", high=ladder["witness"].gap - 0.01)
+    both = replace(ladder, _bounds={**ladder, "layerwise": smaller})
+    assert ladder_report(both).headline is ladder["witness"] and both.statement == ladder.statement
+
+
+def test_a_ladder_is_printed_and_plotted():
+    from matplotlib import pyplot
+
+    run = pacbound.train(POOL, {"width": 4}, epochs=1)
+    ladder = pacbound.bounds(run)
+    for text in (str(ladder), ladder.latex):
+        assert all(part in text for part in ("layer by layer", "Trivial bound", f"{run.gap:.4f}"))
+    assert "Not proven, because" in str(ladder["paper"]) and "Proven" in str(ladder["explicit"])
+    figure, (left, right) = pyplot.subplots(1, 2)
+    assert ladder.plot(ax=right) is figure and (len(left.patches), len(right.patches)) == (0, 6)
+    assert ladder.plot() is pyplot.gcf() is not figure
+    pyplot.close("all")
+
+
+@pytest.mark.extra
+def test_the_table_in_latex_compiles(here):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    trained = pacbound.train(POOL, {"width": 4}, epochs=1, worst_case=True)
+    results = trained, imported(margin=2), pacbound.certify(POOL, {"width": 4}, epochs=1)
+    tables = "\n\n".join(pacbound.bounds(result).latex for result in results)
+    Path("t.tex").write_text(
+        rf"\documentclass{{article}}\begin{{document}}{tables}\end{{document}}"
+    )
+    done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True)
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+
+
+def test_the_norms_are_those_of_the_networks_matrices():
+    run = pacbound.train(POOL, {"width": 4, "layers": 2}, epochs=1)
+    matrices = run.model.layers[1].expand(None)["entity"].family
+    last = matrices.matrix(matrices.count - 1).detach().numpy()
+    assert run.norms["layer 2: W_r, (self-loop)"] == pytest.approx(
+        {"frobenius": np.linalg.norm(last), "spectral": np.linalg.norm(last, 2)}
+    )
+    largest = max(norms["frobenius"] for norms in run.norms.values())
+    assert largest == pytest.approx(pacbound.run_stats(run, "explicit").max_norm)
+    assert f"true score: bilinear, {POOL.relations[0]}" in run.norms

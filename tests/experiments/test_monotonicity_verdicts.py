@@ -11,14 +11,17 @@ import pytest
 from scipy import stats
 
 import pacbound
+from figures import sharing_runs, worst_case_runs
 from figures.penalty_report import penalty_table
 from figures.plot_trends import COMMITTED_GRIDS, predictors_table
 from figures.self_certified_report import claims_table, limits_table
 from figures.self_certified_runs import RUNS, SEEDS, settings
+from figures.sharing_report import sharing_table
+from figures.worst_case_report import worst_case_table
 from pacbound.experiments.grid import read_grid
 from pacbound.experiments.predictors import predictor_rows
 from pacbound.experiments.sweep_table import RunResult, read_results, write_results
-from pacbound.experiments.trends import HEADER, SHARING, underfit_notes, verdicts
+from pacbound.experiments.trends import HEADER, underfit_notes, verdicts
 from pacbound.report.markdown import markdown_table
 
 ROOT = Path(__file__).parents[2]
@@ -66,7 +69,7 @@ def test_each_interval_and_correlation_against_scipy():
 
 def test_in_every_series_the_recorded_bound_rises():
     for series in (verdict.series for verdict in verdicts(read_results(TABLE))):
-        if series.factor not in (SHARING, "normalise", "entity_radius"):
+        if series.factor not in ("normalise", "entity_radius"):
             bounds = [series.at(level)[0].paper_log10_gap for level in series.levels]
             assert bounds == sorted(set(bounds))
 
@@ -164,6 +167,7 @@ def test_the_pictures_and_the_verdicts_are_written(here):
         "layers",
         "dimension",
         "sharing",
+        "worst_case",
         "normalising",
         "ladder",
         "labels",
@@ -191,3 +195,16 @@ def test_a_users_own_sweep_and_a_rerun(write):
 
 def test_the_manuals_table_of_the_penalty_is_that_of_the_committed_runs():
     assert penalty_table() in (ROOT / "docs" / "experiments.md").read_text("utf-8")
+
+
+def test_the_manuals_table_of_worst_cases_is_that_of_the_committed_runs():
+    measured = {(x, seed) for x, runs in worst_case_runs.RUNS.read().items() for seed in runs}
+    assert measured == set(worst_case_runs.wanted())
+    assert worst_case_table() in (ROOT / "docs" / "experiments.md").read_text("utf-8")
+
+
+def test_the_verdict_on_sharing_compares_models_within_the_same_general_norm():
+    assert sharing_table() in (ROOT / "figures" / "verdicts.md").read_text("utf-8")
+    for setting, runs in sharing_runs.RUNS.read().items():
+        limit = sharing_runs.NORMS[setting.training]
+        assert all(0.99 * limit < run.general_norm <= limit for run in runs.values())

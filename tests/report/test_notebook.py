@@ -1,5 +1,7 @@
 """What a notebook shows, and the one that ships with the manual."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -50,8 +52,13 @@ def test_the_notebook_runs(here, monkeypatch):
     monkeypatch.setenv("PYSTOW_HOME", str(here))
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbclient.execute(nbformat.read(NOTEBOOK, 4), cwd=str(here))
-    outputs = (x for cell in notebook.cells for x in cell.get("outputs", ()))
+    outputs = [x for cell in notebook.cells for x in cell.get("outputs", ())]
     run, bound, certificate = (x.data for x in outputs if x.output_type == "execute_result")
     assert "Theorem 4.4" in run["text/html"]
     assert r"C_{\mathrm{dist}} &= 7.071" in bound["text/latex"]
     assert "With 95% confidence, at most" in certificate["text/html"]
+    assert any("image/png" in x.get("data", ()) for x in outputs) and Path("ladder.pdf").exists()
+    (table,) = (x.text for x in outputs if "tabular" in x.get("text", ""))
+    Path("t.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{table}\end{{document}}")
+    if shutil.which("pdflatex"):
+        subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], check=True, capture_output=True)

@@ -51,15 +51,17 @@ def test_the_forward_calculation_undoes_a_solution(field, stats, form, decoder):
 
 
 def test_a_solved_norm_gives_the_gap_at_the_command_line(cli):
-    solved = cli.json(f"bound {FLAGS} --solve max_norm --gap 10%")["solved"]
+    solved = cli.json(f"bound {FLAGS} --form explicit --solve max_norm --gap 10%")["solved"]
     again = cli.json(f"bound {FLAGS} --max-norm {solved['value']!r}")["bounds"]["explicit"]
     assert solved["field"] == "max_norm" and again["gap"] == pytest.approx(0.1, rel=1e-9)
     without = FLAGS.replace("--max-norm 1.5", "")
-    assert cli.json(f"bound {without} --solve max-norm --gap 0.1")["solved"] == solved
+    assert (
+        cli.json(f"bound {without} --form explicit --solve max-norm --gap 0.1")["solved"] == solved
+    )
 
 
 def test_a_gap_that_no_value_gives(cli):
-    line = f"bound {FLAGS} --solve max_norm --gap 0.001"
+    line = f"bound {FLAGS} --form explicit --solve max_norm --gap 0.001"
     assert cli.json(line)["solved"]["value"] is None
     assert "There is no max_norm" in cli(line).stdout
 
@@ -119,3 +121,9 @@ def test_the_latex_compiles_and_fits_the_page(cli, line):
     Path("page.tex").write_text(f"{start}\\begin{{document}}\n{body}\\end{{document}}\n")
     ended = subprocess.run(["pdflatex", "-halt-on-error", "page"], input=b"", capture_output=True)
     assert ended.returncode == 0 and b"Overfull" not in ended.stdout, ended.stdout[-2000:]
+
+
+def test_solve_has_the_default_form_of_td_bound(cli):
+    found = pacbound.solve(SMALL, "max_norm", gap=0.5)
+    assert pacbound.td_bound(found.stats).gap == pytest.approx(0.5)
+    assert list(cli.json(f"bound {FLAGS} --solve max_norm --gap 0.5")["bounds"]) == ["paper"]
