@@ -83,11 +83,10 @@ def _draw(
     gaps.plot(places, [run.gap for run in runs], label=f"worst case ({name})", **line)
     small = along(factor, decoder, norm=SMALL_NORM) if factor in ("layers", "aggregator") else []
     label = f"worst case at s = {SMALL_NORM} ({name})"
-    thin = {"linewidth": 0.8, "markersize": 3.5, "label": label}
+    thin: dict[str, Any] = {"linewidth": 0.8, "markersize": 3.5, "label": label}
     gaps.plot(places[: len(small)], [table[x][0].gap for x in small], **thin, **line)
     ordinary = [_ordinary_gap(results, x) for x in settings]
-    hollow = {"linestyle": "--", "markerfacecolor": "white", "label": f"measured gap ({name})"}
-    gaps.plot(places, ordinary, **hollow, **line)
+    gaps.plot(places, ordinary, "--", mfc="white", label=f"measured gap ({name})", **line)
     if decoder == DECODERS[-1]:
         gaps.axhline(runs[0].trivial_bound, color="black", linestyle=":", label="trivial bound")
         bounds.axhline(math.log10(runs[0].trivial_bound), color="black", linestyle=":")

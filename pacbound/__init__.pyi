@@ -6,6 +6,7 @@ from .claims.estimators import holdout_bound as holdout_bound
 from .claims.ranks import Metrics as Metrics
 from .claims.subsets import Breakdown as Breakdown
 from .claims.subsets import ConfidentSubset as ConfidentSubset
+from .claims.subsets import Estimate as Estimate
 from .claims.subsets import Part as Part
 from .commands.audit import AuditOptions as AuditOptions
 from .commands.audit import audit as audit
@@ -27,7 +28,6 @@ from .commands.rank import rank as rank
 from .commands.register import register_decoder as register_decoder
 from .commands.register import register_encoder as register_encoder
 from .commands.result import Certificate as Certificate
-from .commands.result import Estimate as Estimate
 from .commands.result import Result as Result
 from .commands.result import Sizes as Sizes
 from .commands.run import Run as Run

@@ -141,12 +141,13 @@ def test_a_version_4_result_verifies(cli, folder):
     assert cli.json(f"verify fourth/{folder}")["verified"]
 
 
-def test_a_version_4_draw_remembers_its_looks_and_its_first_answers():
+def test_a_version_4_draw_asks_the_question_of_its_first_look_and_remembers_its_answers():
     shutil.copytree(FIXTURES / "version4", "fourth")
     sheet = Path("fourth/sample.csv")
     sheet.write_text(sheet.read_text("utf-8").replace(",no,", ",yes,", 1), "utf-8")
-    result = pacbound.audit("fourth/pool.csv", draw=sheet, threshold=0.3)
-    assert (result.observed.unsettled, result.to_dict()["basis"]["parts"] % (4 * 3)) == (1, 0)
+    result = pacbound.audit("fourth/pool.csv", draw=sheet)
+    assert (result.observed.unsettled, result.threshold) == (1, 0)
+    assert result.to_dict()["basis"]["parts"] == 1 and result.certificate.proven
 
 
 def test_a_version_3_model_knows_its_own_decoder():

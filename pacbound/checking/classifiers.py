@@ -14,7 +14,7 @@ from ..claims.further import FURTHER_CLAIMS, whole_pool
 from ..claims.goals import finding_for_draw
 from ..claims.guards import after_shift_test, with_pair_test
 from ..claims.log import Log, on_trust
-from ..claims.strata import carried_over_claim, group_claim
+from ..claims.strata import Strata, carried_over_claim
 from ..claims.subsets import ANSWERS, Checks, confident_subset, facts_to_add, part_of
 from ..claims.thresholds import under_rule
 from ..core.errors import InputError
@@ -45,10 +45,11 @@ class ClassifierChecker(Checker):
     drawn: Drawn | None = None
     threshold: float | None = None
     network: Measured | None = None
+    strata: Strata | None = None
 
     @cached_property
     def _checks(self) -> Checks:
-        return Checks.of(self.log, self.finding.predictions)
+        return self.strata or Checks.of(self.log, self.finding.predictions)
 
     def _in_relations(self, title: str, saved: Fields, share: float) -> Claim:
         pool, members = self.log.pool, saved.get("details", {}).get("members")
@@ -86,8 +87,11 @@ class ClassifierChecker(Checker):
 
     def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
         log, finding, drawn = self.log, self.finding, self.drawn
-        if drawn and name.startswith("group:"):
-            return group_claim(self._checks, drawn, name.removeprefix("group:"), share)
+        kind, _, title = name.partition(":")
+        if self.strata and kind == "group":
+            return self.strata.in_group(title, share)
+        if self.strata and kind in ("accuracy", "group_accuracy"):
+            return self.strata.accuracy(title or None, share)
         if name == finding.error.name and share != finding.error.share:
             return replace(self.judge(log.with_share(share)).error, share=share)
         if own := next((x for x in (finding.error, *finding.more) if x.name == name), None):
@@ -98,6 +102,8 @@ class ClassifierChecker(Checker):
             return self._carried_over(saved, drawn, self.threshold)
         if name in BY_WEIGHTS and self.network:
             return self.network.bound(name)
+        if self.strata and kind in ("relation", *ANSWERS):
+            return self._in_subset(name, saved, share)
         if not finding.is_frozen:  # all the others need a frozen model and a uniform draw
             return None
         if name == "pool_error":
@@ -109,7 +115,7 @@ class ClassifierChecker(Checker):
 
     def joint_statement(self, name: str) -> str | None:
         kind = "relation" if name in ANSWERS else name.partition(":")[0]
-        return kind if kind in ("relation", "cutoff", "group") else None
+        return kind if kind in ("relation", "cutoff", "group", "group_accuracy") else None
 
     def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
         return claims.get(self.finding.error.name)
@@ -118,7 +124,9 @@ class ClassifierChecker(Checker):
         saved, split, options = self.stored.saved.result, self.log.split, self.stored.options
 
         def part(name: str, title: str) -> Any:
-            return plain(part_of(title, claims[name])) if name in claims else None
+            accuracy = claims.get(name.replace("group:", "group_accuracy:", 1))
+            own = accuracy if name.startswith("group:") else None
+            return plain(part_of(title, claims[name], own)) if name in claims else None
 
         def parts(kind: str, listed: list[Fields] | None) -> list[Any]:
             return [part(f"{kind}:{x['name']}", x["name"]) for x in listed or []]
@@ -168,28 +176,38 @@ class ClassifierChecker(Checker):
 def audit_checker(stored: StoredResult) -> ClassifierChecker:
     """Read the evidence of a saved audit."""
     graph, options = stored.graph("data"), stored.options
-    drawn = pool_at_stage(graph, options, None, stored.basis.unseen) if options.draw else None
+    drawn = pool_at_stage(graph, options, None, stored.basis) if options.draw else None
+    if drawn and stored.basis.batches and not names_no_rule(options):
+        drawn = drawn.as_planned()
     pool = drawn.pool if drawn else in_order(graph)
     design = drawn.draw.design() if drawn else on_trust(options.assume_uniform, options.delta)
-    split = stored.split(len(pool), np.flatnonzero(pool.labels != UNLABELLED), "threshold")
+    labelled = drawn.counted_places() if drawn else np.flatnonzero(pool.labels != UNLABELLED)
+    split = stored.split(len(pool), labelled, "threshold")
     log = Log(pool, "", split, design, (), is_refitted=names_no_rule(options))
     stored.check_data(log)
     log = after_shift_test(stored.charged(log).breached_by(stored.withheld), lambda x: x.scores)
     if drawn:
         log = replace(log, background=np.flatnonzero(drawn.is_deleted))
         log = log.breached_by(drawn.breach(options))
-        if not options.all_accepted or options.max_error:
-            log = log.breached_by(drawn.breach_by_scores(options))
+        is_vouched_for = options.assume_frozen or options.tries > 1
+        if (
+            drawn.scores_changed
+            and not is_vouched_for
+            and (options.max_error or not options.all_accepted)
+        ):
+            log = log.breached_by("the scores have changed since the draw")
     predictions, threshold = under_rule(log, options)
 
     def judge(log: Log) -> Finding:
         uniform = holdout_finding(log, predictions, "")
-        return finding_for_draw(log, drawn, uniform, threshold) if drawn else uniform
+        return finding_for_draw(log, drawn, uniform, threshold)[0] if drawn else uniform
 
-    finding = judge(log)
+    finding, strata = judge(log), None
+    if drawn and not (drawn.draw.is_uniform or drawn.draw.precision):
+        strata = Strata.of_draw(log, drawn, predictions, threshold)
     if options.max_error:
         _, finding = confident_subset(log, finding, options.max_error)
-    return ClassifierChecker(stored, log, judge, finding, drawn, threshold)
+    return ClassifierChecker(stored, log, judge, finding, drawn, threshold, strata=strata)
 
 
 def _as_saved(stored: StoredResult, log: Log, found: Predictions) -> Predictions:

@@ -75,7 +75,7 @@ def comparison_checker(stored: StoredResult) -> ComparisonChecker:
         return _of_ranks(stored)
     first, second = stored.graph("data"), stored.graph("second")
     found = disagreements_of(first, second, rules_under(options, options.draw))
-    drawn = pool_at_stage(found.triples, options, None, stored.basis.unseen)
+    drawn = pool_at_stage(found.triples, options, None, stored.basis)
     log, names = disagreement_log(found, drawn, options), model_names(first, second)
     stored.check_data(log)
     log = stored.charged(log).breached_by(stored.withheld)

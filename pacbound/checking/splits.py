@@ -26,7 +26,7 @@ def held_back_log(stored: StoredResult, graph: Graph) -> Log:
 
 def _drawn_log(stored: StoredResult, graph: Graph, candidates: Graph) -> Log:
     options = stored.options
-    drawn = pool_at_stage(candidates, options, graph, stored.basis.unseen)
+    drawn = pool_at_stage(candidates, options, graph, stored.basis)
     (pool, background), size = with_background(graph, drawn.pool, options), len(drawn.pool)
     split = stored.split(size, np.flatnonzero(drawn.pool.labels != UNLABELLED))
     outside = np.arange(size, len(pool))

@@ -173,7 +173,9 @@ class StoredResult:
         A saved δ that is smaller than the draw allows is not taken, so that an edit shows.
         """
         price = replace(log.design.price, delta=max(log.delta, self.basis.delta))
-        return replace(log, design=replace(log.design, price=price), tries=self.basis.parts)
+        known_false = tuple(row for row in self.basis.known_false if row < len(log.pool))
+        design = replace(log.design, price=price)
+        return replace(log, design=design, tries=self.basis.parts, known_false=known_false)
 
     @property
     def withheld(self) -> str | None:

@@ -135,14 +135,13 @@ def _statement(stored: StoredResult, headline: Claim) -> str:
     )
 
 
-def _later_questions(stored: StoredResult) -> Iterator[str]:
+def _later_batches(stored: StoredResult) -> Iterator[str]:
     if not stored.options.draw:
         return
-    draw = read_record(record_path(stored.options.draw))
-    joint = draw.looks[-1].joint_delta(draw.price().delta) if draw.looks else draw.price().delta
+    joint = read_record(record_path(stored.options.draw)).as_planned().price().delta
     if joint > stored.basis.delta:
         yield (
-            "The draw has since had more questions or batches. This result and the later ones hold "
+            "The draw has since had more batches. This result and the later ones hold "
             f"together with {confidence_text(joint)} confidence."
         )
 
@@ -169,7 +168,7 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
     return Verification(
         tuple(differences),
         _statement(stored, headline) if headline else None,
-        (*stored.notes, *saved.seal.caveats, *_later_questions(stored)),
+        (*stored.notes, *saved.seal.caveats, *_later_batches(stored)),
         tuple(found.not_checked),
         tuple(found.claims.values()),
     )

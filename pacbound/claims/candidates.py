@@ -1,22 +1,22 @@
 """Logs whose unseen triples really have no labels."""
 
-import hashlib
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.errors import InputError, command, option
-from ..core.graph import UNLABELLED, UNSURE, Graph, fingerprint, locate, subset
+from ..core.graph import UNLABELLED, UNSURE, Graph, locate, subset
 from ..core.merging import joined, refuse_overlap
 from ..core.negatives import with_negatives
 from ..core.options import CandidateOptions, learns_from_labels_alone
 from ..core.randomness import Stream
 from ..core.splits import Split, checked_split, cut_at_random, given_split, in_order, salt_for
-from .drawn import drawn_pool, refuse_uneven
+from .drawn import Drawn
 from .guards import pair_leak, with_pair_test
 from .held_back import unused_threshold_share, unused_with
 from .labels import has_label
 from .log import Log, on_trust, on_word
+from .question import under_draw
 
 # A network has a row of weights per entity, and learns little from fewer labels than this for each.
 _LABELS_PER_ENTITY = 5
@@ -63,7 +63,7 @@ def given_pool(graph: Graph, candidates: Graph | None) -> Graph:
     return in_order(_together(graph, [graph, _without_labels(candidates)]) if candidates else graph)
 
 
-def _given_log(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Log:
+def given_log(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Log:
     """The labelled triples are said to be a sample of labelled and unlabelled together."""
     if candidates:
         refuse_overlap(candidates, graph, "a triple is labelled or unseen, not both; remove them")
@@ -88,12 +88,17 @@ def _given_log(graph: Graph, candidates: Graph | None, options: CandidateOptions
     )
 
 
+def background_of(graph: Graph, sample: Graph) -> Graph:
+    """Return the graph's labelled triples that lie outside the sampled pool."""
+    return subset(graph, (locate(graph, sample) < 0) & (graph.labels > UNLABELLED))
+
+
 def with_background(graph: Graph, sample: Graph, options: CandidateOptions) -> tuple[Graph, Graph]:
     """Return the pool to learn on, and the background: the graph's facts outside the sample.
 
     The pool has the sample's rows, then the background's, then any generated false triples.
     """
-    background = subset(graph, (locate(graph, sample) < 0) & (graph.labels > UNLABELLED))
+    background = background_of(graph, sample)
     # False triples must be made without the drawn labels, so those are hidden meanwhile.
     hidden = np.where(sample.labels == UNLABELLED, UNLABELLED, UNSURE).astype(np.int8)
     pool = _together(graph, [replace(sample, labels=hidden), background])
@@ -103,19 +108,8 @@ def with_background(graph: Graph, sample: Graph, options: CandidateOptions) -> t
     return replace(pool, labels=labels), background
 
 
-def _inputs_checksum(background: Graph) -> str:
-    """Of what a model learns from, beside the draw."""
-    features = background.entity_features, background.relation_features
-    digest = hashlib.sha256(fingerprint(background, background.labels).encode())
-    for table in features:
-        digest.update(b"" if table is None else table.tobytes())
-    return digest.hexdigest()
-
-
-def _drawn_log(graph: Graph, candidates: Graph, options: CandidateOptions) -> Log:
-    """The support is a part of the draw, and any labelled triples outside the pool."""
-    refuse_uneven(options)
-    drawn = drawn_pool(candidates, options, graph)
+def drawn_log(graph: Graph, drawn: Drawn, options: CandidateOptions) -> Log:
+    """Return the log of a draw, whose support is a part of it and any facts outside the pool."""
     sample = drawn.pool
     pool, background = with_background(graph, sample, options)
 
@@ -145,28 +139,12 @@ def _drawn_log(graph: Graph, candidates: Graph, options: CandidateOptions) -> Lo
         pool.notes,
         unused,
         is_refitted=share > 0,
-        premises=drawn.premises,
-        breach=drawn.breach(options),
         files=drawn.files,
         background=outside,
         support_share=None if len(background) else share,
-        question=replace(drawn.question, model=_inputs_checksum(background)),
     )
+    log = under_draw(log, drawn, options)
     if not len(background):
         return log
     premise = on_word(f"the other triples of {graph.name} owe nothing to the draw")
     return log.resting_on(premise).breached_by(pair_leak(log, background))
-
-
-def candidate_log(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Log:
-    if options.keep_split:
-        raise InputError(
-            f"{option('keep_split')} is for a published split; omit it with unlabelled triples"
-        )
-    if not options.draw:
-        return _given_log(graph, candidates, options)
-    if candidates is None:
-        raise InputError(
-            f"{option('draw')} needs the pool that was sampled; pass it with {option('unlabelled')}"
-        )
-    return _drawn_log(graph, candidates, options)

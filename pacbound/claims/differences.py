@@ -14,7 +14,8 @@ from .disagreements import Disagreements
 from .draw import scores_changed
 from .drawn import Drawn
 from .estimators import HOLDOUT_CHANGE
-from .log import COUNTED_LOOKS, Assumption, Log
+from .log import Assumption, Log
+from .question import under_draw
 from .ranks import Ranks, values_per_fact
 
 _UNIFORM = "The checked triples are a uniform draw from those on which the two models differ."
@@ -54,20 +55,19 @@ def disagreement_log(found: Disagreements, drawn: Drawn, options: DrawOptions) -
     """Return the log of a draw from two models' disagreements."""
     pool, is_drawn = drawn.pool, drawn.pool.labels != UNLABELLED
     has_changed = drawn.scores_changed and scores_changed(drawn.draw, found.swapped())
-    return Log(
+    log = Log(
         pool,
         pool.name,
         Split(np.empty(0, np.int64), np.flatnonzero(is_drawn), np.flatnonzero(~is_drawn)),
         drawn.draw.design(),
         pool.notes,
         dict.fromkeys(("assume_uniform", "assume_fixed_filter"), "it speaks of ranks"),
-        tries=options.tries,
         sampling=_UNIFORM,
-        premises=(_SAME_ANSWERS, COUNTED_LOOKS, *drawn.premises),
-        breach=drawn.breach(options) or (_OTHER_ANSWERS if has_changed else None),
+        premises=(_SAME_ANSWERS,),
+        breach=_OTHER_ANSWERS if has_changed else None,
         files=(*pool.source.files, *drawn.files),
-        question=drawn.question,
     )
+    return under_draw(log, drawn, options)
 
 
 def error_difference(

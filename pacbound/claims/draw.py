@@ -1,7 +1,9 @@
-"""The record of a uniform draw."""
+"""The record of a draw: its pool, its question, and the triples that it has asked for."""
 
 import base64
 import os
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,17 +15,18 @@ from ..core.errors import InputError, command, option
 from ..core.graph import Graph, Ids, Mask, Scores, fingerprint
 from ..core.migrate import read_stored, stamp
 from ..core.numbers import confidence_text
-from ..core.randomness import Stream
+from ..core.randomness import Stream, salt_of
 from ..core.records import Count, Delta, OpenShare, Real, Record, Seed, Size, record_from_file
 from ..core.writing import PathLike, strict_json
 from ..stats.precision import Tops
 from ..stats.rounds import Price, at_any_size, price_of
-from .kept_pool import CHECKSUM, SCORE, Checksums, unpacked_numbers
+from .kept_pool import CHECKSUM, GROUP, SCORE, Checksums, unpacked_numbers
 from .log import Assumption, Design, unmet
-from .looks import Look
 
 Rounds = Annotated[Size, Field(le=limits.ROUNDS)]
 _USUAL_LABELS = 200
+# The first pool's share of δ after an addition. Addition j gets 1 / (j (j + 1)) of the rest.
+FIRST_SHARE = 0.8
 
 
 def packed(marks: Mask) -> str:
@@ -40,8 +43,9 @@ def unpacked_marks(text: str, size: int) -> Mask:
 class DrawnBatch(Record):
     """`sheet` is relative to the record's folder.
 
-    A batch that is not simply the next of the order lists its `rows`. In a draw by groups, the
-    first `uniform` of the order have been drawn once it is added.
+    A batch is from the first pool or from one addition. It lists its `rows` unless they are simply
+    the next of the first pool's order. In a draw by groups, the first `uniform` of its order have
+    been drawn once it is added.
     """
 
     size: Size
@@ -60,6 +64,45 @@ class Change(Record):
     scores: str
     left_out: str
     labelled_before: str
+    # For every triple so far, since an earlier one may have joined another group.
+    groups: str = ""
+    takes_one_batch: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """The first pool or one addition, each of which has an order and a plan of its own.
+
+    Attributes:
+        number: 0 for the first pool.
+        order: The rows that could be drawn, as they come up.
+        batches: Those that were drawn from it.
+        share: Of δ.
+    """
+
+    number: int
+    order: Ids
+    batches: tuple[DrawnBatch, ...]
+    share: float
+    delta: float
+    rounds: int
+    is_open_ended: bool
+    is_by_groups: bool
+
+    @property
+    def sizes(self) -> list[int]:
+        return [batch.size for batch in self.batches]
+
+    @property
+    def uniform(self) -> int:
+        """How many from the start of its order have been drawn for the whole pool."""
+        return self.batches[-1].uniform if self.is_by_groups and self.batches else sum(self.sizes)
+
+    def price(self, more: int = 0) -> Price:
+        """Return the levels of its limits, before its share: now, or after a batch of `more`."""
+        if self.is_open_ended:
+            return at_any_size(self.delta, sum(self.sizes) + more)
+        return price_of(self.delta, self.rounds, [*self.sizes, more] if more else self.sizes)
 
 
 class Draw(Record):
@@ -74,7 +117,7 @@ class Draw(Record):
     batches: Annotated[tuple[DrawnBatch, ...], Field(min_length=1)]
     rounded_scores_sha256: str | None = None
     seed_was_fresh: bool = False
-    # An earlier record with the same pool and seed, whose labels had been filled in.
+    # An earlier record with the same order, whose labels had been filled in.
     repeats: str | None = None
     # The rule, if it was fixed before any label.
     threshold: Real | None = None
@@ -91,7 +134,13 @@ class Draw(Record):
     ordinal: Count = 0
     # In a draw from disagreements: the training triples on which the two models agree.
     known_agreements: Count = 0
-    looks: tuple[Look, ...] = ()
+    is_comparison: bool = False
+    # Its place in a series of draws from mostly the same triples.
+    number: Size = 1
+    # Audits write the next three where they can. No limit on the draw's own question needs them.
+    has_passed: bool = False
+    # A checksum of the first model that `certify` trained on its labels.
+    first_model: str = ""
     # For each drawn triple in turn, the first y or n that a result was computed from, or else -.
     first_answers: Annotated[str, Field(pattern="^[yn-]*$")] = ""
     is_labelled_by_function: bool = False
@@ -102,6 +151,8 @@ class Draw(Record):
     require: OpenShare | None = None
     by: str | None = None
     group_names: tuple[str, ...] = ()
+    # A triple's number in `groups` is a place in this list, whose entries are places in the names.
+    combinations: tuple[tuple[Count, ...], ...] = ()
     changes: tuple[Change, ...] = ()
     # How the pool was read, by the name of its file.
     readings: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -126,6 +177,9 @@ class Draw(Record):
             raise ValueError("a batch lists a row twice, or one that the pool does not have")
         if (self.precision and not self.scores) or bool(self.by) != bool(self.groups):
             raise ValueError("its goal lacks the scores or the groups")
+        groups = unpacked_numbers(self.parts()[-1][0].groups, GROUP)
+        if self.by and (len(groups) != self.ever_size or groups.max() >= len(self.combinations)):
+            raise ValueError("each triple needs a known combination of groups")
         return self
 
     def parts(self) -> list[tuple["Draw | Change", int]]:
@@ -139,11 +193,6 @@ class Draw(Record):
     @property
     def present_sha256(self) -> str:
         return self.parts()[-1][0].pool_sha256
-
-    @property
-    def first_batches(self) -> tuple[DrawnBatch, ...]:
-        """Those from before any change."""
-        return self.batches[: self.changes[0].batches] if self.changes else self.batches
 
     @property
     def is_open_ended(self) -> bool:
@@ -164,8 +213,14 @@ class Draw(Record):
         return self.all_accepted or self.threshold is not None
 
     @property
-    def keeps_its_plan(self) -> bool:
-        return bool(self.changes) or not self.cost()
+    def parts_of_delta(self) -> int:
+        """Draw j of a series is computed at δ / (j (j − 1)), so all together spend under 2δ."""
+        return max(1, self.number * (self.number - 1))
+
+    @property
+    def delta_of_retry(self) -> float:
+        """The level at which the next draw from the same triples would be computed."""
+        return self.delta / (self.number * (self.number + 1))
 
     def is_left_out(self) -> Mask:
         return np.concatenate([unpacked_marks(x.left_out, size) for x, size in self.parts()])
@@ -189,11 +244,52 @@ class Draw(Record):
             ]
         )
 
+    @cached_property
+    def intakes(self) -> list[Intake]:
+        """The first pool, and each addition that had triples to draw from."""
+        is_open, found, start = ~self.is_left_out(), list[Intake](), 0
+        for part, size in self.parts():
+            rows, start = np.arange(start, start + size), start + size
+            if isinstance(part, Change):
+                salt = salt_of((part.checksums + part.scores).encode())
+                order = Stream(self.seed, "draw", salt).shuffled(rows[is_open[rows]])
+            else:
+                order = Stream(
+                    self.seed, "draw", int(self.pool_sha256[:15], 16) ^ self.salt
+                ).shuffled(rows)
+            if not len(order := order[is_open[order]]):
+                continue
+            own = tuple(x for x in self.batches if rows[0] <= (x.rows or [0])[0] <= rows[-1])
+            number, may_grow = len(found), not getattr(part, "takes_one_batch", False)
+            share = (1 - FIRST_SHARE) / (number * (number + 1)) if number else FIRST_SHARE
+            plan = (self.rounds, self.is_open_ended) if may_grow else (1, False)
+            found.append(Intake(number, order, own, share, self.delta, *plan, bool(self.by)))
+        return found if len(found) > 1 else [replace(x, share=1.0) for x in found]
+
     def order(self) -> Ids:
-        """Positions in the first pool's canonical order, as they come up."""
-        stream = Stream(self.seed, "draw", salt=int(self.pool_sha256[:15], 16) ^ self.salt)
-        order = stream.shuffled(np.arange(self.pool_size))
-        return order[~self.is_left_out()[order]]
+        """Return positions in the first pool's canonical order, as they come up."""
+        return self.intakes[0].order
+
+    @cached_property
+    def _first_combinations(self) -> Ids:
+        """For each triple, its combination of groups when it joined the pool."""
+        pieces = (unpacked_numbers(x.groups, GROUP)[-size:] for x, size in self.parts() if size)
+        return np.concatenate([*pieces]).astype(np.int64)
+
+    @cached_property
+    def strata(self) -> Ids:
+        """For each triple, its only group, or −1. Triples of several groups are drawn together."""
+        if not self.by:
+            return np.zeros(self.ever_size, np.int64)
+        only = [own[0] if len(own) == 1 else -1 for own in self.combinations]
+        return np.take(only, self._first_combinations)
+
+    def members(self, group: str) -> tuple[Mask, Mask]:
+        """Return which triples were in a group when they joined the pool, and which are now."""
+        holds = np.array([self.group_names.index(group) in own for own in self.combinations])
+        return holds[self._first_combinations], holds[
+            unpacked_numbers(self.parts()[-1][0].groups, GROUP)
+        ]
 
     def rows(self) -> Ids:
         """As they were drawn."""
@@ -211,24 +307,30 @@ class Draw(Record):
         ranks[rows] = np.arange(len(rows))
         return rows, Tops(ranks[self.order()], self.precision)
 
-    def has_order_of(self, other: "Draw") -> bool:
-        return (self.pool_sha256, self.seed, self.salt) == (
-            other.pool_sha256,
-            other.seed,
-            other.salt,
-        )
-
     def is_drawn(self) -> Mask:
         marks = np.zeros(self.ever_size, bool)
         marks[self.rows()] = True
         return marks
 
     def price(self, more: int = 0) -> Price:
-        """Now, or after a batch of `more`."""
-        sizes = [batch.size for batch in self.first_batches]
-        if self.is_open_ended:
-            return at_any_size(self.delta, sum(sizes) + more)
-        return price_of(self.delta, self.rounds, [*sizes, more] if more else sizes)
+        """Return the first pool's levels and the draw's δ: now, or after a batch of `more`."""
+        first, *added = self.intakes
+        price = first.price(more)
+        return replace(price, delta=max([price.delta, *(x.price().delta for x in added)]))
+
+    def as_planned(self) -> "Draw":
+        """Return a plain draw without the triples beyond the last multiple of its first batch.
+
+        Its limit is far tighter than one that must hold at every size.
+        """
+        planned = self.batches[0].size
+        if (
+            self.is_open_ended
+            or not self.is_uniform
+            or not any(x.size % planned for x in self.batches)
+        ):
+            return self
+        return Draw.of(self, batches=self.batches[:1] * (self.size // planned))
 
     def design(self) -> Design:
         price = self.price()
@@ -236,9 +338,11 @@ class Draw(Record):
             reason = "the draw was extended so often that no confidence is left; draw afresh"
             return Design(price, unmet(reason))
         evidence = Assumption("That is so: the recorded draw matches this pool.")
-        # Groups must be the same at every look, so the size at which it stops cannot decide.
+        # No label may decide which relations are merged, by the size at which it stops or a change.
         planned = max(self.batches[0].size * self.rounds, _USUAL_LABELS * self.is_open_ended)
-        return Design(price, evidence, merges_for=planned if self.pools_evidence else 0)
+        return Design(
+            price, evidence, merges_for=planned * (self.pools_evidence and not self.changes)
+        )
 
     def sampling(self) -> str | None:
         """What the checked triples are a draw from, where that is not simply the pool."""
@@ -248,20 +352,43 @@ class Draw(Record):
         return f"In each {part}, the triples that count are the first in a uniformly random order."
 
     def cost(self) -> str:
-        """In words, what leaving the plan costs. Empty within it."""
-        delta, planned, costs = self.price().delta, self.batches[0].size, []
+        """Return in words what leaving the plan costs, or an empty text within it."""
+        if self.is_open_ended:
+            return ""
+        delta, planned, costs = self.as_planned().price().delta, self.batches[0].size, []
         if delta > self.delta:
             costs.append(
                 f"The draw goes beyond its plan ({self.rounds} × {planned:,} triples), so its "
                 f"confidence is {confidence_text(delta)}, not {confidence_text(self.delta)}."
             )
-        size = sum(batch.size for batch in self.first_batches)
-        if size % planned and not self.is_open_ended:
+        if self.is_uniform and (extra := self.size % planned):
             costs.append(
-                f"{size:,} is no multiple of the first batch, {planned:,}, so the limit must "
-                f"hold at every size, and is wider; {-size % planned:,} more would mend that."
+                f"{self.size:,} is no multiple of the first batch, {planned:,}, so an audit counts "
+                f"the last {extra:,} triples among the unseen ones; {planned - extra:,} more would "
+                "mend that. A fitted threshold, certify and compare count all, for a wider limit."
+            )
+        elif any(sum(x.sizes) % x.sizes[0] for x in self.intakes):
+            costs.append(
+                "This size was not planned, so the limit must hold at every size, and is wider."
             )
         return " ".join(costs)
+
+    def caveats(self) -> list[str]:
+        """Return what a statement must say of the other statements on the same triples."""
+        found = []
+        if self.number > 1:
+            found.append(
+                f"This is draw {self.number:,} from these triples, so it is computed at "
+                f"1/{self.parts_of_delta:,} of delta. The chance that any draw of the series "
+                f"gives a false limit is at most {min(100, 200 * self.delta):.3g}%."
+            )
+        if len(self.intakes) > 1:
+            both = min(100, 100 * (2 - FIRST_SHARE) * self.price().delta)
+            found.append(
+                "The chance that this limit or one from before triples were added is false is at "
+                f"most {both:.3g}%."
+            )
+        return found
 
     def notes(self) -> list[str]:
         notes = []
@@ -348,7 +475,7 @@ def keeps_literals(draw: PathLike | None) -> bool:
 
 def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
     advice = "sample this one"
-    if draw.checksums and not (draw.precision or draw.by):
+    if draw.checksums and not (draw.precision or draw.is_comparison):
         advice = f"keep its labels for this one with {command('sample')} and {option('extend')}"
     return InputError(
         f"{path} records a draw from another pool: {draw.pool_size:,} triples, which are not "
@@ -367,6 +494,6 @@ def read_draw(path: PathLike, pool: Graph) -> Draw:
         draw = Draw.of(draw, changes=draw.changes[:-1], batches=batches)
     if draw.present_sha256 != checksum or (not draw.changes and draw.pool_size != len(pool)):
         raise another_pool(whole, path, pool)
-    if draw.size >= draw.candidates():
+    if draw.size >= draw.candidates() + bool(draw.changes):
         raise InputError(f"{path} is damaged: it draws {draw.size:,} of {len(pool):,} triples")
     return draw

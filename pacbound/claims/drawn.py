@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import InputError, command, option, option_name, shown
 from ..core.graph import UNSURE, Graph, Ids, Mask, Scores, locate, marked_as_training, noted, subset
@@ -24,10 +26,10 @@ from .labels import (
     reversed_rows,
     with_answers,
 )
-from .log import Assumption, on_word
-from .looks import Question
+from .log import Assumption, Basis, on_word
 
 _OLD_SEED = on_word("no earlier draw from this pool had the same seed")
+_ONE_FOLDER = on_word("no earlier draw from these triples is in another folder, or was deleted")
 _BY_FUNCTION = on_word("the function's verdicts are right", before="A function gave the labels.")
 
 
@@ -36,22 +38,37 @@ class Drawn:
     """`pool` lacks the known facts, and has labels on the drawn rows alone.
 
     `scores_changed` is None where the draw saw no scores. `files` are the record and its sheets.
-    `question` is as yet about the draw's own model, under no rule. `rows` are the pool's, as the
-    draw counts them. The pool keeps a drawn triple that has since been deleted, and marks it.
+    `answers` are the labels, as in `Draw.first_answers`. `rows` are the pool's, as the draw counts
+    them. The pool keeps a drawn triple that has since been deleted, and marks it.
+    `batches` is how many the record had, before `as_planned` left any out.
     """
 
     pool: Graph
     draw: Draw
     scores_changed: bool | None
     files: tuple[Path, ...]
-    question: Question
+    answers: str
     premises: tuple[Assumption, ...]
     rows: Ids
     is_deleted: Mask
+    batches: int
 
     def places_of(self, rows: Ids) -> Ids:
         """In the pool, of rows as the draw counts them."""
         return np.searchsorted(self.rows, rows)
+
+    def spread(self, values: NDArray[Any], missing: object) -> NDArray[Any]:
+        """Return a value for each triple that was ever there, from one for each row of the pool."""
+        whole = np.full(self.draw.ever_size, missing, values.dtype)
+        whole[self.rows] = values
+        return whole
+
+    def as_planned(self) -> "Drawn":
+        return replace(self, draw=self.draw.as_planned())
+
+    def counted_places(self) -> Ids:
+        """Return the pool's rows whose labels count for a limit."""
+        return np.flatnonzero(self.draw.is_drawn()[self.rows])
 
     @cached_property
     def ranked(self) -> tuple[Ids, Tops]:
@@ -61,15 +78,6 @@ class Drawn:
 
     def kept_scores(self) -> Scores:
         return self.draw.kept_scores()[self.rows]
-
-    def breach_by_scores(self, options: DrawOptions) -> str | None:
-        """Return why the pool's scores cannot be trusted, if they are not those of the draw."""
-        if not self.scores_changed or options.assume_frozen:
-            return None
-        return (
-            "the scores have changed since the draw, so the model may have learnt the drawn "
-            "labels. Draw afresh, or give your word with --assume-frozen that it has not"
-        )
 
     def breach(self, options: DrawOptions) -> str | None:
         if not self.draw.repeats or options.assume_frozen:
@@ -113,14 +121,19 @@ def _answers_in_data(data: Graph, pool: Graph, whole: Draw) -> Graph:
     return answers
 
 
-def _as_it_stood(whole: Draw, is_known: Mask, unseen: int | None) -> Draw:
-    """Without the batches that came after it had left so many triples unseen, if it ever had."""
-    if unseen is None or whole.changes:  # no batch is added to a pool once it has changed
+def _as_it_stood(whole: Draw, is_known: Mask, basis: Basis | None) -> Draw:
+    """Return the draw without the batches that came after a saved result."""
+    if basis is None:
         return whole
+    if basis.batches or whole.changes:
+        last = whole.changes[-1] if whole.changes else None
+        count = basis.batches or (last.batches + last.takes_one_batch if last else 0)
+        changes = [change for change in whole.changes if change.batches <= count]
+        return Draw.of(whole, batches=whole.batches[:count], changes=changes)
     rows, size = whole.rows(), 0
     for count, batch in enumerate(whole.batches, 1):
         size += batch.size
-        if (~is_known).sum() - (~is_known[rows[:size]]).sum() == unseen:
+        if (~is_known).sum() - (~is_known[rows[:size]]).sum() == basis.unseen:
             return Draw.of(whole, batches=whole.batches[:count])
     return whole
 
@@ -149,9 +162,9 @@ def drawn_pool(candidates: Graph, options: DrawOptions, data: Graph | None = Non
 
 
 def pool_at_stage(
-    candidates: Graph, options: DrawOptions, data: Graph | None, unseen: int | None
+    candidates: Graph, options: DrawOptions, data: Graph | None, basis: Basis | None
 ) -> Drawn:
-    """Return the pool with the labels that it had when so many triples were `unseen`, or now."""
+    """Return the pool with the labels that it had for the result with this basis, or has now."""
     assert options.draw
     pool = in_order(candidates)
     whole = read_draw(options.draw, pool)
@@ -161,7 +174,7 @@ def pool_at_stage(
             f"{options.delta:g}; omit it"
         )
     is_known = _known_facts(pool, whole)
-    draw = _as_it_stood(whole, is_known, unseen)
+    draw = _as_it_stood(whole, is_known, basis)
     paths = options.sheets or [path for path in sheet_paths(draw, options.draw) if path.exists()]
     spelt_as = pool if data is None else data
     sheets = [read_sheet(path, spelt_as, options.sheet_reading) for path in dict.fromkeys(paths)]
@@ -176,8 +189,8 @@ def pool_at_stage(
     labelled = noted(labelled, *draw.notes(), *own.notes)
     if cost := draw.cost():
         labelled = noted(labelled, cost)
-    question = Question(record_path(options.draw), answers_of(labelled, draw))
-    premises = [] if draw.seed_was_fresh else [_OLD_SEED]
+    answers = answers_of(labelled, draw)
+    premises = [_ONE_FOLDER] if draw.seed_was_fresh else [_ONE_FOLDER, _OLD_SEED]
     if not options.assume_corrections:
         labelled = _without_reversals(labelled, draw)
     elif corrected := len(reversed_rows(labelled, draw)):
@@ -194,5 +207,13 @@ def pool_at_stage(
     files = record_path(options.draw), *sheet_paths(whole, options.draw), *options.sheets
     has_changed = scores_changed(draw, pool)
     return Drawn(
-        labelled, draw, has_changed, files, question, tuple(premises), rows, ~is_present[rows]
+        labelled,
+        draw,
+        has_changed,
+        files,
+        answers,
+        tuple(premises),
+        rows,
+        ~is_present[rows],
+        len(draw.batches),
     )

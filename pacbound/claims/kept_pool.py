@@ -13,7 +13,7 @@ from ..core.graph import UNLABELLED, Graph, Mask, places_in, subset, with_source
 
 Checksums = NDArray[np.uint64]
 CHECKSUM, SCORE, GROUP = "<u8", "<f8", "<u4"
-_DELETED = "(deleted)"
+DELETED = "(deleted)"
 
 
 def packed_numbers(numbers: NDArray[Any] | None, kind: str) -> str:
@@ -48,11 +48,11 @@ def with_deleted(pool: Graph, ever: Checksums, sheets: Sequence[Graph]) -> tuple
     places = places_in(ever, checksums(pool))
     is_present, whole = places >= 0, subset(pool, places.clip(min=0))
     entities = {
-        name: place for place, name in enumerate([*dict.fromkeys([*pool.entities, _DELETED])])
+        name: place for place, name in enumerate([*dict.fromkeys([*pool.entities, DELETED])])
     }
     relations = {name: place for place, name in enumerate(pool.relations)}
     triples = np.where(
-        is_present[:, None], whole.triples, [entities[_DELETED], 0, entities[_DELETED]]
+        is_present[:, None], whole.triples, [entities[DELETED], 0, entities[DELETED]]
     )
     for sheet in sheets:
         rows = places_in(checksums(sheet), ever)

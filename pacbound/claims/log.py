@@ -14,18 +14,12 @@ from ..core.graph import FALSE, TRUE, UNLABELLED, Graph, Ids, Mask, fingerprint,
 from ..core.records import Count, Record, Share, Size
 from ..core.splits import Split
 from ..stats.rounds import Price, single_look
-from .looks import Look, Question
 
 UNIFORM_DRAW = "The checked triples are a uniform draw, without replacement, from the pool."
 INDEPENDENT_DRAW = "The checked triples were drawn independently from one distribution."
 _NO_EVIDENCE = (
     "nothing shows that the checked triples are a uniform draw from the pool. Draw them with "
     "`pacbound sample`, or give your word with --assume-uniform"
-)
-_NO_CONFIDENCE = "this pool's labels were looked at so often that no confidence is left"
-_LATE_MODEL = (
-    "another model was judged by these labels before, so this one may have been made to suit them. "
-    "Draw afresh, or give your word with --assume-frozen that it was not"
 )
 
 
@@ -94,19 +88,23 @@ class Basis(Record):
     Attributes:
         checked: How many triples were checked.
         unseen: How many were left unseen. It tells which of a draw's batches there were by then.
+        batches: That number of batches itself, for an audit that counted only the planned triples.
         salt: It went into the choice of the support, beside the seed.
-        delta: The chance that the result fails, or an earlier one from the same labels.
+        delta: The chance that the result fails.
         parts: The result has one of so many equal parts of the δ that was asked for.
         carried_parts: The same for a limit that is carried over from the draw's own model.
+        known_false: The rows that other draws had labelled false.
         linked: Packed marks: the checked facts whose entities a training fact links.
     """
 
     checked: Count
     unseen: Count
+    batches: Count = 0
     salt: Count = 0
     delta: Share
     parts: Size = 1
     carried_parts: Size = 1
+    known_false: tuple[Count, ...] = ()
     linked: str = ""
 
 
@@ -125,8 +123,8 @@ class Log:
         files: The inputs, which no output may replace.
         background: The rows from outside the sampled pool. Where there is a support, it has them.
         support_share: The share of the labels that went to the support, where it was left open.
-        question: What it asks of a recorded draw.
-        look: What that costs, once the draw's record has counted it.
+        caveats: Sentences that end the result's statement.
+        known_false: The rows that other draws have labelled false, which are no facts to add.
         trusts_scores: The pool's scores are covered by the premises, and may define subsets.
     """
 
@@ -144,8 +142,8 @@ class Log:
     files: tuple[Path, ...] = ()
     background: Ids = field(default_factory=lambda: np.empty(0, np.int64))
     support_share: float | None = None
-    question: Question | None = None
-    look: Look | None = None
+    caveats: tuple[str, ...] = ()
+    known_false: tuple[int, ...] = ()
     trusts_scores: bool = True
 
     @property
@@ -199,21 +197,12 @@ class Log:
     def not_uniform(self, failure: str) -> "Log":
         return replace(self, design=replace(self.design, evidence=unmet(failure)))
 
-    def paying_for(self, look: Look | None, assume_frozen: bool) -> "Log":
-        if look is None:
-            return self
-        price = replace(self.design.price, delta=look.joint_delta(self.delta))
-        design = replace(self.design, price=price)
-        log = replace(self, design=design, tries=look.parts * look.choices, look=look)
-        if look.parts > 1:
-            log = log.noting(look.cost())
-        if price.delta >= 1:
-            return log.breached_by(_NO_CONFIDENCE)
-        if not look.model_is_late:
-            return log
-        if not assume_frozen:
-            return log.breached_by(_LATE_MODEL)
-        return log.resting_on(on_word("the model was not made to suit the labels"))
+    def saying(self, *caveats: str) -> "Log":
+        return replace(self, caveats=(*self.caveats, *caveats))
+
+    def assuming(self, what: str) -> "Log":
+        """Return the log under an assumption that the user has chosen, and the statement names."""
+        return self.resting_on(on_word(what)).saying(f"Assumed, not checked: {what}.")
 
     def with_share(self, share: float) -> "Log":
         """Return the same log with only this share of its δ to spend."""
@@ -230,6 +219,7 @@ class Log:
             salt=self.split.salt,
             delta=self.delta,
             parts=self.tries,
+            known_false=self.known_false,
             **more,
         )
 
@@ -280,12 +270,6 @@ def data_fingerprint(log: Log) -> str:
     parts[log.split.checked], parts[log.split.unseen] = 1, 2
     scores = [] if pool.scores is None else [np.nan_to_num(pool.scores), np.isnan(pool.scores)]
     return fingerprint(pool, pool.labels, parts, *scores)
-
-
-COUNTED_LOOKS = on_word(
-    "this pool was not looked at in another folder",
-    before="The draw's record counts the looks at this pool.",
-)
 
 
 def tries_premise(tries: int, what: str) -> Assumption:

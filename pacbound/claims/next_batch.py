@@ -1,17 +1,19 @@
 """The triples that a draw asks for next, under each goal, and after its pool has changed."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ..core.graph import Graph, Mask, fingerprint, places_in, subset
-from ..core.randomness import Stream, salt_of
+from ..core.graph import Graph, Ids, Mask, fingerprint, places_in, subset
 from ..stats.buying import Purchases, first_batch
 from ..stats.groups import merged_for_budget, topped_up, uniform_part
 from ..stats.holdout import most_unseen_errors
 from ..stats.search import last_true
-from .draw import Change, Draw, DrawnBatch, packed
+from .draw import Change, Draw, DrawnBatch, Intake, packed
 from .drawn import Drawn
 from .kept_pool import (
     CHECKSUM,
@@ -22,13 +24,13 @@ from .kept_pool import (
     unpacked_numbers,
 )
 from .labels import has_label
-from .strata import part_ranges, share_of_part
 from .subsets import merged_names
 
 # The sum of the parts' margins is least where an addition's labels go with its size to the power
 # 2/3, times this for its smaller share of δ.
 _ADDITION_FACTOR = 1.5
 _GUESSED_ERROR = 0.1
+_MERGED = re.compile(r"\(groups [\d,]+ to [\d,]+ by size\)")
 
 
 def precision_batch(draw: Draw, so_far: Drawn | None, batch: DrawnBatch) -> DrawnBatch:
@@ -42,35 +44,83 @@ def precision_batch(draw: Draw, so_far: Drawn | None, batch: DrawnBatch) -> Draw
     return DrawnBatch.of(batch, rows=np.sort(rows[ranks]).tolist())
 
 
-def grouping(values: Sequence[str], is_known: Mask, labels: int) -> dict[str, object]:
-    """The fields of a draw by groups, from each triple's value."""
-    names, own = np.unique(np.array(values, object)[~is_known], return_inverse=True)
-    merged, place_of = merged_for_budget(np.bincount(own), labels), np.zeros(len(names), int)
-    for place, members in enumerate(merged):
-        place_of[members] = place
-    groups = np.zeros(len(values), int)
-    groups[~is_known] = place_of[own]
-    titles = merged_names([name or "(blank)" for name in names], merged, "groups")
-    return {"groups": packed_numbers(groups, GROUP), "group_names": titles}
+def grouping(
+    values: Sequence[tuple[str, ...]], is_known: Mask, labels: int, earlier: Draw | None = None
+) -> tuple[Ids, dict[str, Any]]:
+    """Return each triple's combination of groups, and the fields of a draw that list those.
+
+    A triple has one value or several. The rarest values are merged, so that each group can get
+    enough labels. An `earlier` draw's groups stay, and its merged group takes all further values.
+    """
+    names = list(earlier.group_names) if earlier else []
+    combinations = {x: place for place, x in enumerate(earlier.combinations if earlier else ())}
+    values = [tuple(x or "(blank)" for x in own) for own in values]
+    counts = Counter(x for own, skip in zip(values, is_known, strict=True) if not skip for x in own)
+    group_of = {name: place for place, name in enumerate(names)}
+    new = sorted(counts.keys() - group_of.keys())
+    rest = next((place for place, name in enumerate(names) if _MERGED.fullmatch(name)), None)
+    if rest is not None:
+        group_of |= dict.fromkeys(new, rest)
+    elif new:
+        merged = merged_for_budget(np.array([counts[name] for name in new]), labels)
+        group_of |= {new[x]: len(names) + i for i, members in enumerate(merged) for x in members}
+        names += merged_names(new, merged, "groups")
+    keys = (tuple(sorted({group_of.get(x, 0) for x in own})) for own in values)
+    numbers = np.array([combinations.setdefault(key, len(combinations)) for key in keys])
+    return numbers, {"group_names": names, "combinations": list(combinations)}
 
 
-def group_batch(draw: Draw, earlier: Sequence[DrawnBatch], batch: DrawnBatch) -> DrawnBatch:
-    order = draw.order()
-    groups = unpacked_numbers(draw.groups, GROUP)[order].astype(np.int64)
-    is_drawn = np.isin(order, [row for x in earlier for row in x.rows])
-    before = earlier[-1].uniform if earlier else 0
-    uniform = uniform_part(np.bincount(groups), int(is_drawn.sum()) + batch.size)
-    uniform = max(before, min(uniform, before + batch.size))
+def batch_from(draw: Draw, intake: Intake, size: int, sheet: str | None) -> list[DrawnBatch]:
+    """Return the next batch of the first pool or an addition, or none if all of it is drawn."""
+    order, done = intake.order, sum(intake.sizes)
+    if not (size := min(size, len(order) - done)):
+        return []
+    if not draw.by:
+        rows = order[done : done + size].tolist() if draw.changes else ()
+        return [DrawnBatch(size=size, sheet=sheet, rows=rows)]
+    strata = np.unique(draw.strata[order], return_inverse=True)[1]
+    is_drawn = np.isin(order, [row for batch in intake.batches for row in batch.rows])
+    uniform = uniform_part(np.bincount(strata), done + size)
+    uniform = max(intake.uniform, min(uniform, intake.uniform + size))
     places = np.flatnonzero(~is_drawn[:uniform]).tolist()
     is_drawn[places] = True
-    places += topped_up(groups, is_drawn, batch.size - len(places))
-    return DrawnBatch.of(batch, rows=order[sorted(places)].tolist(), uniform=uniform)
+    places += topped_up(strata, is_drawn, size - len(places))
+    return [
+        DrawnBatch(size=size, sheet=sheet, rows=order[sorted(places)].tolist(), uniform=uniform)
+    ]
 
 
-def with_change(draw: Draw, pool: Graph, is_known: Mask, size: int | None, sheet: str) -> Draw:
-    """With a batch from the added triples, in an order of their own, if there are any."""
-    is_new = places_in(checksums(pool), draw.kept_checksums()) < 0
-    added = subset(pool, is_new)
+def with_batch(draw: Draw, size: int | None, sheet: str) -> Draw:
+    """Return the draw with a further batch. By default each intake gets its first size again."""
+    intakes = [x for x in draw.intakes if x.is_open_ended == draw.is_open_ended]
+    weights = np.array([sum(x.sizes) if x.is_open_ended and size else x.sizes[0] for x in intakes])
+    ends = np.round(np.cumsum(weights) * (size or weights.sum()) / weights.sum()).astype(int)
+    sizes = zip(intakes, np.diff(ends, prepend=0).tolist(), strict=True)
+    batches = [batch for intake, own in sizes for batch in batch_from(draw, intake, own, sheet)]
+    return Draw.of(draw, batches=(*draw.batches, *batches))
+
+
+def with_change(
+    draw: Draw,
+    pool: Graph,
+    is_known: Mask,
+    values: Sequence[tuple[str, ...]],
+    size: int | None,
+    sheet: str,
+) -> Draw:
+    """Return the draw for a changed pool, with a batch from any added triples.
+
+    `values` has each triple's groups, for a draw by groups.
+    """
+    rows = places_in(checksums(pool), draw.kept_checksums())
+    is_new, first, groups, more = rows < 0, draw.intakes[0], None, dict[str, Any]()
+    added, growth = subset(pool, is_new), int((is_new & ~is_known).sum()) / len(first.order)
+    planned = first.sizes[0] if draw.rounds > 1 else sum(first.sizes)
+    size = size or math.ceil(planned * _ADDITION_FACTOR * growth ** (2 / 3))
+    if draw.by:
+        numbers, more = grouping(values, is_known, size, draw)
+        groups = np.append(unpacked_numbers(draw.parts()[-1][0].groups, GROUP), numbers[is_new])
+        groups[rows[~is_new]] = numbers[~is_new]
     change = Change(
         pool_sha256=fingerprint(pool),
         batches=len(draw.batches),
@@ -79,14 +129,11 @@ def with_change(draw: Draw, pool: Graph, is_known: Mask, size: int | None, sheet
         scores=packed_numbers(added.scores, SCORE),
         left_out=packed(is_known[is_new]),
         labelled_before=packed(has_label(added)),
+        groups=packed_numbers(groups, GROUP),
     )
-    stream = Stream(draw.seed, "draw", salt_of((change.checksums + change.scores).encode()))
-    rows = stream.shuffled(draw.ever_size + np.flatnonzero(~is_known[is_new]))
-    labels = sum(batch.size for batch in draw.first_batches)
-    growth = len(rows) / int((~draw.is_left_out()[: draw.pool_size]).sum())
-    rows = rows[: size or math.ceil(labels * _ADDITION_FACTOR * growth ** (2 / 3))]
-    batch = [DrawnBatch(size=len(rows), sheet=sheet, rows=rows.tolist())] if len(rows) else []
-    return Draw.of(draw, changes=(*draw.changes, change), batches=(*draw.batches, *batch))
+    draw = Draw.of(draw, changes=(*draw.changes, change), has_passed=False, **more)
+    batch = batch_from(draw, draw.intakes[-1], size, sheet) if growth else []
+    return Draw.of(draw, batches=(*draw.batches, *batch))
 
 
 def _likely_errors(checked: int, size: int, level: float) -> int:
@@ -95,16 +142,16 @@ def _likely_errors(checked: int, size: int, level: float) -> int:
 
 def fresh_equivalent(draw: Draw, pool: Graph) -> int:
     """A forecast: how many fresh labels would give a changed pool as tight a limit as this draw."""
-    is_open, is_drawn, parts = ~draw.is_left_out(), draw.is_drawn(), part_ranges(draw)
-    is_present = is_open & (places_in(draw.kept_checksums(), checksums(pool)) >= 0)
-    most, size = 0, int(is_present.sum())
-    for number, part in enumerate(parts):
-        level = draw.delta * share_of_part(number, len(parts))
-        own = _likely_errors(int(is_drawn[part].sum()), int(is_open[part].sum()), level)
-        most += min(own, int((is_present & ~is_drawn)[part].sum()))
+    is_present = ~draw.is_left_out() & (places_in(draw.kept_checksums(), checksums(pool)) >= 0)
+    most, size, is_drawn = 0, int(is_present.sum()), draw.is_drawn()
+    for intake in draw.intakes:
+        own = _likely_errors(sum(intake.sizes), len(intake.order), draw.delta * intake.share)
+        most += min(own, int((is_present & ~is_drawn)[intake.order].sum()))
     limit = most / max(1, int((is_present & ~is_drawn).sum()))
 
+    level = draw.delta_of_retry * draw.parts_of_delta
+
     def is_looser(labels: int) -> bool:
-        return _likely_errors(labels, size, draw.delta) > limit * (size - labels)
+        return _likely_errors(labels, size, level) > limit * (size - labels)
 
     return last_true(is_looser, 0, size - 1) + 1

@@ -1,148 +1,231 @@
-"""The unseen error of a draw in rounds, an open-ended one, one by groups, or a changed pool."""
+"""Limits for a draw by groups or from a pool that has changed, as sums over its strata.
 
-from dataclasses import replace
+A stratum is a set that was fixed without its labels: the first pool or an addition, and within it
+a group. The limits on their counts add up. Triples may have been deleted, and the model replaced,
+because of the labels. So each stratum is limited as it was drawn, with its deleted triples and by
+the scores that the draw kept. The present model errs only with that one, or where the two differ.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.errors import InputError, option
-from ..core.graph import UNLABELLED, Ids, Mask, Scores
+from ..core.graph import Ids, Mask, Scores
 from ..stats.boundary import is_worth_computing
 from ..stats.holdout import share_above
-from .claim import IN_COQ, TESTED, Claim, Estimator, Family, Limits, Quantity, claim_of
+from .claim import IN_COQ, TESTED, Claim, Estimator, Family, Limits, Quantity, Wording, claim_of
 from .classifier import Predictions, errors_of, unseen_error
-from .draw import Draw
+from .draw import Draw, Intake
 from .drawn import Drawn
 from .estimators import HOLDOUT, SEQUENTIAL, in_rounds, less_known
-from .kept_pool import GROUP, unpacked_numbers
+from .further import FURTHER
+from .kept_pool import DELETED
 from .log import Log
-from .subsets import Checks
+from .subsets import ANSWERS, BREAKDOWN, Checks
 
-# Of δ, once triples have been added. Addition j gets 1 / (j (j + 1)) of the rest.
-FIRST_SHARE = 0.8
-_ONE_BATCH = replace(HOLDOUT, spans_batches=True)
 _KEPT_MODEL = "The model whose scores the draw kept, and the threshold, owe nothing to the labels."
-_GROUPS = Family(
-    "Groups", "Each group has had labels of its own, whatever its size.", is_asked_for=True
-)
+_GROUPS = Family("Groups", "Each row limits the errors among a group's unseen triples.", 20, True)
+_ACCURACIES = Family("Accuracy by group", "Each row is about all of a group's triples.", 20, True)
 
 
-def _estimator_of(draw: Draw) -> Estimator:
-    """For a frozen model on the first pool."""
-    if draw.require:
+def estimator_of(draw: Draw, intake: Intake) -> Estimator:
+    """Return the estimator for a frozen model's errors in the first pool or in an addition."""
+    if intake.is_open_ended:
         return SEQUENTIAL
-    batch, sizes = draw.batches[0].size, [batch.size for batch in draw.first_batches]
-    is_planned = not sum(sizes) % batch and sum(sizes) <= batch * draw.rounds
-    if is_planned and draw.pools_evidence and is_worth_computing(batch, draw.rounds):
-        return in_rounds(batch, draw.rounds)
+    batch, total = intake.sizes[0], sum(intake.sizes)
+    is_planned = not total % batch and total <= batch * intake.rounds and not draw.by
+    has_room = not intake.number or batch * intake.rounds < len(intake.order)
+    if is_planned and has_room and draw.pools_evidence and is_worth_computing(batch, intake.rounds):
+        return in_rounds(batch, intake.rounds)
     return HOLDOUT
 
 
-def _errors_in(log: Log, is_wrong: Mask, places: Ids, unseen: int) -> Quantity:
-    unsure = int((log.signs[places] == 0).sum())
-    return Quantity("", "", "", is_wrong[places], unseen, unsure)
+@dataclass(frozen=True, eq=False)
+class Strata(Checks):
+    """A classifier's errors on such a draw. Arrays have a row for each triple that was ever there.
 
-
-def _as_claim(log: Log, predictions: Predictions, limits: Limits, estimator: Estimator) -> Claim:
-    errors = errors_of(log, predictions.margins)[log.split.checked]
-    quantity = unseen_error(log, errors, predictions.accepts_all)
-    return claim_of(log, quantity, replace(estimator, limits=lambda *_: limits))
-
-
-def uniform_error(log: Log, drawn: Drawn, predictions: Predictions) -> Claim | None:
-    """None where the plain holdout limit is the one."""
-    estimator = _estimator_of(drawn.draw)
-    if estimator is HOLDOUT or log.is_refitted:
-        return None
-    places = drawn.places_of(drawn.draw.rows())
-    errors = errors_of(log, predictions.margins)[places]
-    quantity = unseen_error(log, errors, predictions.accepts_all)
-    return claim_of(log, replace(quantity, unsure=int((log.signs[places] == 0).sum())), estimator)
-
-
-def share_of_part(number: int, parts: int) -> float:
-    """The first pool is part 0."""
-    if not number:
-        return FIRST_SHARE if parts > 1 else 1
-    return (1 - FIRST_SHARE) / (number * (number + 1))
-
-
-def part_ranges(draw: Draw) -> list[range]:
-    """The rows of the first pool, and of each addition that had any to draw from."""
-    ends, is_known = np.cumsum([size for _, size in draw.parts()]).tolist(), draw.is_left_out()
-    pairs = zip([0, *ends], ends, strict=False)
-    return [range(start, end) for start, end in pairs if not is_known[start:end].all()]
-
-
-def error_by_kept_scores(log: Log, drawn: Drawn, predictions: Predictions, kept: Scores) -> Claim:
-    """From the margins that the draw kept, part by part, to those of the present pool and model.
-
-    What was added or deleted may follow from the labels. So each part is limited as it was drawn,
-    with its deleted triples. The present model errs only with the kept one, or against it.
+    Attributes:
+        kept: The margins of the model that the draw knew.
+        margins: Those of the present model.
     """
-    draw, is_wrong = drawn.draw, errors_of(log, kept)
-    rows, parts, is_known = draw.rows(), part_ranges(draw), draw.is_left_out()
-    unseen_rows, most, claims = drawn.rows[log.split.unseen], 0, []
-    for number, part in enumerate(parts):
-        own = rows[(rows >= part.start) & (rows < part.stop)]
-        unseen = int((~is_known[part.start : part.stop]).sum()) - len(own)
-        if present := int(((unseen_rows >= part.start) & (unseen_rows < part.stop)).sum()):
-            errors = _errors_in(log, is_wrong, drawn.places_of(own), unseen)
-            estimator = _ONE_BATCH if number else _estimator_of(draw)
-            claims.append(claim_of(log, errors, estimator, share_of_part(number, len(parts))))
-            most += min(present, claims[-1].most or 0)
-    then, now = (np.sign(np.nan_to_num(x[log.split.unseen])) for x in (kept, predictions.margins))
-    differences = int((then != now).sum())
-    details = {"checked_errors": int(is_wrong[log.split.checked].sum()), "first_errors": most}
-    details["disagreements"] = differences
-    most = min(len(unseen_rows), most + differences)
-    holdouts = tuple(limit for claim in claims for limit in claim.holdouts)
-    limits = Limits(None, share_above(most, len(unseen_rows)), most, details, holdouts)
-    is_in_coq = all(claim.proof == IN_COQ for claim in claims)
-    if not all(claim.holdouts for claim in claims):
-        limits = replace(limits, holdouts=())
-    estimator = replace(HOLDOUT, proof=IN_COQ if is_in_coq else TESTED, fixed=_KEPT_MODEL)
-    name = "carry-over" if differences else "holdout"
-    return _as_claim(log, predictions, limits, replace(estimator, name=name))
 
+    drawn: Drawn
+    kept: Scores
+    margins: Scores
+    accepts_all: bool
 
-def kept_margins(drawn: Drawn, threshold: float | None, lower_is_better: bool) -> Scores:
-    if threshold is None:
-        return np.ones(len(drawn.pool))
-    if not drawn.draw.scores:
-        raise InputError(
-            "the pool had no scores when it was first sampled, so its old labels cannot speak of a "
-            f"threshold; pass {option('all_accepted', True)}, or draw afresh"
+    @classmethod
+    def of_draw(cls, log: Log, drawn: Drawn, now: Predictions, threshold: float | None) -> Self:
+        draw, margins = drawn.draw, drawn.spread(now.margins, np.nan)
+        kept = margins if threshold is not None else np.ones(len(margins))
+        if threshold is not None and (draw.changes or draw.is_uniform):
+            if not draw.scores:
+                raise InputError(
+                    "the pool had no scores when it was first sampled, so its old labels cannot "
+                    f"speak of a threshold; pass {option('all_accepted', True)}, or draw afresh"
+                )
+            with np.errstate(over="ignore"):
+                kept = (-1 if now.lower_is_better else 1) * (draw.kept_scores() - threshold)
+        return cls(log, errors_of(log, now.margins), drawn, kept, margins, now.accepts_all)
+
+    @cached_property
+    def _signs(self) -> Ids:
+        return self.drawn.spread(self.log.signs, 0)
+
+    @cached_property
+    def _is_present(self) -> Mask:
+        return self.drawn.spread(~self.drawn.is_deleted, False)
+
+    @cached_property
+    def _is_drawn(self) -> Mask:
+        return self.drawn.draw.is_drawn()
+
+    @cached_property
+    def _was_wrong(self) -> Mask:
+        with np.errstate(invalid="ignore"):
+            return ~(self.kept * self._signs > 0)
+
+    @cached_property
+    def _differs(self) -> Mask:
+        then, now = (np.sign(np.nan_to_num(x)) for x in (self.kept, self.margins))
+        return np.not_equal(then, now)
+
+    def _cells(self, inside: Mask, is_group: bool) -> Iterator[tuple[Intake, Ids, int, float]]:
+        """Yield each stratum's intake, its rows in order, the size of its sample, and its share.
+
+        A group is limited from all its labels, and any other set from the uniform start of a draw.
+        """
+        for intake in self.drawn.draw.intakes:
+            order = intake.order[inside[intake.order]]
+            if not is_group:
+                yield intake, order, int(inside[intake.order[: intake.uniform]].sum()), intake.share
+                continue
+            strata = self.drawn.draw.strata[order]
+            for stratum in (distinct := np.unique(strata)):
+                own = order[strata == stratum]
+                yield intake, own, int(self._is_drawn[own].sum()), intake.share / len(distinct)
+
+    def _most(
+        self, marks: Mask, inside: Mask, unseen: Mask, share: float, name: str
+    ) -> tuple[int, list[Claim]]:
+        """Limit the marked triples among the `unseen`, by the strata of the fixed set `inside`."""
+        most, claims = int((unseen & (self._differs | ~inside)).sum()), []
+        for intake, order, size, part in self._cells(inside, name.startswith("group")):
+            if not (present := int(unseen[order].sum())):
+                continue
+            sample, rest = order[:size], order[size:]
+            unsure = int((self._signs[sample] == 0).sum())
+            counted = Quantity("", "", "", marks[sample], len(rest), unsure)
+            log = replace(self.log, design=replace(self.log.design, price=intake.price()))
+            estimator = estimator_of(self.drawn.draw, intake) if name == "error" else HOLDOUT
+            claims.append(claim_of(log, counted, estimator, share * part))
+            known = int((marks & (self._signs != 0))[rest].sum())
+            most += less_known(claims[-1].most or 0, known, present)
+        return min(most, int(unseen.sum())), claims
+
+    def _claim(self, quantity: Quantity, found: Limits, parts: list[Claim], share: float) -> Claim:
+        holdouts = tuple(limit for part in parts for limit in part.holdouts)
+        found = replace(found, holdouts=holdouts if all(x.holdouts for x in parts) else ())
+        proof = IN_COQ if all(part.proof == IN_COQ for part in parts) else TESTED
+        name = "carry-over" if found.details.get("disagreements") else "holdout"
+        estimator = Estimator(name, lambda *_: found, proof, _KEPT_MODEL)
+        return claim_of(self.log, quantity, estimator, share)
+
+    def _errors(self, quantity: Quantity, inside: Mask, present: Mask, share: float) -> Claim:
+        unseen = present & self._is_present & ~self._is_drawn
+        most, parts = self._most(self._was_wrong, inside, unseen, share, quantity.name)
+        details = {
+            "checked_errors": int(self._was_wrong[inside & self._is_drawn].sum()),
+            "disagreements": int(self._differs[unseen].sum()),
+        }
+        found = Limits(None, share_above(most, int(unseen.sum())), most, details)
+        return self._claim(replace(quantity, unseen=int(unseen.sum())), found, parts, share)
+
+    def _in_set(
+        self, name: str, title: str, family: Family, inside: Mask, now: Mask, share: float
+    ) -> Claim:
+        errors = self.drawn.spread(self.is_wrong, False)[inside & self._is_drawn]
+        quantity = Quantity(
+            name, title, "its unseen triples", errors, wording=Wording(family=family)
         )
-    with np.errstate(over="ignore"):
-        return (-1 if lower_is_better else 1) * (drawn.kept_scores() - threshold)
+        return self._errors(quantity, inside, now, share)
 
+    def error(self) -> Claim:
+        """Return the claim on the errors among all unseen triples."""
+        quantity = unseen_error(self.log, self.is_wrong[self.log.split.checked], self.accepts_all)
+        everything = np.ones(len(self.kept), bool)
+        return self._errors(quantity, everything, everything, 1.0)
 
-def error_and_groups(log: Log, drawn: Drawn, predictions: Predictions) -> tuple[Claim, list[Claim]]:
-    """The whole pool's limit comes from the start of the order, which is uniform. Each group's
-    labels are the start of its own."""
-    draw, checks = drawn.draw, Checks.of(log, predictions)
-    uniform = drawn.places_of(draw.order()[: draw.batches[-1].uniform])
-    rest = _errors_in(log, checks.is_wrong, uniform, len(log.pool) - len(uniform))
-    first = claim_of(log, rest, HOLDOUT)
-    others = np.setdiff1d(np.flatnonzero(log.pool.labels != UNLABELLED), uniform)
-    known, unseen = int((checks.is_wrong & (log.signs != 0))[others].sum()), len(log.split.unseen)
-    most = less_known(first.most or 0, known, unseen)
-    details = {"checked_errors": int(checks.is_wrong[log.split.checked].sum())}
-    limits = Limits(None, share_above(most, unseen), most, details, first.holdouts)
-    share = 1 / len(draw.group_names)
-    groups = [group_claim(checks, drawn, name, share) for name in draw.group_names]
-    return _as_claim(log, predictions, limits, HOLDOUT), groups
+    def by_answer(self, name: str, predictions: Predictions, share: float) -> Claim:
+        title, sign = ANSWERS[name]
+        return self._in_set(
+            name, title, BREAKDOWN, sign * self.kept > 0, sign * self.margins > 0, share
+        )
 
+    def in_relations(self, rows: Mask | Ids, title: str, share: float) -> Claim:
+        """A deleted triple without a name counts for each relation, unless it was right."""
+        pool, is_own = self.log.pool, np.zeros(len(self.log.pool), bool)
+        is_own[rows] = True
+        is_nameless = self.drawn.spread(np.take(pool.entities, pool.triples[:, 0]) == DELETED, True)
+        inside = np.where(is_nameless, self._was_wrong, self.drawn.spread(is_own, False))
+        return self._in_set(f"relation:{title}", title, BREAKDOWN, inside, inside, share)
 
-def group_claim(checks: Checks, drawn: Drawn, name: str, share: float) -> Claim:
-    """Return the claim on one group of a draw by groups."""
-    groups = unpacked_numbers(drawn.draw.groups, GROUP)[drawn.rows]
-    is_inside = groups == drawn.draw.group_names.index(name)
-    return checks.among(is_inside, f"group:{name}", name, _GROUPS, share)
+    def in_group(self, name: str, share: float) -> Claim:
+        """Return the claim on the errors among a group's unseen triples."""
+        return self._in_set(f"group:{name}", name, _GROUPS, *self.drawn.draw.members(name), share)
+
+    def _likely_right(self, inside: Mask, unseen: Mask) -> float:
+        """Estimate how many of these unseen triples are right, from each stratum's own rate."""
+        draw, total = self.drawn.draw, 0.0
+        is_labelled = self._is_drawn & (self._is_present | (self._signs != 0))
+        for intake in draw.intakes:
+            for stratum in np.unique(draw.strata[intake.order]):
+                rows = intake.order[draw.strata[intake.order] == stratum]
+                sample = rows[(inside & is_labelled)[rows]]
+                wrong = self._was_wrong[sample if len(sample) else is_labelled]
+                total += int(unseen[rows].sum()) * (1 - float(wrong.mean()))
+        return total
+
+    def accuracy(self, group: str | None = None, share: float = 1.0) -> Claim:
+        """Return limits on both sides of the accuracy of all present triples, or of a group's."""
+        name, title, family = "accuracy", "Precision" if self.accepts_all else "Accuracy", FURTHER
+        inside = present = np.ones(len(self.kept), bool)
+        if group is not None:
+            name, title, family = f"group_accuracy:{group}", group, _ACCURACIES
+            inside, present = self.drawn.draw.members(group)
+        present = present & self._is_present
+        labelled, unseen = present & self._is_drawn, present & ~self._is_drawn
+        is_right: NDArray[Any] = self.drawn.spread(~self.is_wrong, False)[labelled]
+        right, unsure = int(is_right.sum()), int((self._signs[labelled] == 0).sum())
+        size, count = max(1, int(present.sum())), int(unseen.sum())
+        most_wrong, parts = self._most(self._was_wrong, inside, unseen, share / 2, name)
+        may_be_right = ~self._was_wrong | (self._signs == 0)
+        most_right, more = self._most(may_be_right, inside, unseen, share / 2, name)
+        low = 0 - share_above(-(right + count - most_wrong), size)
+        high = share_above(right + unsure + most_right, size)
+        wording = Wording(is_higher_better=True, family=family)
+        quantity = Quantity(
+            name, title, "the checked and the unseen triples", is_right, count, wording=wording
+        )
+        estimate = (right + self._likely_right(inside, unseen)) / size
+        claim = self._claim(quantity, Limits(low, high), parts + more, share)
+        return replace(claim, measured=float(np.clip(estimate, low, high)))
+
+    def further_claims(self) -> list[Claim]:
+        """Return the accuracy, and for each group that has triples its errors and its accuracy."""
+        draw = self.drawn.draw
+        names = [x for x in draw.group_names if (draw.members(x)[1] & self._is_present).any()]
+        share = 1 / max(1, len(draw.group_names))
+        by_group = (make(x, share) for make in (self.in_group, self.accuracy) for x in names)
+        return [self.accuracy(), *by_group]
 
 
 def carried_over_claim(log: Log, drawn: Drawn, predictions: Predictions, threshold: float) -> Claim:
     """Return a limit on a model that may have learnt the labels, through the draw's own model."""
-    kept = kept_margins(drawn, threshold, predictions.lower_is_better)
-    claim = error_by_kept_scores(log, drawn, predictions, kept)
+    claim = Strata.of_draw(log, drawn, predictions, threshold).error()
     return replace(claim, name="carried_over", title="Unseen error, carried over", measured=None)

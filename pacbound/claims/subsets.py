@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.graph import TRUE, UNLABELLED, Ids, Mask, Scores
+from ..core.graph import FALSE, TRUE, UNLABELLED, Ids, Mask, Scores
 from ..core.numbers import limit_text
 from ..stats.groups import merged_for_uniform_draw
 from ..stats.holdout import share_above
 from ..stats.planning import plan
 from .claim import Claim, Family, Quantity, Wording, claim_of, implied_by
 from .classifier import Finding, Predictions, errors_of
-from .estimators import HOLDOUT
+from .estimators import HOLDOUT, less_known
 from .log import Log, unmet
 
 # The confident subsets that are tried, as shares of the pool. They share δ.
@@ -24,7 +24,7 @@ _DOUBTS = (1, 0.5, 0.25, 0.1)
 _LARGEST = 1e308  # a cutoff is stored as JSON, which has no infinity
 # The claims on the triples with one answer: each one's title, and the sign of their margins.
 ANSWERS = {"wrongly_accepted": ("Accepted, but false", 1), "missed": ("Rejected, but true", -1)}
-_BREAKDOWN = Family(
+BREAKDOWN = Family(
     "Where the errors may be",
     "Each row counts within one part of the pool. Relations that are too small for a limit of "
     "their own are merged by size.",
@@ -40,6 +40,28 @@ _CUTOFFS = Family(
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """The accuracy of the pool or of a group lies from `low` to `high`, as a statement of its own.
+
+    Attributes:
+        accuracy: Its estimate, in which an unsure row counts as wrong.
+        low: The lower limit, for which an unsure row counts as wrong.
+        high: The upper limit, for which it counts as right.
+
+    Examples:
+        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
+        >>> labels = [True] * 190 + [False] * 10 + [None] * 800
+        >>> found = pacbound.audit(pool, labels=labels, all_accepted=True).estimate
+        >>> found.accuracy, round(found.low, 3), round(found.high, 3)
+        (0.95, 0.906, 0.979)
+    """
+
+    accuracy: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Part:
     """A limit inside one subset of the pool.
 
@@ -50,6 +72,7 @@ class Part:
         unseen: Its unseen triples.
         unseen_errors: At most so many of those are wrong.
         unseen_limit: The same as a share, rounded up.
+        estimate: For a group, the accuracy of all its triples. It is exact if all have labels.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -65,6 +88,7 @@ class Part:
     unseen: int
     unseen_errors: int
     unseen_limit: float
+    estimate: Estimate | None = None
 
 
 @dataclass(frozen=True)
@@ -102,7 +126,7 @@ class ConfidentSubset:
         more_labels: Without a subset, a forecast of how many more labels would certify one, or
             None if no number would. For a recorded draw it is the size of the batch to add.
         delta_with_more: The draw's delta after that batch.
-        fresh_labels: The forecast for a new draw, which is another look at the pool.
+        fresh_labels: The forecast for a new draw, which gets a smaller part of delta.
         accept_from: Under a threshold, the worst accepted score in the subset.
         reject_up_to: Likewise, the best rejected one.
 
@@ -126,10 +150,16 @@ class ConfidentSubset:
     reject_up_to: float | None = None
 
 
-def part_of(name: str, claim: Claim) -> Part:
+def estimate_of(claim: Claim | None) -> Estimate | None:
+    return Estimate(claim.measured or 0, claim.low or 0, claim.high or 0) if claim else None
+
+
+def part_of(name: str, claim: Claim, accuracy: Claim | None = None) -> Part:
     assert claim.unseen is not None and claim.most is not None and claim.high is not None
     errors = claim.details["checked_errors"]
-    return Part(name, claim.checked, errors, claim.unseen, claim.most, claim.high)
+    return Part(
+        name, claim.checked, errors, claim.unseen, claim.most, claim.high, estimate_of(accuracy)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,10 +191,10 @@ class Checks:
         """Return the claim on the accepted or the rejected triples, by its name in `ANSWERS`."""
         title, sign = ANSWERS[name]
         is_inside = sign * predictions.margins[self.log.covered] > 0
-        return self.among(is_inside, name, title, _BREAKDOWN, share)
+        return self.among(is_inside, name, title, BREAKDOWN, share)
 
     def in_relations(self, rows: Mask | Ids, title: str, share: float) -> Claim:
-        return self.among(rows, f"relation:{title}", title, _BREAKDOWN, share)
+        return self.among(rows, f"relation:{title}", title, BREAKDOWN, share)
 
     def from_cutoff(self, confidence: Scores, cutoff: float, title: str, share: float) -> Claim:
         """Return the claim on the triples whose confidence is at least `cutoff`."""
@@ -205,9 +235,11 @@ def _by_relation(checks: Checks, share: float) -> list[Claim]:
     return sorted(claims, key=lambda claim: -(claim.most or 0))
 
 
-def break_down(log: Log, predictions: Predictions) -> tuple[list[Claim], Breakdown]:
-    """The accepted triples, the rejected ones and the relations get a third of δ each."""
-    checks = Checks.of(log, predictions)
+def break_down(
+    log: Log, predictions: Predictions, checks: Checks | None = None
+) -> tuple[list[Claim], Breakdown]:
+    """Return limits on the accepted triples, the rejected ones and the relations, at δ/3 each."""
+    checks = checks or Checks.of(log, predictions)
     by_relation = _by_relation(checks, 1 if predictions.accepts_all else 1 / 3)
     relations = tuple(part_of(claim.title, claim) for claim in by_relation)
     if predictions.accepts_all:
@@ -305,6 +337,13 @@ def accepted_clause(claim: Claim) -> str:
     return f"at most {claim.most:,} of the {count:,} facts to add ({limit}) are false"
 
 
+def with_known_false(log: Log) -> Ids:
+    """Return the pool's labels, and false for each unlabelled row that another draw found so."""
+    labels, rows = log.pool.labels.astype(np.int64), np.array(log.known_false, np.int64)
+    labels[rows[labels[rows] == UNLABELLED]] = FALSE
+    return labels
+
+
 def facts_to_add(
     log: Log, predictions: Predictions, source: Claim, max_error: float | None
 ) -> tuple[Ids, Claim]:
@@ -322,13 +361,14 @@ def facts_to_add(
         most, holdouts = (found[1].most, found[1].holdouts) if found else (0, ())
         # In a list these are the confident subset, which has been paid for.
         share = float(bool(found) and not predictions.accepts_all)
-    labels = log.pool.labels
+    labels = with_known_false(log)
     rows = np.flatnonzero((labels == TRUE) | ((labels == UNLABELLED) & is_trusted))
     rows = np.setdiff1d(rows, log.background)
     unlabelled = int((labels[rows] == UNLABELLED).sum())
     if most is None and unlabelled:
         source = source.resting_on(unmet("the limit is on a randomised predictor's expected error"))
-    most = unlabelled if most is None else min(most, unlabelled)
+    left_out = int((is_trusted & (labels == FALSE))[log.split.unseen].sum())
+    most = unlabelled if most is None else less_known(most, left_out, unlabelled)
     return rows, implied_by(
         source,
         "accepted",

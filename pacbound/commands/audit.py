@@ -11,7 +11,7 @@ import typer
 
 from ..claims.claim import Claim
 from ..claims.classifier import Finding, holdout_finding
-from ..claims.draw import Draw, rounded_scores_fingerprint
+from ..claims.draw import Draw, record_path
 from ..claims.drawn import Drawn, drawn_pool, unused_without_draw
 from ..claims.goals import finding_for_draw, outlook_of
 from ..claims.guards import (
@@ -20,21 +20,25 @@ from ..claims.guards import (
     pair_leak,
     refuse_marked,
     refuse_trained,
-    score_leak,
     spelt_alike,
 )
 from ..claims.labels import has_label, refuse_doubtful_labels
 from ..claims.learnt import Learnt, learnt_by
 from ..claims.log import (
-    COUNTED_LOOKS,
-    Assumption,
     Design,
     Log,
     on_trust,
-    on_word,
     tries_premise,
 )
-from ..claims.looks import Question, parts_of
+from ..claims.question import (
+    THRESHOLD_SHARE,
+    UNSEEN_BY_MODEL,
+    for_question,
+    for_recorded_scores,
+    is_recorded_rule,
+    under_draw,
+    with_recorded_rule,
+)
 from ..claims.strata import carried_over_claim
 from ..claims.subsets import ConfidentSubset, confident_subset, labels_needed
 from ..claims.thresholds import favours_false, under_rule
@@ -44,7 +48,8 @@ from ..core.options import DrawOptions, RuleOptions, names_no_rule
 from ..core.randomness import Stream
 from ..core.records import OpenShare, Seed, refuse_unused
 from ..core.splits import Split, cut, in_order, salt_for
-from ..files.draw_files import counted
+from ..files.draw_files import remember
+from ..files.draw_series import labelled_false_elsewhere
 from ..files.folder import provenance_of
 from ..interop.pykeen_scores import refuse_without_factory
 from ..learn.asking import ScoreFunction, checked_scores
@@ -56,11 +61,6 @@ from .delivery import CLASSIFIER_OUTPUTS, Delivery
 from .flags import Given, command_line
 from .inputs import TrainingFile, pool_from, second_graph
 from .result import Result, classifier_claim_names, result_of
-
-_SAME_SCORES = Assumption("That is so for the scores: they are those that the draw recorded.")
-_UNKNOWN_SCORES = on_word("the model has not seen the checked labels")
-_FIXED_RULE = Assumption("That is so for the rule: the draw fixed it before any label was seen.")
-_UNSUGGESTED = on_word("the labels suggested neither the first rule nor a planned one")
 
 
 class AuditOptions(RuleOptions, DrawOptions):
@@ -78,7 +78,7 @@ class AuditOptions(RuleOptions, DrawOptions):
 
     max_error: OpenShare | None = None
     """Also find the largest confident subset that is certified at this error."""
-    threshold_share: OpenShare = 0.25
+    threshold_share: OpenShare = THRESHOLD_SHARE
     """The share of the labelled rows on which a threshold is fitted. They are not checked."""
     seed: Seed = 0
     """Chooses those rows. With a draw, its own seed does."""
@@ -88,38 +88,6 @@ class Scorer(Protocol):
     """As pacbound's own predictors, results and saved folders are."""
 
     def score(self, triples: Graph) -> Scores: ...
-
-
-def _is_recorded_rule(options: AuditOptions, draw: Draw) -> bool:
-    names = ("threshold", "all_accepted", "lower_is_better")
-    return draw.has_rule and all(getattr(options, name) == getattr(draw, name) for name in names)
-
-
-def _under_draw(options: AuditOptions, draw: Draw) -> AuditOptions:
-    lower_is_better = options.lower_is_better or draw.lower_is_better
-    options = AuditOptions.of(options, lower_is_better=lower_is_better)
-    if names_no_rule(options) and not draw.has_rule and (draw.require or not draw.is_uniform):
-        if draw.changes and draw.scores:  # its first result may have had a fitted threshold
-            raise InputError(
-                "no threshold can be fitted once a pool has changed; pass "
-                f"{option('threshold')} or {option('all_accepted', True)}"
-            )
-        return AuditOptions.of(options, all_accepted=True)
-    if draw.precision and not names_no_rule(options) and not _is_recorded_rule(options, draw):
-        raise InputError("the draw fixed a precision and an order, which take the place of a rule")
-    if not draw.has_rule:
-        return options
-    if names_no_rule(options):
-        options = AuditOptions.of(options, threshold=draw.threshold, all_accepted=draw.all_accepted)
-    if not _is_recorded_rule(options, draw) and options.tries == 1:
-        fixed = option("all_accepted", True)
-        if not draw.all_accepted:
-            fixed = option("threshold", draw.threshold)
-        raise InputError(
-            f"the draw fixed the rule at {fixed}; omit yours, or pay for each rule that you try, "
-            f"as in {option('tries', 2)}"
-        )
-    return options
 
 
 def _on_users_word(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
@@ -132,10 +100,10 @@ def _on_users_word(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
     return in_order(graph), on_trust(options.assume_uniform, options.delta)
 
 
-def _split(pool: Graph, options: AuditOptions) -> Split:
+def _split(pool: Graph, options: AuditOptions, drawn: Drawn | None) -> Split:
     """The support is the labelled rows on which a threshold is to be fitted, if one is."""
-    labelled = np.flatnonzero(pool.labels != UNLABELLED)
-    unseen = np.flatnonzero(pool.labels == UNLABELLED)
+    labelled = drawn.counted_places() if drawn else np.flatnonzero(pool.labels != UNLABELLED)
+    unseen = np.setdiff1d(np.arange(len(pool)), labelled)
     if not len(labelled):
         raise InputError(f"every drawn triple of {pool.name} is a training triple; draw afresh")
     if not names_no_rule(options):
@@ -151,49 +119,6 @@ def _split(pool: Graph, options: AuditOptions) -> Split:
     return Split(support, checked, unseen, salt)
 
 
-def _question(log: Log, options: AuditOptions, drawn: Drawn, is_of_kept: bool) -> Question:
-    """`is_of_kept` says that it is about the scores which the draw kept, and not the pool's."""
-    scores, model = log.pool.scores, ""
-    if is_of_kept and scores is not None:
-        scores = drawn.draw.kept_scores()
-    elif log.trusts_scores and drawn.scores_changed is not False:
-        model = rounded_scores_fingerprint(log.pool) or ""
-    rule = "all accepted" if options.all_accepted else f"threshold {options.threshold!r}"
-    if log.is_refitted:
-        rule = f"threshold fitted on a share of {options.threshold_share!r}"
-    if options.lower_is_better:
-        rule += ", lower is better"
-    question = replace(drawn.question, model=model, rule=rule)
-    if scores is None or _is_recorded_rule(options, drawn.draw):
-        return question
-    # As a threshold moves past D scores in either direction, the answers change at most 2 D times,
-    # and the members of a confident subset at most as often.
-    size = 8 * (len(np.unique(scores)) + 1)
-    if not log.is_refitted:
-        return replace(question, family="any threshold", family_size=size)
-    cuts = len(log.split.support) + len(log.split.checked)
-    return replace(question, family="any fitted threshold", family_size=size * cuts)
-
-
-def _with_model_premises(log: Log, options: AuditOptions, drawn: Drawn | None) -> Log:
-    """Was the model, and its rule, fixed before the labels? A draw can vouch for both."""
-    if drawn is None:
-        return log.resting_on(_UNKNOWN_SCORES, tries_premise(options.tries, "model and rule"))
-    log = log.breached_by(drawn.breach(options))
-    uses_scores = log.pool.scores is not None and (not options.all_accepted or options.max_error)
-    if uses_scores and drawn.scores_changed is False:
-        log = log if drawn.draw.changes else log.resting_on(_SAME_SCORES)
-    elif uses_scores:
-        log = log.breached_by(drawn.breach_by_scores(options))
-        log = log.resting_on(_UNKNOWN_SCORES).breached_by(score_leak(log))
-    log = replace(log, trusts_scores=bool(uses_scores) or drawn.scores_changed is False)
-    on_rule = _FIXED_RULE if _is_recorded_rule(options, drawn.draw) else _UNSUGGESTED
-    log = log.resting_on(on_rule, COUNTED_LOOKS)
-    return replace(
-        log, question=_question(log, options, drawn, bool(drawn.draw.changes))
-    ).resting_on(*drawn.premises)
-
-
 def _unused(given: AuditOptions, fits_threshold: bool, drawn: Drawn | None) -> dict[str, str]:
     unused = unused_without_draw(given)
     if drawn and not drawn.draw.is_uniform:
@@ -206,9 +131,10 @@ def _unused(given: AuditOptions, fits_threshold: bool, drawn: Drawn | None) -> d
 def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Drawn | None]:
     """With the options as the draw completes them, and that draw."""
     drawn = drawn_pool(graph, given) if given.draw else None
-    options = _under_draw(given, drawn.draw) if drawn else given
+    options = given
     if drawn:  # the draw's seed chooses the rows to fit on, so no other can be tried
-        options = AuditOptions.of(options, seed=drawn.draw.seed)
+        options = AuditOptions.of(with_recorded_rule(given, drawn.draw), seed=drawn.draw.seed)
+        drawn = drawn if names_no_rule(options) else drawn.as_planned()
     if graph.scores is None and not options.all_accepted:
         raise InputError(
             f"{graph.name} has no score column; call it score in the header, or pass "
@@ -229,7 +155,7 @@ def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Dr
     log = Log(
         pool,
         description,
-        _split(pool, options),
+        _split(pool, options, drawn),
         design,
         pool.notes,
         _unused(given, names_no_rule(options), drawn),
@@ -239,7 +165,10 @@ def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Dr
         background=deleted,
         sampling=drawn.draw.sampling() if drawn else None,
     )
-    return _with_model_premises(log, options, drawn), options, drawn
+    if drawn is None:
+        premises = UNSEEN_BY_MODEL, tries_premise(options.tries, "model and rule")
+        return log.resting_on(*premises), options, None
+    return under_draw(log, drawn, options), options, drawn
 
 
 def _apart_from_training(log: Log, training: Graph) -> Log:
@@ -265,7 +194,7 @@ def _threshold_notes(log: Log, scores: Scores, threshold: float) -> Iterator[str
         yield f"{undecided:,} scores are missing or tie with the threshold: errors all."
 
 
-def _direction_notes(log: Log, scores: Scores, lower_is_better: bool) -> list[str]:
+def _direction_notes(log: Log, scores: Scores, lower_is_better: bool, has_draw: bool) -> list[str]:
     oriented, support = -scores if lower_is_better else scores, log.split.support
     if not favours_false(oriented, log.signs):
         return []
@@ -273,9 +202,8 @@ def _direction_notes(log: Log, scores: Scores, lower_is_better: bool) -> list[st
     if lower_is_better:
         hint = "The true triples have the higher scores, so --lower-is-better seems wrong"
     is_free = favours_false(oriented[support], log.signs[support])  # no checked label is needed
-    is_counted = log.question is not None
     return [
-        f"{hint}." if is_free or is_counted else f"{hint}; that is a second try, so add --tries 2."
+        f"{hint}." if is_free or has_draw else f"{hint}; that is a second try, so add --tries 2."
     ]
 
 
@@ -295,18 +223,13 @@ def _with_forecast(
     if draw is None:  # no record counts the looks, so the next one is another try
         total = total_at(options.delta / (options.tries + 1))
         return replace(confident, more_labels=None if total is None else max(1, total - labelled))
-    next_look = (log.look.number if log.look else 1) + 1
-    confident = replace(
-        confident, fresh_labels=total_at(draw.delta / parts_of(next_look, options.tries))
-    )
+    confident = replace(confident, fresh_labels=total_at(draw.delta_of_retry / options.tries))
     total, batch = total_at(draw.price().planned / log.tries), draw.batches[0].size
     if total is None:
         return confident
     # Only a multiple of the first batch keeps the planned level.
     more = math.ceil(max(total, draw.size + 1) / batch) * batch - draw.size
     delta = draw.price(more).delta
-    if log.look:
-        delta = log.look.joint_delta(delta)
     if delta >= 1 or draw.size + more >= draw.candidates():
         return confident
     return replace(confident, more_labels=more, delta_with_more=delta)
@@ -335,6 +258,12 @@ class AuditEvidence:
 def gathered(graph: Graph, given: AuditOptions, training: Graph | None) -> AuditEvidence:
     """Read an audit's draw and labels, and check them against the training triples."""
     log, options, drawn = _audit_log(graph, given)
+    kept_log = None
+    if drawn:
+        if drawn.scores_changed and drawn.draw.scores and drawn.draw.is_uniform:
+            kept_log = for_recorded_scores(log, drawn, options)
+        log = for_question(log, drawn, options)
+        kept_log = kept_log if log.breach and options.threshold is not None else None
     if training is not None:
         log = _apart_from_training(log, training)
         # Other draws rest on scores from before their labels, and differ from the unseen by design.
@@ -345,25 +274,7 @@ def gathered(graph: Graph, given: AuditOptions, training: Graph | None) -> Audit
         raise InputError(
             f"{option('max_error')} chooses among unlabelled triples, and every row has a label"
         )
-    return AuditEvidence(graph, log, options, drawn)
-
-
-def _recorded(evidence: AuditEvidence) -> AuditEvidence:
-    """Enter the audit's questions in the draw's record, and charge them their shares of δ."""
-    options, drawn = evidence.options, evidence.drawn
-    log, kept_log = counted(evidence.log, options.assume_frozen), None
-    can_carry = drawn and drawn.scores_changed and drawn.draw.scores and drawn.draw.is_uniform
-    if drawn and can_carry and log.breach and options.threshold is not None:
-        kept_log = replace(
-            log,
-            design=drawn.draw.design(),
-            tries=options.tries,
-            premises=(COUNTED_LOOKS, *drawn.premises),
-            breach=drawn.breach(options),
-            question=_question(log, options, drawn, is_of_kept=True),
-        )
-        kept_log = counted(kept_log, assume_frozen=False)
-    return replace(evidence, log=log, kept_log=kept_log)
+    return AuditEvidence(graph, log, options, drawn, kept_log)
 
 
 def _with_carried_over(finding: Finding, claim: Claim) -> Finding:
@@ -376,7 +287,7 @@ def _with_carried_over(finding: Finding, claim: Claim) -> Finding:
 
 def _apart_from_learnt(log: Log, learnt: Learnt) -> Log:
     """Overrule the assumption that the model has seen no checked label, if it says otherwise."""
-    if log.doubt or _UNKNOWN_SCORES not in log.premises:
+    if log.doubt or UNSEEN_BY_MODEL not in log.premises:
         return log
     if count := int(learnt.knows_label(subset(log.pool, log.split.checked)).sum()):
         return log.breached_by(
@@ -389,11 +300,19 @@ def _apart_from_learnt(log: Log, learnt: Learnt) -> Log:
 def audited(
     graph: Graph, given: AuditOptions, training: Graph | None, learnt: Learnt | None = None
 ) -> Result:
-    """Gather an audit's evidence, enter it in the draw's record, and return its claims."""
+    """Gather an audit's evidence, return its claims, and note its labels in any draw's record."""
     evidence = gathered(graph, given, training)
+    log, drawn, options = evidence.log, evidence.drawn, evidence.options
     if learnt and len(learnt.labelled):
-        evidence = replace(evidence, log=_apart_from_learnt(evidence.log, learnt))
-    return audit_result(_recorded(evidence))
+        log = _apart_from_learnt(log, learnt)
+    if not (drawn and options.draw):
+        return audit_result(replace(evidence, log=log))
+    record, draw = record_path(options.draw), drawn.draw
+    log = replace(log, known_false=tuple(labelled_false_elsewhere(record, log.pool).tolist()))
+    result, has_passed = audit_result(replace(evidence, log=log)), None
+    if draw.require and is_recorded_rule(options, draw):
+        has_passed = result.meets(draw.require)
+    return replace(result, notes=(*result.notes, *remember(record, drawn, has_passed=has_passed)))
 
 
 def audit_result(evidence: AuditEvidence) -> Result:
@@ -406,22 +325,24 @@ def audit_result(evidence: AuditEvidence) -> Result:
         log = log.noting(*_threshold_notes(log, scores, threshold))
         covers = f"accepting scores {'below' if options.lower_is_better else 'above'} {threshold!r}"
     if scores is not None and (options.max_error or not options.all_accepted):
-        log = log.noting(*_direction_notes(log, scores, options.lower_is_better))
+        log = log.noting(*_direction_notes(log, scores, options.lower_is_better, bool(drawn)))
     log = after_shift_test(log, lambda pool: pool.scores)
-    finding = holdout_finding(log, predictions, covers)
+    finding, strata = holdout_finding(log, predictions, covers), None
     if drawn:
-        finding = finding_for_draw(log, drawn, finding, threshold)
+        finding, strata = finding_for_draw(log, drawn, finding, threshold)
     if drawn and kept_log and threshold is not None:
         carried = carried_over_claim(kept_log, drawn, predictions, threshold)
         finding = _with_carried_over(finding, carried)
-    outlook = outlook_of(log, drawn, finding) if drawn else None
+    outlook = outlook_of(log, drawn, finding, strata) if drawn else None
     if options.max_error:
         confident, finding = confident_subset(log, finding, options.max_error)
         if confident.part is None:
             confident = _with_forecast(confident, log, finding, options, draw)
+    stage = {"carried_parts": (kept_log or log).tries, "batches": drawn.batches if drawn else 0}
     return result_of(
         log,
         finding,
+        strata,
         subset=confident,
         threshold=threshold,
         seed=options.seed,
@@ -430,9 +351,7 @@ def audit_result(evidence: AuditEvidence) -> Result:
         _required=draw.require if draw else None,
         _subject=options.name
         or (graph.name if options.all_accepted else f"the one behind {graph.name}"),
-        _provenance=provenance_of(
-            "audit", options, log.basis(carried_parts=(kept_log or log).tries), data=graph
-        ),
+        _provenance=provenance_of("audit", options, log.basis(**stage), data=graph),
     )
 
 

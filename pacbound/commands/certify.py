@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from ..claims.candidates import candidate_log
+from ..claims.candidates import background_of, drawn_log, given_log
 from ..claims.classifier import Finding
 from ..claims.draw import read_record, record_path
-from ..claims.drawn import unused_without_draw
+from ..claims.drawn import Drawn, drawn_pool, refuse_uneven, unused_without_draw
 from ..claims.held_back import labelled_log, unused_threshold_share
 from ..claims.learnt import Learnt
-from ..claims.log import COUNTED_LOOKS, Log, tries_premise
-from ..core.errors import option, option_name, shown
-from ..core.graph import UNLABELLED, Data, Graph, noted
+from ..claims.log import Log, tries_premise
+from ..core.errors import InputError, option, option_name, shown
+from ..core.graph import UNLABELLED, Data, Graph, fingerprint, noted
 from ..core.model_spec import ModelSpec, completed_spec, margin_of, model_name
 from ..core.options import CandidateOptions, DrawOptions
 from ..core.progress import Progress, silent
 from ..core.records import Options, refuse_unused
-from ..files.draw_files import check_countable, counted
+from ..files.draw_files import remember
+from ..files.draw_series import labelled_false_elsewhere
 from ..files.folder import provenance_of
 from ..learn.methods import METHODS, method_named
 from ..readers.read_options import ReadOptions
@@ -41,6 +42,10 @@ if TYPE_CHECKING:
     from ..learn.learner import Choice, Trained
     from ..learn.predictor import Predictor
 
+_SECOND_MODEL = (
+    "another model was judged by these labels before, so this one may have been made to suit them. "
+    "Draw afresh, or pass --assume-frozen if it was not"
+)
 _LEARNT_FROM = {"logistic": "labels", "ranking": "ranking facts", "pool": "the pool's triples"}
 
 
@@ -71,12 +76,29 @@ class CertifyOptions(CandidateOptions):
         return self
 
 
-def certify_log(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> Log:
-    if candidates or options.draw or (graph.labels == UNLABELLED).any():
-        log = candidate_log(graph, candidates, options)
-    else:
+def _drawn(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> Drawn | None:
+    if not options.draw:
+        return None
+    if candidates is None:
+        raise InputError(
+            f"{option('draw')} needs the pool that was sampled; pass it with {option('unlabelled')}"
+        )
+    refuse_uneven(options)
+    return drawn_pool(candidates, options, graph)
+
+
+def certify_log(
+    graph: Graph, candidates: Graph | None, options: CertifyOptions, drawn: Drawn | None = None
+) -> Log:
+    if not (candidates or (graph.labels == UNLABELLED).any()):
         log = labelled_log(graph, options)
         log = replace(log, unused={**log.unused, **unused_threshold_share()})
+    elif options.keep_split:
+        raise InputError(
+            f"{option('keep_split')} is for a published split; omit it with unlabelled triples"
+        )
+    else:
+        log = drawn_log(graph, drawn, options) if drawn else given_log(graph, candidates, options)
     files = *log.files, *graph.source.files, *(candidates.source.files if candidates else ())
     unused = {**log.unused, **unused_without_draw(options)}
     if options.method != "self-certified":
@@ -85,24 +107,42 @@ def certify_log(graph: Graph, candidates: Graph | None, options: CertifyOptions)
         log = log.without_support()
         reason = f"{option('method', options.method)} holds no label back"
         unused |= dict.fromkeys(("support_share", "threshold_share", "objective"), reason)
-    log = replace(log, tries=options.tries, files=files, unused=unused)
-    if log.question:
-        return log.resting_on(COUNTED_LOOKS)
-    return log.resting_on(tries_premise(options.tries, "model, seed and draw"))
+    log = replace(log, files=files, unused=unused)
+    if drawn:
+        return log if options.tries > 1 else log.resting_on(tries_premise(1, "model and seed"))
+    premise = tries_premise(options.tries, "model, seed and draw")
+    return replace(log, tries=options.tries).resting_on(premise)
 
 
-def _about_this_model(log: Log, spec: ModelSpec, options: CertifyOptions) -> Log:
-    """A model that is yet to be trained is known by its data and all that steers its training."""
-    if log.question is None:
-        return log
+def _model_checksum(graph: Graph, drawn: Drawn, spec: ModelSpec, options: CertifyOptions) -> str:
+    """Return a checksum of a model's settings, and of all that it learns from beside the draw.
+
+    Records hold it, so a change here makes an earlier model count as another one.
+    """
+    facts = background_of(graph, drawn.pool)
+    inputs = hashlib.sha256(fingerprint(facts, facts.labels).encode())
+    for table in (facts.entity_features, facts.relation_features):
+        inputs.update(b"" if table is None else table.tobytes())
     settings = {
-        "data": log.question.model,
+        "data": inputs.hexdigest(),
         "spec": spec.model_dump(mode="json"),
         **options.model_dump(mode="json", exclude=set(DrawOptions.model_fields)),
         "fixes_support_share": "support_share" in options.model_fields_set,
     }
-    model = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-    return replace(log, question=replace(log.question, model=model))
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+
+
+def _on_record(log: Log, drawn: Drawn, model: str, options: CertifyOptions) -> Log:
+    """Note the model in its draw's record, and doubt it if those labels have judged another."""
+    assert options.draw
+    record = record_path(options.draw)
+    log = log.noting(*remember(record, drawn, model))
+    log = replace(log, known_false=tuple(labelled_false_elsewhere(record, log.pool).tolist()))
+    if drawn.draw.first_model in ("", model) or options.tries > 1:
+        return log
+    if options.assume_frozen:
+        return log.assuming("the model was not made to suit the labels")
+    return log.breached_by(_SECOND_MODEL)
 
 
 def _new_entity_notes(log: Log) -> list[str]:
@@ -222,13 +262,13 @@ def certify(
     method, model_spec = method_named(chosen.method), completed_spec(spec, chosen.protocol)
     method.check_model(model_spec)
     data = as_graph(graph)
-    log = certify_log(data, candidates, chosen)
+    drawn = _drawn(data, candidates, chosen)
+    log = certify_log(data, candidates, chosen, drawn)
     refuse_unused(chosen, log.unused)
-    check_countable(log)
     trained = method.learn(log, Learner(log.pool, model_spec, chosen, progress))
     progress("Computing the bounds", 0, 1)
-    # Only now, so that a run which is stopped while it trains costs no look.
-    log = counted(_about_this_model(log, model_spec, chosen), chosen.assume_frozen)
+    if drawn:  # only now, so that a run which is stopped while it trains is not noted
+        log = _on_record(log, drawn, _model_checksum(data, drawn, model_spec, chosen), chosen)
     inputs = {"data": data, "unlabelled": candidates}
     learnt = _learnt(log, chosen, trained, [data, candidates] if candidates else [data])
     predictor = replace(trained.predictor, learnt=learnt)

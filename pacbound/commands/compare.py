@@ -18,6 +18,7 @@ from ..claims.differences import (
     sign_of,
 )
 from ..claims.disagreements import disagreements_of, rules_under
+from ..claims.draw import record_path
 from ..claims.drawn import drawn_pool, refuse_uneven
 from ..claims.estimators import BETTING_CHANGE
 from ..claims.guards import refuse_marked
@@ -28,7 +29,7 @@ from ..core.graph import Data, Graph, Scores, with_source
 from ..core.options import DrawOptions, TwoRules
 from ..core.records import refuse_unused
 from ..core.splits import Split
-from ..files.draw_files import counted
+from ..files.draw_files import remember
 from ..files.folder import PREDICTIONS, SECOND_RANKS, provenance_of
 from ..files.sheets import prediction_sheet, rank_sheet
 from ..readers.rank_tables import read_ranks
@@ -168,11 +169,11 @@ def compare_answers(first: Graph, second: Graph, options: CompareOptions) -> Com
     drawn = drawn_pool(found.triples, options)
     log, names = disagreement_log(found, drawn, options), model_names(first, second)
     refuse_unused(options, log.unused)
-    log = counted(log, options.assume_frozen)
+    log = log.noting(*remember(record_path(options.draw), drawn))
     pool, answers = log.pool, log.pool.scores
     assert answers is not None
     claim, counts = error_difference(log, found, drawn, names)
-    needed = None if sign_of(claim) else _labels_to_tell(counts, drawn.draw.delta)
+    needed = None if sign_of(claim) else _labels_to_tell(counts, drawn.draw.delta_of_retry)
     advice = f"At this rate it would take nearly all {len(pool):,} disagreements"
     if needed:
         advice = f"At this rate a fresh draw of about {needed:,} labels would tell"

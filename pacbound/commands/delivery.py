@@ -114,8 +114,6 @@ class Delivery:
             check_file(path, outputs.overwrite)
             if (other := taken.setdefault(path.resolve(), name)) != name:
                 raise InputError(f"--{other} writes {path} itself; omit --{name}")
-        if outputs.accepted:  # what is required of the model's answers is required of that file
-            requirements += [("accepted", x) for name, x in requirements if name in (None, "error")]
         return cls(outputs, requirements)
 
     def _spare_files(self, inputs: Iterable[Path]) -> None:
@@ -157,7 +155,13 @@ class Delivery:
         report = report_of(result)
         if self.outputs.accepted:
             report = replace(report, highlights=report.on_accepted)
-        requirements = self.requirements or ([(None, report.required)] if report.required else [])
+        requirements = [*self.requirements]
+        if report.required and (self.outputs.accepted or not requirements):
+            requirements = [*dict.fromkeys([*requirements, (None, report.required)])]
+        if (
+            self.outputs.accepted
+        ):  # what is required of the model's answers is required of that file
+            requirements += [("accepted", x) for name, x in requirements if name in (None, "error")]
         gate = gate_for(result, requirements) if requirements else None
         console.tell(*report.notes)
         try:

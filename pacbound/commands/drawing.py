@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,13 +22,14 @@ from ..claims.draw import (
     scores_fingerprint,
 )
 from ..claims.drawn import drawn_pool
-from ..claims.kept_pool import CHECKSUM, SCORE, checksums, packed_numbers
+from ..claims.kept_pool import CHECKSUM, GROUP, SCORE, checksums, packed_numbers
 from ..claims.labels import has_label
 from ..claims.next_batch import (
+    batch_from,
     fresh_equivalent,
-    group_batch,
     grouping,
     precision_batch,
+    with_batch,
     with_change,
 )
 from ..core.errors import InputError, command, option, option_name
@@ -36,6 +37,7 @@ from ..core.graph import Data, Graph, Ids, Mask, fingerprint, places_in, subset
 from ..core.options import DrawOptions, RuleOptions, TwoRules
 from ..core.randomness import salt_of
 from ..core.records import Delta, OpenShare, Seed, Size, refuse_unused
+from ..files.draw_series import numbered, records_in
 from ..readers.context import column_values
 from ..stats.sequential import labels_to_go
 
@@ -105,7 +107,8 @@ class SampleOptions(Request):
 class Pool:
     """`graph` is in canonical order. `source` is what it was read from, and `readings` how.
 
-    Disagreements of two models have a count of the training triples on which those agree.
+    Disagreements of two models have all triples that those `answered`, and a count of the training
+    triples on which they agree.
     """
 
     graph: Graph
@@ -115,6 +118,7 @@ class Pool:
     known_agreements: int | None = None
     training: Graph | None = None
     keeps_literals: bool = False
+    answered: Graph | None = None
 
     @property
     def size(self) -> int:
@@ -155,19 +159,21 @@ def _refuse_unused_goals(pool: Pool, request: SampleOptions) -> None:
     refuse_unused(request, unused)
 
 
-def first_draw(pool: Pool, request: SampleOptions, sheet: str) -> Draw:
+def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> Draw:
+    """Return a new draw with its first batch. Call it under the folder's writing lock."""
     _refuse_unused_goals(pool, request)
     graph, batch = pool.graph, DrawnBatch(size=_first_size(pool, request), sheet=sheet)
     _refuse_all(batch.size, pool)
     scores, left_out = rounded_scores_fingerprint(graph), packed(pool.is_known)
     rule = request.threshold, request.all_accepted, request.lower_is_better
-    more: dict[str, object] = {"known_agreements": pool.known_agreements}
+    more: dict[str, object] = {"known_agreements": pool.known_agreements, "is_comparison": True}
     if pool.known_agreements is None:  # a corrected model has other disagreements, and a new order
         salt = salt_of(json.dumps([scores, left_out, *rule]).encode()) if scores or left_out else 0
-        more = {"salt": salt, "checksums": packed_numbers(checksums(graph), CHECKSUM)}
-        more["scores"] = packed_numbers(graph.scores, SCORE)
+        more = {"salt": salt, "scores": packed_numbers(graph.scores, SCORE)}
     if request.by:
-        more |= grouping(column_values(pool.source, graph, request.by), pool.is_known, batch.size)
+        values = column_values(pool.source, graph, request.by)
+        groups, listed = grouping(values, pool.is_known, batch.size)
+        more |= {"groups": packed_numbers(groups, GROUP), **listed}
     if request.precision:
         more["all_accepted"] = True
     draw = Draw(
@@ -179,6 +185,7 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str) -> Draw:
         batches=(batch,),
         left_out=left_out,
         labelled_before=packed(has_label(graph)),
+        checksums=packed_numbers(checksums(graph), CHECKSUM),
         readings=pool.readings,
         keeps_literals=pool.keeps_literals,
         **{
@@ -189,11 +196,11 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str) -> Draw:
             **more,
         },
     )
+    draw = numbered(draw, records_in(folder), graph, pool.answered or graph)
     if draw.precision:
-        batch = precision_batch(draw, None, batch)
-    elif draw.by:
-        batch = group_batch(draw, (), batch)
-    return Draw.of(draw, batches=(batch,))
+        return Draw.of(draw, batches=[precision_batch(draw, None, batch)])
+    undrawn = replace(draw.intakes[0], batches=())
+    return Draw.of(draw, batches=batch_from(draw, undrawn, batch.size, sheet))
 
 
 def refuse_other_settings(earlier: Draw, request: SampleOptions, sheet: str | None) -> None:
@@ -224,7 +231,7 @@ def _changed(
     if (
         not earlier.checksums
         or earlier.precision
-        or earlier.by
+        or earlier.is_comparison
         or pool.known_agreements is not None
     ):
         raise another_pool(earlier, record, graph)
@@ -232,7 +239,8 @@ def _changed(
     if not (kept := int((rows >= 0).sum())):
         raise InputError(f"{graph.name} has no triple of the pool of {record}; sample it afresh")
     _refuse_other_training(earlier, pool.is_known[rows >= 0], rows[rows >= 0])
-    draw = with_change(earlier, graph, pool.is_known, size, sheet)
+    values = column_values(pool.source, graph, earlier.by) if earlier.by else ()
+    draw = with_change(earlier, graph, pool.is_known, values, size, sheet)
     notes = [
         f"The pool has changed: {len(graph) - kept:,} triples are new, and "
         f"{earlier.ever_size - kept:,} earlier ones are gone. The labels so far still count."
@@ -249,34 +257,38 @@ def _changed(
 def extended(
     record: Path, pool: Pool, request: SampleOptions, sheet: str, may_share_sheet: bool = False
 ) -> tuple[Draw, list[str]]:
-    """With notes."""
+    """Return the draw with a further batch, or after a change of its pool, and any notes."""
     earlier, graph = read_record(record), pool.graph
     refuse_other_settings(earlier, request, None if may_share_sheet else sheet)
     if earlier.present_sha256 != fingerprint(graph):
         return _changed(earlier, record, pool, request.size, sheet)
     earlier = read_draw(record, graph)
-    if earlier.changes:
-        raise InputError(
-            f"{record} has all that it needs for {graph.name}. Once a pool has changed, only new "
-            "triples get labels; for a tighter limit, draw afresh"
-        )
-    _refuse_other_training(earlier, pool.is_known, slice(None))
+    rows = places_in(checksums(graph), earlier.kept_checksums()) if earlier.changes else slice(None)
+    _refuse_other_training(earlier, pool.is_known, rows)
     batch = DrawnBatch(size=request.size or earlier.batches[0].size, sheet=sheet)
-    _refuse_all(earlier.size + batch.size, pool)
+    if not earlier.changes:
+        _refuse_all(earlier.size + batch.size, pool)
     if earlier.precision:
         so_far = drawn_pool(graph, DrawOptions(draw=record, sheets=request.sheets))
-        batch = precision_batch(earlier, so_far, batch)
-    elif earlier.by:
-        batch = group_batch(earlier, earlier.batches, batch)
-    is_another_model = graph.scores is not None and scores_changed(earlier, graph)
-    return Draw.of(earlier, batches=(*earlier.batches, batch)), [_OTHER_SCORES] * bool(
-        is_another_model
-    )
+        return Draw.of(
+            earlier, batches=(*earlier.batches, precision_batch(earlier, so_far, batch))
+        ), []
+    draw = with_batch(earlier, request.size, sheet)
+    if not (~draw.is_drawn() & ~draw.is_left_out())[rows].any():
+        _refuse_all(pool.size, pool)
+    notes = [_OTHER_SCORES] if graph.scores is not None and scores_changed(earlier, graph) else []
+    if gone := draw.size - earlier.size - len(batch_of(draw, graph, sheet)):
+        notes.append(
+            f"{gone:,} of the triples that came up have been deleted. They cannot be labelled, so "
+            "they count as unsure; after many deletions a fresh draw gives a tighter limit."
+        )
+    return draw, notes
 
 
-def batch_of(draw: Draw, graph: Graph) -> Graph:
-    """The triples that the last step drew. A change that only deleted some has none."""
-    if not draw.changes:
-        return subset(graph, draw.rows()[-draw.batches[-1].size :])
-    rows = [row for batch in draw.batches[draw.changes[-1].batches :] for row in batch.rows]
-    return subset(graph, places_in(draw.kept_checksums()[rows], checksums(graph)))
+def batch_of(draw: Draw, graph: Graph, sheet: str) -> Graph:
+    """Return the present triples that were drawn for a sheet. A mere deletion draws none."""
+    size = sum(batch.size for batch in draw.batches if batch.sheet == sheet)
+    rows = draw.rows()[draw.size - size :]
+    if draw.changes:
+        rows = places_in(draw.kept_checksums()[rows], checksums(graph))
+    return subset(graph, rows[rows >= 0])

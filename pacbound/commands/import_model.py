@@ -262,7 +262,7 @@ def import_model(
     level = None if threshold == "fit" else _Rule(threshold=threshold).threshold
     graph = named = as_graph(data)
     if as_numbers(model) is not None:
-        model = _Scored(graph, scores_by_row(model, data, graph))  # type: ignore[assignment]
+        model = _Scored(graph, scores_by_row(model, data, graph))
     learnt: Any = training
     if as_numbers(training) is not None:
         graph, learnt = with_source(graph, in_train=training_rows(training, data, graph)), None

@@ -1,7 +1,7 @@
 """Labelling until a goal is settled: at the terminal, or by a function."""
 
 import sys
-import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
@@ -44,7 +44,7 @@ from .flags import Given, command_line
 from .inputs import TrainingFile, pool_from, second_graph
 from .keyboard import next_word
 from .result import Result, classifier_claim_names
-from .sample import beside_earlier_draws, column_names, names_for, pool_of, ranked_pool
+from .sample import column_names, names_for, pool_of, ranked_pool
 
 Triple = tuple[str, str, str]
 Judge = Callable[[list[Triple]], Sequence[bool | None]]
@@ -130,14 +130,14 @@ class _Session:
         size = min(
             PRECISION_BATCH if options.precision else _SMALLEST_STEP, options.budget or pool.size
         )
-        draw = first_draw(pool, self._request(max(1, min(size, pool.size - 1))), self.sheet.name)
-        content = sheet_content(subset(pool.graph, draw.rows()), np.full(draw.size, UNLABELLED))
+        request = self._request(max(1, min(size, pool.size - 1)))
         with writing_lock(self.record.parent):
             check_file(self.sheet, overwrite=False)
-            draw, notes = beside_earlier_draws(draw, self.record, pool.graph)
+            draw = first_draw(pool, request, self.sheet.name, self.record.parent)
+            content = sheet_content(subset(pool.graph, draw.rows()), np.full(draw.size, UNLABELLED))
             write_draw(draw, self.record, self.sheet, content)
             self._load()
-        return [*pool.graph.notes, *notes]
+        return [*pool.graph.notes, *draw.caveats()]
 
     def open(self, progress: Progress) -> list[str]:
         """Go on with the sheet's draw, or start one. Return the notes to show."""
@@ -209,9 +209,10 @@ def _ask_function(session: _Session, ask: Judge) -> None:
 
 
 def _sheet_in_cache() -> Path:
+    """Return a new sheet's path. They share one folder, so that a retry is seen as one."""
     folder = Path(pooch.os_cache("pacbound")) / "labels"
     folder.mkdir(parents=True, exist_ok=True)
-    return Path(tempfile.mkdtemp(dir=folder)) / "labels.csv"
+    return folder / f"{uuid.uuid4().hex}.csv"
 
 
 def _begun_draw(sheet: Path | None) -> Path | None:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +45,8 @@ class Reported(ABC):
 
     @cached_property
     def _report(self) -> Report:
-        return self._make_report()
+        report = self._make_report()
+        return replace(report, statement=" ".join([report.statement, *self._log.caveats]))
 
     @property
     def statement(self) -> str:

@@ -11,12 +11,15 @@ from ..claims.claim import Claim, Guarantee, standing_of
 from ..claims.classifier import Finding, Observed, Predictions, errors_of
 from ..claims.further import FURTHER_CLAIMS, whole_pool
 from ..claims.log import Log
+from ..claims.strata import Strata
 from ..claims.subsets import (
     Breakdown,
     ConfidentSubset,
+    Estimate,
     Part,
     break_down,
     by_cutoff,
+    estimate_of,
     facts_to_add,
     part_of,
 )
@@ -25,7 +28,7 @@ from ..core.graph import TRUE, UNLABELLED, Graph, Ids, Scores, Triples, subset
 from ..core.numbers import confidence_text, limit_text, share_text
 from ..files.folder import PREDICTIONS
 from ..files.sheets import accepted_sheet, prediction_sheet
-from ..report.text import Report, TextTable, sentence_of
+from ..report.text import Report, TextTable, limits_text, measured_text, sentence_of
 from ..theory.bounds import Bound
 from ..theory.ladder import Measured
 from .ladder import Ladder, ladder_of
@@ -100,28 +103,6 @@ class Certificate(Guarantee):
     pool_limit: float | None = None
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """The accuracy on the unseen triples lies from `low` to `high`, as a statement of its own.
-
-    Attributes:
-        accuracy: That on the checked triples. An unsure row counts as wrong.
-        low: The lower limit, for which an unsure row counts as wrong.
-        high: The upper limit, for which it counts as right.
-
-    Examples:
-        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
-        >>> labels = [True] * 190 + [False] * 10 + [None] * 800
-        >>> found = pacbound.audit(pool, labels=labels, all_accepted=True).estimate
-        >>> found.accuracy, round(found.low, 3), round(found.high, 3)
-        (0.95, 0.906, 0.979)
-    """
-
-    accuracy: float
-    low: float
-    high: float
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result(Reported):
     """A certificate with all that stands behind it. An audit has no model and no bounds.
@@ -136,7 +117,7 @@ class Result(Reported):
         subset: The confident subset that `max_error` asked for.
         threshold: In an audit, the one that was given or fitted.
         estimate: The accuracy with limits on both sides, from the holdout method.
-        groups: For a draw by groups, a limit on each. They hold together.
+        groups: For a draw by groups, a limit and an estimate for each. The limits hold together.
         next_batch: For a draw with a precision or a requirement, how many more triples to label,
             or 0 if more would not help.
 
@@ -215,12 +196,14 @@ class Result(Reported):
         log, finding, accepted = self._log, self._finding, self._facts_to_add[1]
         accepts_all, names = finding.predictions.accepts_all, [x.name for x in fields(Result)]
         highlights = [_subset_text(self.subset, log, finding)] if self.subset else []
+        accuracy = next((x for x in self._claims if x.name == "accuracy" and x.proven), None)
         # Under a threshold the subset has rejected triples too, and would pass for the file's.
         on_accepted = [*highlights] if accepts_all else []
         if accepted is not finding.error:
             on_accepted.append(_accepted_text(accepted, self.subset))
         remarks = [*finding.remarks, *filter(None, [self._advice])]
         own = [*self._claims, *([] if accepted is finding.error else [accepted])]
+        is_audit = self._predictor is None
         views = [x for x in names if not x.startswith("_") and x not in ("notes", "version")]
         return Report(
             question=_ON_LIST if accepts_all else _ON_MODEL,
@@ -230,10 +213,10 @@ class Result(Reported):
             headline=finding.error,
             claims=[*own, *_cutoff_claims(log, finding), *self.bounds.values()],
             warnings=_warnings(finding),
-            highlights=[*highlights, *remarks],
+            highlights=[*highlights, *_accuracy_text(accuracy if is_audit else None), *remarks],
             required=self._required,
             on_accepted=[*on_accepted, *remarks],
-            measurements=_measurements(self.sizes, finding, self._predictor is None),
+            measurements=_measurements(self.sizes, finding, is_audit),
             beside=_beside(finding),
             scope=_LIST_SCOPE if accepts_all else _POOL_SCOPE,
             appendix=_found_errors(log, finding),
@@ -250,15 +233,16 @@ class Result(Reported):
         )
 
 
-def result_of(log: Log, finding: Finding, **more: Any) -> Result:
+def result_of(log: Log, finding: Finding, strata: Strata | None = None, **more: Any) -> Result:
     """With every further claim that the finding allows. `more` are the result's other fields."""
     error, predictions, breakdown = finding.error, finding.predictions, None
     claims = [error, *finding.more]
     if finding.is_frozen:
         claims += filter(None, (make(log, predictions) for make in FURTHER_CLAIMS.values()))
         claims += filter(None, [whole_pool(log, error)])
-    if finding.is_frozen and len(log.split.unseen):
-        parts, breakdown = break_down(log, predictions)
+    claims += strata.further_claims() if strata else []
+    if (finding.is_frozen or strata) and len(log.split.unseen):
+        parts, breakdown = break_down(log, predictions, strata)
         claims += parts
     assert error.high is not None
     certificate = Certificate(
@@ -271,14 +255,15 @@ def result_of(log: Log, finding: Finding, **more: Any) -> Result:
         pool_limit=error.details.get("pool_limit"),
         **standing_of(error),
     )
-    ranges = ((x.measured or 0, x.low or 0, x.high or 0) for x in claims if x.name == "accuracy")
+    named = {claim.name: claim for claim in claims}
+    groups = [x for x in claims if x.name.startswith("group:")]
     return Result(
         sizes=Sizes(len(log.split.support), len(log.split.checked), len(log.split.unseen)),
         certificate=certificate,
         observed=finding.observed,
         breakdown=breakdown,
-        estimate=next((Estimate(*found) for found in ranges), None),
-        groups=tuple(part_of(x.title, x) for x in claims if x.name.startswith("group:")),
+        estimate=estimate_of(named.get("accuracy")),
+        groups=tuple(part_of(x.title, x, named[f"group_accuracy:{x.title}"]) for x in groups),
         notes=log.notes,
         _log=log,
         _finding=finding,
@@ -419,6 +404,15 @@ def _found_errors(log: Log, finding: Finding) -> dict[str, TextTable]:
     return {"The errors that were found": TextTable(header, cells, caption=caption)}
 
 
+def _accuracy_text(claim: Claim | None) -> list[str]:
+    if claim is None:
+        return []
+    return [
+        f"The {claim.title.lower()} is about {measured_text(claim)}, and with "
+        f"{confidence_text(claim.delta)} confidence {limits_text(claim)}."
+    ]
+
+
 def _accepted_text(claim: Claim, confident: ConfidentSubset | None) -> str:
     if claim.unseen:
         return f"{sentence_of(claim)} {claim.checked:,} of them were labelled true."
@@ -445,7 +439,7 @@ def _advice(confident: ConfidentSubset, log: Log) -> str:
         if delta == log.delta:
             return ways[0]
     if confident.fresh_labels:
-        ways.append(f"A fresh draw, as another look, would need about {confident.fresh_labels:,}.")
+        ways.append(f"A fresh draw would need about {confident.fresh_labels:,}.")
     return " ".join(ways) or "At the error seen so far, more labels would not help enough."
 
 

@@ -34,9 +34,7 @@ from ..core.writing import PathLike, check_file, write_file
 from ..files.draw_files import (
     has_answers,
     keep_replaced,
-    records_in,
     recover,
-    shares_pool,
     write_draw,
 )
 from ..files.label_sheets import SHEET_SUFFIXES, blank_sheet
@@ -62,6 +60,9 @@ class Sample:
         drawn: How many triples all batches so far hold.
         pool_size: How many the pool holds, without those that the model was trained on.
         delta: The chance of failure that an audit of all batches so far will have.
+        number: Its place among the draws from these triples in its folder. Draw j is computed at
+            delta / (j (j − 1)) from the second on.
+        question: In words, what the draw has recorded as its question.
         seed: Of the draw.
         notes: What was skipped or noticed on the way.
         version: Of the pacbound that drew it.
@@ -78,33 +79,27 @@ class Sample:
     drawn: int
     pool_size: int
     delta: float
+    number: int
+    question: str
     seed: int
     notes: tuple[str, ...]
     version: str = VERSION
 
 
-def beside_earlier_draws(draw: Draw, record: Path, pool: Graph) -> tuple[Draw, list[str]]:
-    """A labelled draw from the same pool makes this one a later look, or in its order a repeat."""
-    neighbours = dict(records_in(record.parent))
-    draw = Draw.of(draw, ordinal=1 + max((x.ordinal for x in neighbours.values()), default=0))
-    labelled = {
-        path.name: earlier
-        for path, earlier in neighbours.items()
-        if shares_pool(draw, earlier) and has_answers(earlier, path, pool)
-    }
-    for name, earlier in labelled.items():
-        if earlier.has_order_of(draw):
-            note = (
-                f"{name} has the same seed, so its labelled triples come again and an audit of "
-                "this draw gives no guarantee. Omit --seed, or add to that draw with --extend."
-            )
-            return Draw.of(draw, repeats=name), [note]
-    if not labelled:
-        return draw, []
-    return draw, [
-        f"This pool has a labelled draw already: {', '.join(labelled)}. This one is a further "
-        "look, so its limit is wider, and its confidence lower unless --tries planned for it."
-    ]
+def question_text(draw: Draw) -> str:
+    """Return in words the question that a draw has recorded."""
+    fault, side = "are false", "below" if draw.lower_is_better else "above"
+    if draw.threshold is not None:
+        fault = f"are classified wrongly if scores {side} {draw.threshold!r} are accepted"
+    if draw.is_comparison:
+        return "which of the two models errs less"
+    if draw.precision:
+        return (
+            f"how many of the best triples can be added at a precision of {100 * draw.precision:g}%"
+        )
+    if draw.require:
+        return f"whether at most {100 * draw.require:g}% of the triples {fault}"
+    return f"how many of the triples {fault}" + (f", in all and by {draw.by}" if draw.by else "")
 
 
 def _replaced_draw(record: Path, pool: Graph) -> Draw | None:
@@ -124,7 +119,7 @@ def _replaced_draw(record: Path, pool: Graph) -> Draw | None:
 
 def _keeping(replaced: Draw | None, draw: Draw, record: Path) -> list[str]:
     """Sets the replaced draw's record aside, unless the new one says the same."""
-    if replaced is None or Draw.of(replaced, ordinal=draw.ordinal) == draw:
+    if replaced is None or replaced.to_json() == draw.to_json():
         return []
     kept = keep_replaced(replaced, record)
     return [
@@ -173,7 +168,7 @@ def pool_of(
         raise InputError(f"{option('second_threshold')} is for the model of {option('against')}")
     is_known, agreements = marked_as_training(graph), None if answered is None else 0
     if training is None:
-        return Pool(graph, source, readings, is_known, agreements, keeps_literals=literals)
+        return Pool(graph, source, readings, is_known, agreements, None, literals, answered)
     learnt = as_pool(training, literals=True)
     graph = noted(graph, *check_names(*spelt_alike(learnt, answered or graph)))
     if answered is None:
@@ -183,7 +178,7 @@ def pool_of(
         is_known = is_trained[locate(graph, answered)]
         agreements = int(is_trained.sum() - is_known.sum())
     graph = with_files(graph, *learnt.source.files)
-    return Pool(graph, source, readings, is_known, agreements, learnt, literals)
+    return Pool(graph, source, readings, is_known, agreements, learnt, literals, answered)
 
 
 def ranked_pool(pool: Pool, progress: Progress) -> Pool:
@@ -243,7 +238,8 @@ def sample(
             changed. `show` names other columns for the sheet, and `overwrite` replaces one.
             `threshold` or `all_accepted` fixes the rule of the audit, with any
             `lower_is_better`; `delta` its chance of failure, and `rounds` how many equal batches
-            you may label. `seed` repeats a draw; without it each draw is new.
+            you may label. `seed` repeats a draw, unless that one is in the same folder and has
+            labels; without it each draw is new.
 
     Returns:
         The batch, with the places of its sheet and record.
@@ -281,15 +277,15 @@ def sample(
                 draw, remarks = extended(record, found, request, name)
                 draw = Draw.of(draw, readings=draw.readings | found.readings)
             else:
-                draw, remarks = beside_earlier_draws(
-                    first_draw(found, request, name), record, graph
-                )
+                draw = first_draw(found, request, name, record.parent)
+                remarks = draw.caveats()
             replaced = None if extend else _replaced_draw(record, graph)
-            batch = batch_of(draw, graph)
+            batch = batch_of(draw, graph, name)
             if not len(batch):
                 write_file(record, draw.to_json(), overwrite=True)
                 break
-            if draw.keeps_its_plan or draw.price() == agreed:
+            is_change = bool(draw.changes) and len(read_record(record).changes) < len(draw.changes)
+            if is_change or not draw.cost() or draw.price() == agreed:
                 carried, on_columns = carried_columns(pool, batch, column_names(request.show))
                 content = blank_sheet(sheet, batch, readable, carried)
                 remarks += [*_keeping(replaced, draw, record), *on_columns]
@@ -304,7 +300,9 @@ def sample(
         record=record,
         drawn=draw.size,
         pool_size=found.size if draw.changes else draw.candidates(),
-        delta=draw.price().delta,
+        delta=draw.as_planned().price().delta,
+        number=draw.number,
+        question=question_text(draw),
         seed=draw.seed,
         notes=(*graph.notes, *remarks, *_unnamed(batch, readable), *draw.notes()),
     )
@@ -323,6 +321,7 @@ def _ask_for_labels(drawn: Sample, things: str, next_command: list[str]) -> None
         f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} {things} into {drawn.sheet}. Fill its "
         "label column with yes, no or unsure, then run:",
         "  " + shlex.join(next_command),
+        f"The recorded question is {drawn.question}.",
     )
 
 
@@ -338,8 +337,9 @@ def _show_next_step(drawn: Sample, pool: str, has_scores: bool) -> None:
     _ask_for_labels(drawn, "triples", words)
     if has_scores and not draw.has_rule:
         console.say(
-            "Where the model rejects some triples, give its --threshold in place of "
-            "--all-accepted. Choose it before you see a label, or give it to `sample`."
+            "If your model rejects some triples, naming its threshold now gives the tightest "
+            "limit: before you label, draw again with --threshold and --overwrite. A threshold "
+            "that is named later gets a much wider limit, which holds for all thresholds."
         )
 
 

@@ -13,7 +13,7 @@ from .writing import PathLike
 Fields = dict[str, Any]
 NEWEST = {
     "result": 5,
-    "draw": 5,  # version 4 only lacks keeps_literals
+    "draw": 5,
     "model": 4,  # its earlier versions only lack some optional arrays
     "answer sets": 2,  # version 1 only lacks the arrays for plain lists
     "witness": 1,
@@ -133,10 +133,27 @@ def _draw_4(draw: Fields) -> Fields:
     }
 
 
+def _draw_5(draw: Fields) -> Fields:
+    """Replace the list of looks by the question of the first, and give each group a combination."""
+    draw = dict(draw)
+    looks = draw.pop("looks", [])
+    draw["changes"] = [{**x, "takes_one_batch": True} for x in draw.get("changes", [])]
+    draw["combinations"] = [[place] for place in range(len(draw.get("group_names", ())))]
+    draw["first_model"] = next((x["model"] for x in looks if not x["rule"]), "")
+    if not looks:
+        return draw
+    draw["number"] = looks[0]["number"]
+    rule = re.fullmatch(r"threshold (\S+?)(, lower is better)?", looks[0]["rule"])
+    has_rule = draw.get("all_accepted") or draw.get("threshold") is not None
+    if rule and not (has_rule or looks[0]["model"]):
+        draw |= {"threshold": float(rule[1]), "lower_is_better": bool(rule[2])}
+    return draw
+
+
 # For each kind, the step that leads to each version.
 _STEPS: dict[str, dict[int, Callable[[Fields], Fields]]] = {
     "result": {2: _result_2, 3: _result_3, 4: _result_4, 5: _result_5},
-    "draw": {2: _draw_2, 4: _draw_4},
+    "draw": {2: _draw_2, 4: _draw_4, 5: _draw_5},
 }
 
 

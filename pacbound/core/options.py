@@ -21,7 +21,7 @@ class ClaimOptions(Options):
 
 class TriedOptions(ClaimOptions):
     tries: Annotated[Size, Field(le=limits.TRIES)] = 1
-    """How many rules, models, seeds or draws you plan to try. They share delta."""
+    """How many rules, models or seeds you fixed before any label. They share delta."""
     name: str | None = None
     """What the report calls the model."""
 
@@ -36,7 +36,8 @@ class DrawOptions(TriedOptions):
     sheet_reading: tuple[str, ...] = ()
     """A reading flag for the sheets, as in quotes=true; repeatable."""
     assume_frozen: bool = False
-    """Your word that the model owes nothing to the drawn labels, where it came after them."""
+    """Assume that a model which the draw did not record, and its threshold, owe nothing to the
+    drawn labels."""
     assume_corrections: bool = False
     """Your word that labels which were reversed after a result are now right."""
 

@@ -141,7 +141,7 @@ def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
     }
     labels = sorted(lines, key=lambda label: label.partition(": ")[::-1])
     figure.legend(
-        map(lines.get, labels),
+        [lines[x] for x in labels],
         labels,
         loc="outside upper center",
         ncols=4,

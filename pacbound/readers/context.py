@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError, option, shown
-from ..core.graph import Data, Graph, locate
+from ..core.graph import Data, Graph, locate, with_source
 from ..core.writing import PathLike
 from .columns import columns_of
 from .headers import plain_name, role_named
@@ -21,8 +21,9 @@ from .keyed import rows_in
 from .read_options import NAME_ROLES, ReadOptions
 from .reading import table_of
 from .regular import regular_rows
+from .rows import Table
 from .stored import Stored
-from .table import graph_of
+from .table import graph_of, rows_of
 from .text_file import open_text
 
 Names = PathLike | Mapping[str, str]
@@ -73,15 +74,19 @@ def _on_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
-    """The drawn rows of the columns that are not read. The table is read again for them."""
-    lines, options = drawn.source.lines, ReadOptions.of(drawn.source.reading)
+def _table_behind(source: Data, graph: Graph) -> Table | None:
+    """Read again the table that a graph came from. Return None if it has no header, or is gone."""
     place = source.source.origin if isinstance(source, Graph) else source
     is_gone = isinstance(place, str | os.PathLike) and not os.path.exists(os.path.expanduser(place))
-    if not drawn.source.has_header or is_gone or isinstance(place, Iterator):
-        return {}
-    table = table_of(place, options)
-    if table is None:
+    if not graph.source.has_header or is_gone or isinstance(place, Iterator):
+        return None
+    return table_of(place, ReadOptions.of(graph.source.reading))
+
+
+def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
+    """Return the drawn rows of the columns that are not read. The table is read again for them."""
+    lines, options = drawn.source.lines, ReadOptions.of(drawn.source.reading)
+    if (table := _table_behind(source, drawn)) is None:
         return {}
     columns = columns_of(table, options)
     wanted = {
@@ -112,11 +117,17 @@ def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
     }
 
 
-def column_values(source: Data, graph: Graph, name: str) -> list[str]:
-    """For each triple: its head, relation or tail, or its cell in another column."""
+def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]]:
+    """Return each triple's head, relation or tail, or its cells in another column.
+
+    A triple that stands in several rows has the values of them all.
+    """
     if name in NAME_ROLES:
-        return [triple[NAME_ROLES.index(name)] for triple in graph.names()]
-    others = other_columns(source, graph)
+        return [(triple[NAME_ROLES.index(name)],) for triple in graph.names()]
+    rows, options = graph, ReadOptions.of(graph.source.reading)
+    if table := _table_behind(source, graph):
+        rows = rows_of(replace(table, counts_lines=True), columns_of(table, options), options)
+    others = other_columns(source, with_source(rows, reading=graph.source.reading))
     column = next(
         (x for x in (name, *others) if x in others and plain_name(x) == plain_name(name)), None
     )
@@ -131,7 +142,11 @@ def column_values(source: Data, graph: Graph, name: str) -> list[str]:
         value: spellings.setdefault(unicodedata.normalize("NFKC", value).casefold(), value)
         for value, _ in Counter(others[column]).most_common()
     }
-    return [alike[value] for value in others[column]]
+    found: list[dict[str, None]] = [{} for _ in range(len(graph))]
+    for place, value in zip(locate(rows, graph).tolist(), others[column], strict=True):
+        if place >= 0:
+            found[place][alike[value]] = None
+    return [tuple(own) or ("",) for own in found]
 
 
 def carried_columns(

@@ -96,6 +96,8 @@ def limits_text(claim: Claim) -> str:
         return f"at least {_low_text(low or 0, scale)}"
     if low is not None:
         return f"from {_low_text(low, scale)} to {_high_text(high, scale)}"
+    if claim.unseen == 0 and claim.checked and "checked_errors" in claim.details:
+        return f"none is unseen; {claim.details['checked_errors']:,} of {claim.checked:,} are wrong"
     if claim.most is None:
         return f"at most {_high_text(high, scale)}"
     return f"at most {claim.most:,} of {claim.unseen:,} ({limit_text(high)})"

@@ -45,14 +45,13 @@ def test_each_draw_is_new_and_its_recorded_seed_repeats_it():
     assert sample(POOL, 100, "c.csv", seed=first.seed).triples == first.triples
 
 
-def test_a_larger_draw_with_a_labelled_ones_seed_is_withheld_without_the_users_word():
+def test_a_labelled_draws_seed_gives_a_fresh_order_in_its_folder():
     drawn, _ = filled(seed=5)
     assert "same seed rests on your word" in on_your_word(audit(POOL, draw=drawn.record))
-    larger, _ = filled(size=400, out="larger.csv", seed=5)
-    assert "--extend" in " ".join(larger.notes)
-    assert "sample.draw.json" in audit(POOL, draw=larger.record).certificate.withheld
-    assert audit(POOL, draw=larger.record, assume_frozen=True).certificate.proven
-    assert "a further look" in " ".join(sample(POOL, 400, "fresh.csv").notes)
+    for size in (200, 400):
+        again, _ = filled(size=size, out=f"{size}.csv", seed=5)
+        assert len(set(again.triples) & set(drawn.triples)) < 90 and again.number > 1
+        assert audit(POOL, draw=again.record).certificate.proven
 
 
 @pytest.mark.parametrize("is_there_at_the_draw", [True, False])
@@ -213,22 +212,18 @@ def test_a_rule_that_the_draw_fixed_is_used_and_another_must_be_paid_for():
     result = audit(POOL, draw=drawn.record)
     assert result.threshold == 0 and result.sizes.checked == 200
     assert "rule" not in on_your_word(result)
-    with pytest.raises(InputError, match=r"fixed the rule at `threshold=0\.0`"):
-        audit(POOL, draw=drawn.record, threshold=0.1)
     with pytest.raises(InputError, match="threshold was fixed"):
         sample(POOL, out="b.csv", extend=drawn.record, threshold=1)
     paid = audit(POOL, draw=drawn.record, threshold=1e-12, tries=10)
     expected = holdout_bound(errors_among(rows), 200, SIZE - 200, 0.005)
     assert (paid.certificate.unseen_errors, paid.certificate.delta) == (
         expected.unseen_errors,
-        0.055,
+        0.05,
     )
-    assert "gets 1/10 of delta" in paid.notes[-1]
 
 
-def test_an_open_rule_rests_on_the_users_word_and_no_seed_moves_a_fitted_threshold():
+def test_no_seed_moves_a_fitted_threshold():
     drawn, _ = filled()
-    assert "the first rule" in on_your_word(audit(POOL, draw=drawn.record))
     with pytest.raises(InputError, match="`seed` has no effect"):
         audit(POOL, draw=drawn.record, seed=1)
 
@@ -270,7 +265,7 @@ def test_off_the_plan_only_one_fixed_model_gets_the_cheaper_level():
     on_draw = {"draw": drawn.record, "tries": 10}
     learn = {"spec": {"width": 4}, "unlabelled": POOL, "epochs": 2, **on_draw}
     for result, level in (
-        (audit(POOL, **on_draw, threshold=0), cheap),
+        (audit(POOL, **on_draw, threshold=0), 0.005),
         (audit(POOL, **on_draw), dear),
         (certify(background, **learn, objective="logistic"), cheap),
         (certify(background, **learn), dear),

@@ -154,14 +154,6 @@ def test_labelled_triples_may_move_from_the_pool_to_the_graph(here):
     )
 
 
-def test_another_precision_from_the_same_seed_is_another_look(here):
-    draws = [sample(LIST.pool(), out=f"{x}.csv", precision=x / 100, seed=0) for x in (90, 80)]
-    for drawn in draws:
-        LIST.fill(drawn)
-    deltas = [audit(LIST.pool(), draw=drawn.record).certificate.delta for drawn in draws]
-    assert deltas == [0.05, 0.075]
-
-
 def test_it_says_when_a_fresh_draw_is_the_better_buy(here):
     first, _ = labelled(FLAT, subset(FLAT.pool(), slice(2_000)), 200, all_accepted=True)
     moved_on = sample(subset(FLAT.pool(), slice(1_500, None)), out="more.csv", extend=first.record)

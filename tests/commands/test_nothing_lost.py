@@ -197,7 +197,9 @@ def test_text_in_place_of_any_number_is_noticed(cli, drawn):
             holder = holder[key]
         holder[last] = "many"
         Path("out/result.json").write_text(json.dumps(record))
-        is_an_input = parents[:1] in (["options"], ["basis"]) or last == "format_version"
+        is_an_input = (
+            parents[:1] in (["options"], ["basis"], ["inputs"]) or last == "format_version"
+        )
         assert "many" in cli("verify out", status=2 if is_an_input else 1).output
 
 

@@ -40,7 +40,7 @@ def plain_ranks(score, side, checked, known):
 
 @pytest.mark.parametrize("options", [{}, {"objective": "ranking"}], ids=["plain", "boundary"])
 def test_ranks_are_those_of_a_plain_loop_in_pieces_of_any_size(options, monkeypatch):
-    monkeypatch.setattr("pacbound.commands.certify._ladder", lambda *_: ({}, []))
+    monkeypatch.setattr("pacbound.commands.certify._theorems", lambda *_: {})
     monkeypatch.setattr("pacbound.learn.asking._SCORES_AT_ONCE", 100)
     model, checked = pacbound.certify(TRAINING, {"width": 4}, epochs=1, **options), CHECKED[::9]
     found = rank(checked, model, training=TRAINING)

@@ -144,8 +144,8 @@ def test_the_cleanest_of_many_groups_and_their_total(here, monkeypatch):
         )
 
     assert holds(any_group, here) and sum(totals) <= binom.ppf(0.99, RUNS, DELTA)
-    among = strata.Checks.among
-    monkeypatch.setattr(strata.Checks, "among", lambda *arguments: among(*arguments[:-1], 1))
+    in_group = strata.Strata.in_group
+    monkeypatch.setattr(strata.Strata, "in_group", lambda *arguments: in_group(*arguments[:-1], 1))
     assert is_caught(any_group, here)
 
 

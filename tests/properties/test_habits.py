@@ -38,7 +38,7 @@ def honest(rng):
 
 def correct_the_model_and_sample_again(rng, **seed):
     corrected = rescored(POOL, WORLD.memorised(WORLD.fill(draw(POOL, SIZE, **seed))))
-    second = draw(corrected, SIZE, "second.csv", **seed)
+    second = draw(corrected, SIZE, "second.csv", threshold=0, **seed)
     WORLD.fill(second)
     return verdict(audit(corrected, draw=second.record, threshold=0))
 
@@ -51,18 +51,9 @@ def the_same_after_labelling_a_copy(rng):
     seed = int(rng.integers(10**6))
     rows = WORLD.fill(replace(draw(POOL, SIZE, seed=seed), sheet="copy.csv"))
     corrected = rescored(POOL, WORLD.memorised(rows))
-    second = draw(corrected, SIZE, seed=seed, overwrite=True)
+    second = draw(corrected, SIZE, seed=seed, threshold=0, overwrite=True)
     WORLD.fill(second)
     return verdict(audit(corrected, draw=second.record, threshold=0))
-
-
-def keep_the_best_of_eight_draws(rng):
-    results = []
-    for number in range(8):
-        drawn = draw(POOL, SIZE, f"{number}.csv", threshold=0)
-        WORLD.fill(drawn)
-        results.append(audit(POOL, draw=drawn.record))
-    return best_of(results)
 
 
 def turn_a_third_of_the_noes_into_yeses(rng):
@@ -338,11 +329,8 @@ def compare_on_new_draws_until_one_model_wins(rng):
         WORLD.fill(drawn)
         if (found := compare(*LISTS, draw=drawn.record)).better:
             break
-    return (
-        found.proven,
-        not found.difference.low <= MORE_ERRORS <= found.difference.high,
-        found.delta,
-    )
+    is_false = not found.difference.low <= MORE_ERRORS <= found.difference.high
+    return found.proven, is_false, 2 * DELTA
 
 
 # With whether the habit keeps its guarantee. A tool that withheld everything would fail here.
@@ -351,7 +339,6 @@ HABITS = {
     correct_the_model_and_sample_again: True,
     the_same_with_a_favourite_seed: True,
     the_same_after_labelling_a_copy: True,
-    keep_the_best_of_eight_draws: True,
     turn_a_third_of_the_noes_into_yeses: True,
     add_the_accepted_facts: True,
     add_the_facts_that_are_certified_at_two_percent: True,
@@ -395,7 +382,7 @@ PLAYS = 200
 @pytest.fixture
 def play(here, monkeypatch):
     """Return a function that plays a habit in new folders, and gives an array for each outcome."""
-    monkeypatch.setattr("pacbound.commands.certify._ladder", lambda *_: ({}, []))  # for speed
+    monkeypatch.setattr("pacbound.commands.certify._theorems", lambda *_: {})  # for speed
     monkeypatch.setattr("pacbound.learn.learner.SEARCHED_SIZES", ())
     warnings.filterwarnings("ignore", "The draw goes beyond")
 
@@ -439,10 +426,3 @@ def test_a_proven_limit_fails_no_more_often_than_delta(habit, play):
 def test_a_habit_that_breaks_an_assumption_is_never_proven(habit, play):
     proven, _, _ = play(habit, PLAYS)
     assert not proven.any()
-
-
-@pytest.mark.slow
-def test_the_simulation_catches_looks_that_are_not_counted(play, monkeypatch):
-    monkeypatch.setattr("pacbound.commands.audit.counted", lambda log, *_: log)
-    _, false, _ = play(keep_the_best_of_eight_draws, PLAYS)
-    assert not covers(false, 2 * DELTA)

@@ -60,8 +60,8 @@ def test_networkx_edges_may_be_false_or_lack_a_relation():
     read = pacbound.read_graph(graph)
     assert read.labels.tolist() == [1, 0] and "undirected" in read.notes[-1]
     graph.add_edge("elm", "yew", label=True)
-    with pytest.raises(pacbound.InputError, match="no relation"):
-        pacbound.read_graph(graph)
+    read = pacbound.read_graph(graph)
+    assert len(read) == 2 and "left out" in " ".join(read.notes)
 
 
 def test_an_rdflib_graph_reads_as_its_file_does(write):

@@ -1,8 +1,5 @@
-"""A draw's record counts what was asked of its labels, and remembers what they were."""
+"""An audit follows from its draw's recorded question and the labels, whatever was asked before."""
 
-import json
-import shutil
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +18,7 @@ TINY = {"spec": {"width": 2}, "epochs": 1, "objective": "logistic"}
 
 @pytest.fixture(autouse=True)
 def no_ladder(monkeypatch):
-    monkeypatch.setattr("pacbound.commands.certify._ladder", lambda *_: ({}, []))
+    monkeypatch.setattr("pacbound.commands.certify._theorems", lambda *_: {})
 
 
 def filled(name="sample.csv", pool=POOL, **more):
@@ -36,50 +33,53 @@ def has_level(result, level):
     return result.certificate.unseen_errors == expected.unseen_errors
 
 
-def test_the_first_threshold_has_all_of_delta_and_later_ones_pay_for_every_threshold():
-    record = filled().record
-    first, *later = (audit(POOL, draw=record, threshold=x) for x in np.linspace(0, -0.7, 8))
-    assert has_level(first, 0.05) and first.certificate.delta == 0.05 and first.meets(0.5)
-    for result in later:
-        assert has_level(result, 0.025 / EVERY_THRESHOLD) and result.certificate.delta == 0.075
-        assert result.certificate.proven and not result.meets(0.5)
-    again = audit(POOL, draw=record, threshold=0, max_error=0.1)
-    assert again.certificate == first.certificate
-    assert len(json.loads(record.read_text())["looks"]) == 2
+@pytest.mark.parametrize(
+    ("recorded", "asked", "parts"),
+    [
+        ({"threshold": 0}, {}, 1),
+        ({"threshold": 0}, {"threshold": 0}, 1),
+        ({"threshold": 0}, {"threshold": 0.1}, EVERY_THRESHOLD),
+        ({"threshold": 0}, {"all_accepted": True}, EVERY_THRESHOLD),
+        ({"threshold": 0}, {"lower_is_better": True}, EVERY_THRESHOLD),
+        ({"all_accepted": True}, {"threshold": 0}, EVERY_THRESHOLD),
+        ({}, {"threshold": 0}, EVERY_THRESHOLD),
+        ({}, {"threshold": 0, "tries": 3}, 3),
+        ({}, {"all_accepted": True}, 1),
+        ({}, {}, 1),
+        ({}, {"threshold_share": 0.5}, EVERY_THRESHOLD * 200),
+    ],
+)
+def test_each_question_has_its_level_whatever_came_before(recorded, asked, parts):
+    record = filled(**recorded).record
+    first = audit(POOL, draw=record, **asked)
+    assert has_level(first, 0.05 / parts) and first.certificate.delta == 0.05
+    assert first.certificate.proven and first.meets(0.999)
+    assert ("for all thresholds" in first.statement) == (parts >= EVERY_THRESHOLD)
+    assert ("at most 3 rules" in first.statement) == ("tries" in asked)
+    audit(POOL, draw=record, threshold=0.3)
+    assert audit(POOL, draw=record, **asked).certificate == first.certificate
 
 
-def test_planned_tries_share_delta_and_one_more_pays():
-    record = filled().record
-    results = [audit(POOL, draw=record, threshold=x, tries=2) for x in (0, 0.1, 0.2)]
-    assert [x.certificate.delta for x in results] == [0.05, 0.05, 0.0584]
-    assert has_level(results[1], 0.025) and has_level(results[2], 0.05 / 6 / EVERY_THRESHOLD)
-    assert has_level(audit(POOL, draw=record, threshold=0), 0.025)
+@pytest.mark.parametrize("scores_at_the_draw", [None, -WORLD.scores])
+def test_scores_that_the_draw_did_not_record_need_an_assumption(scores_at_the_draw):
+    record = filled(pool=WORLD.pool(score=scores_at_the_draw), threshold=0).record
+    result = audit(POOL, draw=record)
+    assert "did not record these scores" in result.certificate.withheld
+    assert ("carried_over" in result.claims) == (scores_at_the_draw is not None)
+    assumed = audit(POOL, draw=record, assume_frozen=True)
+    assert assumed.certificate.proven and "Assumed, not checked: the model" in assumed.statement
 
 
-def test_each_further_draw_pays_also_where_the_first_was_only_read():
-    filled("unaudited.csv", threshold=0)
-    results = [audit(POOL, draw=filled(f"{x}.csv", threshold=0).record) for x in range(3)]
-    for number, result in enumerate(results, 2):
-        assert has_level(result, 0.05 / (number * (number - 1)))
-    assert [x.certificate.delta for x in results] == [0.075, 0.0834, 0.0875]
+def test_a_record_that_cannot_be_written_gives_the_same_limit(monkeypatch):
+    def refuse(*arguments, **keywords):
+        raise PermissionError
 
-
-def test_a_blank_draw_another_pool_and_a_copy_of_the_record_cost_nothing():
-    sample(POOL, 200, "blank.csv")
-    other = World.of(900)
-    other.fill(sample(other.pool(), 50, "other.csv"))
-    audit(other.pool(), draw="other.csv", threshold=0)
-    record = filled().record
-    shutil.copy(record, "backup.draw.json")
-    audit(POOL, draw="backup.draw.json", threshold=0)
-    assert audit(POOL, draw=record, threshold=0).certificate.delta == 0.05
-
-
-def test_audits_at_once_are_each_counted():
-    record = filled().record
-    with ThreadPoolExecutor(4) as threads:
-        results = threads.map(lambda x: audit(POOL, draw=record, threshold=x), (0, 0.1, 0.2, 0.3))
-    assert sorted(x.certificate.delta for x in results) == [0.05, 0.075, 0.075, 0.075]
+    record = filled(threshold=0).record
+    with monkeypatch.context() as patch:
+        patch.setattr("pacbound.files.draw_files.write_file", refuse)
+        result = audit(POOL, draw=record)
+    assert "cannot be written" in result.notes[-1]
+    assert result.certificate == audit(POOL, draw=record).certificate
 
 
 def test_a_second_model_on_the_same_labels_needs_a_word_or_a_plan():
@@ -88,20 +88,9 @@ def test_a_second_model_on_the_same_labels_needs_a_word_or_a_plan():
     assert certify(**on_draw).certificate.proven and certify(**on_draw).certificate.delta == 0.05
     assert "another model was judged" in certify(**on_draw, seed=1).certificate.withheld
     on_word = certify(**on_draw, seed=1, assume_frozen=True)
-    assert on_word.certificate.proven and has_level(on_word, 0.025)
+    assert on_word.certificate.proven and has_level(on_word, 0.05)
     assert not certify(**on_draw, seed=1).certificate.proven
     assert certify(**on_draw, seed=2, tries=3).certificate.proven
-
-
-def test_a_later_look_verifies_and_verifying_is_no_look(cli):
-    WORLD.fill(sample(WORLD.csv("pool.csv"), 200))
-    line = "audit pool.csv --draw sample.csv"
-    cli(f"{line} --threshold 0 --out first")
-    cli(f"{line} --out second")
-    before = Path("sample.draw.json").read_bytes()
-    assert cli.json("verify second")["statement"].startswith("With 92.5% confidence")
-    assert "together with 92.5%" in cli.json("verify first")["notes"][0]
-    assert Path("sample.draw.json").read_bytes() == before
 
 
 def test_a_label_that_is_reversed_after_a_result_counts_as_unsure():

@@ -1,0 +1,100 @@
+"""The other draws in a record's folder: which of them a new one repeats, and what they found."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..claims.draw import Draw, read_record, sheet_paths
+from ..claims.kept_pool import Checksums, checksums
+from ..claims.labels import read_sheet
+from ..core.errors import InputError
+from ..core.graph import FALSE, Graph, Ids, locate
+from .draw_files import has_answers
+
+_RULE = {"threshold", "lower_is_better"}
+_QUESTION = _RULE | {
+    *("pool_sha256", "rounded_scores_sha256", "left_out", "seed", "all_accepted"),
+    *("delta", "rounds", "precision", "require", "by", "groups"),
+}
+
+
+def records_in(folder: Path) -> dict[Path, Draw]:
+    """Return the folder's records. A damaged one is passed over, since it is not the user's job."""
+
+    def readable() -> Iterator[tuple[Path, Draw]]:
+        for path in sorted(folder.glob("*.draw.json")):
+            try:
+                yield path, read_record(path)
+            except InputError:
+                continue
+
+    return dict(readable())
+
+
+def _agree(draw: Draw, other: Draw, names: set[str]) -> bool:
+    return all(getattr(draw, name) == getattr(other, name) for name in names)
+
+
+def _mostly_among(some: Checksums, others: Checksums) -> bool:
+    return 2 * int(np.isin(some, others).sum()) > len(some)
+
+
+def _is_retried(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
+    """Return whether most of an earlier draw's undrawn triples are still in the pool."""
+    if not earlier.checksums:
+        return earlier.pool_sha256 == draw.pool_sha256
+    is_undrawn = ~earlier.is_drawn() & ~earlier.is_left_out()
+    return _mostly_among(earlier.kept_checksums()[is_undrawn], pool)
+
+
+def _ends_series(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
+    """Return whether it passed a gate that is at least as strict, on mostly the same triples."""
+    if not (earlier.has_passed and earlier.require and draw.require):
+        return False
+    is_as_strict = earlier.require <= draw.require and earlier.delta <= draw.delta
+    return (
+        is_as_strict
+        and _agree(earlier, draw, _RULE)
+        and _mostly_among(pool, earlier.kept_checksums())
+    )
+
+
+def numbered(draw: Draw, others: Mapping[Path, Draw], graph: Graph, whole: Graph) -> Draw:
+    """Return a new draw with its number among the retries in its folder, and an order of its own.
+
+    `graph` is what it draws from, and `whole` all that its question is about. An unlabelled draw
+    with the same seed, size and question is the same draw, and no retry.
+    """
+    ordinal = 1 + max((other.ordinal for other in others.values()), default=0)
+    for path, other in others.items():
+        is_same = _agree(other, draw, _QUESTION) and other.size == draw.size and not other.changes
+        if is_same and not has_answers(other, path, graph):
+            return Draw.of(draw, ordinal=other.ordinal, number=other.number, salt=other.salt)
+    pool = checksums(whole)
+    retried = [other for other in others.values() if _is_retried(other, draw, pool)]
+    since = max((x.ordinal for x in retried if _ends_series(x, draw, pool)), default=-1)
+    number = 1 + max((x.number for x in retried if x.ordinal > since), default=0)
+    return Draw.of(
+        draw, ordinal=ordinal, number=number, salt=draw.salt ^ (ordinal if retried else 0)
+    )
+
+
+def labelled_false_elsewhere(record: Path, pool: Graph) -> Ids:
+    """Return the pool's rows that the other draws in a record's folder have labelled false."""
+    is_false = np.zeros(len(pool), bool)
+    for path, other in records_in(record.parent).items():
+        if path.name == record.name:
+            continue
+        if other.checksums:  # its sheet may have come back under another name
+            answers = zip(other.rows().tolist(), other.first_answers, strict=False)
+            rows = [row for row, answer in answers if answer == "n"]
+            is_false |= np.isin(checksums(pool), other.kept_checksums()[rows]) if rows else False
+        for sheet_path in dict.fromkeys(sheet_paths(other, path)):
+            try:
+                sheet = read_sheet(sheet_path, pool)
+            except InputError:
+                continue
+            places = locate(sheet, pool)
+            is_false[places[(places >= 0) & (sheet.labels == FALSE)]] = True
+    return np.flatnonzero(is_false)
