@@ -39,7 +39,7 @@ def row(graph: pacbound.Graph, width: int) -> list[str]:
 def main() -> None:
     papers_centre()
     graph = with_given_features(pacbound.read_graph("FB15K237"))
-    header = "Width", "M", "Error", "Counting form", "Free bound", "Proven and not vacuous"
+    header = "Width", "M", "Error", "Counting form", "Trivial bound", "Proven and not vacuous"
     print(markdown_table(header, (row(graph, width) for width in (1, 2, 3, 4))))
 
 

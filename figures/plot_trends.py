@@ -48,8 +48,8 @@ COMMITTED_GRIDS = ("paper", "depth", "dimension", "sharing", "normalising")
 
 
 def measured_ladder(data: str) -> dict[str, Any]:
-    """Return the title and the rows of the picture of `pacbound train DATA --worst-case`."""
-    run = pacbound.train(data, worst_case=True)
+    """Return the title and the rows of the picture of `pacbound train DATA`."""
+    run = pacbound.train(data)
     gaps = ladder_gaps(pacbound.bounds(run))
     return {"title": f"{data}: {model_name(run.predictor.spec)}", "gaps": [*map(list, gaps)]}
 
