@@ -25,7 +25,10 @@ SHAPES: dict[str, tuple[int, Callable[[Scores], Scores]]] = {
     "Good for an eighth": (10_000, lambda x: 0.015 + 0.8 * expit(40 * (x - 0.12))),
     "Good for 2%": (20_000, lambda x: 0.02 + 0.93 * expit(600 * (x - 0.02))),
     "Its top 2% is poor": (6_000, lambda x: np.where(x < 0.02, 0.4, expit(6 * x - 5))),
+    "1% false throughout": (5_000, lambda x: np.full(len(x), 0.01)),
+    "99.6% true for a sixth": (6_000, lambda x: 0.004 + 0.9 * expit(80 * (x - 0.19))),
 }
+PRECISIONS = {"99.6% true for a sixth": 0.95}
 
 
 @dataclass(frozen=True)
@@ -73,16 +76,19 @@ def one_sheet(pool: Pool, size: int, **options: Any) -> pacbound.Result:
 
 
 def facts(pool: Pool, precision: float, seed: int) -> list[int]:
-    """After 300 and 1,000 labels in batches of 50, and after one sheet of 300."""
+    """Return the facts from budgets of 300 and 1,000, from 300 and 700 more, and from one sheet."""
     results = []
-    with tempfile.TemporaryDirectory() as folder:
-        add = batches(pool, folder, precision=precision, seed=seed)
-        for labels in range(50, 1_001, 50):
-            record = add(50)
-            if labels in (300, 1_000):
-                results.append(pacbound.audit(pool.graph, draw=record))
-    results.append(one_sheet(pool, 300, precision=precision, seed=seed))
-    return [len(result.accepted()) for result in results]
+    for budget, stops in ((300, (300, 1_000)), (1_000, (1_000,))):
+        with tempfile.TemporaryDirectory() as folder:
+            add = batches(pool, folder, precision=precision, budget=budget, seed=seed)
+            for labels in (20, *range(100, stops[-1] + 1, 50)):
+                record = add(None)
+                if labels in stops:
+                    results.append(pacbound.audit(pool.graph, draw=record))
+                    assert results[-1].sizes.checked == labels
+    first, extended, planned = results
+    single = one_sheet(pool, 300, precision=precision, seed=seed)
+    return [len(result.accepted()) for result in (first, planned, extended, single)]
 
 
 def precision_row(name: str, pool: Pool, precision: float, seeds: int) -> list[str]:
@@ -92,8 +98,8 @@ def precision_row(name: str, pool: Pool, precision: float, seeds: int) -> list[s
 
 
 def _precision_table(rows: Iterator[list[str]]) -> str:
-    header = "List", "Precision", "300 labels", "1,000 labels", "One sheet of 300", "Best cutoff"
-    return markdown_table(header, rows)
+    labels = "300 labels", "1,000 labels", "300, then 700 more", "One sheet of 300"
+    return markdown_table(("List", "Precision", *labels, "Best cutoff"), rows)
 
 
 def on_shapes(seeds: int) -> str:
@@ -102,13 +108,20 @@ def on_shapes(seeds: int) -> str:
             (np.random.default_rng(0).random(size) >= error(np.arange(size) / size)).tolist()
         )
 
-    return _precision_table(precision_row(x, pool_of(*SHAPES[x]), 0.9, seeds) for x in SHAPES)
+    return _precision_table(
+        precision_row(x, pool_of(*SHAPES[x]), PRECISIONS.get(x, 0.9), seeds) for x in SHAPES
+    )
 
 
-def on_codex(scores: Path, seeds: int) -> str:
-    graph, codex = pacbound.read_graph(scores), pacbound.read_graph("codex-s")
-    pool = Pool(graph, dict(zip(codex.names(), (codex.labels == 1).tolist(), strict=True)))
-    return _precision_table(precision_row("CoDEx-S", pool, x, seeds) for x in (0.9, 0.95))
+def on_table(path: Path, truth: str, seeds: int) -> str:
+    """`truth` is the column with the true labels, or a graph that has them, such as codex-s."""
+    if truth in path.read_text("utf-8").partition("\n")[0].split(","):
+        graph = labelled = pacbound.read_graph(path, columns=f"label={truth}")
+    else:
+        graph, labelled = pacbound.read_graph(path), pacbound.read_graph(truth)
+    known = dict(zip(labelled.names(), (labelled.labels == 1).tolist(), strict=True))
+    pool = Pool(replace(pacbound.read_graph(graph.names()), scores=graph.scores), known)
+    return _precision_table(precision_row(path.stem, pool, x, seeds) for x in (0.9, 0.95))
 
 
 def until_done(seeds: int) -> str:
@@ -154,7 +167,8 @@ def by_groups(seeds: int) -> str:
         found = []
         for seed in range(seeds):
             result = one_sheet(pool, 500, seed=seed, all_accepted=True, **goal)
-            parts = result.breakdown.relations if result.breakdown else result.groups
+            assert result.breakdown
+            parts = result.groups or result.breakdown.relations
             worst = max(part.unseen_limit for part in parts)
             found.append((len(parts), worst, result.certificate.unseen_limit))
         count, *limits = map(statistics.median, zip(*found, strict=True))
@@ -167,12 +181,14 @@ TABLES = {"shapes": on_shapes, "require": until_done, "growth": after_growth, "g
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=[*TABLES, "codex"])
-    parser.add_argument("--scores", type=Path, help="for codex: a table of its candidates' scores")
+    parser.add_argument("table", help=f"{', '.join(TABLES)}, or a CSV file of scored candidates")
+    parser.add_argument("--truth", default="truth", help="its column of true labels, or a graph")
     parser.add_argument("--seeds", type=int, default=30)
     given = parser.parse_args()
-    is_codex = given.table == "codex"
-    print(on_codex(given.scores, given.seeds) if is_codex else TABLES[given.table](given.seeds))
+    if given.table in TABLES:
+        print(TABLES[given.table](given.seeds))
+    else:
+        print(on_table(Path(given.table), given.truth, given.seeds))
 
 
 if __name__ == "__main__":

@@ -200,7 +200,11 @@ def audit_checker(stored: StoredResult) -> ClassifierChecker:
 
     def judge(log: Log) -> Finding:
         uniform = holdout_finding(log, predictions, "")
-        return finding_for_draw(log, drawn, uniform, threshold)[0] if drawn else uniform
+        return (
+            finding_for_draw(log, drawn, uniform, threshold, options.precision)[0]
+            if drawn
+            else uniform
+        )
 
     finding, strata = judge(log), None
     if drawn and not (drawn.draw.is_uniform or drawn.draw.precision):

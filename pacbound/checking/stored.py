@@ -54,6 +54,7 @@ class StoredOptions(CandidateOptions, TwoRules):
 
     method: str = "holdout"
     max_error: OpenShare | None = None
+    precision: OpenShare | None = None
     split: Literal["test"] | None = None
     ranks: bool = False
     assume_fixed_filter: bool = False

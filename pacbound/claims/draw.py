@@ -16,11 +16,21 @@ from ..core.graph import Graph, Ids, Mask, Scores, fingerprint
 from ..core.migrate import read_stored, stamp
 from ..core.numbers import confidence_text
 from ..core.randomness import Stream, salt_of
-from ..core.records import Count, Delta, OpenShare, Real, Record, Seed, Size, record_from_file
+from ..core.records import (
+    Count,
+    Delta,
+    OpenShare,
+    Positive,
+    Real,
+    Record,
+    Seed,
+    Size,
+    record_from_file,
+)
 from ..core.writing import PathLike, strict_json
-from ..stats.precision import Tops
 from ..stats.rounds import Price, at_any_size, price_of
-from .kept_pool import CHECKSUM, GROUP, SCORE, Checksums, unpacked_numbers
+from ..stats.walk import Labels, Walk
+from .kept_pool import CHECKSUM, GROUP, ROW, SCORE, Checksums, unpacked_numbers
 from .log import Assumption, Design, unmet
 
 Rounds = Annotated[Size, Field(le=limits.ROUNDS)]
@@ -45,13 +55,16 @@ class DrawnBatch(Record):
 
     A batch is from the first pool or from one addition. It lists its `rows` unless they are simply
     the next of the first pool's order. In a draw by groups, the first `uniform` of its order have
-    been drawn once it is added.
+    been drawn once it is added. In a walk, `walked` has the rows whose coins it tossed, and
+    `rates` the probability with which each was chosen. Both are packed.
     """
 
     size: Size
     sheet: str | None
     rows: tuple[Count, ...] = ()
     uniform: Count = 0
+    walked: str | None = None
+    rates: str = ""
 
 
 class Change(Record):
@@ -64,7 +77,6 @@ class Change(Record):
     scores: str
     left_out: str
     labelled_before: str
-    # For every triple so far, since an earlier one may have joined another group.
     groups: str = ""
     takes_one_batch: bool = False
 
@@ -148,11 +160,16 @@ class Draw(Record):
     pools_evidence: bool = True
     # Its goal, if any: a precision, an error, or a limit for each group of a column.
     precision: OpenShare | None = None
+    # For a precision: the labels that its rates are planned for, and the λ of its walk.
+    budget: Size | None = None
+    bet: Positive | None = None
     require: OpenShare | None = None
     by: str | None = None
     group_names: tuple[str, ...] = ()
     # A triple's number in `groups` is a place in this list, whose entries are places in the names.
     combinations: tuple[tuple[Count, ...], ...] = ()
+    # The values of the column that were merged into a group, each with that group's place.
+    merged_values: dict[str, Count] = Field(default_factory=dict)
     changes: tuple[Change, ...] = ()
     # How the pool was read, by the name of its file.
     readings: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -177,9 +194,13 @@ class Draw(Record):
             raise ValueError("a batch lists a row twice, or one that the pool does not have")
         if (self.precision and not self.scores) or bool(self.by) != bool(self.groups):
             raise ValueError("its goal lacks the scores or the groups")
-        groups = unpacked_numbers(self.parts()[-1][0].groups, GROUP)
-        if self.by and (len(groups) != self.ever_size or groups.max() >= len(self.combinations)):
+        groups = self._first_combinations if self.by else np.zeros(self.ever_size, np.int64)
+        if len(groups) != self.ever_size or groups.max() >= max(1, len(self.combinations)):
             raise ValueError("each triple needs a known combination of groups")
+        rows, rates = self._walked()
+        is_once = len(np.unique(rows)) == len(rows) == len(rates)
+        if not is_once or (rows >= self.ever_size).any() or not ((rates > 0) & (rates <= 1)).all():
+            raise ValueError("a walk needs one rate, from 0 to 1, for each of its rows")
         return self
 
     def parts(self) -> list[tuple["Draw | Change", int]]:
@@ -273,8 +294,8 @@ class Draw(Record):
     @cached_property
     def _first_combinations(self) -> Ids:
         """For each triple, its combination of groups when it joined the pool."""
-        pieces = (unpacked_numbers(x.groups, GROUP)[-size:] for x, size in self.parts() if size)
-        return np.concatenate([*pieces]).astype(np.int64)
+        pieces = [unpacked_numbers(part.groups, GROUP) for part, _ in self.parts()]
+        return np.concatenate(pieces).astype(np.int64)
 
     @cached_property
     def strata(self) -> Ids:
@@ -284,12 +305,14 @@ class Draw(Record):
         only = [own[0] if len(own) == 1 else -1 for own in self.combinations]
         return np.take(only, self._first_combinations)
 
-    def members(self, group: str) -> tuple[Mask, Mask]:
-        """Return which triples were in a group when they joined the pool, and which are now."""
+    def members(self, group: str) -> Mask:
+        """Return which triples were in a group when they joined the pool."""
         holds = np.array([self.group_names.index(group) in own for own in self.combinations])
-        return holds[self._first_combinations], holds[
-            unpacked_numbers(self.parts()[-1][0].groups, GROUP)
-        ]
+        return holds[self._first_combinations]
+
+    def group_of(self) -> dict[str, int]:
+        """Return the place of each known value's group."""
+        return {name: place for place, name in enumerate(self.group_names)} | self.merged_values
 
     def rows(self) -> Ids:
         """As they were drawn."""
@@ -298,14 +321,27 @@ class Draw(Record):
             return listed
         return np.append(self.order()[: self.size - len(listed)], listed)
 
-    def ranked(self) -> tuple[Ids, Tops]:
-        """For a precision target: the rows from the best score down, and the tops to test."""
-        assert self.precision
-        rows, scores = np.flatnonzero(~self.is_left_out()), self.kept_scores()
-        rows = rows[np.argsort(scores[rows] * (1 if self.lower_is_better else -1), kind="stable")]
-        ranks = np.empty(self.pool_size, np.int64)
-        ranks[rows] = np.arange(len(rows))
-        return rows, Tops(ranks[self.order()], self.precision)
+    def coins(self) -> Scores:
+        """Return each triple's number from 0 to 1. The walk chooses it if its rate is higher."""
+        stream = Stream(self.seed, "walk", int(self.pool_sha256[:15], 16) ^ self.salt)
+        return (stream.below(2**53, self.ever_size) + 0.5) / 2**53
+
+    def _walked(self) -> tuple[Ids, Scores]:
+        rows = [unpacked_numbers(batch.walked or "", ROW) for batch in self.batches]
+        rates = [unpacked_numbers(batch.rates, SCORE) for batch in self.batches]
+        return np.concatenate(rows).astype(np.int64), np.concatenate(rates)
+
+    def by_score(self, rows: Ids) -> Ids:
+        """Return these rows from the best kept score down. Equal ones keep their order."""
+        sign = 1 if self.lower_is_better else -1
+        return rows[np.argsort(sign * self.kept_scores()[rows], kind="stable")]
+
+    def walk(self, labels: Labels, is_present: Mask) -> Walk:
+        """Return the walk so far, given each triple's label. Ties come in a random order."""
+        rows, rates = self._walked()
+        ranked = self.by_score(np.concatenate([intake.order for intake in self.intakes]))
+        is_chosen = self.coins()[rows] < rates
+        return Walk(rows, rates, is_chosen, self.bet or 1.0, ranked, labels, is_present)
 
     def is_drawn(self) -> Mask:
         marks = np.zeros(self.ever_size, bool)
@@ -348,7 +384,9 @@ class Draw(Record):
         """What the checked triples are a draw from, where that is not simply the pool."""
         if self.is_uniform:
             return None
-        part = "top of the list" if self.precision else "group" if self.by else "part of the pool"
+        if self.precision:
+            return "The labelled triples were chosen at random, in the way that the draw records."
+        part = "group" if self.by else "part of the pool"
         return f"In each {part}, the triples that count are the first in a uniformly random order."
 
     def cost(self) -> str:
@@ -382,7 +420,7 @@ class Draw(Record):
                 f"1/{self.parts_of_delta:,} of delta. The chance that any draw of the series "
                 f"gives a false limit is at most {min(100, 200 * self.delta):.3g}%."
             )
-        if len(self.intakes) > 1:
+        if len(self.intakes) > 1 and not self.precision:
             both = min(100, 100 * (2 - FIRST_SHARE) * self.price().delta)
             found.append(
                 "The chance that this limit or one from before triples were added is false is at "
@@ -475,7 +513,7 @@ def keeps_literals(draw: PathLike | None) -> bool:
 
 def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
     advice = "sample this one"
-    if draw.checksums and not (draw.precision or draw.is_comparison):
+    if draw.checksums and not draw.is_comparison:
         advice = f"keep its labels for this one with {command('sample')} and {option('extend')}"
     return InputError(
         f"{path} records a draw from another pool: {draw.pool_size:,} triples, which are not "

@@ -9,11 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import InputError, command, option, option_name, shown
-from ..core.graph import UNSURE, Graph, Ids, Mask, Scores, locate, marked_as_training, noted, subset
+from ..core.graph import (
+    UNLABELLED,
+    UNSURE,
+    Graph,
+    Ids,
+    Mask,
+    Scores,
+    locate,
+    marked_as_training,
+    noted,
+    subset,
+)
 from ..core.merging import refuse_overlap
 from ..core.options import DrawOptions
 from ..core.splits import in_order
-from ..stats.precision import Tops
+from ..readers.context import column_values
+from ..stats.walk import Walk
 from .draw import Draw, read_draw, read_record, record_path, scores_changed, sheet_paths
 from .guards import refuse_marked
 from .kept_pool import with_deleted
@@ -70,11 +82,27 @@ class Drawn:
         """Return the pool's rows whose labels count for a limit."""
         return np.flatnonzero(self.draw.is_drawn()[self.rows])
 
+    def walk(self) -> Walk:
+        labels = self.spread(self.pool.labels, UNLABELLED)
+        return self.draw.walk(labels, self.spread(~self.is_deleted, False))
+
+    def present_members(self, group: str) -> Mask:
+        """Return which triples are in a group now, by the table's column where that is at hand."""
+        members, place = self.draw.members(group), self.draw.group_names.index(group)
+        for row, groups in self._present_groups.items():
+            members[row] = place in groups
+        return members
+
     @cached_property
-    def ranked(self) -> tuple[Ids, Tops]:
-        """For a precision target: the pool's places from the best score down, and the tops."""
-        rows, tops = self.draw.ranked()
-        return self.places_of(rows), tops
+    def _present_groups(self) -> dict[int, set[int]]:
+        try:
+            values = column_values(self.pool, self.pool, self.draw.by or "")
+        except InputError:
+            return {}
+        group_of = self.draw.group_of()
+        found = zip(self.rows.tolist(), values, strict=True)
+        known = {row: {group_of[x] for x in own if x in group_of} for row, own in found}
+        return {row: groups for row, groups in known.items() if groups}
 
     def kept_scores(self) -> Scores:
         return self.draw.kept_scores()[self.rows]
@@ -128,7 +156,7 @@ def _as_it_stood(whole: Draw, is_known: Mask, basis: Basis | None) -> Draw:
     if basis.batches or whole.changes:
         last = whole.changes[-1] if whole.changes else None
         count = basis.batches or (last.batches + last.takes_one_batch if last else 0)
-        changes = [change for change in whole.changes if change.batches <= count]
+        changes = whole.changes[: basis.changes] if basis.batches else whole.changes
         return Draw.of(whole, batches=whole.batches[:count], changes=changes)
     rows, size = whole.rows(), 0
     for count, batch in enumerate(whole.batches, 1):

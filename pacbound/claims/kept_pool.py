@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..core.graph import UNLABELLED, Graph, Mask, places_in, subset, with_source
 
 Checksums = NDArray[np.uint64]
-CHECKSUM, SCORE, GROUP = "<u8", "<f8", "<u4"
+CHECKSUM, SCORE, GROUP, ROW = "<u8", "<f8", "<u4", "<u4"
 DELETED = "(deleted)"
 
 

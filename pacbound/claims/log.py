@@ -89,6 +89,7 @@ class Basis(Record):
         checked: How many triples were checked.
         unseen: How many were left unseen. It tells which of a draw's batches there were by then.
         batches: That number of batches itself, for an audit that counted only the planned triples.
+        changes: How many changes of its pool there had been, likewise.
         salt: It went into the choice of the support, beside the seed.
         delta: The chance that the result fails.
         parts: The result has one of so many equal parts of the δ that was asked for.
@@ -100,6 +101,7 @@ class Basis(Record):
     checked: Count
     unseen: Count
     batches: Count = 0
+    changes: Count = 0
     salt: Count = 0
     delta: Share
     parts: Size = 1

@@ -177,17 +177,23 @@ class Strata(Checks):
 
     def in_group(self, name: str, share: float) -> Claim:
         """Return the claim on the errors among a group's unseen triples."""
-        return self._in_set(f"group:{name}", name, _GROUPS, *self.drawn.draw.members(name), share)
+        present = self.drawn.present_members(name)
+        inside = self.drawn.draw.members(name)
+        claim = self._in_set(f"group:{name}", name, _GROUPS, inside, present, share)
+        if not claim.unseen:
+            return claim
+        unseen = present & self._is_present & ~self._is_drawn
+        return replace(claim, measured=1 - self._likely_right(present, unseen) / claim.unseen)
 
     def _likely_right(self, inside: Mask, unseen: Mask) -> float:
         """Estimate how many of these unseen triples are right, from each stratum's own rate."""
-        draw, total = self.drawn.draw, 0.0
+        draw, total, is_wrong = self.drawn.draw, 0.0, self.drawn.spread(self.is_wrong, True)
         is_labelled = self._is_drawn & (self._is_present | (self._signs != 0))
         for intake in draw.intakes:
             for stratum in np.unique(draw.strata[intake.order]):
                 rows = intake.order[draw.strata[intake.order] == stratum]
                 sample = rows[(inside & is_labelled)[rows]]
-                wrong = self._was_wrong[sample if len(sample) else is_labelled]
+                wrong = is_wrong[sample if len(sample) else is_labelled]
                 total += int(unseen[rows].sum()) * (1 - float(wrong.mean()))
         return total
 
@@ -197,8 +203,8 @@ class Strata(Checks):
         inside = present = np.ones(len(self.kept), bool)
         if group is not None:
             name, title, family = f"group_accuracy:{group}", group, _ACCURACIES
-            inside, present = self.drawn.draw.members(group)
-        present = present & self._is_present
+            inside, present = self.drawn.draw.members(group), self.drawn.present_members(group)
+        is_member, present = present, present & self._is_present
         labelled, unseen = present & self._is_drawn, present & ~self._is_drawn
         is_right: NDArray[Any] = self.drawn.spread(~self.is_wrong, False)[labelled]
         right, unsure = int(is_right.sum()), int((self._signs[labelled] == 0).sum())
@@ -212,14 +218,16 @@ class Strata(Checks):
         quantity = Quantity(
             name, title, "the checked and the unseen triples", is_right, count, wording=wording
         )
-        estimate = (right + self._likely_right(inside, unseen)) / size
+        estimate = (right + self._likely_right(is_member, unseen)) / size
         claim = self._claim(quantity, Limits(low, high), parts + more, share)
         return replace(claim, measured=float(np.clip(estimate, low, high)))
 
     def further_claims(self) -> list[Claim]:
         """Return the accuracy, and for each group that has triples its errors and its accuracy."""
         draw = self.drawn.draw
-        names = [x for x in draw.group_names if (draw.members(x)[1] & self._is_present).any()]
+        names = [
+            x for x in draw.group_names if (self.drawn.present_members(x) & self._is_present).any()
+        ]
         share = 1 / max(1, len(draw.group_names))
         by_group = (make(x, share) for make in (self.in_group, self.accuracy) for x in names)
         return [self.accuracy(), *by_group]

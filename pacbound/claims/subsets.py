@@ -202,9 +202,11 @@ class Checks:
         return self.among(is_inside, f"cutoff:{title}", title, _CUTOFFS, share)
 
 
-def merged_names(names: Sequence[str], merged: Sequence[Sequence[int]], kind: str) -> list[str]:
+def merged_names(
+    names: Sequence[str], merged: Sequence[Sequence[int]], kind: str, before: int = 0
+) -> list[str]:
     """A merged group is called by its members' places, counted from the largest."""
-    found, before = [], 0
+    found = []
     for members in merged:
         span = f"{kind} {before + 1:,} to {before + len(members):,} by size"
         found.append(names[members[0]] if len(members) == 1 else f"({span})")
@@ -367,7 +369,8 @@ def facts_to_add(
     unlabelled = int((labels[rows] == UNLABELLED).sum())
     if most is None and unlabelled:
         source = source.resting_on(unmet("the limit is on a randomised predictor's expected error"))
-    left_out = int((is_trusted & (labels == FALSE))[log.split.unseen].sum())
+    # Only this draw's own labels lower the limit. Another draw's may have been corrected since.
+    left_out = int((is_trusted & (log.pool.labels == FALSE))[log.split.unseen].sum())
     most = unlabelled if most is None else less_known(most, left_out, unlabelled)
     return rows, implied_by(
         source,

@@ -13,7 +13,7 @@ from ..claims.claim import Claim
 from ..claims.classifier import Finding, holdout_finding
 from ..claims.draw import Draw, record_path
 from ..claims.drawn import Drawn, drawn_pool, unused_without_draw
-from ..claims.goals import finding_for_draw, outlook_of
+from ..claims.goals import finding_for_draw
 from ..claims.guards import (
     after_shift_test,
     check_names,
@@ -40,10 +40,10 @@ from ..claims.question import (
     with_recorded_rule,
 )
 from ..claims.strata import carried_over_claim
-from ..claims.subsets import ConfidentSubset, confident_subset, labels_needed
+from ..claims.subsets import ConfidentSubset, confident_subset, labels_needed, with_known_false
 from ..claims.thresholds import favours_false, under_rule
 from ..core.errors import InputError, command, option
-from ..core.graph import UNLABELLED, Column, Data, Graph, Scores, subset, with_scores
+from ..core.graph import UNLABELLED, Column, Data, Graph, Scores, subset, with_scores, with_source
 from ..core.options import DrawOptions, RuleOptions, names_no_rule
 from ..core.randomness import Stream
 from ..core.records import OpenShare, Seed, refuse_unused
@@ -57,6 +57,7 @@ from ..readers.objects import class_names
 from ..readers.read_options import ReadOptions
 from ..readers.reading import as_pool, with_columns
 from ..report.text import sentence_of
+from ..sampling.outlook import outlook_of
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
 from .flags import Given, command_line
 from .inputs import TrainingFile, pool_from, second_graph
@@ -76,6 +77,8 @@ class AuditOptions(RuleOptions, DrawOptions):
         True
     """
 
+    precision: OpenShare | None = None
+    """For a draw for a precision: certify its list at this one instead, at no cost."""
     max_error: OpenShare | None = None
     """Also find the largest confident subset that is certified at this error."""
     threshold_share: OpenShare = THRESHOLD_SHARE
@@ -121,6 +124,8 @@ def _split(pool: Graph, options: AuditOptions, drawn: Drawn | None) -> Split:
 
 def _unused(given: AuditOptions, fits_threshold: bool, drawn: Drawn | None) -> dict[str, str]:
     unused = unused_without_draw(given)
+    if not (drawn and drawn.draw.precision):
+        unused["precision"] = f"it needs a draw that {command('sample')} made for a precision"
     if drawn and not drawn.draw.is_uniform:
         unused["max_error"] = "the labels are no uniform draw from this pool"
     if not fits_threshold:
@@ -309,6 +314,8 @@ def audited(
         return audit_result(replace(evidence, log=log))
     record, draw = record_path(options.draw), drawn.draw
     log = replace(log, known_false=tuple(labelled_false_elsewhere(record, log.pool).tolist()))
+    if count := int((with_known_false(log) != log.pool.labels).sum()):
+        log = log.noting(f"{count:,} triples that another draw labelled false are no facts to add.")
     result, has_passed = audit_result(replace(evidence, log=log)), None
     if draw.require and is_recorded_rule(options, draw):
         has_passed = result.meets(draw.require)
@@ -329,16 +336,24 @@ def audit_result(evidence: AuditEvidence) -> Result:
     log = after_shift_test(log, lambda pool: pool.scores)
     finding, strata = holdout_finding(log, predictions, covers), None
     if drawn:
-        finding, strata = finding_for_draw(log, drawn, finding, threshold)
+        finding, strata = finding_for_draw(log, drawn, finding, threshold, options.precision)
+    if strata and (count := finding.error.details["disagreements"]):
+        log = log.noting(
+            f"The scores have changed since the draw. The answers differ on {count:,} unseen "
+            "triples, which the limits count as errors. An estimate is too good if the model has "
+            "learnt the labels."
+        )
     if drawn and kept_log and threshold is not None:
         carried = carried_over_claim(kept_log, drawn, predictions, threshold)
         finding = _with_carried_over(finding, carried)
-    outlook = outlook_of(log, drawn, finding, strata) if drawn else None
+    precision = options.precision or (draw and draw.precision) or None
+    outlook = outlook_of(log, drawn, finding, strata, precision) if drawn else None
     if options.max_error:
         confident, finding = confident_subset(log, finding, options.max_error)
         if confident.part is None:
             confident = _with_forecast(confident, log, finding, options, draw)
-    stage = {"carried_parts": (kept_log or log).tries, "batches": drawn.batches if drawn else 0}
+    stage = {"carried_parts": (kept_log or log).tries}
+    stage |= {"batches": drawn.batches, "changes": len(drawn.draw.changes)} if drawn else {}
     return result_of(
         log,
         finding,
@@ -404,7 +419,10 @@ def audit(
     if isinstance(table, str | os.PathLike) or (chosen.draw and class_names(table, "rdflib")):
         table = pool_from(table, chosen.draw)
     known = None if training is None else as_pool(training, literals=True)
-    return audited(_scored(table, scores, labels), chosen, known, learnt_by(scores))
+    graph = _scored(table, scores, labels)
+    if chosen.draw and not graph.source.origin:  # a draw by groups reads their column again
+        graph = with_source(graph, table=table.source.origin if isinstance(table, Graph) else table)
+    return audited(graph, chosen, known, learnt_by(scores))
 
 
 @command_line(

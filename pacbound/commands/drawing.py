@@ -24,14 +24,6 @@ from ..claims.draw import (
 from ..claims.drawn import drawn_pool
 from ..claims.kept_pool import CHECKSUM, GROUP, SCORE, checksums, packed_numbers
 from ..claims.labels import has_label
-from ..claims.next_batch import (
-    batch_from,
-    fresh_equivalent,
-    grouping,
-    precision_batch,
-    with_batch,
-    with_change,
-)
 from ..core.errors import InputError, command, option, option_name
 from ..core.graph import Data, Graph, Ids, Mask, fingerprint, places_in, subset
 from ..core.options import DrawOptions, RuleOptions, TwoRules
@@ -39,10 +31,22 @@ from ..core.randomness import salt_of
 from ..core.records import Delta, OpenShare, Seed, Size, refuse_unused
 from ..files.draw_series import numbered, records_in
 from ..readers.context import column_values
+from ..sampling.next_batch import (
+    batch_from,
+    fresh_equivalent,
+    grouping,
+    with_batch,
+    with_change,
+)
+from ..sampling.walking import BUDGET, usual_size, with_first_batch, with_next_batch
 from ..stats.sequential import labels_to_go
+from ..stats.walk_planning import PILOT_LABELS
 
-PRECISION_BATCH = 50
 _SEED_BITS = 48  # it survives a spreadsheet and any JSON reader, and never comes twice
+_NEW_WALK = (
+    "This starts a walk down the list, in which the earlier labels are known triples. Its list is "
+    "shorter than the earlier one until it has come as far, so keep the facts that you have."
+)
 _OTHER_SCORES = (
     "The scores have changed since the first batch. If the model has learnt from its labels, more "
     "of this draw cannot certify it: draw afresh before you label."
@@ -77,12 +81,14 @@ class Request(Goal, TwoRules):
 
     by: str | None = None
     """Spread the labels over the values of this column, or over relation, for a limit on each."""
+    budget: Size | None = None
+    """For a precision: how many labels you expect to give in all. By default 300."""
     rounds: Rounds = 1
     """How many equal batches you may label. They share delta."""
 
     def fixed(self) -> dict[str, Any]:
         """Those that were given, of the fields that a draw records."""
-        names = Request.model_fields.keys() - {"second_threshold"}
+        names = Request.model_fields.keys() - {"second_threshold", "budget"}
         return self.model_dump(include=names, exclude_unset=True, exclude_none=True)
 
 
@@ -142,7 +148,7 @@ def _first_size(pool: Pool, request: SampleOptions) -> int:
     if request.size:
         return request.size
     if request.precision:
-        return max(1, min(PRECISION_BATCH, pool.size - 1))
+        return max(1, min(PILOT_LABELS, request.budget or BUDGET, pool.size - 1))
     if request.require:
         return max(1, labels_to_go(np.empty(0, bool), pool.size, request.require, request.delta))
     raise InputError(
@@ -152,6 +158,8 @@ def _first_size(pool: Pool, request: SampleOptions) -> int:
 
 def _refuse_unused_goals(pool: Pool, request: SampleOptions) -> None:
     unused = {"sheets": "the first batch needs no labels"}
+    if not request.precision:
+        unused["budget"] = f"it plans the batches of a {option('precision')}"
     if request.precision or request.require:
         unused |= {"rounds": "you may stop at any time", "by": "the draw has another goal"}
     if pool.known_agreements is not None:
@@ -175,7 +183,7 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> 
         groups, listed = grouping(values, pool.is_known, batch.size)
         more |= {"groups": packed_numbers(groups, GROUP), **listed}
     if request.precision:
-        more["all_accepted"] = True
+        more |= {"all_accepted": True, "budget": max(request.budget or BUDGET, batch.size)}
     draw = Draw(
         pool_sha256=fingerprint(graph),
         pool_size=len(graph),
@@ -198,7 +206,7 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> 
     )
     draw = numbered(draw, records_in(folder), graph, pool.answered or graph)
     if draw.precision:
-        return Draw.of(draw, batches=[precision_batch(draw, None, batch)])
+        return with_first_batch(draw, batch.size, sheet)
     undrawn = replace(draw.intakes[0], batches=())
     return Draw.of(draw, batches=batch_from(draw, undrawn, batch.size, sheet))
 
@@ -211,7 +219,8 @@ def refuse_other_settings(earlier: Draw, request: SampleOptions, sheet: str | No
                 "omit it"
             )
     if not earlier.precision:
-        refuse_unused(request, {"sheets": "this draw's next batch does not depend on its labels"})
+        reason = "this draw's next batch does not depend on its labels"
+        refuse_unused(request, dict.fromkeys(("sheets", "budget"), reason))
     if sheet in [batch.sheet for batch in earlier.batches]:
         raise InputError(f"{sheet} is an earlier batch of this draw; choose another name")
 
@@ -228,12 +237,7 @@ def _changed(
     earlier: Draw, record: Path, pool: Pool, size: int | None, sheet: str
 ) -> tuple[Draw, list[str]]:
     graph = pool.graph
-    if (
-        not earlier.checksums
-        or earlier.precision
-        or earlier.is_comparison
-        or pool.known_agreements is not None
-    ):
+    if not earlier.checksums or earlier.is_comparison or pool.known_agreements is not None:
         raise another_pool(earlier, record, graph)
     rows = places_in(checksums(graph), earlier.kept_checksums())
     if not (kept := int((rows >= 0).sum())):
@@ -245,6 +249,8 @@ def _changed(
         f"The pool has changed: {len(graph) - kept:,} triples are new, and "
         f"{earlier.ever_size - kept:,} earlier ones are gone. The labels so far still count."
     ]
+    if draw.precision:
+        return draw, notes
     fresh, asked = fresh_equivalent(draw, graph), draw.size - earlier.size
     if fresh <= max(asked, earlier.batches[0].size / 4):
         notes.append(
@@ -252,6 +258,16 @@ def _changed(
             "limit, if a tenth is wrong."
         )
     return draw, notes
+
+
+def _walked_further(
+    earlier: Draw, record: Path, pool: Pool, request: SampleOptions, sheet: str
+) -> tuple[Draw, list[str]]:
+    so_far = drawn_pool(pool.graph, DrawOptions(draw=record, sheets=request.sheets))
+    size = request.size or usual_size(Draw.of(earlier, budget=request.budget or earlier.budget))
+    _refuse_all(pool.size - int(so_far.walk().is_open.sum()) + size, pool)
+    notes = [] if earlier.budget else [_NEW_WALK]
+    return with_next_batch(so_far, size, request.budget, sheet), notes
 
 
 def extended(
@@ -265,14 +281,10 @@ def extended(
     earlier = read_draw(record, graph)
     rows = places_in(checksums(graph), earlier.kept_checksums()) if earlier.changes else slice(None)
     _refuse_other_training(earlier, pool.is_known, rows)
-    batch = DrawnBatch(size=request.size or earlier.batches[0].size, sheet=sheet)
-    if not earlier.changes:
-        _refuse_all(earlier.size + batch.size, pool)
     if earlier.precision:
-        so_far = drawn_pool(graph, DrawOptions(draw=record, sheets=request.sheets))
-        return Draw.of(
-            earlier, batches=(*earlier.batches, precision_batch(earlier, so_far, batch))
-        ), []
+        return _walked_further(earlier, record, pool, request, sheet)
+    if not earlier.changes:
+        _refuse_all(earlier.size + (request.size or earlier.batches[0].size), pool)
     draw = with_batch(earlier, request.size, sheet)
     if not (~draw.is_drawn() & ~draw.is_left_out())[rows].any():
         _refuse_all(pool.size, pool)

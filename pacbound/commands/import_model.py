@@ -50,7 +50,7 @@ class _Rule(Record):
 class _Scored:
     """A model that is known only by its scores on the triples of one graph."""
 
-    __name__ = "given by its scores"
+    __name__ = "A model that is given by its scores"
     graph: Graph
     scores: Scores
 

@@ -28,11 +28,11 @@ from ..files.label_sheets import SheetColumns
 from ..files.sheets import LABEL_WORDS, refuse_inputs
 from ..readers.context import carried_columns
 from ..readers.read_options import NAME_ROLES, ReadOptions
+from ..stats.walk_planning import PILOT_LABELS
 from . import console
 from .audit import AuditOptions, audit_result, audited, gathered
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
 from .drawing import (
-    PRECISION_BATCH,
     Goal,
     Pool,
     SampleOptions,
@@ -59,7 +59,7 @@ class LabelOptions(Goal):
     heading = "The goal"
 
     budget: Size | None = None
-    """Stop after this many labels in all."""
+    """Stop after this many labels in all. A precision plans its batches for them."""
     sheet: Path | None = None
     """The CSV file that keeps the answers, and from which it resumes. By default labels.csv."""
 
@@ -89,6 +89,8 @@ class _Session:
 
     def _request(self, size: int | None) -> SampleOptions:
         goal = self.options.model_dump(include=set(Goal.model_fields), exclude_unset=True)
+        if self.options.precision and self.options.budget:
+            goal["budget"] = self.options.budget
         return SampleOptions.of(goal, size=size)
 
     def save(self, answers: Mapping[int, int], expected: int = UNLABELLED) -> None:
@@ -128,7 +130,7 @@ class _Session:
             )
         pool = ranked_pool(self.pool, progress) if options.precision else self.pool
         size = min(
-            PRECISION_BATCH if options.precision else _SMALLEST_STEP, options.budget or pool.size
+            PILOT_LABELS if options.precision else _SMALLEST_STEP, options.budget or pool.size
         )
         request = self._request(max(1, min(size, pool.size - 1)))
         with writing_lock(self.record.parent):

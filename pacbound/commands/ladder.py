@@ -117,7 +117,8 @@ class Ladder(Mapping[str, Bound]):
     @property
     def latex(self) -> str:
         """The table as a LaTeX `tabular`, which needs no package."""
-        return ladder_latex(list(self.values()), self._references())
+        limits = [x for x in (self.unseen_error, self.error_gap_limits) if x]
+        return ladder_latex(list(self.values()), self._references(), limits)
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """Draw the bounds beside the measured gap, on `ax` or else in a new pyplot figure."""
@@ -181,7 +182,13 @@ def ladder_of(
 
 def ladder_gaps(ladder: Ladder) -> list[Gap]:
     """Return what a picture of the ladder shows."""
-    return gaps_of(ladder.values(), ladder.free_bound, ladder.worst_case_gap, ladder.measured_gap)
+    gaps = gaps_of(ladder.values(), ladder.free_bound, ladder.worst_case_gap, ladder.measured_gap)
+    if (limits := ladder.error_gap_limits) and limits.high is not None:
+        name = "Bound, by a witness, in 0-1 error"
+        gaps.append(Gap.of(name, "proven" if limits.proven else "not proven", limits.high))
+    if ladder.error_gap is not None:
+        gaps.append(Gap.of("Measured gap in 0-1 error", "measured", ladder.error_gap))
+    return gaps
 
 
 def ladder_report(ladder: Ladder) -> Report:

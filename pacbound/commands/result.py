@@ -204,6 +204,7 @@ class Result(Reported):
         remarks = [*finding.remarks, *filter(None, [self._advice])]
         own = [*self._claims, *([] if accepted is finding.error else [accepted])]
         is_audit = self._predictor is None
+        on_accuracy = _accuracy_text(accuracy if is_audit else None)
         views = [x for x in names if not x.startswith("_") and x not in ("notes", "version")]
         return Report(
             question=_ON_LIST if accepts_all else _ON_MODEL,
@@ -212,10 +213,10 @@ class Result(Reported):
             statement=f"{sentence_of(finding.error)} Pool: {log.description}.",
             headline=finding.error,
             claims=[*own, *_cutoff_claims(log, finding), *self.bounds.values()],
-            warnings=_warnings(finding),
-            highlights=[*highlights, *_accuracy_text(accuracy if is_audit else None), *remarks],
+            warnings=_warnings(finding, log),
+            highlights=[*highlights, *on_accuracy, *remarks],
             required=self._required,
-            on_accepted=[*on_accepted, *remarks],
+            on_accepted=[*on_accepted, *on_accuracy, *remarks],
             measurements=_measurements(self.sizes, finding, is_audit),
             beside=_beside(finding),
             scope=_LIST_SCOPE if accepts_all else _POOL_SCOPE,
@@ -313,7 +314,7 @@ def _commoner(observed: Observed) -> tuple[str, str, float]:
     return answer, "unseen", observed.commoner_unseen_error
 
 
-def _warnings(finding: Finding) -> list[str]:
+def _warnings(finding: Finding, log: Log) -> list[str]:
     observed, found = finding.observed, []
     accepts_all = finding.predictions.accepts_all
     if finding.is_uniform and accepts_all and not observed.commoner_label:
@@ -324,7 +325,8 @@ def _warnings(finding: Finding) -> list[str]:
             f"as the checked triples show: it errs on {share_text(observed.checked_error)} of "
             f"them, that answer on {share_text(observed.commoner_checked_error)}."
         )
-    if observed.unsettled:
+    deleted = np.intersect1d(log.background, log.split.checked)  # nobody can settle those
+    if observed.unsettled > (log.signs[deleted] == 0).sum():
         gain = "Settling them could lower the limit"
         if finding.is_frozen and observed.settled_limit is not None:
             gain += f" to {limit_text(observed.settled_limit)} at best"

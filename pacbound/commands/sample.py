@@ -233,7 +233,8 @@ def sample(
         on_cost: Called with what a batch beyond the plan costs, before anything is recorded. By
             default it warns; raise in it to stop.
         progress: Called with a stage's name, the steps done and the steps in all.
-        **options: `precision`, `require` or `by` gives the draw a goal. `extend` is an earlier
+        **options: `precision`, `require` or `by` gives the draw a goal, and `budget` the labels
+            that a precision is to plan for. `extend` is an earlier
             record, to which the batch is added, by default in the same size; its pool may have
             changed. `show` names other columns for the sheet, and `overwrite` replaces one.
             `threshold` or `all_accepted` fixes the rule of the audit, with any
@@ -335,11 +336,12 @@ def _show_next_step(drawn: Sample, pool: str, has_scores: bool) -> None:
     if not drawn.triples:
         return console.say("No new label is needed. Run:", "  " + shlex.join(words))
     _ask_for_labels(drawn, "triples", words)
-    if has_scores and not draw.has_rule:
+    if has_scores and not draw.has_rule and drawn.drawn == len(drawn.triples):
         console.say(
             "If your model rejects some triples, naming its threshold now gives the tightest "
-            "limit: before you label, draw again with --threshold and --overwrite. A threshold "
-            "that is named later gets a much wider limit, which holds for all thresholds."
+            "limit: before you label, draw again with --threshold and --overwrite. That counts as "
+            "a second draw, which costs little. A threshold that is named after the labels gets a "
+            "much wider limit, which holds for all thresholds."
         )
 
 
@@ -352,7 +354,7 @@ class _SampleFiles(TrainingFile):
 
 @command_line(
     "sample candidates.csv --size 300 --all-accepted --out sheet.xlsx",
-    "size precision require by out threshold all_accepted training show extend",
+    "size precision budget require by out threshold all_accepted training show extend",
     options=SampleOptions,
     other_files=_SampleFiles,
     reading=ReadOptions,

@@ -22,8 +22,9 @@ Rows = slice | Ids | Mask | list[int]
 class Source:
     """Where a graph's rows came from.
 
-    `origin` and `reading` are what it takes to read them again, `files` are all that were read,
-    and `unused` names the reading options that such a source has no use for. The labels are
+    `origin` and `reading` are what it takes to read them again, or `table` if it was in memory.
+    `files` are all that were read, and
+    `unused` names the reading options that such a source has no use for. The labels are
     doubtful where a column without a header holds nothing but 1. `overlap` says where a
     published split had one triple in two parts. A `question` must be settled before the labels
     are relied on, which those of a pool of candidates are not.
@@ -33,6 +34,7 @@ class Source:
     """
 
     origin: str = ""
+    table: Any = None
     reading: dict[str, Any] = field(default_factory=dict)
     unused: Mapping[str, str] = field(default_factory=dict)
     has_header: bool = False

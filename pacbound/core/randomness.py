@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .graph import Ids
 
 # Only ever append: a purpose's position is part of its numbers.
-_PURPOSES = ("negatives", "split", "learning", "draw", "threshold", "rules", "network")
+_PURPOSES = ("negatives", "split", "learning", "draw", "threshold", "rules", "network", "walk")
 
 
 def salt_of(content: bytes) -> int:

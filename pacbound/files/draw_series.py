@@ -15,7 +15,7 @@ from .draw_files import has_answers
 _RULE = {"threshold", "lower_is_better"}
 _QUESTION = _RULE | {
     *("pool_sha256", "rounded_scores_sha256", "left_out", "seed", "all_accepted"),
-    *("delta", "rounds", "precision", "require", "by", "groups"),
+    *("delta", "rounds", "precision", "budget", "require", "by", "groups"),
 }
 
 
@@ -86,15 +86,18 @@ def labelled_false_elsewhere(record: Path, pool: Graph) -> Ids:
     for path, other in records_in(record.parent).items():
         if path.name == record.name:
             continue
-        if other.checksums:  # its sheet may have come back under another name
+        own = np.zeros(len(pool), bool)
+        if other.checksums and "n" in other.first_answers:  # its sheet may have another name now
             answers = zip(other.rows().tolist(), other.first_answers, strict=False)
             rows = [row for row, answer in answers if answer == "n"]
-            is_false |= np.isin(checksums(pool), other.kept_checksums()[rows]) if rows else False
+            own = np.isin(checksums(pool), other.kept_checksums()[rows])
         for sheet_path in dict.fromkeys(sheet_paths(other, path)):
             try:
                 sheet = read_sheet(sheet_path, pool)
             except InputError:
                 continue
             places = locate(sheet, pool)
-            is_false[places[(places >= 0) & (sheet.labels == FALSE)]] = True
+            is_answered = (places >= 0) & (sheet.labels >= FALSE)
+            own[places[is_answered]] = sheet.labels[is_answered] == FALSE
+        is_false |= own
     return np.flatnonzero(is_false)

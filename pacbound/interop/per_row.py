@@ -26,7 +26,9 @@ def as_numbers(given: Any) -> NDArray[Any] | None:
         array = np.asarray(values)
     except ValueError:  # its items differ in length
         return None
-    is_column = array.ndim == 1 or array.shape[1:] == (1,)
+    is_column = array.ndim == 1 or (array.ndim == 2 and 1 in array.shape and array.shape != (1, 3))
+    if array.shape[1:] == (2,) and array.dtype.kind == "f":
+        raise InputError("expected one score for each triple, got two; pass the second column")
     return array.ravel() if is_column and array.dtype.kind in "biuf" else None
 
 
@@ -86,7 +88,14 @@ def training_rows(given: Any, data: Data, graph: Graph) -> Mask:
         if not data.index.is_unique:  # type: ignore[attr-defined]
             raise InputError("the data frame's index has repeats; pass a mask as training")
         values = data.index.get_indexer(given)  # type: ignore[attr-defined]
-    if values.dtype.kind == "b" or (len(values) > 2 and np.isin(values, (0, 1)).all()):
+    is_mask = values.dtype.kind == "b" or (len(values) > 2 and np.isin(values, (0, 1)).all())
+    index = getattr(data, "index", None) if is_data_frame(data) else None
+    if not (is_mask or hasattr(given, "get_indexer") or index is None or [*index] == [*rows]):
+        raise InputError(
+            "the data frame's index is not 0, 1, 2 and so on, so plain numbers may be positions or "
+            "row labels; pass a mask, or the training frame's own index, as training"
+        )
+    if is_mask:
         _refuse_other_index(given, data)
         if len(values) != len(rows):
             raise InputError(

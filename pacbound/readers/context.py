@@ -76,7 +76,9 @@ def _on_one_line(text: str) -> str:
 
 def _table_behind(source: Data, graph: Graph) -> Table | None:
     """Read again the table that a graph came from. Return None if it has no header, or is gone."""
-    place = source.source.origin if isinstance(source, Graph) else source
+    place = source
+    if isinstance(source, Graph):
+        place = source.source.origin if source.source.table is None else source.source.table
     is_gone = isinstance(place, str | os.PathLike) and not os.path.exists(os.path.expanduser(place))
     if not graph.source.has_header or is_gone or isinstance(place, Iterator):
         return None
@@ -146,7 +148,7 @@ def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]
     for place, value in zip(locate(rows, graph).tolist(), others[column], strict=True):
         if place >= 0:
             found[place][alike[value]] = None
-    return [tuple(own) or ("",) for own in found]
+    return [tuple(value or "(blank)" for value in own) for own in found]
 
 
 def carried_columns(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from ..claims.claim import Claim
 from ..core.numbers import confidence_text, floor_text, gap_text, power_latex, power_text
 from ..theory.bounds import RUNGS, Bound
 from .text import status_of
@@ -50,23 +51,30 @@ def gaps_of(
     return [*rows, Gap.of("Trivial bound", "trivial", trivial), *found]
 
 
-def _limits_latex(bound: Bound) -> str:
-    if bound.low is not None:
-        return f"${floor_text(bound.low, '0.0001')}$ to ${gap_text(bound.gap)}$"
-    return power_latex(bound.log10_gap)
+def _latex_row(name: str, claim: Claim) -> list[str]:
+    status, high = status_of(claim), claim.high or 0
+    if claim.proven:
+        status = status.replace("proven", f"proven at {confidence_text(claim.delta)}")
+    if claim.low is not None:
+        limits = f"${floor_text(claim.low, '0.0001')}$ to ${gap_text(high)}$"
+    else:
+        limits = power_latex(claim.log10_gap) if isinstance(claim, Bound) else f"${gap_text(high)}$"
+    return [name, limits, status.replace("%", r"\%")]
 
 
-def ladder_latex(bounds: Sequence[Bound], references: Sequence[Gap]) -> str:
-    """Return a `tabular` of the bounds that are not absent, and of the gaps beside them."""
+def ladder_latex(bounds: Sequence[Bound], references: Sequence[Gap], more: Sequence[Claim]) -> str:
+    """Return a `tabular` of the bounds that are not absent, other gaps, and `more` limits."""
     rows = []
     for bound in filter(lambda x: x.theorem, bounds):
         name = RUNGS[bound.form].replace("σ", r"$\sigma$")
-        name = f"{bound.estimator}, {name}" if bound.theorem[0].isdigit() else name.capitalize()
-        status = status_of(bound)
-        if bound.proven:
-            status = status.replace("proven", f"proven at {confidence_text(bound.delta)}")
-        rows.append([name, _limits_latex(bound), status.replace("%", r"\%")])
-    blocks = [[["Bound", "Gap", "Status"]], rows, [[x.name, f"${x.text}$", ""] for x in references]]
+        source = f"{bound.estimator}, " if bound.theorem[0].isdigit() else "Gap, "
+        rows.append(_latex_row(source + name, bound))
+    blocks = [
+        [["", "Limit", "Status"]],
+        [_latex_row(claim.title, claim) for claim in more],
+        rows,
+        [[gap.name, f"${gap.text}$", ""] for gap in references],
+    ]
     lines = (
         line
         for block in filter(None, blocks)

@@ -7,16 +7,18 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
+from scipy import special
 
 from ..core import limits
 from ..core.errors import InputError, option
 from ..core.records import Delta, OpenShare, Options, Share, Size, refuse_unused
 from ..core.version import VERSION
 from .boundary import Rounds, is_worth_computing
-from .buying import REACH
 from .holdout import clopper_pearson, holdout_limit, rules_out, share_above
 from .search import last_true
 from .sequential import evenly, p_value
+from .walk import weight_of_error
+from .walk_planning import PILOT_LABELS
 
 MOST_LABELS = 1_000_000
 _ENDLESS = 10**8  # a pool of this size serves for one without an end
@@ -208,6 +210,20 @@ def plan(
     )
 
 
+def _walk_labels(wish: PlanOptions, target: float) -> int:
+    """Return the labels with which a walk at an even rate is likely to certify a whole list."""
+    size, error = wish.pool_size or 10**6, wish.expected_error
+    rates = np.geomspace(1 / size, 1, 400)
+    found = size * rates * error + special.ndtri(wish.chance) * np.sqrt(size * rates * error)
+    limits = (
+        found * weight_of_error(rates, bet).clip(max=1e12) + math.log(1 / wish.delta) / bet
+        for bet in np.geomspace(0.1 / size, 1, 100)
+    )
+    passes = np.min(list(limits), axis=0) <= target * size * (1 - rates * error)
+    rate = rates[np.flatnonzero(~passes[:-1]).max(initial=-1) + 1]
+    return min(size - 1, PILOT_LABELS + math.ceil(size * rate))
+
+
 def _for_one_group(wish: PlanOptions) -> PlanOptions:
     size = wish.pool_size and max(2, wish.pool_size // wish.groups)
     return PlanOptions.of(wish, pool_size=size, delta=wish.delta / wish.groups)
@@ -232,5 +248,5 @@ def plan_for(wish: PlanOptions) -> Plan:
     if (needed := _labels_needed(one, target)) is None:
         return Plan(None, None, target, **stated)
     allowed = last_true(lambda errors: _certifies(one, target, errors, needed), 0, needed)
-    labels = math.ceil(needed * REACH) if wish.precision else needed * wish.groups
+    labels = _walk_labels(wish, target) if wish.precision else needed * wish.groups
     return Plan(labels, allowed, target, **stated)

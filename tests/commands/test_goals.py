@@ -37,7 +37,7 @@ def test_a_precision_target_from_the_first_sheet_to_the_facts_to_add(cli):
     assert "--accepted add.csv" in cli("sample pool.csv --precision 90% --seed 1").stdout
     LIST.fill(SimpleNamespace(sheet="sample.csv", triples=LIST.triples(rows_in("sample.csv"))))
     first = cli.json("audit pool.csv --draw sample.csv")
-    assert first["next_batch"] == 50
+    assert (first["sizes"]["checked"], first["next_batch"]) == (20, 80)
     assert "likely to add about" in cli("audit pool.csv --draw sample.csv").stdout
     for number in range(4):
         labelled(LIST, "pool.csv", out=f"{number}.csv", extend="sample.draw.json")
@@ -57,6 +57,79 @@ def test_the_list_keeps_the_order_that_it_was_drawn_by(here):
     found = audit(LIST.pool(), draw=drawn.record).accepted().names()
     assert len(found) > 1_000 and LIST.truth[np.intersect1d(rows, rows_of(found))].all()
     assert audit(LIST.pool(score=-LIST.scores), draw=drawn.record).accepted().names() == found
+
+
+def walked(world, pool, **goal):
+    drawn, _ = labelled(world, pool, seed=0, **{"precision": 0.9, **goal})
+    while drawn.drawn < goal.get("budget", 300):
+        drawn, _ = labelled(world, pool, out=f"{drawn.drawn}.csv", extend=drawn.record)
+    return drawn
+
+
+def false_among(result, world):
+    return int((~world.truth[rows_of(result.accepted().names())]).sum())
+
+
+def test_the_budget_is_met_exactly_and_another_precision_is_free(cli):
+    drawn = walked(LIST, LIST.csv("pool.csv"), budget=230)
+    results = [audit("pool.csv", draw=drawn.record, precision=x) for x in (0.95, 0.9, 0.8)]
+    assert drawn.drawn == 230 and sorted(map(len, lists := [x.accepted() for x in results])) == [
+        *map(len, lists)
+    ]
+    for result, precision in zip(results, (0.95, 0.9, 0.8), strict=True):
+        most = result.claims["accepted"].most
+        assert false_among(result, LIST) <= most <= (1 - precision + 1e-12) * len(result.accepted())
+        assert result.certificate.proven and result.certificate.delta == 0.05
+    results[2].save("out")
+    assert cli.json("verify out")["verified"] and len(lists[2]) > len(lists[1]) + 100
+
+
+def test_marks_from_one_to_five_are_scores_enough(here):
+    pool = LIST.pool(score=np.ceil(5 * LIST.scores))
+    result = audit(pool, draw=walked(LIST, pool).record)
+    assert (
+        len(result.accepted()) > 1_200
+        and false_among(result, LIST) <= result.claims["accepted"].most
+    )
+
+
+def test_a_walk_follows_its_pool_and_comes_to_good_new_triples(here):
+    is_old = RANKS % 3 > 0
+    drawn = walked(LIST, old := subset(LIST.pool(), is_old), budget=200)
+    before = audit(old, draw=drawn.record)
+    pool = subset(LIST.pool(), RANKS % 10 != 1)
+    assert not sample(pool, out="none.csv", extend=drawn.record).triples
+    for number in range(3):
+        labelled(LIST, pool, out=f"new{number}.csv", extend=drawn.record, budget=350)
+    after = audit(pool, draw=drawn.record)
+    added = rows_of(after.accepted().names())
+    assert len(added) > len(before.accepted()) and (added % 10 != 1).all()
+    assert (~is_old[added]).sum() > 300 and false_among(after, LIST) <= after.claims[
+        "accepted"
+    ].most
+
+
+def test_a_walk_that_reaches_the_end_of_its_list_still_fills_its_batches(here):
+    pool = subset(LIST.pool(), slice(150))
+    drawn = walked(LIST, pool, budget=140)
+    assert drawn.drawn == 140 and len(audit(pool, draw=drawn.record).accepted()) >= 147
+
+
+def test_extending_a_stored_draw_starts_a_walk_in_which_its_labels_are_known(cli):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "version4-goals", "kept")
+    saved = pacbound.load("kept/precision").result
+    pool, record = (
+        f"kept/{Path(x).name}"
+        for x in (saved["inputs"]["data"]["origin"], saved["options"]["draw"])
+    )
+    before = audit(pool, draw=record)
+    assert len(before.accepted()) == saved["accepted"]["count"]
+    more = sample(pool, 20, "kept/walk.csv", extend=record)
+    more.sheet.write_text(more.sheet.read_text("utf-8").replace(",,1", ",yes,1"), "utf-8")
+    after = audit(pool, draw=record)
+    assert (before.certificate.method, after.certificate.method) == ("sequential", "walk")
+    assert after.claims["accepted"].checked == before.claims["accepted"].checked + 20
+    assert cli.json("verify kept/precision")["verified"]
 
 
 def test_lower_scores_may_be_the_better(here):

@@ -228,7 +228,7 @@ def test_a_ladder_is_printed_and_plotted():
         assert all(part in text for part in ("layer by layer", "Trivial bound", f"{run.gap:.4f}"))
     assert "Not proven, because" in str(ladder["paper"]) and "Proven" in str(ladder["explicit"])
     figure, (left, right) = pyplot.subplots(1, 2)
-    assert ladder.plot(ax=right) is figure and (len(left.patches), len(right.patches)) == (0, 6)
+    assert ladder.plot(ax=right) is figure and (len(left.patches), len(right.patches)) == (0, 8)
     assert ladder.plot() is pyplot.gcf() is not figure
     pyplot.close("all")
 

@@ -119,3 +119,13 @@ def test_what_another_sheet_labelled_false_is_no_fact_to_add(cli, goal):
     result.save("out")
     Path("earlier.csv").unlink()
     assert cli.json("verify out")["verified"]
+
+
+def test_another_draws_wrong_label_never_lowers_a_limit():
+    first = sample(POOL, 300, "first.csv", all_accepted=True)
+    World(ROWS < 0, ROWS).fill(first)  # all wrongly labelled false
+    audit(POOL, draw=first.record)
+    _, result = audited(FLAWED, POOL, "second", 300)
+    assert result.claims["accepted"].most == result.certificate.unseen_errors
+    CLEAN.fill(first)
+    assert len(audit(POOL, draw="second.csv").accepted()) > len(result.accepted()) + 200

@@ -91,12 +91,30 @@ def test_a_changed_pool_has_a_breakdown_and_takes_its_planned_batch(cli, by):
     assert cli.json("verify before")["verified"] and cli.json("verify after")["verified"]
 
 
-def test_a_triple_that_joins_a_group_later_counts_as_an_error_of_it():
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_triple_that_joins_a_group_later_counts_as_an_error_of_it(in_memory):
     first, _ = labelled(TABLE, 300, by="source", seed=0)
-    moved = TABLE.assign(source=np.where(ROWS < 400, "tiny", SOURCES))[:-1]
-    sample(moved, out="more.csv", extend=first.record)
-    (tiny,) = (x for x in audit(moved, draw=first.record).groups if x.name == "tiny")
+    moved = pd.concat([TABLE, TABLE[:400].assign(source="tiny")])
+    moved.to_csv("moved.csv", index=False)
+    groups = audit(moved if in_memory else "moved.csv", draw=first.record).groups
+    (tiny,) = (group for group in groups if group.name == "tiny")
     assert tiny.unseen_errors == tiny.unseen > 300
+
+
+def test_a_new_source_gets_a_group_of_its_own_beside_the_merged_ones():
+    table = TABLE.assign(source=np.where(ROWS < 2_000, (ROWS % 20).astype(str), "new"))
+    first, _ = labelled(table[:2_000], 120, by="source", seed=0)
+    labelled(table, out="more.csv", extend=first.record)
+    groups = {group.name: group for group in audit(table, draw=first.record).groups}
+    assert groups["new"].checked + groups["new"].unseen == 1_000 and len(groups) == 5
+
+
+def test_a_result_verifies_after_its_pool_has_changed_and_come_back(cli):
+    first, _ = labelled(WORLD.csv("pool.csv"), 100, all_accepted=True)
+    cli("audit pool.csv --draw sample.csv --out out")
+    for table in (TABLE[50:], "pool.csv"):
+        sample(table, out="none.csv", extend=first.record)
+    assert cli.json("verify out")["verified"]
 
 
 def test_a_deleted_triple_whose_turn_comes_counts_as_unsure():

@@ -27,7 +27,7 @@ def errors_of(*arguments, **keywords):
 
 
 RIGHT = ERRORS[MASK].mean(), ERRORS[~MASK].mean()
-TRAINING = [MASK, MASK.astype(int), list(MASK), torch.as_tensor(MASK), INDICES, INDICES.tolist()]
+TRAINING = [MASK, MASK.astype(int), list(MASK), torch.as_tensor(MASK), INDICES, np.where(MASK)]
 
 
 @pytest.mark.parametrize("training", [*TRAINING, [ROWS[i] for i in INDICES], FRAME[MASK].index])
@@ -45,6 +45,8 @@ def test_each_kind_of_array_and_of_data(here):
 def test_a_pandas_index_holds_labels_and_a_series_must_be_aligned():
     frame = FRAME.set_axis(RNG.permutation(len(FRAME)))
     assert errors_of(SCORES, frame, training=frame[MASK].index) == RIGHT
+    with pytest.raises(pacbound.InputError, match="positions or row labels"):
+        pacbound.import_model(SCORES, frame, training=frame[MASK].index.tolist())
     with pytest.raises(pacbound.InputError, match="index"):
         pacbound.import_model(pd.Series(SCORES), frame, training=MASK)
 

@@ -12,8 +12,9 @@ from scipy.stats import binom, hypergeom
 
 from pacbound import audit, sample
 from pacbound.claims import strata
-from pacbound.core.graph import TRUE, UNLABELLED, subset
-from pacbound.stats import precision
+from pacbound.core.graph import subset
+from pacbound.stats import walk
+from pacbound.stats.walk_planning import Planner
 from tests.habits import World, rows_of
 
 pytestmark = pytest.mark.slow
@@ -60,25 +61,21 @@ def results(world, pool, sizes, **goal):
 
 
 def test_a_precision_target(here, monkeypatch):
-    """Each top has one false triple too many, and below the main start all are false."""
+    """Every start of the list is just too poor, and the curator stops at the first lucky audit."""
     ranks = np.arange(3_000)
-    tops = precision.Tops(ranks, 0.8)
-    start = tops.sizes[tops.place_of(precision.MAIN_START)]
-    world = World((ranks % 5 < 4) & (ranks > 0) & (ranks < start), 1 - ranks / 3_000)
+    world = World(ranks % 40 >= 9, 1 - ranks / 3_000)
     pool = world.pool()
 
     def stop_when_lucky(seed):
-        lists = (x.accepted() for x in results(world, pool, (100, 50), precision=0.8, seed=seed))
-        return any((~world.truth[rows_of(x.names())]).sum() > 0.2 * len(x) for x in lists)
+        found = results(world, pool, (None, 80, 100, 100), precision=0.8, seed=seed)
+        return any(
+            (~world.truth[rows_of(x.accepted().names())]).sum() > x.claims["accepted"].most
+            for x in found
+        )
 
     assert holds(stop_when_lucky, here)
-
-    def from_all_labelled_rows(tops, labels):
-        own = (labels[:size][labels[:size] != UNLABELLED] for size in tops.sizes)
-        cases = zip(own, tops.sizes, tops.allowed + 1, strict=True)
-        return np.array([repeated_exact_limit(x != TRUE, size, count) for x, size, count in cases])
-
-    monkeypatch.setattr(precision, "p_values", from_all_labelled_rows)
+    monkeypatch.setattr(walk, "weight_of_error", lambda rates, bet: (1 - rates) / rates)
+    monkeypatch.setattr(Planner, "best_bet", lambda *_: 0.15)
     assert is_caught(stop_when_lucky, here)
 
 

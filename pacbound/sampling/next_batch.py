@@ -1,47 +1,31 @@
 """The triples that a draw asks for next, under each goal, and after its pool has changed."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..core.graph import Graph, Ids, Mask, fingerprint, places_in, subset
-from ..stats.buying import Purchases, first_batch
-from ..stats.groups import merged_for_budget, topped_up, uniform_part
-from ..stats.holdout import most_unseen_errors
-from ..stats.search import last_true
-from .draw import Change, Draw, DrawnBatch, Intake, packed
-from .drawn import Drawn
-from .kept_pool import (
+from ..claims.draw import Change, Draw, DrawnBatch, Intake, packed
+from ..claims.kept_pool import (
     CHECKSUM,
     GROUP,
     SCORE,
     checksums,
     packed_numbers,
-    unpacked_numbers,
 )
-from .labels import has_label
-from .subsets import merged_names
+from ..claims.labels import has_label
+from ..claims.subsets import merged_names
+from ..core.graph import Graph, Ids, Mask, fingerprint, places_in, subset
+from ..stats.groups import merged_for_budget, topped_up, uniform_part
+from ..stats.holdout import most_unseen_errors
+from ..stats.search import last_true
 
 # The sum of the parts' margins is least where an addition's labels go with its size to the power
 # 2/3, times this for its smaller share of δ.
 _ADDITION_FACTOR = 1.5
 _GUESSED_ERROR = 0.1
-_MERGED = re.compile(r"\(groups [\d,]+ to [\d,]+ by size\)")
-
-
-def precision_batch(draw: Draw, so_far: Drawn | None, batch: DrawnBatch) -> DrawnBatch:
-    rows, tops = draw.ranked()
-    if so_far is None:
-        ranks = first_batch(tops, batch.size)
-    else:
-        labels = so_far.pool.labels[so_far.places_of(rows)]
-        ranks = Purchases(tops, labels, draw.delta, batch.size).batch(batch.size)
-    # In the order of the names, so that a row's place tells the curator nothing of its score.
-    return DrawnBatch.of(batch, rows=np.sort(rows[ranks]).tolist())
 
 
 def grouping(
@@ -50,24 +34,21 @@ def grouping(
     """Return each triple's combination of groups, and the fields of a draw that list those.
 
     A triple has one value or several. The rarest values are merged, so that each group can get
-    enough labels. An `earlier` draw's groups stay, and its merged group takes all further values.
+    enough labels. An `earlier` draw's groups stay as they are.
     """
     names = list(earlier.group_names) if earlier else []
     combinations = {x: place for place, x in enumerate(earlier.combinations if earlier else ())}
-    values = [tuple(x or "(blank)" for x in own) for own in values]
     counts = Counter(x for own, skip in zip(values, is_known, strict=True) if not skip for x in own)
-    group_of = {name: place for place, name in enumerate(names)}
-    new = sorted(counts.keys() - group_of.keys())
-    rest = next((place for place, name in enumerate(names) if _MERGED.fullmatch(name)), None)
-    if rest is not None:
-        group_of |= dict.fromkeys(new, rest)
-    elif new:
+    group_of = earlier.group_of() if earlier else {}
+    if new := sorted(counts.keys() - group_of.keys()):
         merged = merged_for_budget(np.array([counts[name] for name in new]), labels)
         group_of |= {new[x]: len(names) + i for i, members in enumerate(merged) for x in members}
-        names += merged_names(new, merged, "groups")
+        names += merged_names(new, merged, "groups", before=len(group_of) - len(new))
     keys = (tuple(sorted({group_of.get(x, 0) for x in own})) for own in values)
-    numbers = np.array([combinations.setdefault(key, len(combinations)) for key in keys])
-    return numbers, {"group_names": names, "combinations": list(combinations)}
+    numbers = np.array([combinations.setdefault(key, len(combinations)) for key in keys], np.int64)
+    merged_values = {value: place for value, place in group_of.items() if value != names[place]}
+    fields = {"group_names": names, "combinations": [*combinations], "merged_values": merged_values}
+    return numbers, fields
 
 
 def batch_from(draw: Draw, intake: Intake, size: int, sheet: str | None) -> list[DrawnBatch]:
@@ -110,6 +91,8 @@ def with_change(
 ) -> Draw:
     """Return the draw for a changed pool, with a batch from any added triples.
 
+    A walk comes to those in its later batches.
+
     `values` has each triple's groups, for a draw by groups.
     """
     rows = places_in(checksums(pool), draw.kept_checksums())
@@ -118,9 +101,8 @@ def with_change(
     planned = first.sizes[0] if draw.rounds > 1 else sum(first.sizes)
     size = size or math.ceil(planned * _ADDITION_FACTOR * growth ** (2 / 3))
     if draw.by:
-        numbers, more = grouping(values, is_known, size, draw)
-        groups = np.append(unpacked_numbers(draw.parts()[-1][0].groups, GROUP), numbers[is_new])
-        groups[rows[~is_new]] = numbers[~is_new]
+        own = [values[row] for row in np.flatnonzero(is_new)]
+        groups, more = grouping(own, is_known[is_new], size, draw)
     change = Change(
         pool_sha256=fingerprint(pool),
         batches=len(draw.batches),
@@ -132,7 +114,7 @@ def with_change(
         groups=packed_numbers(groups, GROUP),
     )
     draw = Draw.of(draw, changes=(*draw.changes, change), has_passed=False, **more)
-    batch = batch_from(draw, draw.intakes[-1], size, sheet) if growth else []
+    batch = batch_from(draw, draw.intakes[-1], size, sheet) if growth and not draw.precision else []
     return Draw.of(draw, batches=(*draw.batches, *batch))
 
 

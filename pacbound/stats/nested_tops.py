@@ -1,4 +1,4 @@
-"""The longest top of a ranked list that some labels certify at a precision.
+"""The test that certifies a list from the labels of a stored draw that has no walk.
 
 Nested tops are tested in turn, each on its own part of one random order. A top that passes hands
 its share of δ to the next, so that few shares are needed. Triples are known by their rank here.
@@ -10,13 +10,12 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.graph import FALSE, TRUE, UNLABELLED, Ids, Mask, Scores
 from .sequential import p_value
+from .walk import CertifiedList, Labels
 
-Labels = NDArray[np.int8]
-# These were chosen on the generated pools of benchmarks/labels.py. Recorded draws depend on them.
+# Recorded draws depend on these.
 _GROWTH, _SMALLEST_TOP, _FEWEST_LABELS = 1.04, 20, 10
 MAIN_START, _HIGH_START, _LOW_STEP = 0.15, 0.45, 5
 _HIGH_SHARE, _LOW_SHARE = 0.05, 0.1
@@ -100,15 +99,6 @@ def passing(values: Scores, levels: Scores) -> Mask:
     return passed
 
 
-@dataclass(frozen=True)
-class CertifiedList:
-    """Of the triples at `ranks`, at most `most` are false. `top` is the size of its tested part."""
-
-    ranks: Ids
-    most: int
-    top: int
-
-
 def _list_from(tops: Tops, labels: Labels, top: int, allowed: int) -> CertifiedList:
     """The top less its false triples, and the true ones below. Any room takes the next ones."""
     inside = np.flatnonzero(labels[:top] != FALSE)
@@ -127,4 +117,4 @@ def longest_list(tops: Tops, labels: Labels, level: float) -> CertifiedList:
     found = [_list_from(tops, labels, 0, 0)]
     for place in np.flatnonzero(passed)[-1:]:
         found.append(_list_from(tops, labels, int(tops.sizes[place]), int(tops.allowed[place])))
-    return max(found, key=lambda certified: len(certified.ranks))
+    return max(found, key=lambda certified: len(certified.rows))

@@ -1,0 +1,85 @@
+"""What the labels of a draw with a goal have settled, and how many more would help."""
+
+import math
+from dataclasses import dataclass
+
+from ..claims.classifier import Finding, errors_of
+from ..claims.drawn import Drawn
+from ..claims.log import Log
+from ..claims.strata import Strata
+from ..core.errors import command, option
+from ..stats.sequential import labels_to_go, p_value
+from .walking import labels_to_plan, planner_for, usual_size
+
+# More labels are said to help while each is likely to add this many facts.
+_LEAST_GAIN = 0.2
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """`next_batch` is 0 where more labels would not help."""
+
+    next_batch: int
+    advice: str
+
+
+def _how_to_add(count: int) -> str:
+    return f"Draw them with {command('sample')}, {option('extend')} and {option('size', count)}."
+
+
+def _precision_outlook(drawn: Drawn, finding: Finding, precision: float) -> Outlook:
+    room, no_more = (
+        int(drawn.walk().is_open.sum()) - 1,
+        "More labels are not likely to add many facts.",
+    )
+    size = min(usual_size(drawn.draw), room)
+    ahead = min(labels_to_plan(drawn.draw, size), room)
+    if size < 1 or not (planner := planner_for(drawn, precision, ahead)):
+        return Outlook(0, no_more)
+    count = finding.error.details["count"]
+    gain, far_gain = (max(0, planner.likely_length(x) - count) for x in (size, ahead))
+    if far_gain < _LEAST_GAIN * ahead:
+        return Outlook(0, no_more)
+    advice = f"Another {size:,} labels are likely to add about {gain:,} facts"
+    if ahead > size:
+        advice += f", and {ahead:,} about {far_gain:,}"
+    return Outlook(size, f"{advice}. {_how_to_add(size)}")
+
+
+def _gate_outlook(log: Log, drawn: Drawn, finding: Finding, strata: Strata | None) -> Outlook:
+    """Each verdict against the requirement is a sequential test of its own."""
+    target, error, level = drawn.draw.require, finding.error, log.level_for_all_sizes
+    assert target and error.most is not None and error.unseen
+    goal = f"The requirement of {100 * target:g}%"
+    if not error.proven or error.delta > drawn.draw.delta:
+        return Outlook(0, f"{goal} cannot be met with this draw, whatever the further labels.")
+    if error.most <= target * error.unseen * (1 + 1e-15):
+        return Outlook(0, f"{goal} is met, so no more labels are needed.")
+    if strata:
+        deleted = 1 - (error.unseen + drawn.draw.size) / drawn.draw.candidates()
+        if deleted > target / 5:  # each one that came up would count as an error
+            return Outlook(
+                0, f"{goal} is not met. After so many deletions, that takes a fresh draw."
+            )
+        more = min(max(10, drawn.draw.size // 2), error.unseen - 1)
+        if not more or 1 - (strata.accuracy().high or 0) > target:
+            return Outlook(0, f"{goal} cannot be met: the labels show that the error is higher.")
+        return Outlook(more, f"{goal} is not settled yet: label {more:,} more. {_how_to_add(more)}")
+    places, size = drawn.places_of(drawn.draw.rows()), len(log.pool)
+    is_wrong = errors_of(log, finding.predictions.margins)[places]
+    is_unsure, right_needed = log.signs[places] == 0, size - math.floor(target * size)
+    if p_value(~is_wrong | is_unsure, size, right_needed) <= level:
+        return Outlook(0, f"{goal} cannot be met: the labels show that the error is higher.")
+    if p_value(~is_wrong, size, right_needed) <= level:
+        return Outlook(0, f"{goal} cannot be met while so many rows are unsure. Settle those.")
+    if not (more := labels_to_go(is_wrong, size, target, level)):
+        return Outlook(0, f"{goal} cannot be met short of labelling every triple.")
+    return Outlook(more, f"{goal} is not settled yet: label {more:,} more. {_how_to_add(more)}")
+
+
+def outlook_of(
+    log: Log, drawn: Drawn, finding: Finding, strata: Strata | None, precision: float | None
+) -> Outlook | None:
+    if precision:
+        return _precision_outlook(drawn, finding, precision)
+    return _gate_outlook(log, drawn, finding, strata) if drawn.draw.require else None

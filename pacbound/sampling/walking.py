@@ -1,0 +1,91 @@
+"""The batches of a draw for a precision: a small pilot, and then the walk down the list."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..claims.draw import Draw, DrawnBatch
+from ..claims.drawn import Drawn
+from ..claims.kept_pool import ROW, SCORE, packed_numbers
+from ..core.graph import UNLABELLED, UNSURE, Ids, Scores
+from ..stats.walk import Walk
+from ..stats.walk_planning import PILOT_LABELS, Planner, by_relation, fixed_rate, pilot_places
+
+BUDGET, BATCH = 300, 50
+
+
+def usual_size(draw: Draw) -> int:
+    """Return the size of the next batch. The one after the pilot ends at 100 labels."""
+    size = 2 * BATCH - draw.size if draw.size <= PILOT_LABELS else BATCH
+    left = (draw.budget or 0) - draw.size
+    return min(size, left) if left > 0 else size
+
+
+def labels_to_plan(draw: Draw, size: int) -> int:
+    """Return for how many more labels to plan. Beyond the budget it is half of those so far."""
+    left = draw.budget - draw.size if draw.budget else BUDGET
+    return max(size, left if left > 0 else draw.size // 2)
+
+
+def planner_for(drawn: Drawn, precision: float, labels: int) -> Planner | None:
+    """Return the planner for so many more labels, with its λ, or None at the end of the list."""
+    draw = drawn.draw
+    walk = by_relation(drawn.walk(), drawn.spread(drawn.pool.triples[:, 1], 0))
+    planner = Planner(walk, precision, draw.delta / draw.parts_of_delta, draw.size + labels)
+    if not len(planner.ahead):
+        return None
+    return (
+        planner if draw.bet else replace(planner, walk=replace(walk, bet=planner.best_bet(labels)))
+    )
+
+
+def _walked_on(
+    draw: Draw, walk: Walk, rates: Scores, size: int, sheet: str, pilot: Ids | None = None
+) -> DrawnBatch:
+    """Toss the coins of the triples ahead until so many are chosen.
+
+    If the list ends before that, the last triples that were passed over fill the batch.
+    """
+    ahead = walk.ahead()
+    is_chosen = draw.coins()[ahead] < rates
+    count = np.searchsorted(np.cumsum(is_chosen), size) + 1 if size else 0
+    ahead, rates, is_chosen = ahead[:count], rates[:count], is_chosen[:count]
+    passed: Ids = np.append(walk.rows[walk.is_open[walk.rows]], ahead[~is_chosen])
+    rows = np.append(ahead[is_chosen], passed[::-1])[:size]
+    rows = rows if pilot is None else np.append(rows, pilot)
+    # In the order of the names, so that a row's place tells the curator nothing of its score.
+    return DrawnBatch(
+        size=len(rows),
+        sheet=sheet,
+        rows=tuple(np.sort(rows).tolist()),
+        walked=packed_numbers(ahead, ROW),
+        rates=packed_numbers(rates, SCORE),
+    )
+
+
+def with_first_batch(draw: Draw, size: int, sheet: str) -> Draw:
+    """Return a new draw with its pilot, and with the walk at a fixed rate for any further labels.
+
+    A sheet that takes the whole budget needs no pilot, since nothing follows it.
+    """
+    assert draw.precision and draw.budget
+    walk = draw.walk(np.full(draw.pool_size, UNLABELLED, np.int8), ~draw.is_left_out())
+    count = min(size, PILOT_LABELS) if size < draw.budget else 0
+    pilot = walk.ranked[pilot_places(len(walk.ranked), count)]
+    walk.labels[pilot] = UNSURE
+    rate, bet = fixed_rate(len(walk.ranked), draw.budget - count, draw.precision)
+    batch = _walked_on(draw, walk, np.full(len(walk.ahead()), rate), size - count, sheet, pilot)
+    return Draw.of(draw, batches=[batch], bet=bet if batch.walked else None)
+
+
+def with_next_batch(drawn: Drawn, size: int, budget: int | None, sheet: str) -> Draw:
+    """Return the draw with a batch whose rates follow from the labels so far."""
+    draw = Draw.of(drawn.draw, budget=budget or drawn.draw.budget or drawn.draw.size + BUDGET)
+    assert draw.precision
+    labels = labels_to_plan(draw, size)
+    planner = planner_for(drawn, draw.precision, labels)
+    walk = planner.walk if planner else drawn.walk()
+    batch = _walked_on(
+        draw, walk, planner.best_rates(labels) if planner else np.empty(0), size, sheet
+    )
+    return Draw.of(draw, batches=(*draw.batches, batch), bet=walk.bet)

@@ -1,0 +1,183 @@
+"""Which rates are likely to give a walk its longest list. No guarantee depends on these guesses.
+
+The chance that a triple is false is taken to rise with its rank along one of many S-shaped curves,
+which the labels so far weigh. For a price of a label, each stretch of the list gets the rate at
+which its labels and its likely part of the limit cost least together. The price is the one that
+gives the longest list, as a geometric mean over the curves.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from ..core.graph import TRUE, UNLABELLED, Ids, Scores
+from .walk import Walk, weight_of_error
+
+# The constants were chosen on the generated lists of benchmarks/labels.py.
+PILOT_LABELS, _PILOT_FROM_RANK = 20, 100
+# A curve's error at the top, as a multiple of 1 − precision; at the bottom; and its steepness.
+_TOP_ERRORS, _BOTTOM_ERROR = (0.03, 0.1, 0.2, 0.35, 0.55, 0.8, 1.3, 2.5), 0.95
+_STEEPNESSES, _MIDDLES, _CURVES_TRIED, _STRETCHES = (2, 3.5, 7, 20), 28, 24, 40
+_RATES, _PRICES = np.geomspace(1e-4, 1, 90), np.geomspace(0.01, 100, 36)
+_BETS = np.geomspace(1e-4, 1, 24)
+# A walk cannot go back, so it starts at a rate of at least 1 − precision, or at one that takes it
+# through this share of a long list. It does so until its labels could have shown this many errors.
+_FLOOR_REACH, _FLOOR_ERRORS = 0.4, 10
+_CAUTION = 0.6  # in standard deviations of the limit
+_OFFSET_VARIANCE, _LEAST_EVIDENCE = 1.0, 3
+# One sheet covers this share of the list, or this many triples for each error that it may find.
+_SHEET_REACH, _SHEET_TRIPLES, _SHEET_BET = 0.25, 0.8, 0.4
+
+
+def pilot_places(size: int, labels: int) -> Ids:
+    """Return the places in a list to label first, evenly spaced in their logarithm."""
+    spaced = np.geomspace(min(_PILOT_FROM_RANK, max(1, size / 20)), size, labels + 1)[:-1]
+    steps = np.arange(labels)
+    return np.minimum(np.maximum.accumulate(spaced.astype(np.int64) - steps), size - labels) + steps
+
+
+def by_relation(walk: Walk, relations: Ids) -> Walk:
+    """Return the walk with its order corrected by relation, if the labels clearly call for that.
+
+    A logistic regression explains the errors by the logarithm of the rank, and by an offset for
+    each relation. The offsets count if their Bayes factor, by Laplace's approximation, is large.
+    """
+    rows = np.flatnonzero(walk.labels != UNLABELLED)
+    depths = np.zeros(len(relations))
+    depths[walk.ranked] = np.log1p(np.arange(len(walk.ranked)))
+    is_false, kinds = walk.labels[rows] != TRUE, np.unique(relations[rows])
+    centred = depths[rows] - depths[rows].mean()
+    features = np.column_stack([np.ones(len(rows)), centred, relations[rows, None] == kinds])
+
+    def fitted(columns: int) -> tuple[Scores, float]:
+        own, weights = features[:, :columns], np.zeros(columns)
+        ridge = np.append([0.05, 0.05], np.full(columns - 2, 1 / _OFFSET_VARIANCE))
+        for _ in range(25):  # of Newton's method
+            chances = special.expit(own @ weights)
+            curvature = own.T * (chances * (1 - chances)) @ own + np.diag(ridge)
+            step = np.linalg.solve(curvature, own.T @ (is_false - chances) - ridge * weights)
+            weights += step / max(1, np.abs(step).max())
+        loss = np.logaddexp(0, np.where(is_false, -1, 1) * (own @ weights)).sum()
+        return weights, -loss - (ridge @ weights**2 + np.linalg.slogdet(curvature / ridge)[1]) / 2
+
+    weights, evidence = fitted(features.shape[1])
+    if evidence - fitted(2)[1] < _LEAST_EVIDENCE:
+        return walk
+    offsets = np.zeros(relations.max() + 1)
+    offsets[kinds] = weights[2:] / max(1, weights[1])
+    order = np.argsort((depths + offsets[relations])[walk.ranked], kind="stable")
+    return replace(walk, ranked=walk.ranked[order])
+
+
+def fixed_rate(size: int, labels: int, precision: float) -> tuple[float, float]:
+    """Return the rate and λ for a walk whose labels all go on one sheet."""
+    reach = max(_SHEET_TRIPLES * labels / (1 - precision), _SHEET_REACH * size)
+    rate = min(1.0, labels / min(reach, 0.9 * size))
+    return rate, _SHEET_BET * rate
+
+
+@dataclass(frozen=True, eq=False)
+class Planner:
+    """Plans the rest of a walk that has triples ahead, and is to get `budget` labels in all."""
+
+    walk: Walk
+    precision: float
+    level: float
+    budget: int
+
+    @cached_property
+    def ahead(self) -> Ids:
+        return self.walk.ahead()
+
+    @cached_property
+    def _sizes(self) -> Ids:
+        """Those of the stretches ahead. The later ones are longer."""
+        start = max(20, len(self.walk.rows) // 4)
+        ends = np.geomspace(start, len(self.ahead) + start, _STRETCHES + 1) - start
+        return np.diff(np.unique(np.round(ends).astype(np.int64)))
+
+    @cached_property
+    def _errors(self) -> Scores:
+        """A row for each of some likely curves, with the chance of an error in each stretch."""
+        labels, size = self.walk.labels, len(self.walk.ranked)
+        ranks = np.ones(len(labels))
+        ranks[self.walk.ranked] = np.arange(1, size + 1)
+        middles = np.linspace(math.log(min(50, size / 4)), math.log(size), _MIDDLES)
+        curves = np.array([*itertools.product(_TOP_ERRORS, _STEEPNESSES, middles)])
+        top, steepness, middle = curves.T[:, :, None]
+        top = np.minimum(top * (1 - self.precision), _BOTTOM_ERROR)
+
+        def chances(rows: Ids) -> Scores:
+            rise = special.expit(steepness * (np.log(ranks[rows]) - middle))
+            found: Scores = top + (_BOTTOM_ERROR - top) * rise
+            return found
+
+        # The labels of one band of ranks are counted together. Those far behind count less.
+        rows = np.flatnonzero(labels != UNLABELLED)
+        bands = np.round(10 * np.log(ranks[rows]))
+        _, firsts, band = np.unique(bands, return_index=True, return_inverse=True)
+        weights = np.minimum(1, ranks[rows] / np.median(ranks[self.ahead[:50]])) ** 0.5
+        is_true, seen = labels[rows] == TRUE, chances(rows[firsts])
+        right, wrong = (np.bincount(band, weights * x, len(firsts)) for x in (is_true, ~is_true))
+        likelihoods = special.softmax(np.log(seen) @ wrong + np.log1p(-seen) @ right)
+        errors = chances(self.ahead[np.cumsum(self._sizes) - 1 - self._sizes // 2])
+        order = np.argsort(errors[:, len(self._sizes) // 2])
+        quantiles = (np.arange(_CURVES_TRIED) + 0.5) / _CURVES_TRIED
+        return errors[order[np.searchsorted(np.cumsum(likelihoods[order]), quantiles)]]
+
+    def _rates(self, bet: float) -> Scores:
+        """Return a row for each price, with the cheapest rate for each stretch."""
+        slack = 1 - self.precision
+        floor = min(slack, self.budget / (_FLOOR_REACH * len(self.walk.ranked)))
+        floor *= self.walk.is_chosen.sum() * slack < _FLOOR_ERRORS
+        missed = _RATES * (weight_of_error(_RATES, bet) + slack)
+        costs = self._errors.mean(axis=0)[:, None] * missed + _PRICES[:, None, None] * _RATES
+        return np.maximum(_RATES[costs.argmin(axis=2)], floor)
+
+    @cached_property
+    def _length_so_far(self) -> int:
+        return len(self.walk.longest_list(self.precision, self.level).rows)
+
+    def _lengths(self, rates: Scores, bet: float, labels: int) -> Scores:
+        """Return for each row of rates the length of list that more labels are likely to give.
+
+        The arrays have an axis for those rows, one for the curves and one for the stretches.
+        """
+        walk, errors, rates = replace(self.walk, bet=bet), self._errors, rates[:, None, :]
+        spent = np.cumsum(rates * self._sizes, axis=2) - rates * self._sizes
+        chosen = np.clip(labels - spent, 0, rates * self._sizes)
+        passed = walk.is_open[walk.rows].sum() + np.cumsum(chosen / rates - chosen, axis=2)
+        added = np.cumsum(chosen * errors * weight_of_error(rates, bet), axis=2)
+        most = np.minimum(passed, walk.missed(self.level)[-1] + added)
+        new_facts = (chosen * (1 - errors)).sum(axis=2, keepdims=True)
+        listed = passed + len(walk.true_rows) + new_facts
+        spare = (1 - self.precision) * listed - most
+        # Even if no longer start of the walk passes, each true label adds to the list.
+        at_least = self._length_so_far + new_facts / self.precision
+        deviation = np.sqrt(1 + np.cumsum(chosen * errors * (1 - rates) / rates**2, axis=2))
+        chance = special.expit(spare / (_CAUTION * deviation))
+        gains = (
+            np.minimum(listed + spare / self.precision, walk.is_present.sum()) - at_least
+        ) * chance
+        lengths = np.minimum(
+            at_least[:, :, 0] + gains.max(axis=2).clip(min=0), walk.is_present.sum()
+        )
+        likely: Scores = np.expm1(np.log1p(lengths).mean(axis=1))
+        return likely
+
+    def best_bet(self, labels: int) -> float:
+        """Return λ for a walk that has not begun, and is to have so many labels."""
+        return float(max(_BETS, key=lambda bet: self._lengths(self._rates(bet), bet, labels).max()))
+
+    def best_rates(self, labels: int) -> Scores:
+        """Return the rate of each triple ahead, if so many labels are left."""
+        rates = self._rates(self.walk.bet)
+        return np.repeat(rates[self._lengths(rates, self.walk.bet, labels).argmax()], self._sizes)
+
+    def likely_length(self, labels: int) -> int:
+        """Return how long the list is likely to be after so many more labels."""
+        return round(self._lengths(self._rates(self.walk.bet), self.walk.bet, labels).max())
