@@ -113,7 +113,7 @@ class Intake:
     def price(self, more: int = 0) -> Price:
         """Return the levels of its limits, before its share: now, or after a batch of `more`."""
         if self.is_open_ended:
-            return at_any_size(self.delta, sum(self.sizes) + more)
+            return at_any_size(self.delta, max(1, sum(self.sizes) + more))
         return price_of(self.delta, self.rounds, [*self.sizes, more] if more else self.sizes)
 
 

@@ -14,7 +14,6 @@ from pacbound import audit, sample
 from pacbound.claims import strata
 from pacbound.core.graph import subset
 from pacbound.stats import walk
-from pacbound.stats.walk_planning import Planner
 from tests.habits import World, rows_of
 
 pytestmark = pytest.mark.slow
@@ -61,13 +60,13 @@ def results(world, pool, sizes, **goal):
 
 
 def test_a_precision_target(here, monkeypatch):
-    """Every start of the list is just too poor, and the curator stops at the first lucky audit."""
+    """The list is near the precision all along, and the curator stops at the first lucky audit."""
     ranks = np.arange(3_000)
-    world = World(ranks % 40 >= 9, 1 - ranks / 3_000)
+    world = World(ranks % 40 >= 7, 1 - ranks / 3_000)
     pool = world.pool()
 
     def stop_when_lucky(seed):
-        found = results(world, pool, (None, 80, 100, 100), precision=0.8, seed=seed)
+        found = results(world, pool, (300, 50, 50), precision=0.8, seed=seed)
         return any(
             (~world.truth[rows_of(x.accepted().names())]).sum() > x.claims["accepted"].most
             for x in found
@@ -75,7 +74,6 @@ def test_a_precision_target(here, monkeypatch):
 
     assert holds(stop_when_lucky, here)
     monkeypatch.setattr(walk, "weight_of_error", lambda rates, bet: (1 - rates) / rates)
-    monkeypatch.setattr(Planner, "best_bet", lambda *_: 0.15)
     assert is_caught(stop_when_lucky, here)
 
 
