@@ -97,9 +97,10 @@ def measure(setting: Setting, seed: int) -> Measured:
         seed=seed,
     )
     bound = {"td": pacbound.td_bound, "sm": pacbound.sm_bound}[setting.decoder]
+    rate = 0.002 if setting.features else 0.01  # the paper lowers its rate for the features too
     return Measured(
         seed=seed,
-        gap=round(pacbound.worst_case(run).gap, 6),
+        gap=round(pacbound.worst_case(run, learning_rate=rate).gap, 6),
         trivial_bound=round(1 - run.evidence.train_size / run.evidence.total_size, 6),
         paper_log10_gap=round(bound(pacbound.run_stats(run)).log10_gap, 4),
     )

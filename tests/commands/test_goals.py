@@ -118,10 +118,7 @@ def test_a_walk_that_reaches_the_end_of_its_list_still_fills_its_batches(here):
 def test_extending_a_stored_draw_starts_a_walk_in_which_its_labels_are_known(cli):
     shutil.copytree(Path(__file__).parents[1] / "fixtures" / "version4-goals", "kept")
     saved = pacbound.load("kept/precision").result
-    pool, record = (
-        f"kept/{Path(x).name}"
-        for x in (saved["inputs"]["data"]["origin"], saved["options"]["draw"])
-    )
+    pool, record = "kept/pool.csv", "kept/precision-draw/1.draw.json"
     before = audit(pool, draw=record)
     assert len(before.accepted()) == saved["accepted"]["count"]
     more = sample(pool, 20, "kept/walk.csv", extend=record)

@@ -60,13 +60,14 @@ def results(world, pool, sizes, **goal):
 
 
 def test_a_precision_target(here, monkeypatch):
-    """The list is near the precision all along, and the curator stops at the first lucky audit."""
-    ranks = np.arange(3_000)
-    world = World(ranks % 40 >= 7, 1 - ranks / 3_000)
+    """Without the errors that are found, the list is just too poor all along."""
+    ranks = np.arange(1_500)
+    world = World(ranks % 4 > 0, 1 - ranks / 1_500)
     pool = world.pool()
+    monkeypatch.setattr("pacbound.stats.walk_planning._SHEET_BET", 0.8)  # any λ must be valid
 
     def stop_when_lucky(seed):
-        found = results(world, pool, (300, 50, 50), precision=0.8, seed=seed)
+        found = results(world, pool, (300, 30), precision=0.8, seed=seed)
         return any(
             (~world.truth[rows_of(x.accepted().names())]).sum() > x.claims["accepted"].most
             for x in found
