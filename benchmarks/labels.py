@@ -3,7 +3,7 @@
 import argparse
 import statistics
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -75,31 +75,33 @@ def one_sheet(pool: Pool, size: int, **options: Any) -> pacbound.Result:
         return pacbound.audit(pool.graph, draw=batches(pool, folder, **options)(size))
 
 
-def facts(pool: Pool, precision: float, seed: int) -> list[int]:
-    """Return the facts from budgets of 300 and 1,000, from 300 and 700 more, and from one sheet."""
-    results = []
-    for budget, stops in ((300, (300, 1_000)), (1_000, (1_000,))):
-        with tempfile.TemporaryDirectory() as folder:
-            add = batches(pool, folder, precision=precision, budget=budget, seed=seed)
-            for labels in (20, *range(100, stops[-1] + 1, 50)):
-                record = add(None)
-                if labels in stops:
-                    results.append(pacbound.audit(pool.graph, draw=record))
-                    assert results[-1].sizes.checked == labels
-    first, extended, planned = results
-    single = one_sheet(pool, 300, precision=precision, seed=seed)
-    return [len(result.accepted()) for result in (first, planned, extended, single)]
+def walked(pool: Pool, precision: float, seed: int, budget: int, stops: Sequence[int]) -> list[int]:
+    """Return the number of facts after each of these numbers of labels, in the usual batches."""
+    counts = []
+    with tempfile.TemporaryDirectory() as folder:
+        add = batches(pool, folder, precision=precision, budget=budget, seed=seed)
+        for labels in (20, *range(100, stops[-1] + 1, 50)):
+            record = add(None)
+            if labels in stops:
+                result = pacbound.audit(pool.graph, draw=record)
+                assert result.sizes.checked == labels
+                counts.append(len(result.accepted()))
+    return counts
 
 
-def precision_row(name: str, pool: Pool, precision: float, seeds: int) -> list[str]:
-    runs = [facts(pool, precision, seed) for seed in range(seeds)]
-    counts = *map(statistics.median, zip(*runs, strict=True)), pool.best_cutoff(precision)
-    return [name, f"{precision:.0%}", *(f"{count:,.0f}" for count in counts)]
+def precision_row(name: str, pool: Pool, precision: float, seeds: int, goes_on: bool) -> list[str]:
+    """With `goes_on`, a last column has the walk for 300 labels after 700 more."""
+    runs = []
+    for seed in range(seeds):
+        first, *extended = walked(pool, precision, seed, 300, (300, 1_000)[: 1 + goes_on])
+        single = len(one_sheet(pool, 300, precision=precision, seed=seed).accepted())
+        planned = walked(pool, precision, seed, 1_000, [1_000])
+        runs.append([first, *planned, single, pool.best_cutoff(precision), *extended])
+    medians = map(statistics.median, zip(*runs, strict=True))
+    return [name, f"{precision:.0%}", *(f"{count:,.0f}" for count in medians)]
 
 
-def _precision_table(rows: Iterator[list[str]]) -> str:
-    labels = "300 labels", "1,000 labels", "300, then 700 more", "One sheet of 300"
-    return markdown_table(("List", "Precision", *labels, "Best cutoff"), rows)
+_COLUMNS = "List", "Precision", "300 labels", "1,000 labels", "One sheet of 300", "Best cutoff"
 
 
 def on_shapes(seeds: int) -> str:
@@ -108,9 +110,11 @@ def on_shapes(seeds: int) -> str:
             (np.random.default_rng(0).random(size) >= error(np.arange(size) / size)).tolist()
         )
 
-    return _precision_table(
-        precision_row(x, pool_of(*SHAPES[x]), PRECISIONS.get(x, 0.9), seeds) for x in SHAPES
+    rows = (
+        precision_row(name, pool_of(*shape), PRECISIONS.get(name, 0.9), seeds, goes_on=False)
+        for name, shape in SHAPES.items()
     )
+    return markdown_table(_COLUMNS, rows)
 
 
 def on_table(path: Path, truth: str, seeds: int) -> str:
@@ -121,7 +125,8 @@ def on_table(path: Path, truth: str, seeds: int) -> str:
         graph, labelled = pacbound.read_graph(path), pacbound.read_graph(truth)
     known = dict(zip(labelled.names(), (labelled.labels == 1).tolist(), strict=True))
     pool = Pool(replace(pacbound.read_graph(graph.names()), scores=graph.scores), known)
-    return _precision_table(precision_row(path.stem, pool, x, seeds) for x in (0.9, 0.95))
+    rows = (precision_row(path.stem, pool, x, seeds, goes_on=True) for x in (0.9, 0.95))
+    return markdown_table((*_COLUMNS, "300, then 700 more"), rows)
 
 
 def until_done(seeds: int) -> str:

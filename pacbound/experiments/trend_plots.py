@@ -144,7 +144,7 @@ def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
         [lines[x] for x in labels],
         labels,
         loc="outside upper center",
-        ncols=4,
+        ncols=3 if is_alone else 4,
         frameon=False,
         fontsize=8,
     )

@@ -190,7 +190,7 @@ def draw_ladder(axes: Axes, title: str, gaps: Sequence[Gap]) -> Figure:
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_yticks(range(len(bars)), [gap.name for gap in bars])
     axes.set_ylim(len(bars) - 0.4, -0.6)
-    axes.set_xlabel("gap: the error on the pool less the margin loss on the training triples")
+    axes.set_xlabel("gap: the error on the pool less the loss on the training triples")
     axes.set_title(as_text(title), fontsize=11)
     axes.legend(loc="lower right", frameon=False, fontsize=9)
     _mark_gaps(axes, list(places.values()))

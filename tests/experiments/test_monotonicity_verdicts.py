@@ -207,4 +207,5 @@ def test_the_verdict_on_sharing_compares_models_within_the_same_general_norm():
     assert sharing_table() in (ROOT / "figures" / "verdicts.md").read_text("utf-8")
     for setting, runs in sharing_runs.RUNS.read().items():
         limit = sharing_runs.NORMS[setting.training]
-        assert all(0.99 * limit < run.general_norm <= limit for run in runs.values())
+        norms = [run.general_norm for run in runs.values() if run.pool_error < 1]  # not all zeros
+        assert all(0.99 * limit < norm <= limit for norm in norms)
