@@ -29,8 +29,9 @@ _BETS = np.geomspace(1e-4, 1, 24)
 _FLOOR_REACH, _FLOOR_ERRORS = 0.4, 10
 _CAUTION = 0.6  # in standard deviations of the limit
 _OFFSET_VARIANCE, _LEAST_EVIDENCE = 1.0, 3
-# One sheet covers this share of the list, or this many triples for each error that it may find.
-_SHEET_REACH, _SHEET_TRIPLES, _SHEET_BET = 0.25, 0.8, 0.4
+# One sheet covers this many triples for each error that the precision allows among its labels. That
+# is kept between these shares of the list, unless it would label more than the densest rate.
+_SHEET_TRIPLES, _SHEET_SHARES, _SHEET_DENSEST, _SHEET_BET = 0.8, (0.25, 0.4), 0.25, 0.4
 
 
 def pilot_places(size: int, labels: int) -> Ids:
@@ -75,8 +76,8 @@ def by_relation(walk: Walk, relations: Ids) -> Walk:
 
 def fixed_rate(size: int, labels: int, precision: float) -> tuple[float, float]:
     """Return the rate and λ for a walk whose labels all go on one sheet."""
-    reach = max(_SHEET_TRIPLES * labels / (1 - precision), _SHEET_REACH * size)
-    rate = min(1.0, labels / min(reach, 0.9 * size))
+    reach = np.clip(_SHEET_TRIPLES * labels / (1 - precision), *np.multiply(_SHEET_SHARES, size))
+    rate = float(min(1, max(min(labels / reach, _SHEET_DENSEST), labels / (0.9 * size))))
     return rate, _SHEET_BET * rate
 
 
