@@ -138,7 +138,8 @@ def _statement(stored: StoredResult, headline: Claim) -> str:
 def _later_batches(stored: StoredResult) -> Iterator[str]:
     if not stored.options.draw:
         return
-    joint = read_record(record_path(stored.options.draw)).as_planned().price().delta
+    draw = read_record(record_path(stored.options.draw))
+    joint = (draw.as_planned() if stored.basis.batches else draw).price().delta
     if joint > stored.basis.delta:
         yield (
             "The draw has since had more batches. This result and the later ones hold "

@@ -319,10 +319,10 @@ def _agree_to(cost: str) -> None:
 
 def _ask_for_labels(drawn: Sample, things: str, next_command: list[str]) -> None:
     console.say(
-        f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} {things} into {drawn.sheet}. Fill its "
-        "label column with yes, no or unsure, then run:",
+        f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} {things} into {drawn.sheet}. The "
+        f"recorded question is {drawn.question}. Fill the sheet's label column with yes, no or "
+        "unsure, then run:",
         "  " + shlex.join(next_command),
-        f"The recorded question is {drawn.question}.",
     )
 
 

@@ -75,9 +75,8 @@ def numbered(draw: Draw, others: Mapping[Path, Draw], graph: Graph, whole: Graph
     retried = [other for other in others.values() if _is_retried(other, draw, pool)]
     since = max((x.ordinal for x in retried if _ends_series(x, draw, pool)), default=-1)
     number = 1 + max((x.number for x in retried if x.ordinal > since), default=0)
-    return Draw.of(
-        draw, ordinal=ordinal, number=number, salt=draw.salt ^ (ordinal if retried else 0)
-    )
+    salt = draw.salt ^ ordinal if retried and not draw.seed_was_fresh else draw.salt
+    return Draw.of(draw, ordinal=ordinal, number=number, salt=salt)
 
 
 def labelled_false_elsewhere(record: Path, pool: Graph) -> Ids:

@@ -211,7 +211,11 @@ def plan(
 
 
 def _walk_labels(wish: PlanOptions, target: float) -> int:
-    """Return the labels with which a walk at an even rate is likely to certify a whole list."""
+    """Return the labels with which a walk is likely to certify nearly all of an even list.
+
+    A walk does not know that its list stays good. In simulations it took about four times the
+    labels of the best even rate.
+    """
     size, error = wish.pool_size or 10**6, wish.expected_error
     rates = np.geomspace(1 / size, 1, 400)
     found = size * rates * error + special.ndtri(wish.chance) * np.sqrt(size * rates * error)
@@ -221,7 +225,7 @@ def _walk_labels(wish: PlanOptions, target: float) -> int:
     )
     passes = np.min(list(limits), axis=0) <= target * size * (1 - rates * error)
     rate = rates[np.flatnonzero(~passes[:-1]).max(initial=-1) + 1]
-    return min(size - 1, PILOT_LABELS + math.ceil(size * rate))
+    return min(size - 1, 4 * (PILOT_LABELS + math.ceil(size * rate)))
 
 
 def _for_one_group(wish: PlanOptions) -> PlanOptions:

@@ -41,7 +41,7 @@ class Solution:
 
     Examples:
         >>> stats = pacbound.graph_stats("generated", {"norm": 4})
-        >>> pacbound.solve(stats, "layers", gap=0.1).value is None
+        >>> pacbound.solve(stats, "layers", gap=0.1, form="counting").value is None
         True
     """
 

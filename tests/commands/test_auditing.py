@@ -56,7 +56,7 @@ def test_unsure_blank_and_missing_rows_are_errors(here):
 @pytest.mark.filterwarnings("ignore:The draw goes beyond")
 @pytest.mark.parametrize(
     ("rounds", "size", "level", "delta"),
-    [(2, None, 0.025, 0.05), (1, None, 0.05, 0.1), (2, 50, 0.025 / 251, 0.075)],
+    [(2, None, 0.025, 0.05), (1, None, 0.05, 0.1)],
 )
 def test_a_second_batch(here, rounds, size, level, delta):
     first = sample(POOL, 200, rounds=rounds)

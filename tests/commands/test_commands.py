@@ -61,7 +61,7 @@ def test_certify_prints_its_statement_first(cli, saved):
     )
     assert "--details" in next_step and "Gap" not in text and "─" not in text
     details = cli(f"certify facts.tsv {QUICK} --details").stdout
-    assert "neither a ranking metric" in details and "guarantees nothing" in details
+    assert "neither a ranking metric" in details and "no guarantee" in details
     assert all(f"- {assumption}" in details for assumption in saved["certificate"]["assumptions"])
 
 

@@ -154,7 +154,7 @@ def test_verify_passes_after_an_extension_and_a_move(cli, here, monkeypatch, lin
     monkeypatch.chdir("project")
     WORLD.fill(pacbound.sample(WORLD.csv("pool.csv"), 40))
     cli(f"{line} --out results/first")
-    cli("sample pool.csv --extend sample.csv --size 7 --out second.csv")
+    cli("sample pool.csv --extend sample.csv --out second.csv")
     assert "together with 90% confidence" in cli("verify results/first").stderr
     monkeypatch.chdir(here)
     shutil.copytree("project", "copy")

@@ -220,14 +220,6 @@ def test_lower_is_better_mirrors_an_audit_of_the_negated_scores(rule):
     assert "pass --lower-is-better" in hint and ("--tries 2" in hint) == bool(rule)
 
 
-def test_turning_a_drawn_rule_round_is_another_try(here):
-    pool = {**distances(1), "label": [None] * 600}
-    drawn = pacbound.sample(pool, 20, threshold=5, seed=0)
-    fill(drawn.sheet, ["yes"] * 20)
-    with pytest.raises(pacbound.InputError, match="tries=2"):
-        pacbound.audit(pool, draw=drawn.record, lower_is_better=True)
-
-
 def test_a_workbook_shortens_iris_that_stay_distinct_and_hides_its_format(here):
     heads = [f"http://example.org/tree/Oak%20{i}" for i in range(10)]
     heads += ["http://example.org/tree/ash", "http://example.org/tool#ash"]

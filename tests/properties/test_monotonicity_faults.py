@@ -78,16 +78,15 @@ def circle_graph(size=500):
     return pacbound.with_features(graph, np.stack([np.cos(angles), np.sin(angles)], axis=1))
 
 
-def test_a_bound_that_is_not_vacuous_covers_a_trained_network_and_the_worst_case():
+def test_a_bound_that_is_not_vacuous_covers_a_trained_network():
     graph, rng = circle_graph(), np.random.default_rng(1)
     spec = pacbound.ModelSpec(encoder="none", decoder="sm", norm=1)
     settings = {"protocol": "paper", "epochs": 15, "learning_rate": 0.3, "margin": 0.4}
     half = rng.permutation(len(graph)) < len(graph) // 2
     run = pacbound.train(with_source(graph, in_train=half), spec, **settings, assume_uniform=True)
-    for own in (run, pacbound.worst_case(run, epochs=15, learning_rate=0.1)):
-        bound = pacbound.layerwise_bound(own)
-        assert bound.proven and not bound.vacuous
-        assert own.full_loss <= own.margin_loss + bound.gap < 0.45
+    bound = pacbound.layerwise_bound(run)
+    assert bound.proven and not bound.vacuous
+    assert run.full_loss <= run.margin_loss + bound.gap < 0.45
 
     # The check can fail: train on easy triples alone, in a pool where half follow another rule.
     margins = run.model.margins(run.model.batch(graph.triples)).detach().numpy()
@@ -99,3 +98,17 @@ def test_a_bound_that_is_not_vacuous_covers_a_trained_network_and_the_worst_case
     bound = pacbound.layerwise_bound(run)
     assert not bound.proven
     assert run.full_loss > run.margin_loss + bound.gap
+
+
+@pytest.mark.parametrize("decoder", ["td", "sm"])
+def test_a_bound_that_is_not_vacuous_covers_the_worst_case(decoder):
+    """The labels are random, so all of the gap comes from fitting the split."""
+    graph, rng = circle_graph(100), np.random.default_rng(1)
+    graph = replace(graph, labels=rng.integers(2, size=len(graph), dtype=np.int8))
+    graph = with_source(graph, in_train=rng.permutation(len(graph)) < len(graph) // 2)
+    spec = {"encoder": "none", "decoder": decoder, "norm": 1, "width": 2}
+    settings = {"protocol": "paper", "epochs": 1, "margin": 1e-3, "assume_uniform": True}
+    worst = pacbound.worst_case(pacbound.train(graph, spec, **settings), **SEARCH)
+    bound_of = {"td": pacbound.td_bound, "sm": pacbound.sm_bound}[decoder]
+    bound = bound_of(pacbound.run_stats(worst, "counting"), "counting")
+    assert bound.proven and not bound.vacuous and 0 < worst.gap <= bound.gap < 0.25

@@ -190,13 +190,13 @@ def test_each_assumption_is_listed_where_it_applies():
 
     always = ["The training", "The margin,"]
     assert beginnings(margin_bound(5, 250, 500)) == [
-        "As printed,",
+        "The paper",
         *always,
         "The prior",
         "With probability",
     ]
     own = {**CENTRE, "layers": 0, "own_matrices": True}
-    assert beginnings(td_bound(own)) == ["As printed,", *always, "NOT MET:"]
+    assert beginnings(td_bound(own)) == ["The paper", *always, "NOT MET:"]
     assert beginnings(td_bound(own, "explicit")) == [*always, "NOT MET:"]
     assert beginnings(make_bound("td", "sampled", Stats(**own), SAMPLED)) == [*always, "NOT MET:"]
     assert beginnings(td_bound(CENTRE, "explicit")) == [*always, "Activations act", "NOT MET:"]
