@@ -123,7 +123,9 @@ def on_table(path: Path, truth: str, seeds: int) -> str:
         graph = labelled = pacbound.read_graph(path, columns=f"label={truth}")
     else:
         graph, labelled = pacbound.read_graph(path), pacbound.read_graph(truth)
-    known = dict(zip(labelled.names(), (labelled.labels == 1).tolist(), strict=True))
+    known: dict[Triple, bool] = dict(
+        zip(labelled.names(), (labelled.labels == 1).tolist(), strict=True)
+    )
     pool = Pool(replace(pacbound.read_graph(graph.names()), scores=graph.scores), known)
     rows = (precision_row(path.stem, pool, x, seeds, goes_on=True) for x in (0.9, 0.95))
     return markdown_table((*_COLUMNS, "300, then 700 more"), rows)

@@ -101,7 +101,7 @@ def with_change(
     planned = first.sizes[0] if draw.rounds > 1 else sum(first.sizes)
     size = size or math.ceil(planned * _ADDITION_FACTOR * growth ** (2 / 3))
     if draw.by:
-        own = [values[row] for row in np.flatnonzero(is_new)]
+        own = [values[row] for row in np.flatnonzero(is_new).tolist()]
         groups, more = grouping(own, is_known[is_new], size, draw)
     change = Change(
         pool_sha256=fingerprint(pool),

@@ -38,7 +38,8 @@ def pilot_places(size: int, labels: int) -> Ids:
     """Return the places in a list to label first, evenly spaced in their logarithm."""
     spaced = np.geomspace(min(_PILOT_FROM_RANK, max(1, size / 20)), size, labels + 1)[:-1]
     steps = np.arange(labels)
-    return np.minimum(np.maximum.accumulate(spaced.astype(np.int64) - steps), size - labels) + steps
+    places: Ids = np.maximum.accumulate(spaced.astype(np.int64) - steps).clip(max=size - labels)
+    return places + steps
 
 
 def by_relation(walk: Walk, relations: Ids) -> Walk:
@@ -99,7 +100,8 @@ class Planner:
         """Those of the stretches ahead. The later ones are longer."""
         start = max(20, len(self.walk.rows) // 4)
         ends = np.geomspace(start, len(self.ahead) + start, _STRETCHES + 1) - start
-        return np.diff(np.unique(np.round(ends).astype(np.int64)))
+        sizes: Ids = np.diff(np.unique(np.round(ends))).astype(np.int64)
+        return sizes
 
     @cached_property
     def _errors(self) -> Scores:

@@ -82,7 +82,7 @@ def sheets_agree_with_their_record():
     sheets = [pacbound.read_graph(batch["sheet"]).names() for batch in record["batches"]]
     size = sum(map(len, sheets))
     again = pacbound.sample(
-        "pool.csv", size, "elsewhere/s.csv", seed=record["seed"], overwrite=True
+        "pool.csv", size, f"elsewhere{size}/s.csv", seed=record["seed"], overwrite=True
     )
     return [triple for sheet in sheets for triple in sheet] == list(again.triples)
 

@@ -102,13 +102,19 @@ def test_a_bound_that_is_not_vacuous_covers_a_trained_network():
 
 @pytest.mark.parametrize("decoder", ["td", "sm"])
 def test_a_bound_that_is_not_vacuous_covers_the_worst_case(decoder):
-    """The labels are random, so all of the gap comes from fitting the split."""
     graph, rng = circle_graph(100), np.random.default_rng(1)
-    graph = replace(graph, labels=rng.integers(2, size=len(graph), dtype=np.int8))
-    graph = with_source(graph, in_train=rng.permutation(len(graph)) < len(graph) // 2)
+    half = rng.permutation(len(graph)) < len(graph) // 2
     spec = {"encoder": "none", "decoder": decoder, "norm": 1, "width": 2}
-    settings = {"protocol": "paper", "epochs": 1, "margin": 1e-3, "assume_uniform": True}
-    worst = pacbound.worst_case(pacbound.train(graph, spec, **settings), **SEARCH)
-    bound_of = {"td": pacbound.td_bound, "sm": pacbound.sm_bound}[decoder]
-    bound = bound_of(pacbound.run_stats(worst, "counting"), "counting")
-    assert bound.proven and not bound.vacuous and 0 < worst.gap <= bound.gap < 0.25
+    settings = {"protocol": "paper", "epochs": 1, "margin": 0.01, "assume_uniform": True}
+
+    def gap_and_bound(labels):
+        pool = with_source(replace(graph, labels=labels.astype(np.int8)), in_train=half)
+        run = pacbound.train(pool, spec, **settings)
+        stats = pacbound.Stats.of(pacbound.run_stats(run, "counting"), margin_loss=None)
+        bound_of = {"td": pacbound.td_bound, "sm": pacbound.sm_bound}[decoder]
+        return pacbound.worst_case(run, **SEARCH).gap, bound_of(stats, "counting")
+
+    gap, bound = gap_and_bound(graph.labels)
+    assert bound.proven and not bound.vacuous and gap <= bound.gap < 0.25
+    # The check can fail: the unseen triples follow the opposite rule, and are no uniform draw.
+    assert gap_and_bound(graph.labels ^ ~half)[0] > bound.gap
