@@ -321,9 +321,14 @@ class Draw(Record):
             return listed
         return np.append(self.order()[: self.size - len(listed)], listed)
 
-    def coins(self) -> Scores:
-        """Return each triple's number from 0 to 1. The walk chooses it if its rate is higher."""
-        stream = Stream(self.seed, "walk", int(self.pool_sha256[:15], 16) ^ self.salt)
+    def coins(self, batch: int) -> Scores:
+        """Return each triple's number from 0 to 1. That batch chooses it if its rate is higher.
+
+        A changed pool gets new coins. Otherwise, after a record was restored, the old ones would
+        come again without the false triples that they had found.
+        """
+        pool = self.parts()[sum(change.batches <= batch for change in self.changes)][0]
+        stream = Stream(self.seed, "walk", int(pool.pool_sha256[:15], 16) ^ self.salt)
         return (stream.below(2**53, self.ever_size) + 0.5) / 2**53
 
     def _walked(self) -> tuple[Ids, Scores]:
@@ -340,7 +345,11 @@ class Draw(Record):
         """Return the walk so far, given each triple's label. Ties come in a random order."""
         rows, rates = self._walked()
         ranked = self.by_score(np.concatenate([intake.order for intake in self.intakes]))
-        is_chosen = self.coins()[rows] < rates
+        coins = [
+            self.coins(number)[unpacked_numbers(batch.walked, ROW)] if batch.walked else []
+            for number, batch in enumerate(self.batches)
+        ]
+        is_chosen = np.concatenate(coins) < rates
         return Walk(rows, rates, is_chosen, self.bet or 1.0, ranked, labels, is_present)
 
     def is_drawn(self) -> Mask:

@@ -1,5 +1,7 @@
 """A pool with the labels of its recorded draw, and what the record can vouch for."""
 
+import contextlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +35,7 @@ from .labels import (
     answers_in_pool,
     answers_of,
     first_answers_in,
+    has_label,
     read_sheet,
     refuse_doubtful_labels,
     reversed_rows,
@@ -182,6 +185,21 @@ def _without_reversals(labelled: Graph, draw: Draw) -> Graph:
     )
 
 
+def _other_batches(
+    named: Iterable[Path], read: Callable[[Iterable[Path]], list[Graph]], given: list[Graph]
+) -> list[Graph]:
+    """Return the record's own sheets. Beside `given` ones, only filled ones of other batches."""
+    if not given:
+        return read(named)
+    found = []
+    for path in dict.fromkeys(named):
+        with contextlib.suppress(InputError):  # it may be what a given sheet replaces
+            (sheet,) = read([path])
+            if has_label(sheet).any() and all((locate(sheet, x) < 0).all() for x in given):
+                found.append(sheet)
+    return found
+
+
 def drawn_pool(candidates: Graph, options: DrawOptions, data: Graph | None = None) -> Drawn:
     """Return the pool with its draw's labels so far. `data` is a graph that may hold some too."""
     drawn = pool_at_stage(candidates, options, data, None)
@@ -203,9 +221,19 @@ def pool_at_stage(
         )
     is_known = _known_facts(pool, whole)
     draw = _as_it_stood(whole, is_known, basis)
-    paths = options.sheets or [path for path in sheet_paths(draw, options.draw) if path.exists()]
-    spelt_as = pool if data is None else data
-    sheets = [read_sheet(path, spelt_as, options.sheet_reading) for path in dict.fromkeys(paths)]
+    if draw.present_sha256 != whole.present_sha256:
+        raise InputError(
+            f"{pool.name} has changed since this result; name a copy of the earlier pool with "
+            f"{option('data')}"
+        )
+    spelt_as, named = pool if data is None else data, sheet_paths(draw, options.draw)
+
+    def read(paths: Iterable[Path]) -> list[Graph]:
+        return [read_sheet(path, spelt_as, options.sheet_reading) for path in dict.fromkeys(paths)]
+
+    sheets = read(options.sheets)
+    if not options.sheets or not basis or basis.reads_other_sheets:
+        sheets += _other_batches(filter(Path.exists, named), read, sheets)
     is_present = np.ones(len(pool), bool)
     if draw.changes:
         pool, is_present = with_deleted(pool, draw.kept_checksums(), sheets)

@@ -94,6 +94,7 @@ class Basis(Record):
         delta: The chance that the result fails.
         parts: The result has one of so many equal parts of the δ that was asked for.
         carried_parts: The same for a limit that is carried over from the draw's own model.
+        reads_other_sheets: Sheets that were named replaced only their own batches.
         known_false: The rows that other draws had labelled false.
         linked: Packed marks: the checked facts whose entities a training fact links.
     """
@@ -106,6 +107,7 @@ class Basis(Record):
     delta: Share
     parts: Size = 1
     carried_parts: Size = 1
+    reads_other_sheets: bool = True
     known_false: tuple[Count, ...] = ()
     linked: str = ""
 

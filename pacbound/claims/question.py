@@ -49,8 +49,13 @@ def is_recorded_rule(asked: Asked | RuleOptions, draw: Draw) -> bool:
 def with_recorded_rule(options: Rule, draw: Draw) -> Rule:
     """Return the options with the draw's rule, if they name none and none is to be fitted."""
     options = options.of(options, lower_is_better=options.lower_is_better or draw.lower_is_better)
-    if draw.precision and options.threshold is not None:
-        raise InputError("the draw fixed a precision and an order, which take the place of a rule")
+    if draw.precision and (
+        options.threshold is not None or options.lower_is_better != draw.lower_is_better
+    ):
+        raise InputError(
+            "the draw fixed a precision and an order, which take the place of a rule; for another "
+            "order, draw afresh"
+        )
     if not names_no_rule(options) or (draw.is_uniform and not (draw.has_rule or draw.require)):
         return options
     if draw.changes and draw.scores and not (draw.has_rule or draw.require or draw.by):

@@ -331,7 +331,8 @@ def audit_result(evidence: AuditEvidence) -> Result:
     if scores is not None and threshold is not None:
         log = log.noting(*_threshold_notes(log, scores, threshold))
         covers = f"accepting scores {'below' if options.lower_is_better else 'above'} {threshold!r}"
-    if scores is not None and (options.max_error or not options.all_accepted):
+    precision = options.precision or (draw and draw.precision) or None
+    if scores is not None and (options.max_error or precision or not options.all_accepted):
         log = log.noting(*_direction_notes(log, scores, options.lower_is_better, bool(drawn)))
     log = after_shift_test(log, lambda pool: pool.scores)
     finding, strata = holdout_finding(log, predictions, covers), None
@@ -346,7 +347,6 @@ def audit_result(evidence: AuditEvidence) -> Result:
     if drawn and kept_log and threshold is not None:
         carried = carried_over_claim(kept_log, drawn, predictions, threshold)
         finding = _with_carried_over(finding, carried)
-    precision = options.precision or (draw and draw.precision) or None
     outlook = outlook_of(log, drawn, finding, strata, precision) if drawn else None
     if options.max_error:
         confident, finding = confident_subset(log, finding, options.max_error)

@@ -247,7 +247,7 @@ def _changed(
     draw = with_change(earlier, graph, pool.is_known, values, size, sheet)
     notes = [
         f"The pool has changed: {len(graph) - kept:,} triples are new, and "
-        f"{earlier.ever_size - kept:,} earlier ones are gone. The labels so far still count."
+        f"{earlier.ever_size - kept:,} earlier ones are gone in all. The labels so far still count."
     ]
     if draw.precision:
         return draw, notes
@@ -264,8 +264,10 @@ def _walked_further(
     earlier: Draw, record: Path, pool: Pool, request: SampleOptions, sheet: str
 ) -> tuple[Draw, list[str]]:
     so_far = drawn_pool(pool.graph, DrawOptions(draw=record, sheets=request.sheets))
-    size = request.size or usual_size(Draw.of(earlier, budget=request.budget or earlier.budget))
-    _refuse_all(pool.size - int(so_far.walk().is_open.sum()) + size, pool)
+    unlabelled = int(so_far.walk().is_open.sum())
+    usual = usual_size(Draw.of(earlier, budget=request.budget or earlier.budget))
+    size = request.size or max(1, min(usual, unlabelled - 1))
+    _refuse_all(pool.size - unlabelled + size, pool)
     notes = [] if earlier.budget else [_NEW_WALK]
     return with_next_batch(so_far, size, request.budget, sheet), notes
 

@@ -330,7 +330,7 @@ def _show_next_step(drawn: Sample, pool: str, has_scores: bool) -> None:
     words = ["pacbound", "audit", pool, "--draw", str(drawn.record)]
     draw = read_record(drawn.record)
     if draw.precision:
-        words += ["--accepted", "add.csv"]
+        words += ["--accepted", "add.csv", *["--overwrite"] * (drawn.drawn > len(drawn.triples))]
     elif not draw.has_rule:
         words.append("--all-accepted")
     if not drawn.triples:

@@ -110,7 +110,7 @@ def _result_5(result: Fields) -> Fields:
     else:
         checked = (result.get("sizes") or result["counts"])["checked"]
         unseen, delta = replay["unseen"] or 0, result.get("certificate", result)["delta"]
-    basis = {"checked": checked, "unseen": unseen, "delta": delta}
+    basis = {"checked": checked, "unseen": unseen, "delta": delta, "reads_other_sheets": False}
     basis |= {"parts": parts[0], "carried_parts": parts[1]}
     basis |= {name: replay[name] for name in ("salt", "linked") if name in replay}
     return {**result, "basis": basis, "claims": result.get("claims") or _claims_behind(result)}

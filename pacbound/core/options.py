@@ -32,7 +32,7 @@ class DrawOptions(TriedOptions):
     draw: Path | None = None
     """The record that `sample` wrote."""
     sheets: tuple[Path, ...] = ()
-    """Filled sheets, in place of those that the record names; one for each person."""
+    """Filled sheets that came back under other names; one for each person."""
     sheet_reading: tuple[str, ...] = ()
     """A reading flag for the sheets, as in quotes=true; repeatable."""
     assume_frozen: bool = False

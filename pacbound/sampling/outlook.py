@@ -8,8 +8,9 @@ from ..claims.drawn import Drawn
 from ..claims.log import Log
 from ..claims.strata import Strata
 from ..core.errors import command, option
+from ..core.graph import TRUE
 from ..stats.sequential import labels_to_go, p_value
-from .walking import labels_to_plan, planner_for, usual_size
+from .walking import BATCH, labels_to_plan, planner_for, usual_size
 
 # More labels are said to help while each is likely to add this many facts.
 _LEAST_GAIN = 0.2
@@ -28,21 +29,22 @@ def _how_to_add(count: int) -> str:
 
 
 def _precision_outlook(drawn: Drawn, finding: Finding, precision: float) -> Outlook:
-    room, no_more = (
-        int(drawn.walk().is_open.sum()) - 1,
-        "More labels are not likely to add many facts.",
-    )
+    walk, count = drawn.walk(), finding.error.details["count"]
+    room = int(walk.is_open.sum()) - 1
     size = min(usual_size(drawn.draw), room)
     ahead = min(labels_to_plan(drawn.draw, size), room)
-    if size < 1 or not (planner := planner_for(drawn, precision, ahead)):
-        return Outlook(0, no_more)
-    count = finding.error.details["count"]
-    gain, far_gain = (max(0, planner.likely_length(x) - count) for x in (size, ahead))
-    if far_gain < _LEAST_GAIN * ahead:
-        return Outlook(0, no_more)
+    if size > 0 and (planner := planner_for(drawn, precision, ahead)):
+        gain, far_gain = (max(0, planner.likely_length(x) - count) for x in (size, ahead))
+    else:  # at the end of the list, each true label among those passed over adds a fact
+        latest = walk.labels[walk.rows[walk.is_chosen][-BATCH:]] == TRUE
+        unlisted = room + 1 + len(walk.true_rows) - count
+        gain = far_gain = min(unlisted, size * int(latest.sum()) // max(1, len(latest)))
+        ahead = size
+    if size < 1 or far_gain < _LEAST_GAIN * ahead:
+        return Outlook(0, "More labels are not likely to add many facts.")
     advice = f"Another {size:,} labels are likely to add about {gain:,} facts"
     if ahead > size:
-        advice += f", and {ahead:,} about {far_gain:,}"
+        advice += f", and {ahead:,} more labels about {far_gain:,} facts"
     return Outlook(size, f"{advice}. {_how_to_add(size)}")
 
 

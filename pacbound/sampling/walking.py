@@ -16,9 +16,9 @@ BUDGET, BATCH = 300, 50
 
 def usual_size(draw: Draw) -> int:
     """Return the size of the next batch. The one after the pilot ends at 100 labels."""
-    size = 2 * BATCH - draw.size if draw.size <= PILOT_LABELS else BATCH
-    left = (draw.budget or 0) - draw.size
-    return min(size, left) if left > 0 else size
+    if (left := (draw.budget or 0) - draw.size) <= 0:
+        return BATCH
+    return min(left, 2 * BATCH - draw.size if draw.size <= PILOT_LABELS else BATCH)
 
 
 def labels_to_plan(draw: Draw, size: int) -> int:
@@ -47,7 +47,7 @@ def _walked_on(
     If the list ends before that, the last triples that were passed over fill the batch.
     """
     ahead = walk.ahead()
-    is_chosen = draw.coins()[ahead] < rates
+    is_chosen = draw.coins(len(draw.batches))[ahead] < rates
     count = np.searchsorted(np.cumsum(is_chosen), size) + 1 if size else 0
     ahead, rates, is_chosen = ahead[:count], rates[:count], is_chosen[:count]
     passed: Ids = np.append(walk.rows[walk.is_open[walk.rows]], ahead[~is_chosen])

@@ -20,7 +20,7 @@ _ROUNDING = 1e-9
 
 
 def weight_of_error(rates: Scores, bet: float) -> Scores:
-    """Return c(q): for how many missed false triples one stands that was found at this rate.
+    """Return c(q): what a false triple that was found at this rate adds to the limit.
 
     `bet` is λ. The weight is infinite where the rate is too low for it.
     """

@@ -24,14 +24,15 @@ _TOP_ERRORS, _BOTTOM_ERROR = (0.03, 0.1, 0.2, 0.35, 0.55, 0.8, 1.3, 2.5), 0.95
 _STEEPNESSES, _MIDDLES, _CURVES_TRIED, _STRETCHES = (2, 3.5, 7, 20), 28, 24, 40
 _RATES, _PRICES = np.geomspace(1e-4, 1, 90), np.geomspace(0.01, 100, 36)
 _BETS = np.geomspace(1e-4, 1, 24)
-# A walk cannot go back, so it starts at a rate of at least 1 − precision, or at one that takes it
-# through this share of a long list. It does so until its labels could have shown this many errors.
-_FLOOR_REACH, _FLOOR_ERRORS = 0.4, 10
+# A walk cannot go back, so it starts at a rate of at least 1 − precision.
+_FLOOR_REACH = 0.4  # on a long list, that rate is lowered to reach this share within the budget
+_FLOOR_ERRORS = 10  # the floor ends once the precision allows this many errors among its labels
 _CAUTION = 0.6  # in standard deviations of the limit
 _OFFSET_VARIANCE, _LEAST_EVIDENCE = 1.0, 3
-# One sheet covers this many triples for each error that the precision allows among its labels. That
-# is kept between these shares of the list, unless it would label more than the densest rate.
-_SHEET_TRIPLES, _SHEET_SHARES, _SHEET_DENSEST, _SHEET_BET = 0.8, (0.25, 0.4), 0.25, 0.4
+_SHEET_TRIPLES = 0.8  # one sheet covers this multiple of its labels over 1 − precision,
+_SHEET_SHARES = 0.25, 0.4  # within these shares of the list,
+_SHEET_DENSEST = 0.25  # and at no higher rate than this unless the list is short
+_SHEET_BET = 0.4  # its λ, as a multiple of its rate
 
 
 def pilot_places(size: int, labels: int) -> Ids:
@@ -158,17 +159,15 @@ class Planner:
         most = np.minimum(passed, walk.missed(self.level)[-1] + added)
         new_facts = (chosen * (1 - errors)).sum(axis=2, keepdims=True)
         listed = passed + len(walk.true_rows) + new_facts
-        spare = (1 - self.precision) * listed - most
+        spare = (1 - self.precision) * listed - most  # how many more false triples it may hold
+        longest = walk.is_open.sum() + len(walk.true_rows)
         # Even if no longer start of the walk passes, each true label adds to the list.
         at_least = self._length_so_far + new_facts / self.precision
+        # The errors that will be found vary, so a start of the walk passes only with some chance.
         deviation = np.sqrt(1 + np.cumsum(chosen * errors * (1 - rates) / rates**2, axis=2))
         chance = special.expit(spare / (_CAUTION * deviation))
-        gains = (
-            np.minimum(listed + spare / self.precision, walk.is_present.sum()) - at_least
-        ) * chance
-        lengths = np.minimum(
-            at_least[:, :, 0] + gains.max(axis=2).clip(min=0), walk.is_present.sum()
-        )
+        gains = (np.minimum(listed + spare / self.precision, longest) - at_least) * chance
+        lengths = np.minimum(at_least[:, :, 0] + gains.max(axis=2).clip(min=0), longest)
         likely: Scores = np.expm1(np.log1p(lengths).mean(axis=1))
         return likely
 

@@ -109,6 +109,30 @@ def test_a_walk_follows_its_pool_and_comes_to_good_new_triples(here):
     ].most
 
 
+def test_a_restored_record_does_not_toss_the_same_coins_for_a_cleaned_pool(here):
+    first, _ = labelled(FLAT, FLAT.pool(), 100, precision=0.8, seed=0)
+    kept = first.record.read_bytes()
+    _, abandoned = labelled(FLAT, FLAT.pool(), 100, "abandoned.csv", extend=first.record)
+    first.record.write_bytes(kept)
+    cleaned = subset(FLAT.pool(), ~np.isin(RANKS, abandoned[~FLAT.truth[abandoned]]))
+    sample(cleaned, out="none.csv", extend=first.record)
+    _, again = labelled(FLAT, cleaned, 100, "again.csv", extend=first.record)
+    assert len(np.intersect1d(abandoned, again)) < 50
+
+
+def test_a_renamed_sheet_replaces_only_its_own_batch_and_verify_asks_for_the_old_pool(cli):
+    drawn = walked(LIST, LIST.csv("pool.csv"), budget=100)
+    facts = audit("pool.csv", draw=drawn.record).accepted().names()
+    Path("sample.csv").rename("back.csv")
+    result = audit("pool.csv", draw=drawn.record, sheets=["back.csv"])
+    assert result.accepted().names() == facts
+    result.save("out")
+    assert cli.json("verify out")["verified"]
+    Path("pool.csv").write_text(Path("pool.csv").read_text() + "new,r,t,0.5\n")
+    sample("pool.csv", out="none.csv", extend=drawn.record)
+    assert "--data" in cli.error("verify out")
+
+
 def test_a_walk_that_reaches_the_end_of_its_list_still_fills_its_batches(here):
     pool = subset(LIST.pool(), slice(150))
     drawn = walked(LIST, pool, budget=140)
