@@ -71,7 +71,8 @@ def with_first_batch(draw: Draw, size: int, sheet: str) -> Draw:
     assert draw.precision and draw.budget
     walk = draw.walk(np.full(draw.pool_size, UNLABELLED, np.int8), ~draw.is_left_out())
     count = min(size, PILOT_LABELS) if size < draw.budget else 0
-    pilot = walk.ranked[pilot_places(len(walk.ranked), count)]
+    shift = draw.order()[0] / draw.pool_size  # it is random, and owes nothing to the coins
+    pilot = walk.ranked[pilot_places(len(walk.ranked), count, shift)]
     walk.labels[pilot] = UNSURE
     rate, bet = fixed_rate(len(walk.ranked), draw.budget - count, draw.precision)
     batch = _walked_on(draw, walk, np.full(len(walk.ahead()), rate), size - count, sheet, pilot)

@@ -31,13 +31,18 @@ _CAUTION = 0.6  # in standard deviations of the limit
 _OFFSET_VARIANCE, _LEAST_EVIDENCE = 1.0, 3
 _SHEET_TRIPLES = 0.8  # one sheet covers this multiple of its labels over 1 − precision,
 _SHEET_SHARES = 0.25, 0.4  # within these shares of the list,
+_SHEET_ERRORS = 75  # over no larger share than its allowed errors are of this number,
 _SHEET_DENSEST = 0.25  # and at no higher rate than this unless the list is short
 _SHEET_BET = 0.4  # its λ, as a multiple of its rate
 
 
-def pilot_places(size: int, labels: int) -> Ids:
-    """Return the places in a list to label first, evenly spaced in their logarithm."""
-    spaced = np.geomspace(min(_PILOT_FROM_RANK, max(1, size / 20)), size, labels + 1)[:-1]
+def pilot_places(size: int, labels: int, shift: float) -> Ids:
+    """Return the places in a list to label first, evenly spaced in their logarithm.
+
+    `shift` is from 0 to 1, and moves them all by that part of a step.
+    """
+    start = min(_PILOT_FROM_RANK, max(1, size / 20))
+    spaced = start * (size / start) ** ((np.arange(labels) + shift) / max(1, labels))
     steps = np.arange(labels)
     places: Ids = np.maximum.accumulate(spaced.astype(np.int64) - steps).clip(max=size - labels)
     return places + steps
@@ -78,7 +83,8 @@ def by_relation(walk: Walk, relations: Ids) -> Walk:
 
 def fixed_rate(size: int, labels: int, precision: float) -> tuple[float, float]:
     """Return the rate and λ for a walk whose labels all go on one sheet."""
-    reach = np.clip(_SHEET_TRIPLES * labels / (1 - precision), *np.multiply(_SHEET_SHARES, size))
+    shares = np.minimum(_SHEET_SHARES, labels * (1 - precision) / _SHEET_ERRORS)
+    reach = np.clip(_SHEET_TRIPLES * labels / (1 - precision), *(shares * size))
     rate = float(min(1, max(min(labels / reach, _SHEET_DENSEST), labels / (0.9 * size))))
     return rate, _SHEET_BET * rate
 

@@ -55,9 +55,9 @@ def test_over_all_tosses_of_the_coins_the_limit_fails_at_most_delta(level):
     assert level / 8 < chance_of_failing <= level
 
 
-@given(st.integers(1, 10**6), st.integers(0, 50))
-def test_a_pilot_has_distinct_places_within_the_list(size, labels):
-    places = pilot_places(size, min(labels, size))
+@given(st.integers(1, 10**6), st.integers(0, 50), st.floats(0, 1))
+def test_a_pilot_has_distinct_places_within_the_list(size, labels, shift):
+    places = pilot_places(size, min(labels, size), shift)
     assert len(set(places.tolist()) & set(range(min(size, 10**6)))) == min(labels, size)
 
 
