@@ -80,7 +80,7 @@ def walked(pool: Pool, precision: float, seed: int, budget: int, stops: Sequence
     counts = []
     with tempfile.TemporaryDirectory() as folder:
         add = batches(pool, folder, precision=precision, budget=budget, seed=seed)
-        for labels in (20, *range(100, stops[-1] + 1, 50)):
+        for labels in (0, *range(100, stops[-1] + 1, 50)):
             record = add(None)
             if labels in stops:
                 result = pacbound.audit(pool.graph, draw=record)

@@ -40,7 +40,7 @@ from ..sampling.next_batch import (
 )
 from ..sampling.walking import BUDGET, usual_size, with_first_batch, with_next_batch
 from ..stats.sequential import labels_to_go
-from ..stats.walk_planning import PILOT_LABELS
+from ..stats.walk_planning import pilot_size
 
 _SEED_BITS = 48  # it survives a spreadsheet and any JSON reader, and never comes twice
 _NEW_WALK = (
@@ -148,7 +148,7 @@ def _first_size(pool: Pool, request: SampleOptions) -> int:
     if request.size:
         return request.size
     if request.precision:
-        return max(1, min(PILOT_LABELS, request.budget or BUDGET, pool.size - 1))
+        return max(1, min(pilot_size(request.budget or BUDGET), pool.size - 1))
     if request.require:
         return max(1, labels_to_go(np.empty(0, bool), pool.size, request.require, request.delta))
     raise InputError(

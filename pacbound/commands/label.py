@@ -28,7 +28,6 @@ from ..files.label_sheets import SheetColumns
 from ..files.sheets import LABEL_WORDS, refuse_inputs
 from ..readers.context import carried_columns
 from ..readers.read_options import NAME_ROLES, ReadOptions
-from ..stats.walk_planning import PILOT_LABELS
 from . import console
 from .audit import AuditOptions, audit_result, audited, gathered
 from .delivery import CLASSIFIER_OUTPUTS, Delivery
@@ -129,10 +128,8 @@ class _Session:
                 f"{self.sheet} exists without its record; name another {option('sheet')}"
             )
         pool = ranked_pool(self.pool, progress) if options.precision else self.pool
-        size = min(
-            PILOT_LABELS if options.precision else _SMALLEST_STEP, options.budget or pool.size
-        )
-        request = self._request(max(1, min(size, pool.size - 1)))
+        size = max(1, min(_SMALLEST_STEP, options.budget or pool.size, pool.size - 1))
+        request = self._request(None if options.precision else size)
         with writing_lock(self.record.parent):
             check_file(self.sheet, overwrite=False)
             draw = first_draw(pool, request, self.sheet.name, self.record.parent)

@@ -9,7 +9,7 @@ from ..claims.drawn import Drawn
 from ..claims.kept_pool import ROW, SCORE, packed_numbers
 from ..core.graph import UNLABELLED, UNSURE, Ids, Scores
 from ..stats.walk import Walk
-from ..stats.walk_planning import PILOT_LABELS, Planner, by_relation, fixed_rate, pilot_places
+from ..stats.walk_planning import Planner, by_relation, fixed_rate, pilot_places, pilot_size
 
 BUDGET, BATCH = 300, 50
 
@@ -18,7 +18,7 @@ def usual_size(draw: Draw) -> int:
     """Return the size of the next batch. The one after the pilot ends at 100 labels."""
     if (left := (draw.budget or 0) - draw.size) <= 0:
         return BATCH
-    return min(left, 2 * BATCH - draw.size if draw.size <= PILOT_LABELS else BATCH)
+    return min(left, 2 * BATCH - draw.size if draw.size <= BATCH else BATCH)
 
 
 def labels_to_plan(draw: Draw, size: int) -> int:
@@ -70,7 +70,7 @@ def with_first_batch(draw: Draw, size: int, sheet: str) -> Draw:
     """
     assert draw.precision and draw.budget
     walk = draw.walk(np.full(draw.pool_size, UNLABELLED, np.int8), ~draw.is_left_out())
-    count = min(size, PILOT_LABELS) if size < draw.budget else 0
+    count = min(size, pilot_size(draw.budget)) if size < draw.budget else 0
     shift = draw.order()[0] / draw.pool_size  # it is random, and owes nothing to the coins
     pilot = walk.ranked[pilot_places(len(walk.ranked), count, shift)]
     walk.labels[pilot] = UNSURE

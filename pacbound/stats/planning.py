@@ -18,8 +18,8 @@ from .holdout import clopper_pearson, holdout_limit, rules_out, share_above
 from .search import last_true
 from .sequential import evenly, p_value
 from .walk import weight_of_error
-from .walk_planning import PILOT_LABELS
 
+_PILOT = 20  # about as many labels go before a walk
 MOST_LABELS = 1_000_000
 _ENDLESS = 10**8  # a pool of this size serves for one without an end
 _STATED = "expected_error", "pool_size", "delta", "rounds", "chance"
@@ -225,7 +225,7 @@ def _walk_labels(wish: PlanOptions, target: float) -> int:
     )
     passes = np.min(list(limits), axis=0) <= target * size * (1 - rates * error)
     rate = rates[np.flatnonzero(~passes[:-1]).max(initial=-1) + 1]
-    return min(size - 1, 4 * (PILOT_LABELS + math.ceil(size * rate)))
+    return min(size - 1, 4 * (_PILOT + math.ceil(size * rate)))
 
 
 def _for_one_group(wish: PlanOptions) -> PlanOptions:

@@ -18,7 +18,7 @@ from ..core.graph import TRUE, UNLABELLED, Ids, Scores
 from .walk import Walk, weight_of_error
 
 # The constants were chosen on the generated lists of benchmarks/labels.py.
-PILOT_LABELS, _PILOT_FROM_RANK = 20, 100
+_PILOT_FROM_RANK = 100
 # A curve's error at the top, as a multiple of 1 − precision; at the bottom; and its steepness.
 _TOP_ERRORS, _BOTTOM_ERROR = (0.03, 0.1, 0.2, 0.35, 0.55, 0.8, 1.3, 2.5), 0.95
 _STEEPNESSES, _MIDDLES, _CURVES_TRIED, _STRETCHES = (2, 3.5, 7, 20), 28, 24, 40
@@ -34,6 +34,11 @@ _SHEET_SHARES = 0.25, 0.4  # within these shares of the list,
 _SHEET_ERRORS = 75  # over no larger share than its allowed errors are of this number,
 _SHEET_DENSEST = 0.25  # and at no higher rate than this unless the list is short
 _SHEET_BET = 0.4  # its λ, as a multiple of its rate
+
+
+def pilot_size(budget: int) -> int:
+    """Return how many labels go to the pilot: a tenth of the budget, from 10 to 50."""
+    return min(budget, 50, max(10, budget // 10))
 
 
 def pilot_places(size: int, labels: int, shift: float) -> Ids:

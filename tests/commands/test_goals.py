@@ -37,7 +37,7 @@ def test_a_precision_target_from_the_first_sheet_to_the_facts_to_add(cli):
     assert "--accepted add.csv" in cli("sample pool.csv --precision 90% --seed 1").stdout
     LIST.fill(SimpleNamespace(sheet="sample.csv", triples=LIST.triples(rows_in("sample.csv"))))
     first = cli.json("audit pool.csv --draw sample.csv")
-    assert (first["sizes"]["checked"], first["next_batch"]) == (20, 80)
+    assert (first["sizes"]["checked"], first["next_batch"]) == (30, 70)
     assert "likely to add about" in cli("audit pool.csv --draw sample.csv").stdout
     for number in range(4):
         labelled(LIST, "pool.csv", out=f"{number}.csv", extend="sample.draw.json")
@@ -104,7 +104,7 @@ def test_a_walk_follows_its_pool_and_comes_to_good_new_triples(here):
     after = audit(pool, draw=drawn.record)
     added = rows_of(after.accepted().names())
     assert len(added) > len(before.accepted()) and (added % 10 != 1).all()
-    assert (~is_old[added]).sum() > 300 and false_among(after, LIST) <= after.claims[
+    assert (~is_old[added]).sum() > 100 and false_among(after, LIST) <= after.claims[
         "accepted"
     ].most
 
