@@ -45,10 +45,10 @@ class Learnt:
         return cls(own, np.setdiff1d(others, own))
 
     def knows_label(self, triples: Graph) -> Mask:
-        return np.isin(checksums(triples), self.labelled)
+        return np.isin(checksums(triples), self.labelled, kind="sort")
 
     def has_met(self, triples: Graph) -> Mask:
-        return np.isin(checksums(triples), np.append(self.labelled, self.unlabelled))
+        return np.isin(checksums(triples), np.append(self.labelled, self.unlabelled), kind="sort")
 
 
 def learnt_by(model: Any) -> Learnt:

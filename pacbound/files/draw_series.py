@@ -37,7 +37,7 @@ def _agree(draw: Draw, other: Draw, names: set[str]) -> bool:
 
 
 def _mostly_among(some: Checksums, others: Checksums) -> bool:
-    return 2 * int(np.isin(some, others).sum()) > len(some)
+    return 2 * int(np.isin(some, others, kind="sort").sum()) > len(some)
 
 
 def _is_retried(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
@@ -89,7 +89,7 @@ def labelled_false_elsewhere(record: Path, pool: Graph) -> Ids:
         if other.checksums and "n" in other.first_answers:  # its sheet may have another name now
             answers = zip(other.rows().tolist(), other.first_answers, strict=False)
             rows = [row for row, answer in answers if answer == "n"]
-            own = np.isin(checksums(pool), other.kept_checksums()[rows])
+            own = np.isin(checksums(pool), other.kept_checksums()[rows], kind="sort")
         for sheet_path in dict.fromkeys(sheet_paths(other, path)):
             try:
                 sheet = read_sheet(sheet_path, pool)

@@ -55,6 +55,7 @@ def _latex_row(name: str, claim: Claim) -> list[str]:
     status, high = status_of(claim), claim.high or 0
     if claim.proven:
         status = status.replace("proven", f"proven at {confidence_text(claim.delta)}")
+    status = status.removesuffix(", not vacuous")
     if claim.low is not None:
         limits = f"${floor_text(claim.low, '0.0001')}$ to ${gap_text(high)}$"
     else:
@@ -66,9 +67,8 @@ def ladder_latex(bounds: Sequence[Bound], references: Sequence[Gap], more: Seque
     """Return a `tabular` of the bounds that are not absent, other gaps, and `more` limits."""
     rows = []
     for bound in filter(lambda x: x.theorem, bounds):
-        name = RUNGS[bound.form].replace("σ", r"$\sigma$")
-        source = f"{bound.estimator}, " if bound.theorem[0].isdigit() else "Gap, "
-        rows.append(_latex_row(source + name, bound))
+        source = f"Thm.~{bound.theorem}" if bound.theorem[0].isdigit() else "Gap"
+        rows.append(_latex_row(f"{source}, {RUNGS[bound.form]}", bound))
     blocks = [
         [["", "Limit", "Status"]],
         [_latex_row(claim.title, claim) for claim in more],

@@ -95,8 +95,8 @@ def test_a_column_of_ones_without_a_header_is_not_taken_for_labels(write):
 
 
 def test_a_blank_second_sheet_and_another_draws_sheet_are_refused():
-    drawn, _ = filled(size=5, rounds=2)
-    other, _ = filled(size=5, out="other.csv")
+    drawn, _ = filled(size=5, rounds=2, seed=1)
+    other, _ = filled(size=5, out="other.csv", seed=2)
     with pytest.raises(InputError, match="belong to another draw"):
         audit(POOL, draw=drawn.record, sheets=[other.sheet])
     sample(POOL, out="second.csv", extend=drawn.record)

@@ -239,7 +239,7 @@ def test_the_table_in_latex_compiles(here):
         pytest.skip("pdflatex is not installed")
     trained = pacbound.train(POOL, {"width": 4}, epochs=1, worst_case=True)
     results = trained, imported(margin=2), pacbound.certify(POOL, {"width": 4}, epochs=1)
-    tables = "\n\n".join(pacbound.bounds(result).latex for result in results)
+    tables = "\n\n".join(r"\noindent" + pacbound.bounds(result).latex for result in results)
     Path("t.tex").write_text(
         rf"\documentclass{{article}}\begin{{document}}{tables}\end{{document}}"
     )

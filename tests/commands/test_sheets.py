@@ -238,7 +238,7 @@ def test_a_workbook_shortens_iris_that_stay_distinct_and_hides_its_format(here):
 
 def test_a_table_of_names_in_a_wrong_encoding_is_not_told_of_a_flag_that_it_lacks(cli, write):
     write("".join(f"Q{i}\tP1\tQ0\n" for i in range(9)))
-    write(b"Q1\tan \0 oak\n", "names.tsv")
+    write(b"Q1\tan oak\n" * 40 + b"Q2\tan \0 elm\n", "names.tsv")
     message = cli.error("sample facts.tsv --size 5 --all-accepted --names names.tsv")
     assert "save it as UTF-8" in message and "--encoding" not in message
 

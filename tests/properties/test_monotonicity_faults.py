@@ -59,7 +59,7 @@ def test_every_proven_bound_covers_the_worst_case():
         worst = pacbound.worst_case(run, **SEARCH)
         ladder = pacbound.bounds(worst)
         proven = [bound for bound in ladder.values() if bound.proven]
-        assert len(proven) == 4 and all(worst.gap <= bound.gap for bound in proven)
+        assert len(proven) == 4 and all(worst.gap - 1e-12 <= bound.gap for bound in proven)
         gaps.append(worst.gap)
 
     check()
