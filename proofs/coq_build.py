@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from pacbound.files.coq_file import fault_in_assumptions, has_coq
+from pacbound.core.coq import coq_command, fault_in_assumptions
 
 from .formulas import formulas_file
 
@@ -40,17 +40,23 @@ def theorems() -> list[Theorem]:
     ]
 
 
-def _run(folder: Path, *command: str) -> str:
+def run(folder: Path, *command: str) -> str:
+    """Run a command in a folder, and return its output."""
     ended = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
     if ended.returncode:
         raise BuildError(ended.stderr)
     return ended.stdout
 
 
+def run_coq(folder: Path, program: str, *arguments: str) -> str:
+    """Run one of Coq's programs in a build's folder."""
+    return run(folder, *coq_command(program) or [program], *_PATHS, *arguments)
+
+
 def can_build() -> bool:
-    if not has_coq() or not shutil.which("make"):
+    if not (repl := coq_command("coqtop")) or not shutil.which("make"):
         return False
-    probe = ["coqtop", "-batch", "-require-import", "Coquelicot.Rcomplements"]
+    probe = [*repl, "-batch", "-require-import", "Coquelicot.Rcomplements"]
     return not subprocess.run(probe, capture_output=True).returncode
 
 
@@ -60,8 +66,8 @@ def build(folder: Path) -> None:
         shutil.copytree(source, folder / name, dirs_exist_ok=True)
     (folder / "Paper" / "Formulas.v").write_text(formulas_file(), "utf-8")
     files = sorted(str(path.relative_to(folder)) for path in folder.glob("*/**/*.v"))
-    _run(folder, "coq_makefile", *_PATHS, *files, "-o", "Makefile")
-    _run(folder, "make", f"-j{os.cpu_count() or 1}")
+    run_coq(folder, "coq_makefile", *files, "-o", "Makefile")
+    run(folder, "make", f"-j{os.cpu_count() or 1}")
 
 
 def faults(folder: Path) -> dict[str, str | None]:
@@ -75,5 +81,5 @@ def faults(folder: Path) -> dict[str, str | None]:
         lines.append(f"Definition both_of_{name} := ({name}, {name}_case).")
         lines.append(f'Redirect "{name}" Print Assumptions both_of_{name}.')
     (folder / "Assumptions.v").write_text("\n".join(lines) + "\n", "utf-8")
-    _run(folder, "coqc", *_PATHS, "Assumptions.v")
+    run_coq(folder, "coqc", "Assumptions.v")
     return {x: fault_in_assumptions((folder / f"{x}.out").read_text("utf-8")) for x in names}

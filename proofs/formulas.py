@@ -10,11 +10,11 @@ from sympy.printing.str import StrPrinter
 
 from pacbound.theory import layerwise, theorems, transductive, witness
 from pacbound.theory.symbols import symbols
-from pacbound.theory.theorems import CHAINS, Chain
+from pacbound.theory.theorems import CHAINS
 
 # The fields of `stats` in Inputs.v that are natural numbers.
-_COUNTS = ("layers", "max_dimension", "parameter_count", "train_size", "total_size")
-_FUNCTIONS = {"log": "ln", "Abs": "Rabs", "Max": "Rmax"}
+_COUNTS = ("layers", "max_dimension", "matrix_count", "parameter_count", "train_size", "total_size")
+_FUNCTIONS = {"log": "ln", "Abs": "Rabs", "Max": "Rmax", "Min": "Rmin"}
 
 
 class _Printer(StrPrinter):
@@ -62,14 +62,10 @@ class _Printer(StrPrinter):
         )
 
 
-def _up_to_epsilon(chain: Chain) -> Chain:
-    """The explicit form's later steps are Gaussian."""
-    return chain[: chain.index(theorems.step(chain, "epsilon")) + 1]
-
-
 PRINTED = {
-    "ExplicitTD": _up_to_epsilon(CHAINS["explicit"]["td"]),
-    "ExplicitSM": _up_to_epsilon(CHAINS["explicit"]["sm"]),
+    "ExplicitTD": CHAINS["explicit"]["td"],
+    "ExplicitSM": CHAINS["explicit"]["sm"],
+    "ByLayers": CHAINS["layerwise"]["td"],  # both decoders have this chain
     "CountingTD": CHAINS["counting"]["td"],
     "CountingSM": CHAINS["counting"]["sm"],
     "ByMargin": CHAINS["explicit"]["margin"],
@@ -89,16 +85,17 @@ def _module(name: str, inputs: Mapping[Symbol, str], **more: Expr) -> Iterator[s
 
 
 def _layerwise() -> Iterator[str]:
-    names = {layerwise.norm[slot]: f"w {slot.title()}" for slot in layerwise.SLOTS}
-    names |= {layerwise.shift[slot]: f"e {slot.title()}" for slot in layerwise.SLOTS}
-    rows = {layerwise.h: "h", layerwise.moved_h: "moved_h"}
-    rows |= {layerwise.rho: "r", layerwise.moved_rho: "moved_r"}
-    printer = _Printer({**names, **rows, layerwise.K: "diffusion_norms x"})
-    arguments = " ".join(rows.values())
+    names = {layerwise.norm[slot]: f"slot_norm y {slot.title()}" for slot in layerwise.SLOTS}
+    names |= {layerwise.shift[slot]: f"slot_shift y {slot.title()}" for slot in layerwise.SLOTS}
+    names |= {layerwise.h: "longest_entity y", layerwise.rho: "longest_relation y"}
+    names |= {layerwise.moved_h: "moved_h", layerwise.moved_rho: "moved_r"}
+    names |= {layerwise.K: "joint_diffusion y", symbols.lipschitz_phi: "own_lipschitz_phi y"}
+    printer = _Printer(names)
     yield "Module Rules."
     for name, rule in layerwise.MOVEMENT.items():
-        yield f"  Definition {name} (x : stats) (w e : slot -> R) ({arguments} : R) :="
+        yield f"  Definition {name} (x : stats) (y : stage) (moved_h moved_r : R) : R :="
         yield f"    {printer.doprint(rule)}."
+    yield f"  Definition tolerance (x : stats) : R := {printer.doprint(theorems.TOLERANCE)}."
     yield "End Rules.\n"
 
 
@@ -113,6 +110,7 @@ def formulas_file() -> str:
         "From Paper Require Export Inputs.\n",
         *_module("ExplicitTD", norm, movement=theorems.SCORE_MOVEMENT),
         *_module("ExplicitSM", norm, movement=theorems.SCORE_MOVEMENT),
+        *_module("ByLayers", {theorems.epsilon: "epsilon", theorems.weights_squared: "w2"}),
         *_module("CountingTD", norm),
         *_module("CountingSM", norm),
         *_module("ByMargin", {symbols.kl: "KL"}, tolerance=theorems.TOLERANCE),

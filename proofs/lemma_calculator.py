@@ -3,8 +3,7 @@
 Every input has a value of its own, so that none can be taken for another.
 """
 
-from importlib import import_module
-from pathlib import Path
+import re
 
 import pytest
 import sympy
@@ -16,8 +15,9 @@ from pacbound.theory.bounds import make_bound
 from pacbound.theory.layerwise import MOVEMENT, NetworkNorms, Stage
 from pacbound.theory.statistics import MarginStats
 from pacbound.theory.symbols import symbols
+from proofs.coq_build import STATEMENT_FILES
 from proofs.formulas import PRINTED
-from proofs.steps import EXAMINED, all_chains
+from proofs.steps import all_chains
 
 SAMPLE = {"train_size": 811, "total_size": 1_009, "delta": 0.031}
 STATS = pacbound.Stats(
@@ -48,7 +48,6 @@ SCORES = {
     "td": Stage({"head": 1.6, "translation": 0.45, "tail": 2.6}, 1.8, 0.65),
     "sm": Stage({"bilinear": 1.45}, 1.8, 0.65),
 }
-NOISE = 0.0043
 
 
 def network_of(decoder, layers=LAYERS):
@@ -140,13 +139,11 @@ def bound_and_inputs(formula):
         calculate = {"td": pacbound.td_bound, "sm": pacbound.sm_bound}[formula.theorem]
         return calculate(STATS, formula.form), exact_inputs(STATS)
     network = network_of(formula.theorem)
-    exact = {theorems.weights_squared: Rational(network.weights_squared)}
-    if formula.form == "layerwise":
-        measured = layerwise.layerwise_inputs(network, STATS)
-        exact[theorems.epsilon] = as_fraction(layerwise.tolerated_perturbation(network, STATS))
-    else:
-        measured = layerwise.sampled_inputs(network, NOISE)
-        exact[theorems.sigma] = Rational(NOISE)
+    measured = layerwise.layerwise_inputs(network, STATS)
+    exact = {
+        theorems.weights_squared: Rational(network.weights_squared),
+        theorems.epsilon: as_fraction(layerwise.tolerated_perturbation(network, STATS)),
+    }
     return make_bound(formula.theorem, formula.form, STATS, measured), exact_inputs(STATS) | exact
 
 
@@ -169,9 +166,14 @@ def test_the_k_r_are_summed_upward():
         assert 1 <= used / sum(map(Rational, norms)) < 1 + 1e-15
 
 
-def test_every_step_of_every_proven_chain_is_in_coq_or_has_a_lemma():
-    for path in Path(__file__).parent.glob("[lc]*_*.py"):
-        if not path.name.startswith("counterexample"):
-            import_module(f"proofs.{path.stem}")
-    in_coq = {step for chain in PRINTED.values() for step in chain}
-    assert {step.name for x in all_chains() for step in x.chain if step not in in_coq} <= EXAMINED
+@pytest.mark.parametrize("formula", all_chains(), ids=str)
+def test_a_bound_names_a_theorem_that_is_stated_on_its_own_chain(formula):
+    bound, _ = bound_and_inputs(formula)
+    if formula.theorem == "margin":
+        assert (bound.proof, bound.coq_theorem) == ("algebra checked", None)
+        return
+    text = STATEMENT_FILES[1].read_text("utf-8")
+    statement = text.split(f"Theorem {bound.coq_theorem} :")[1].split("Proof.")[0]
+    (module,) = re.findall(r"(\w+)\.gap x", statement)
+    assert PRINTED[module] == formula.chain and f"({formula.theorem.upper()} x net" in statement
+    assert bound.proof == "proved in Coq"

@@ -1,18 +1,14 @@
-"""Theorem 4.3 for Gaussian posteriors: the good half costs a factor of 2, and D* gives the gap."""
+"""Theorem 4.3 for any posterior: the good half costs a factor of 2, and D* gives the gap."""
 
 import sympy
 from sympy import Rational, log, symbols
 
 from pacbound.theory.symbols import symbols as given
-from pacbound.theory.theorems import (
-    beta,
-    complexity,
-    confidence,
-    m,
-    prior,
-)
+from pacbound.theory.theorems import beta, complexity, confidence, m
 from proofs.solver import same, verdict
-from proofs.steps import Formulas, over_chains_with
+from proofs.steps import Formulas
+
+formula = Formulas("explicit", "margin")
 
 
 def test_restricting_the_posterior_to_its_good_half_costs_a_factor_of_two():
@@ -24,16 +20,12 @@ def test_restricting_the_posterior_to_its_good_half_costs_a_factor_of_two():
     assert same(cost.subs(z, Rational(1, 2)), log(4))
     good, bad, entropy, four = symbols("KL_good KL_bad H ln_4", nonnegative=True)
     split = sympy.Eq(z * good + (1 - z) * bad, given.kl + entropy)
-    twice = Formulas("explicit", "margin")("complexity")
+    twice = formula("complexity")
     assert verdict(good <= twice + four, split, entropy <= z * four, 2 * z >= 1, z <= 1)
 
 
-@over_chains_with("gap", "complexity")
-def test_the_gap_is_where_the_lower_limit_on_the_divergence_meets_the_budget(formula):
+def test_the_gap_is_where_the_lower_limit_on_the_divergence_meets_the_budget():
     """Pinsker's inequality, on both terms of D*, gives D* ≥ 2 (p − q)²/(1 − β)."""
     p, q = symbols("p q", real=True)
     pinsker = 2 * (p - q) ** 2 + (1 - beta) / beta * 2 * ((p - beta * q) / (1 - beta) - p) ** 2
-    budget = complexity + confidence
-    if formula.theorem != "margin":  # 4.4 and 4.5 choose their prior from a grid
-        budget += prior
-    assert same(pinsker.subs(p, q + formula("gap")), budget / m)
+    assert same(pinsker.subs(p, q + formula("gap")), (complexity + confidence) / m)

@@ -1,12 +1,13 @@
 """The explicit form's order: (L + 1)² ζ_L² s^(2L+2) for TD, (2L + 1)² η_L⁴ s^(4L+2) for SM."""
 
+import pytest
 import sympy
 from sympy import log, sqrt
 
 from pacbound.theory import theorems
 from pacbound.theory.theorems import L, N_w, amplitude, d, degree, epsilon, eta, gamma, s, zeta
 from proofs.solver import same
-from proofs.steps import over_chains_with
+from proofs.steps import Formulas
 
 ORDERS = {
     "td": (L + 1) ** 2 * theorems.C_dist**2 * zeta**2 * s ** (2 * L + 2),
@@ -14,7 +15,7 @@ ORDERS = {
 }
 
 
-@over_chains_with("epsilon", forms=("explicit",))
+@pytest.mark.parametrize("formula", [Formulas("explicit", name) for name in ORDERS], ids=str)
 def test_the_leading_term_as_the_margin_shrinks_beside_the_scores(formula):
     exact = formula("epsilon")
     assert exact.subs(gamma, 0) == 0

@@ -46,6 +46,8 @@ class Verification:
         notes: What was taken as given, and what has happened to the draw since.
         not_checked: The names of stored claims that the evidence at hand cannot give.
         claims: The claims that were computed.
+        headline: The main one of them.
+        joint_statements: For each claim that holds together with others, the name of their set.
     """
 
     differences: tuple[str, ...]
@@ -53,6 +55,8 @@ class Verification:
     notes: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
     claims: tuple[Claim, ...] = ()
+    headline: Claim | None = None
+    joint_statements: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -172,4 +176,6 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
         (*stored.notes, *saved.seal.caveats, *_later_batches(stored)),
         tuple(found.not_checked),
         tuple(found.claims.values()),
+        headline,
+        {name: joint for name in found.claims if (joint := checker.joint_statement(name))},
     )

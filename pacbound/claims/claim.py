@@ -8,10 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
+from ..core.graph import Mask
 from ..core.records import plain, public_fields
-from ..stats.holdout import Holdout
+from .derivation import Derivation
 from .log import Assumption, Log, unmet
 
 FROZEN_MODEL = "The model and its threshold were fixed without the checked triples' labels."
@@ -112,10 +114,10 @@ class Claim(Guarantee):
         unseen: How many were not, or None where that is not known.
         estimator: The name of what gave the limits.
         details: The numbers from which it made them.
-        holdouts: The exact limits on counts from which it follows, for `verify --coq`.
         proof: How far its theorem has been checked: "proved in Coq", "algebra checked", "cited" or
             "tested". None where it has none.
         share: The part of delta that it spends; 0 if it follows from another claim.
+        derivations: The steps that `verify --coq` checks. They are not public, and may change.
         wording: pacbound's own bookkeeping. It is not public, and may change.
         delta: The chance that it fails.
         vacuous: It holds for any model.
@@ -140,8 +142,8 @@ class Claim(Guarantee):
     unseen: int | None = None
     estimator: str
     details: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    holdouts: tuple[Holdout, ...] = field(default=(), repr=False)
     share: float = 1.0
+    derivations: tuple[Derivation, ...] = field(default=(), repr=False, compare=False)
     wording: Wording = field(default=Wording(), repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -164,7 +166,7 @@ class Claim(Guarantee):
 
 def claim_fields(claim: Claim) -> dict[str, Any]:
     """For a result's JSON, which gives the assumptions once."""
-    names = [x.name for x in fields(Claim) if x.name not in ("wording", "_grounds")]
+    names = [x.name for x in fields(Claim) if x.name not in ("derivations", "wording", "_grounds")]
     return {name: plain(getattr(claim, name)) for name in (*names, "proven", "withheld")}
 
 
@@ -176,7 +178,8 @@ def saved_grounds(saved: Mapping[str, Any]) -> tuple[Assumption, ...]:
 
 def implied_by(claim: Claim, name: str, title: str, high: float, **more: Any) -> Claim:
     """An upper limit that holds whenever the claim does, and so spends nothing."""
-    bare = replace(claim, most=None, measured=None, details={}, share=0.0, wording=Wording())
+    bare = replace(claim, most=None, measured=None, details={}, share=0.0)
+    bare = replace(bare, derivations=(), wording=Wording())
     return replace(bare, name=name, title=title, high=high, vacuous=high >= 1, **more)
 
 
@@ -186,7 +189,7 @@ class Quantity:
 
     Attributes:
         values: On the set's checked triples. An unsure one has the worse of its two values.
-        unsure: How many of them are unsure.
+        is_unsure: Which of them are unsure, where an estimator needs to know.
         unseen: How many other triples the set has, or None where that is not known.
         zeros: How many further ones are known to have the value 0.
         truth: The mean that is to be limited, where labels that were held back show it.
@@ -197,7 +200,7 @@ class Quantity:
     triples: str
     values: NDArray[Any]
     unseen: int | None = None
-    unsure: int = 0
+    is_unsure: Mask = field(default_factory=lambda: np.zeros(0, bool))
     zeros: int = 0
     truth: float | None = None
     wording: Wording = field(default_factory=Wording)
@@ -215,7 +218,7 @@ class Limits:
     high: float | None = None
     most: int | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
-    holdouts: tuple[Holdout, ...] = ()
+    derivations: tuple[Derivation, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -223,7 +226,7 @@ class Estimator:
     """Valid for a uniform draw. `limits` takes a quantity and the chance with which it may fail.
 
     Attributes:
-        proof: How far the theorem behind it has been checked.
+        proof: How far its theorem has been checked, for limits that have no derivation for Coq.
         fixed: What must owe nothing to the checked labels, in words.
         assumptions: Any further ones.
         counts_errors: It is the exact limit on a count, which an unplanned batch costs less.
@@ -246,20 +249,16 @@ def _is_vacuous(quantity: Quantity, limits: Limits) -> bool:
     return says_nothing_below and (limits.high is None or limits.high >= highest)
 
 
-def _proof(log: Log, quantity: Quantity, estimator: Estimator) -> str:
-    if not log.design.price.is_planned:
-        return TESTED  # a limit at every size at once rests on Ville's inequality
-    if estimator.counts_errors and quantity.unseen is None:
-        return CITED  # Clopper and Pearson
-    return estimator.proof
-
-
 def claim_of(log: Log, quantity: Quantity, estimator: Estimator, share: float = 1.0) -> Claim:
     """Claims whose shares of δ sum to 1 hold together."""
     level = log.holdout_level if estimator.counts_errors else log.level_for_any_model
     if estimator.spans_batches:
         level = log.level_for_all_sizes
     limits, values = estimator.limits(quantity, level * share), quantity.values
+    proof = IN_COQ if limits.derivations else estimator.proof
+    if not (estimator.spans_batches or log.design.price.is_planned):
+        # Coq has not seen that this lower level pays for a size that was chosen freely.
+        limits, proof = replace(limits, derivations=()), TESTED
     return Claim(
         name=quantity.name,
         title=quantity.title,
@@ -272,9 +271,9 @@ def claim_of(log: Log, quantity: Quantity, estimator: Estimator, share: float = 
         unseen=quantity.unseen,
         estimator=estimator.name,
         details=limits.details,
-        holdouts=limits.holdouts,
-        proof=_proof(log, quantity, estimator),
+        proof=proof,
         share=share,
+        derivations=limits.derivations,
         wording=quantity.wording,
         delta=log.delta,
         vacuous=_is_vacuous(quantity, limits),

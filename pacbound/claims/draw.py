@@ -329,7 +329,7 @@ class Draw(Record):
         """
         pool = self.parts()[sum(change.batches <= batch for change in self.changes)][0]
         stream = Stream(self.seed, "walk", int(pool.pool_sha256[:15], 16) ^ self.salt)
-        return (stream.below(2**53, self.ever_size) + 0.5) / 2**53
+        return stream.below(2**53, self.ever_size) / 2**53
 
     def _walked(self) -> tuple[Ids, Scores]:
         rows = [unpacked_numbers(batch.walked or "", ROW) for batch in self.batches]
@@ -346,10 +346,11 @@ class Draw(Record):
         rows, rates = self._walked()
         ranked = self.by_score(np.concatenate([intake.order for intake in self.intakes]))
         coins = [
-            self.coins(number)[unpacked_numbers(batch.walked, ROW)] if batch.walked else []
+            self.coins(number)[unpacked_numbers(batch.walked, ROW)]
             for number, batch in enumerate(self.batches)
+            if batch.walked
         ]
-        is_chosen = np.concatenate(coins) < rates
+        is_chosen = np.concatenate([np.empty(0), *coins]) < rates
         return Walk(rows, rates, is_chosen, self.bet or 1.0, ranked, labels, is_present)
 
     def is_drawn(self) -> Mask:

@@ -11,29 +11,51 @@ from ..core.records import Count, Delta, Record
 from ..core.version import VERSION
 from ..stats.betting import mean_at_least, misses_at_most
 from ..stats.boundary import Rounds
-from ..stats.holdout import Holdout, holdout_limit, holdouts_of, share_above
-from ..stats.sequential import most_wrong
+from ..stats.holdout import holdout_limit, most_unseen_errors, share_above
+from ..stats.sequential import deciding_moment, most_wrong
 from .claim import CITED, FROZEN_MODEL, IN_COQ, TESTED, Estimator, Guarantee, Limits, Quantity
+from .derivation import Derivation, Differing, Stratum, Subset, at_most
 from .log import INDEPENDENT_DRAW, RIGHT_LABELS, UNIFORM_DRAW, Assumption
 
 _FROZEN_FIRST = "The first model and its threshold were fixed without the checked triples' labels."
 
 
+def _stratum(name: str, marked: int, quantity: Quantity, level: float) -> Stratum:
+    """Return the holdout limit on a quantity's unseen triples, if so many checked are marked."""
+    checked, unseen = len(quantity.values), quantity.unseen or 0
+    most = most_unseen_errors(marked, checked, unseen, level) if unseen else 0
+    return Stratum(name, checked, marked, unseen, level, most)
+
+
 def _most_errors(quantity: Quantity, level: float) -> Limits:
-    errors = int(quantity.values.sum())
-    counts = errors, len(quantity.values), quantity.unseen, level
-    high, most = holdout_limit(*counts)
-    return Limits(None, high, most, {"checked_errors": errors}, holdouts_of(*counts))
+    errors, name = int(quantity.values.sum()), quantity.name
+    high, most = holdout_limit(errors, len(quantity.values), quantity.unseen, level)
+    limits = Limits(None, high, most, {"checked_errors": errors})
+    if most is None:
+        return limits
+    return replace(
+        limits, derivations=(at_most(name, _stratum(name, errors, quantity, level), most),)
+    )
 
 
 def _share_of_hits(quantity: Quantity, level: float) -> Limits:
     """Each end is a holdout limit at half the level: on the misses, and on the hits."""
-    checked, hits = len(quantity.values), int(quantity.values.sum())
-    of_misses = checked - hits, checked, quantity.unseen, level / 2
-    of_hits = hits + quantity.unsure, checked, quantity.unseen, level / 2
-    low = float(np.nextafter(1 - holdout_limit(*of_misses)[0], 0))
-    holdouts = holdouts_of(*of_misses) + holdouts_of(*of_hits)
-    return Limits(low, holdout_limit(*of_hits)[0], holdouts=holdouts)
+    name, checked, unseen = quantity.name, len(quantity.values), quantity.unseen
+    misses, hits = (
+        checked - int(quantity.values.sum()),
+        int(quantity.values.sum() + quantity.is_unsure.sum()),
+    )
+    low = float(np.nextafter(1 - holdout_limit(misses, checked, unseen, level / 2)[0], 0))
+    limits = Limits(low, holdout_limit(hits, checked, unseen, level / 2)[0])
+    if not unseen:
+        return limits
+    wrong = _stratum(f"{name}, wrong", misses, quantity, level / 2)
+    right = _stratum(f"{name}, right", hits, quantity, level / 2)
+    derivations = (
+        Derivation(name, wrong, (f"{{low}} <= 1 - wrong / {unseen}",)),
+        Derivation(name, right, (f"right / {unseen} <= {{high}}",), "right"),
+    )
+    return replace(limits, derivations=derivations)
 
 
 def _fewest_hits(quantity: Quantity, level: float) -> Limits:
@@ -55,24 +77,25 @@ def _mean_change(quantity: Quantity, level: float) -> Limits:
 
 def _counted_change(quantity: Quantity, level: float) -> Limits:
     """An unsure row has the value 0, and counts against each end in turn."""
-    values, unseen = quantity.values, quantity.unseen or 0
-    size = len(values) + unseen
-    holdouts: list[Holdout] = []
+    size = len(quantity.values) + (quantity.unseen or 0)
 
-    def most_with(sign: int) -> int:
-        may_be = int((values != -sign).sum())
-        found = holdouts_of(may_be, len(values), unseen, level / 2)
-        holdouts.extend(found)
-        return may_be + sum(limit.most for limit in found)
+    def most_with(sign: int, counted: str) -> tuple[int, Derivation]:
+        """Limit how far the triples with this sign outnumber the others."""
+        may_be = int((quantity.values != -sign).sum())
+        stratum = _stratum(counted, may_be, quantity, level / 2)
+        lead = 2 * (may_be + stratum.most) - size
+        inequality = f"2 * ({may_be} + {counted}) - {size} <= {lead}"
+        return lead, Derivation(quantity.name, stratum, (inequality,), counted)
 
+    (below, lower), (above, upper) = most_with(-1, "second_wrong"), most_with(1, "first_wrong")
     whole = size + quantity.zeros
-    low, high = (size - 2 * most_with(-1)) / whole, (2 * most_with(1) - size) / whole
-    return Limits(low, high, holdouts=tuple(holdouts))
+    return Limits(-below / whole, above / whole, derivations=(lower, upper))
 
 
 # For values of 0 and 1, on the set's unseen triples: an upper limit, and limits on both sides.
-HOLDOUT = Estimator("holdout", _most_errors, IN_COQ, counts_errors=True)
-HOLDOUT_RANGE = Estimator("holdout", _share_of_hits, IN_COQ, counts_errors=True)
+# Without a finite pool they are Clopper and Pearson's.
+HOLDOUT = Estimator("holdout", _most_errors, CITED, counts_errors=True)
+HOLDOUT_RANGE = Estimator("holdout", _share_of_hits, CITED, counts_errors=True)
 # For values of −1 and 1, on the whole set.
 HOLDOUT_CHANGE = Estimator("holdout", _counted_change, IN_COQ, counts_errors=True)
 # These are on the whole set, whose size need not be known. A lower limit for values of 0 and 1,
@@ -83,11 +106,25 @@ BETTING_CHANGE = Estimator("betting", _mean_change, IN_COQ)
 
 
 def _at_any_time(quantity: Quantity, level: float) -> Limits:
-    """The values are in the draw's order."""
-    errors, unseen = int(quantity.values.sum()), quantity.unseen or 0
-    in_all = most_wrong(quantity.values, len(quantity.values) + unseen, level)
-    most = less_known(in_all, errors - quantity.unsure, unseen)
-    return Limits(None, share_above(most, unseen), most, {"checked_errors": errors})
+    """Return the sequential limit, from values that are in the draw's order."""
+    is_wrong, unseen = quantity.values, quantity.unseen or 0
+    size, errors = len(is_wrong) + unseen, int(is_wrong.sum())
+
+    def sure_errors(labels: int) -> int:
+        return int(is_wrong[:labels].sum() - quantity.is_unsure[:labels].sum())
+
+    in_all = most_wrong(is_wrong, size, level)
+    most = less_known(in_all, sure_errors(len(is_wrong)), unseen)
+    # The limit on all triples may date from an earlier label. Errors since then lower the rest's.
+    moment, in_all = (
+        (deciding_moment(is_wrong, size, in_all + 1), in_all) if most < unseen else (0, size)
+    )
+    then, sure = int(is_wrong[:moment].sum()), sure_errors(moment)
+    stratum = Stratum(quantity.name, moment, then, size - moment, level, in_all - then, True, sure)
+    rest = Subset(unseen, sure_errors(len(is_wrong)) - sure, stratum)
+    # Coq's checker shows that larger counts are ruled out too, but only at levels up to ½.
+    derivations = (at_most(quantity.name, rest, most),) if level <= 0.5 else ()
+    return Limits(None, share_above(most, unseen), most, {"checked_errors": errors}, derivations)
 
 
 def less_known(most: int, known: int, unseen: int) -> int:
@@ -130,10 +167,17 @@ def carried_over(disagreements: int, undecided: int | None = None) -> Estimator:
         assert first.most is not None and unseen
         most, low = min(unseen, first.most + disagreements), None
         details = {**first.details, "first_errors": first.most, "disagreements": disagreements}
+        (known,) = first.derivations
+        found = at_most(
+            known.paid_by, Differing(disagreements, undecided or 0, known.triples), most
+        )
         if undecided is not None:
-            details |= {"ties": undecided, "fewest": max(undecided, disagreements - first.most)}
-            low = float(np.nextafter(details["fewest"] / unseen, 0))
-        return Limits(low, share_above(most, unseen), most, details, first.holdouts)
+            fewest = max(undecided, disagreements - first.most)
+            details |= {"ties": undecided, "fewest": fewest}
+            low = float(np.nextafter(fewest / unseen, 0))
+            from_below = f"{fewest} <= wrong", f"{{low}} <= wrong / {unseen}"
+            found = replace(found, inequalities=(*from_below, *found.inequalities))
+        return Limits(low, share_above(most, unseen), most, details, (found,))
 
     return replace(HOLDOUT, name="carry-over", limits=limits, fixed=_FROZEN_FIRST)
 

@@ -1,6 +1,7 @@
 """Further claims on a frozen classifier. One that is listed here reaches every output and check."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..stats.holdout import share_above
 from .claim import Claim, Family, Quantity, Wording, claim_of, implied_by
@@ -20,7 +21,7 @@ def accuracy(log: Log, predictions: Predictions) -> Claim:
         "the unseen triples",
         values=is_right[checked],
         unseen=len(log.split.unseen) or None,
-        unsure=int((log.signs[checked] == 0).sum()),
+        is_unsure=log.signs[checked] == 0,
         truth=log.true_mean(is_right[log.split.unseen]),
         wording=_HIGHER_IS_BETTER,
     )
@@ -58,8 +59,12 @@ def whole_pool(log: Log, error: Claim) -> Claim | None:
     """The errors that were found, and the most that the unseen triples can add."""
     if error.most is None or not error.unseen:
         return None
-    wrong = round((error.measured or 0) * error.checked) + error.most
-    return pool_error(error, share_above(wrong, len(log.covered)))
+    found, size = round((error.measured or 0) * error.checked), len(log.covered)
+    inequality = f"({found} + wrong) / {size} <= {{high}}"
+    derivations = tuple(replace(x, inequalities=(inequality,)) for x in error.derivations)
+    return replace(
+        pool_error(error, share_above(found + error.most, size)), derivations=derivations
+    )
 
 
 FURTHER_CLAIMS: dict[str, Callable[[Log, Predictions], Claim | None]] = {

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.errors import InputError, command, option
-from ..core.graph import TRUE
+from ..core.graph import FALSE, TRUE
 from ..stats.holdout import share_above
 from ..stats.nested_tops import Tops, longest_list
-from ..stats.walk import CertifiedList
+from ..stats.walk import CertifiedList, Walk
 from .claim import TESTED, Estimator, Limits, Quantity, Wording, claim_of
 from .classifier import Finding, Predictions, errors_of, observe, unseen_error
+from .derivation import Derivation, PassedOver, Subset, Triples, Union, Unknown, Unmarked, at_most
 from .drawn import Drawn
 from .estimators import HOLDOUT
 from .log import Log
@@ -20,8 +21,26 @@ from .subsets import accepted_clause, with_known_false
 _RANKING = "No triple's place in the list depended on whether it would be labelled."
 
 
-def _certified_list(log: Log, drawn: Drawn, precision: float) -> tuple[CertifiedList, str]:
-    """Return the list by the draw's own rows, and its estimator's name.
+def _derivation(walk: Walk, found: CertifiedList, level: float) -> Derivation:
+    """Return the steps from the limit on the walk's missed errors to the limit on its list."""
+    top = found.top
+    rows, rates, is_chosen = walk.rows[:top], walk.rates[:top], walk.is_chosen[:top]
+    passed, true = rows[~is_chosen], len(walk.true_rows)
+    listed, known = int(walk.is_open[passed].sum()), int((walk.labels[passed] == FALSE).sum())
+    room = len(found.rows) - true - listed
+    start: Triples = Unknown(listed)
+    if found.most - room < listed:  # otherwise the list does not rely on the walk's limit
+        errors = tuple(rates[is_chosen & (walk.labels[rows] != TRUE)].tolist())
+        most = found.most - room + known
+        source = PassedOver(walk.bet, level, float(rates.min()), errors, len(passed), most)
+        start = Subset(listed, known, source)
+    return at_most("accepted", Union((Unmarked(true), start, Unknown(room))), found.most)
+
+
+def _certified_list(
+    log: Log, drawn: Drawn, precision: float
+) -> tuple[CertifiedList, str, tuple[Derivation, ...]]:
+    """Return the list by the draw's own rows, its estimator's name, and any derivation for Coq.
 
     What another draw has labelled false is left out, but the limit does not rely on that label.
     """
@@ -29,7 +48,8 @@ def _certified_list(log: Log, drawn: Drawn, precision: float) -> tuple[Certified
     is_denied = drawn.spread(with_known_false(log) != log.pool.labels, False)
     if draw.changes or any(batch.walked is not None for batch in draw.batches):
         walk = replace(walk, is_present=walk.is_present & ~is_denied)
-        return walk.longest_list(precision, level), "walk"
+        found = walk.longest_list(precision, level)
+        return found, "walk", (_derivation(walk, found, level),)
     if precision != draw.precision:
         raise InputError(
             f"this draw has no walk, so its precision is fixed; omit {option('precision')}, or "
@@ -39,12 +59,12 @@ def _certified_list(log: Log, drawn: Drawn, precision: float) -> tuple[Certified
     ranks[rows] = np.arange(len(rows))
     found = longest_list(Tops(ranks[draw.order()], precision), walk.labels[rows], level)
     listed = np.sort(rows[found.rows])
-    return replace(found, rows=listed[~is_denied[listed]]), "sequential"
+    return replace(found, rows=listed[~is_denied[listed]]), "sequential", ()
 
 
 def precision_finding(log: Log, drawn: Drawn, precision: float) -> Finding:
     """Return the claim on the facts to add, which speaks of no other triples."""
-    (found, name), labels = _certified_list(log, drawn, precision), log.pool.labels
+    (found, name, derivations), labels = _certified_list(log, drawn, precision), log.pool.labels
     accepted, count, most = drawn.places_of(found.rows), len(found.rows), found.most
     labelled = int((labels[accepted] == TRUE).sum())
     quantity = Quantity(
@@ -55,7 +75,8 @@ def precision_finding(log: Log, drawn: Drawn, precision: float) -> Finding:
         count - labelled,
         wording=Wording(clause=accepted_clause),
     )
-    limits = Limits(None, share_above(most, count), most, {"count": count, "top": found.top})
+    details = {"count": count, "top": found.top}
+    limits = Limits(None, share_above(most, count), most, details, derivations)
     estimator = Estimator(name, lambda *_: limits, TESTED, _RANKING, spans_batches=True)
     margins = np.full(len(labels), -1.0)
     margins[accepted] = 1
@@ -91,5 +112,5 @@ def finding_for_draw(
     quantity = unseen_error(
         log, errors_of(log, predictions.margins)[places], predictions.accepts_all
     )
-    quantity = replace(quantity, unsure=int((log.signs[places] == 0).sum()))
+    quantity = replace(quantity, is_unsure=log.signs[places] == 0)
     return replace(found, error=claim_of(log, quantity, estimator)), None

@@ -18,8 +18,9 @@ from ..core.errors import InputError, option
 from ..core.graph import Ids, Mask, Scores
 from ..stats.boundary import is_worth_computing
 from ..stats.holdout import share_above
-from .claim import IN_COQ, TESTED, Claim, Estimator, Family, Limits, Quantity, Wording, claim_of
+from .claim import TESTED, Claim, Estimator, Family, Limits, Quantity, Wording, claim_of
 from .classifier import Predictions, errors_of, unseen_error
+from .derivation import Derivation, Subset, Triples, Union, Unknown, at_most
 from .draw import Draw, Intake
 from .drawn import Drawn
 from .estimators import HOLDOUT, SEQUENTIAL, in_rounds, less_known
@@ -112,39 +113,44 @@ class Strata(Checks):
 
     def _most(
         self, marks: Mask, inside: Mask, unseen: Mask, share: float, name: str
-    ) -> tuple[int, list[Claim]]:
-        """Limit the marked triples among the `unseen`, by the strata of the fixed set `inside`."""
-        most, claims = int((unseen & (self._differs | ~inside)).sum()), []
-        for intake, order, size, part in self._cells(inside, name.startswith("group")):
+    ) -> tuple[int, Union | None]:
+        """Limit the marked triples among the `unseen`, by the strata of the fixed set `inside`.
+
+        The second value has the steps to that limit, if Coq has a theorem for each stratum.
+        """
+        most = int((unseen & (self._differs | ~inside)).sum())
+        sets: list[Triples] = [Unknown(most)]
+        has_theorem, cells = True, self._cells(inside, name.startswith("group"))
+        for number, (intake, order, size, part) in enumerate(cells, 1):
             if not (present := int(unseen[order].sum())):
                 continue
-            sample, rest = order[:size], order[size:]
-            unsure = int((self._signs[sample] == 0).sum())
-            counted = Quantity("", "", "", marks[sample], len(rest), unsure)
+            sample, rest, title = order[:size], order[size:], f"{name}, stratum {number}"
+            counted = Quantity(title, "", "", marks[sample], len(rest), self._signs[sample] == 0)
             log = replace(self.log, design=replace(self.log.design, price=intake.price()))
             estimator = estimator_of(self.drawn.draw, intake) if name == "error" else HOLDOUT
-            claims.append(claim_of(log, counted, estimator, share * part))
+            claim = claim_of(log, counted, estimator, share * part)
             known = int((marks & (self._signs != 0))[rest].sum())
-            most += less_known(claims[-1].most or 0, known, present)
-        return min(most, int(unseen.sum())), claims
+            most += less_known(claim.most or 0, known, present)
+            alike = int((unseen & ~self._differs)[order].sum())
+            sets += [Subset(alike, known, x.triples) for x in claim.derivations]
+            has_theorem &= bool(claim.derivations)
+        return min(most, int(unseen.sum())), Union(tuple(sets)) if has_theorem else None
 
-    def _claim(self, quantity: Quantity, found: Limits, parts: list[Claim], share: float) -> Claim:
-        holdouts = tuple(limit for part in parts for limit in part.holdouts)
-        found = replace(found, holdouts=holdouts if all(x.holdouts for x in parts) else ())
-        proof = IN_COQ if all(part.proof == IN_COQ for part in parts) else TESTED
+    def _claim(self, quantity: Quantity, found: Limits, share: float) -> Claim:
         name = "carry-over" if found.details.get("disagreements") else "holdout"
-        estimator = Estimator(name, lambda *_: found, proof, _KEPT_MODEL)
+        estimator = Estimator(name, lambda *_: found, TESTED, _KEPT_MODEL, spans_batches=True)
         return claim_of(self.log, quantity, estimator, share)
 
     def _errors(self, quantity: Quantity, inside: Mask, present: Mask, share: float) -> Claim:
         unseen = present & self._is_present & ~self._is_drawn
-        most, parts = self._most(self._was_wrong, inside, unseen, share, quantity.name)
+        most, triples = self._most(self._was_wrong, inside, unseen, share, quantity.name)
         details = {
             "checked_errors": int(self._was_wrong[inside & self._is_drawn].sum()),
             "disagreements": int(self._differs[unseen].sum()),
         }
-        found = Limits(None, share_above(most, int(unseen.sum())), most, details)
-        return self._claim(replace(quantity, unseen=int(unseen.sum())), found, parts, share)
+        derivations = (at_most(quantity.name, triples, most),) if triples else ()
+        found = Limits(None, share_above(most, int(unseen.sum())), most, details, derivations)
+        return self._claim(replace(quantity, unseen=int(unseen.sum())), found, share)
 
     def _in_set(
         self, name: str, title: str, family: Family, inside: Mask, now: Mask, share: float
@@ -209,9 +215,9 @@ class Strata(Checks):
         is_right: NDArray[Any] = self.drawn.spread(~self.is_wrong, False)[labelled]
         right, unsure = int(is_right.sum()), int((self._signs[labelled] == 0).sum())
         size, count = max(1, int(present.sum())), int(unseen.sum())
-        most_wrong, parts = self._most(self._was_wrong, inside, unseen, share / 2, name)
+        most_wrong, lower = self._most(self._was_wrong, inside, unseen, share / 2, f"{name}, wrong")
         may_be_right = ~self._was_wrong | (self._signs == 0)
-        most_right, more = self._most(may_be_right, inside, unseen, share / 2, name)
+        most_right, upper = self._most(may_be_right, inside, unseen, share / 2, f"{name}, right")
         low = 0 - share_above(-(right + count - most_wrong), size)
         high = share_above(right + unsure + most_right, size)
         wording = Wording(is_higher_better=True, family=family)
@@ -219,7 +225,13 @@ class Strata(Checks):
             name, title, "the checked and the unseen triples", is_right, count, wording=wording
         )
         estimate = (right + self._likely_right(is_member, unseen)) / size
-        claim = self._claim(quantity, Limits(low, high), parts + more, share)
+        limits = Limits(low, high)
+        if lower and upper:
+            at_least = f"{{low}} <= ({right} + {count} - wrong) / {size}"
+            up_to = f"({right + unsure} + right) / {size} <= {{high}}"
+            steps = Derivation(name, lower, (at_least,)), Derivation(name, upper, (up_to,), "right")
+            limits = replace(limits, derivations=steps)
+        claim = self._claim(quantity, limits, share)
         return replace(claim, measured=float(np.clip(estimate, low, high)))
 
     def further_claims(self) -> list[Claim]:

@@ -13,6 +13,7 @@ from ..stats.holdout import share_above
 from ..stats.planning import plan
 from .claim import Claim, Family, Quantity, Wording, claim_of, implied_by
 from .classifier import Finding, Predictions, errors_of
+from .derivation import Subset, Union, Unmarked, at_most, sources_of
 from .estimators import HOLDOUT, less_known
 from .log import Log, unmet
 
@@ -275,13 +276,18 @@ def by_cutoff(
 
 
 def _largest_certified(
-    log: Log, predictions: Predictions, confidence: Scores, max_error: float
+    log: Log, predictions: Predictions, confidence: Scores, max_error: float, name: str
 ) -> tuple[float, Claim] | None:
-    for cutoff, claim in by_cutoff(log, predictions, confidence):
+    """Return the lowest cutoff whose subset is certified, with its claim under this name."""
+    tried = list(by_cutoff(log, predictions, confidence))
+    steps = [x for _, claim in tried for x in claim.derivations]
+    rivals = tuple(source for x in steps for source in sources_of(x.triples))
+    for cutoff, claim in tried:
         assert claim.most is not None and claim.unseen
         if claim.most / claim.unseen <= max_error:
             # It was chosen from all of them, so it spends what they do.
-            return cutoff, replace(claim, name="confident", share=1.0, wording=Wording())
+            own = tuple(replace(x, paid_by=name, rivals=rivals) for x in claim.derivations)
+            return cutoff, replace(claim, name=name, share=1.0, derivations=own, wording=Wording())
     return None
 
 
@@ -304,7 +310,7 @@ def confident_subset(
 ) -> tuple[ConfidentSubset, Finding]:
     """The largest one that is certified, and the finding with its claim and its rows."""
     predictions = finding.predictions
-    found = _largest_certified(log, predictions, predictions.confidence, max_error)
+    found = _largest_certified(log, predictions, predictions.confidence, max_error, "confident")
     if found is None:
         return ConfidentSubset(max_error, None, None), finding
     cutoff, claim = found
@@ -355,12 +361,12 @@ def facts_to_add(
     on all answers says little by itself: it is low wherever most candidates are rightly rejected.
     """
     is_trusted, most, share = predictions.margins > 0, source.most, 0.0
-    holdouts = source.holdouts
+    steps = source.derivations
     if max_error:
         confidence = np.where(is_trusted, predictions.confidence, np.nan)
-        found = _largest_certified(log, predictions, confidence, max_error)
+        found = _largest_certified(log, predictions, confidence, max_error, "accepted")
         is_trusted &= confidence >= found[0] if found else False
-        most, holdouts = (found[1].most, found[1].holdouts) if found else (0, ())
+        most, steps = (found[1].most, found[1].derivations) if found else (0, ())
         # In a list these are the confident subset, which has been paid for.
         share = float(bool(found) and not predictions.accepts_all)
     labels = with_known_false(log)
@@ -372,6 +378,11 @@ def facts_to_add(
     # Only this draw's own labels lower the limit. Another draw's may have been corrected since.
     left_out = int((is_trusted & (log.pool.labels == FALSE))[log.split.unseen].sum())
     most = unlabelled if most is None else less_known(most, left_out, unlabelled)
+    true = Unmarked(len(rows) - unlabelled)
+    derivations = [] if unlabelled else [at_most("accepted", true, 0)]
+    for step in steps if unlabelled else ():
+        facts = Union((true, Subset(unlabelled, left_out, step.triples)))
+        derivations.append(replace(at_most(step.paid_by, facts, most), rivals=step.rivals))
     return rows, implied_by(
         source,
         "accepted",
@@ -382,7 +393,7 @@ def facts_to_add(
         checked=len(rows) - unlabelled,
         unseen=unlabelled,
         details={"count": len(rows)},
-        holdouts=holdouts if unlabelled else (),
+        derivations=tuple(derivations),
         share=share,
         wording=Wording(clause=accepted_clause),
     )

@@ -153,15 +153,12 @@ def _new_entity_notes(log: Log) -> list[str]:
     return [f"{count:,} entities occur in unseen triples only. They are scored, and covered too."]
 
 
-def _theorems(network: Measured, log: Log, seed: int) -> dict[str, Bound]:
+def _theorems(network: Measured) -> dict[str, Bound]:
     """Return the theorems' bounds for the network, or none if there are too few triples."""
-    from ..theory.perturbing import sampled_bound
-
     evidence = network.evidence
     if not sizes_suffice(evidence.train_size, evidence.total_size):
         return {}
-    sampled = sampled_bound(network.model, evidence, log.pool.triples[log.covered], seed, log)
-    return bounds_by_weights(network, evidence) | ({"sampled": sampled} if sampled else {})
+    return bounds_by_weights(network, evidence)
 
 
 def judge(log: Log, predictor: "Predictor", options: CertifyOptions) -> tuple[Log, Finding]:
@@ -181,7 +178,7 @@ def certified(
         log, predictor, finding, margin_of(options)
     )
     network = Measured(predictor.model, evidence, for_theorems)
-    rungs = _theorems(network, for_theorems, options.seed)
+    rungs = _theorems(network)
     notes = [] if rungs else [f"No bound from the weights is shown, because {TOO_SMALL}."]
     rungs |= {claim.name: claim for claim in finding.more if isinstance(claim, Bound)}
     if choice.boundary_labels:

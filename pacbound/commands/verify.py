@@ -5,34 +5,29 @@ from typing import Annotated
 
 import typer
 
+from ..checking.by_coq import CoqCheck, checked_by_coq
 from ..checking.stored import Moved
-from ..checking.verification import Verification, verify
-from ..claims.claim import claim_fields
+from ..checking.verification import verify
 from ..core.errors import InputError, option
-from ..core.records import plain
-from ..core.writing import check_file, write_file
-from ..files.coq_file import UNSEEN_BY_COQ, CoqCheck, coq_failure, coq_text, has_coq, with_holdouts
+from ..core.writing import check_file
+from ..report.coq_file import UNSEEN_BY_COQ
 from . import console
 from .flags import AsJson, FolderArgument, Given, command_line
 
 
-def checked_by_coq(found: Verification, path: Path, overwrite: bool) -> CoqCheck:
-    if found.differences:
-        return CoqCheck(str(path), (), False, "the result is not verified, so nothing was written")
-    claims = with_holdouts(map(claim_fields, found.claims))
-    text = coq_text(claims)
-    write_file(path, text, overwrite)
-    failure = coq_failure(text)
-    return CoqCheck(str(path), tuple(claim["name"] for claim in claims), not failure, failure)
-
-
 def _coq_lines(coq: CoqCheck) -> list[str]:
-    if not coq.claims:
-        return []
-    limits = "1 limit" if len(coq.claims) == 1 else f"{len(coq.claims):,} limits"
-    if not coq.checked:
-        return [f"Wrote {limits} to {coq.file}, but it is not checked: {coq.failure}"]
-    return [f"Coq has checked the proof of {limits} in {coq.file}. {UNSEEN_BY_COQ}"]
+    if not coq.file:
+        return [f"Nothing was written for Coq to check: {coq.failure}."]
+    limits = "the main limit"
+    if len(coq.claims) > 1:
+        limits += f" and {len(coq.claims) - 1:,} more"
+    outcome = f'Coq has checked {limits}. Read the theorem "headline" at the end of {coq.file}.'
+    lines = [f"{outcome} {UNSEEN_BY_COQ}"]
+    if coq.failure:
+        lines = [f"Wrote {limits} to {coq.file}, but it is not checked. {coq.failure}"]
+    if coq.left_out:
+        lines.append(f"These claims are not in that file: {', '.join(coq.left_out)}.")
+    return lines
 
 
 @command_line("verify result --coq result.v", moved=Moved)
@@ -61,7 +56,9 @@ def verify_command(
     if as_json:
         names = "differences", "statement", "notes", "not_checked"
         fields = {name: getattr(found, name) for name in names}
-        console.emit({"verified": not found.differences, **fields, "coq": plain(check)})
+        console.emit(
+            {"verified": not found.differences, **fields, "coq": check and check.to_dict()}
+        )
     elif found.differences:
         console.say("Not verified:", *(f"- {difference}" for difference in found.differences[:20]))
     else:
@@ -69,5 +66,4 @@ def verify_command(
         if found.not_checked:
             console.say(f"These claims were not checked: {', '.join(found.not_checked)}.")
         console.say(*_coq_lines(check) if check else [])
-    is_refused = check and not check.checked and has_coq()
-    raise typer.Exit(1 if found.differences or is_refused else 0)
+    raise typer.Exit(1 if found.differences or (check and check.is_rejected) else 0)

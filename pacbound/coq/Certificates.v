@@ -1,8 +1,9 @@
-(** The theorems on which a certificate rests. Sampling.v and Checker.v define their terms. *)
+(** The theorems on which a certificate rests. Sampling.v, Stopping.v and Results.v define their terms. *)
 
-From Coq Require Import Lia.
-From Pacbound Require Export Sampling Checker.
-From Pacbound Require Import SamplingProofs HoldoutProofs CheckerProofs.
+From Coq Require Export Lia Lra.
+From Pacbound Require Export Sampling Stopping Results.
+From Pacbound Require Import SamplingProofs HoldoutProofs VilleProofs SequentialProofs WalkProofs ResultProofs.
+Local Open Scope nat_scope.
 
 (** A model that is fixed before the draw errs on no more unseen triples than the holdout limit. *)
 Theorem holdout :
@@ -31,11 +32,59 @@ Proof.
   pose proof (errors_by_disagreement label first model (unseen d)) as H. cbv zeta in *. lia.
 Qed.
 
-(** Whatever the integer checker accepts is a holdout limit. *)
-Theorem checker_is_sound :
-  forall scale n k u p q most, check scale n k u p q most = true -> certified n k u p q most.
-Proof. exact check_certifies. Qed.
+(** Ville's inequality: a wealth that starts at 1 or less, is never negative, and is not expected to
+    grow at any step ever reaches 1/delta with probability at most delta. *)
+Theorem ville :
+  forall (state : Type) (next : state -> list state) (is_possible : nat -> state -> Prop) width wealth delta steps start,
+  (0 <= delta)%R -> (forall s, 0 <= wealth s)%R -> (wealth start <= 1)%R -> is_possible steps start ->
+  (forall left s, is_possible (S left) s ->
+     length (next s) = width left /\ Forall (is_possible left) (next s) /\
+     (sum wealth (next s) <= INR (width left) * wealth s)%R) ->
+  with_confidence delta (histories next steps start) (Forall (fun s => delta * wealth s < 1)%R).
+Proof.
+  intros. eapply confidence_weaken; [now apply (ville_inequality next is_possible width wealth)|].
+  intros history _ Hlow. apply Forall_forall. apply Hlow.
+Qed.
 
-(** A scale of 2^64 decides all but a near tie. For that, the exact count of the top term does. *)
-Ltac by_checker_at scale := apply (checker_is_sound scale); vm_compute; reflexivity.
-Ltac by_checker := by_checker_at (2 ^ 64)%positive.
+(** If a pool is labelled in a random order, the sequential limit holds after every label at once. *)
+Theorem sequential :
+  forall (triple : Type) (is_wrong : triple -> bool) (pool : list triple) (delta : R), (0 <= delta)%R ->
+  with_confidence delta (orders pool) (fun order => forall d most, In d order ->
+    let n := length (sample d) in
+    sequential_limit n (count is_wrong (sample d)) (length pool - n) delta most -> count is_wrong (unseen d) <= most).
+Proof. exact (@sequential_covers). Qed.
+
+(** The limit on the false triples that a walk has missed holds after every step at once, however the
+    rates and the next triple depend on the earlier labels. *)
+Theorem walk_down_a_list :
+  forall (bet delta : R) (sides : nat) (plan : strategy) (steps : nat), (0 < bet)%R -> (0 < delta)%R ->
+  with_confidence delta (walks sides plan steps) (Forall (walk_limit_holds bet delta)).
+Proof. intros. now apply walk_covers. Qed.
+
+(** A result is certified if the checker accepts each stratum's limit and the sum of their levels, and if
+    each claim follows from the sum of those limits. *)
+Theorem result_of_strata :
+  forall scale limits delta tries strata claims, check_strata scale delta tries strata limits = true ->
+  Forall (follows (map range_of_stratum (combine strata limits))) claims -> certified delta tries strata claims.
+Proof. exact strata_certify. Qed.
+
+(** The same holds for a result from a walk. *)
+Theorem result_of_walk :
+  forall limit delta w claims, check_stated_walk delta w limit = true ->
+  Forall (follows [{| total := passed_over w; fewest := 0; most := limit |}]) claims -> certified_by_walk delta w claims.
+Proof. exact walk_certifies. Qed.
+
+(** These prove the theorems of a result. A scale of 2^64 decides all but a near tie in a holdout limit.
+    For a near tie, the exact count of the top term does. *)
+Ltac each_claim :=
+  match goal with |- Forall (follows ?given) _ =>
+    let sources := eval vm_compute in given in change given with sources;
+    repeat (apply Forall_cons; [
+      match goal with |- follows _ ?c =>
+        let found := eval vm_compute in (range_of sources (about c)) in
+        unfold follows; replace (range_of sources (about c)) with found by (vm_compute; reflexivity)
+      end; cbn [says total fewest most Z.of_N]; intros; lra|]);
+    apply Forall_nil
+  end.
+Ltac by_strata scale limits := apply (result_of_strata scale limits); [vm_compute; reflexivity|each_claim].
+Ltac by_walk limit := apply (result_of_walk limit); [vm_compute; reflexivity|each_claim].

@@ -1,10 +1,10 @@
-(** A test in integers for [holdout_limit]. This file has definitions alone.
+(** Tests in integers and fractions that decide each limit. This file has definitions alone.
 
     The chances of 0, 1, 2, ... checked errors follow from each other by simple ratios. The chance
     of the observed count is set to [scale]. Those below it are rounded up and those above it down,
     so the numbers stay small, and any positive scale is safe. *)
 
-From Coq Require Export ZArith.
+From Coq Require Export QArith Qround ZArith.
 From Pacbound Require Import Sampling.
 Local Open Scope Z_scope.
 
@@ -32,7 +32,7 @@ Section Ratios.
 End Ratios.
 
 (** Delta is [p / q]. *)
-Definition check (scale : positive) (n k u : N) (p q : positive) (most : N) : bool :=
+Definition check_holdout (scale : positive) (n k u : N) (p q : positive) (most : N) : bool :=
   let wrong := Z.of_N (k + most + 1) in
   let right := Z.of_N (n + u) - wrong in
   let below := sum_down wrong right (Z.of_N n) (N.to_nat k) (Z.of_N k) (Z.pos scale) in
@@ -40,6 +40,35 @@ Definition check (scale : positive) (n k u : N) (p q : positive) (most : N) : bo
   (u <=? most)%N
   || (k <=? n)%N && (p <=? q)%positive && (below * (Z.pos q - Z.pos p) <=? above * Z.pos p).
 
-(** [holdout_limit] with its counts in binary, so that large ones can be written down. *)
-Definition certified (n k u : N) (p q : positive) (most : N) : Prop :=
-  holdout_limit (N.to_nat n) (N.to_nat k) (N.to_nat u) (IZR (Z.pos p) / IZR (Z.pos q)) (N.to_nat most).
+(** The smaller numbers' likelihoods sum to a tail of the same kind, for one more triple and one more
+    label. The first inequality shows that whatever rules out this number rules out all larger ones. *)
+Definition check_sequential (scale : positive) (n k u : N) (p q : positive) (most : N) : bool :=
+  let more := Z.of_N most + 1 in
+  let wrong := Z.of_N k + more in
+  let right := Z.of_N n + Z.of_N u - wrong in
+  let above := sum_up wrong (right + 1) (Z.of_N n + 1) (N.to_nat (n + 1 - k)) (Z.of_N k) (Z.pos scale) in
+  (u <=? most)%N
+  || (k <=? n)%N && ((wrong + 1) * (wrong + 1) * (Z.of_N u - more) <=? wrong * (more + 1) * right)
+     && (wrong * Z.pos scale * (Z.of_N n - Z.of_N k + 1) * Z.pos q <=? Z.pos p * above * (right + 1)).
+
+(** * The limit of a walk *)
+
+Local Open Scope Q_scope.
+
+Definition rounded_down (y : Q) : Q := Qfloor (y * (2 ^ 64 # 1)) # 2 ^ 64.
+
+Fixpoint power_below (base : Q) (n : positive) : Q :=
+  match n with
+  | xH => base
+  | xO half => let root := power_below base half in rounded_down (root * root)
+  | xI half => let root := power_below base half in rounded_down (base * (root * root))
+  end.
+
+Definition is_less (a b : Q) : bool := negb (Qle_bool b a).
+
+(** [growth] is exp lambda. The wealth that one more missed triple would give must reach 1/delta. *)
+Definition check_walk (growth delta lowest_rate : Q) (rates : list Q) (most : N) : bool :=
+  let after q wealth := rounded_down (wealth * ((1 - (1 - q) * growth) / q)) in
+  is_less 1 growth && is_less 0 delta && is_less ((1 - lowest_rate) * growth) 1
+  && forallb (fun q => Qle_bool lowest_rate q && Qle_bool q 1) rates
+  && Qle_bool 1 (delta * fold_right after (power_below growth (N.succ_pos most)) rates).

@@ -79,10 +79,10 @@ Proof.
   apply (Rmult_le_reg_r _ _ _ Hq). eapply Rle_trans; [exact H|]. right. field. lra.
 Qed.
 
-Lemma check_certifies scale n k u p q most :
-  check scale n k u p q most = true -> certified n k u p q most.
+Lemma check_holdout_certifies scale n k u p q most : check_holdout scale n k u p q most = true ->
+  holdout_limit (N.to_nat n) (N.to_nat k) (N.to_nat u) (IZR (Z.pos p) / IZR (Z.pos q)) (N.to_nat most).
 Proof.
-  unfold check, certified, holdout_limit.
+  unfold check_holdout, holdout_limit.
   destruct (N.leb_spec u most) as [|Hmost]; [left; lia|]. cbn [orb].
   rewrite !andb_true_iff, N.leb_le, Pos.leb_le, Z.leb_le. intros [[Hk Hp] Hsums]. right.
   set (wrong := (N.to_nat k + N.to_nat most + 1)%nat).

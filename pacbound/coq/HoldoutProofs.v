@@ -39,6 +39,17 @@ Proof.
   apply le_INR, more_wrong_is_rarer; lia.
 Qed.
 
+Lemma holdout_limit_with_fewer_errors n k u delta most more_errors : k <= more_errors <= n ->
+  holdout_limit n more_errors u delta most -> holdout_limit n k u delta most.
+Proof.
+  intros [Hk Hn]. induction Hk as [|j _ IH]; [easy|]. intros H. apply IH; [lia|].
+  destruct (Nat.le_gt_cases u most); [now left|]. destruct H as [|H]; [lia|right].
+  eapply Rle_trans; [apply le_INR|exact H]. destruct n as [|n]; [lia|].
+  replace (S n + u - (j + most + 1)) with (S (S n + u - (S j + most + 1))) by lia.
+  rewrite one_more_wrong by lia. cbn [ways_up_to Nat.add]. unfold ways. rewrite (Nat.sub_succ n j).
+  cbn [choose]. lia.
+Qed.
+
 Lemma errors_by_disagreement {A} (label witness : A -> bool) (model : A -> answer) triples :
   let errors := count (fun t => differs (model t) (label t)) triples in
   let disagreements := count (fun t => differs (model t) (witness t)) triples in

@@ -5,6 +5,9 @@ Export ListNotations.
 
 Definition count {A} (holds : A -> bool) (items : list A) : nat := length (filter holds items).
 
+Definition sum {A} (f : A -> R) (items : list A) : R := fold_right (fun a rest => f a + rest)%R 0%R items.
+Definition sum_below (n : nat) (f : nat -> R) : R := sum f (seq 0 n).
+
 (** A draw cuts a pool into the sample and the unseen rest. *)
 Record draw (A : Type) := { sample : list A; unseen : list A }.
 Arguments sample {A}.

@@ -58,6 +58,21 @@ Proof.
   - pose proof (IH k). pose proof (IH (S k)). nia.
 Qed.
 
+Lemma choose_absorbs n k : choose (S n) (S k) * S k = choose n k * S n.
+Proof. pose proof (choose_next n k). simpl choose. lia. Qed.
+
+Lemma choose_of_one_more n k : choose (S n) k * k + choose n k * S n = choose (S n) k * S n.
+Proof. rewrite <- (choose_absorbs n k), Nat.add_comm. apply choose_next. Qed.
+
+(** If a right triple turns wrong, just those samples drop out that hold it and [k] other wrong ones. *)
+Lemma one_more_wrong wrong right n k : k <= n ->
+  ways_up_to wrong (S right) (S n) k = ways_up_to (S wrong) right (S n) k + ways wrong right n k.
+Proof.
+  induction k as [|k IH]; intros Hk; cbn [ways_up_to]; [|rewrite IH by lia]; unfold ways.
+  - rewrite !choose_0, !Nat.sub_0_r. simpl. lia.
+  - rewrite !Nat.sub_succ. replace (n - k) with (S (n - S k)) by lia. simpl. lia.
+Qed.
+
 Section Draws.
   Context {A : Type}.
   Implicit Types pool : list A.

@@ -135,8 +135,12 @@ def status_of(claim: Claim) -> str:
 
 
 def proof_of(claim: Claim) -> str:
-    """Empty where the theorem does not apply, lest it seem to vouch for the limit."""
-    return claim.proof if claim.proven and claim.proof else ""
+    """Return how far a claim's theorem has been checked, or nothing if it does not apply."""
+    if not claim.proven:
+        return ""
+    if isinstance(claim, Bound) and claim.coq_theorem:
+        return f"{claim.coq_theorem} in Coq"
+    return claim.proof or ""
 
 
 def _statements(claims: Iterable[Claim]) -> int:

@@ -1,7 +1,6 @@
 """The exact holdout limit: hypergeometric in a finite pool, Clopper–Pearson without one."""
 
 import math
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -13,17 +12,6 @@ from ..core.numbers import mp
 from .search import last_true
 
 _EXACT_CHECKED = 5_000
-
-
-@dataclass(frozen=True)
-class Holdout:
-    """One exact limit in a finite pool, with all that it takes to check it."""
-
-    errors: int
-    checked: int
-    unseen: int
-    level: float
-    most: int
 
 
 def share_above(count: int, size: int) -> float:
@@ -78,22 +66,16 @@ def most_unseen_errors(errors: int, checked: int, unseen: int, delta: float) -> 
     )
 
 
-def holdouts_of(errors: int, checked: int, unseen: int | None, level: float) -> tuple[Holdout, ...]:
-    """One, or none where there is no pool or no unseen triple."""
-    if not unseen:
-        return ()
-    most = most_unseen_errors(errors, checked, unseen, level)
-    return (Holdout(errors, checked, unseen, level, most),)
+def exact_scale(errors: int, checked: int, unseen: int, delta: float, most: int) -> int:
+    """Return the number of ways in the top term of the tail that decides a limit, or else 1.
 
-
-def exact_scale(limit: Holdout) -> int | None:
-    """Where the tail that decides it is next to the level, the number of ways in its top term."""
-    errors, checked, unseen = limit.errors, limit.checked, limit.unseen
-    if limit.most == unseen or checked > _EXACT_CHECKED:
-        return None
-    wrong = errors + limit.most + 1
-    if _log_tail(errors, checked, unseen, wrong) < math.log(limit.level) - 1e-9:
-        return None
+    Coq's checker needs that number only where the tail is so near δ that rounding would decide.
+    """
+    if most == unseen or checked > _EXACT_CHECKED:
+        return 1
+    wrong = errors + most + 1
+    if _log_tail(errors, checked, unseen, wrong) < math.log(delta) - 1e-9:
+        return 1
     return math.comb(wrong, errors) * math.comb(checked + unseen - wrong, checked - errors)
 
 

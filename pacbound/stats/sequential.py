@@ -30,6 +30,19 @@ def _posterior(is_wrong: Flags, size: int, count: int) -> tuple[NDArray[np.float
     return log_exactly[1:], count / (size + 1) + np.cumsum(np.where(is_wrong, -moved, moved))
 
 
+def _log_ratios(
+    is_wrong: Flags, size: int, count: int, bet: range | None = None
+) -> NDArray[np.float64]:
+    """Return the logarithm of the evidence against `count`, after each number of labels from 0."""
+    log_exactly, in_bet = _posterior(is_wrong, size, count)
+    if bet:
+        in_bet = _posterior(is_wrong, size, bet.stop)[1] - _posterior(is_wrong, size, bet.start)[1]
+    # Where next to nothing of the posterior is in it, rounding could decide.
+    usable, ratios = in_bet > 1e-6, np.zeros(len(is_wrong) + 1)
+    ratios[1:][usable] = np.log(in_bet[usable] / len(bet or range(count))) - log_exactly[usable]
+    return ratios
+
+
 def p_value(is_wrong: Flags, size: int, count: int, bet: range | None = None) -> float:
     """Against "`count` or more of the `size` triples are wrong", from the best moment so far.
 
@@ -39,13 +52,12 @@ def p_value(is_wrong: Flags, size: int, count: int, bet: range | None = None) ->
         return 0.0
     if not len(is_wrong) or count < 1:
         return 1.0
-    log_exactly, in_bet = _posterior(is_wrong, size, count)
-    if bet:
-        in_bet = _posterior(is_wrong, size, bet.stop)[1] - _posterior(is_wrong, size, bet.start)[1]
-    # Where next to nothing of the posterior is in it, rounding could decide.
-    usable = in_bet > 1e-6
-    log_ratios = np.log(in_bet[usable] / len(bet or range(count))) - log_exactly[usable]
-    return min(1.0, math.exp(_ROUNDING - log_ratios.max(initial=0)))
+    return min(1.0, math.exp(_ROUNDING - _log_ratios(is_wrong, size, count, bet).max()))
+
+
+def deciding_moment(is_wrong: Flags, size: int, count: int) -> int:
+    """Return after how many labels the evidence against `count` wrong triples was strongest."""
+    return int(_log_ratios(is_wrong, size, count).argmax())
 
 
 def most_wrong(is_wrong: Flags, size: int, level: float) -> int:

@@ -24,7 +24,6 @@ RUNGS = {
     "explicit": "explicit constants",
     "counting": "by counting",
     "layerwise": "layer by layer",
-    "sampled": "σ found by sampling",
     "self-certified": "one drawn network",
     "witness": "by a witness",
 }
@@ -96,6 +95,13 @@ class Bound(Claim):
     def form(self) -> str:
         """The bound's name, such as "paper", "explicit", "counting", "layerwise" or "witness"."""
         return self.name
+
+    @property
+    def coq_theorem(self) -> str | None:
+        """The name of the theorem in proofs/coq/Theorems.v that proves this very formula."""
+        if self.proof != IN_COQ:
+            return None
+        return f"{self.form}_{self.theorem.replace('.', '_').replace('holdout', 'gap')}"
 
     @property
     def gap(self) -> float:
@@ -271,12 +277,11 @@ def _grounds(theorem: str, form: str, stats: SampleStats, log: Log | None) -> li
     return grounds
 
 
-def _proof(theorem: str, form: str, inputs: Values, gap: Any) -> str | None:
-    """Coq proves the counting form, and with it any gap that is no smaller."""
+def _proof(theorem: str, form: str) -> str | None:
+    """Return how far a form has been checked. Coq has Theorem 4.3 for finite classes alone."""
     if form == "paper":
         return None
-    counting = CHAINS["counting"].get(theorem)
-    return IN_COQ if counting and evaluate(counting, inputs)["gap"] <= gap else BY_ALGEBRA
+    return BY_ALGEBRA if theorem == "margin" else IN_COQ
 
 
 def make_bound(
@@ -308,7 +313,7 @@ def make_bound(
         free_bound=free_bound,
         delta=log.delta if log else stats.delta,
         vacuous=not is_informative or _NO_MAIN_TERM in grounds or _OUT_OF_REACH in grounds,
-        proof=_proof(theorem, form, inputs, terms["gap"]),
+        proof=_proof(theorem, form),
         _grounds=tuple(grounds),
     )
 

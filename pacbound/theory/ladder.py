@@ -14,7 +14,6 @@ from ..core.graph import Scores
 from ..core.network import models
 from .before_training import SAFETY, diffusion_of, layout_fields
 from .bounds import Bound, absent_bound, check_form, free_gap, make_bound
-from .evaluating import Values
 from .layerwise import NetworkNorms, Stage, layerwise_inputs
 from .statistics import Evidence, Stats, sizes_suffice
 from .theorems import STATS_FORMS
@@ -101,8 +100,10 @@ class Measured:
             squares * SAFETY,
         )
 
-    def bound_from(self, form: str, inputs: Values) -> Bound:
+    def bound(self, form: str) -> Bound:
+        """Return one of the bounds of BY_WEIGHTS."""
         stats = self.stats(form if form in STATS_FORMS else "explicit")
+        inputs = layerwise_inputs(self.norms, stats) if form == "layerwise" else None
         theorem = self.model.layout.decoder.family
         bound = make_bound(theorem, form, stats, inputs, self.evidence.train_error, self.log)
         given = self.model.layout.inputs
@@ -110,12 +111,6 @@ class Measured:
         if has_features and FIXED_FEATURES.text not in bound.assumptions:
             bound = bound.resting_on(FIXED_FEATURES)
         return bound.against(self.evidence.measured_gap)
-
-    def bound(self, form: str) -> Bound:
-        """One of BY_WEIGHTS."""
-        if form == "layerwise":
-            return self.bound_from(form, layerwise_inputs(self.norms, self.stats("explicit")))
-        return self.bound_from(form, {})
 
 
 def trivial_bound(evidence: Evidence) -> float:

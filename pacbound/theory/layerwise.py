@@ -12,7 +12,7 @@ from ..core.numbers import mp
 from .evaluating import Values
 from .statistics import Stats
 from .symbols import compile_formula, symbols
-from .theorems import epsilon, sigma, tolerance_at, weights_squared
+from .theorems import epsilon, tolerance_at, weights_squared
 
 SLOTS = ("own", "entity", "relation", "update", "head", "translation", "tail", "bilinear")
 # Each slot's spectral norm, and how far its matrices move: not at all where they are fixed at 0.
@@ -128,8 +128,3 @@ def layerwise_inputs(network: NetworkNorms, stats: Stats) -> Values:
         epsilon: tolerated_perturbation(network, stats),
         weights_squared: mp.mpf(network.weights_squared),
     }
-
-
-def sampled_inputs(network: NetworkNorms, noise: float) -> Values:
-    """For a noise level of at most 1 that is known to meet Theorem 4.3's condition."""
-    return {sigma: mp.mpf(noise), weights_squared: mp.mpf(network.weights_squared)}

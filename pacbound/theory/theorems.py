@@ -91,8 +91,9 @@ def _printed(decoder_factor: Expr) -> Chain:
     )
 
 
-# From a tolerated noise level σ and the weights' squared norm to the gap.
-_FROM_SIGMA: Chain = (
+# From a tolerated spectral perturbation ε and the weights' squared norm to the gap.
+_FROM_EPSILON: Chain = (
+    Step("sigma", sigma, Min(1, epsilon / (2 * sqrt(d) + sqrt(2 * log(2 * N_w))))),
     _BETA,
     _EXPLICIT_THETA,
     Step("prior_index", prior_index, 1 + PRIORS_PER_OCTAVE * log(1 / sigma) / log(2)),
@@ -102,11 +103,6 @@ _FROM_SIGMA: Chain = (
     Step("prior", prior, log((prior_index + 1) * (prior_index + 2))),
     _CONFIDENCE,
     _margin_gap(complexity + prior + confidence),
-)
-# The same, from a tolerated spectral perturbation ε.
-_FROM_EPSILON: Chain = (
-    Step("sigma", sigma, Min(1, epsilon / (2 * sqrt(d) + sqrt(2 * log(2 * N_w))))),
-    *_FROM_SIGMA,
 )
 # The most that a score moves when every matrix moves by ε.
 SCORE_MOVEMENT = amplitude * s**degree * expm1(degree * log1p(epsilon / s))
@@ -131,7 +127,7 @@ def _tolerated(norm: Symbol) -> Step:
     return Step("epsilon", epsilon, formula)
 
 
-_BY_NOISE: Chain = (
+_EXPLICIT: Chain = (
     _tolerated(s),
     Step("weights_squared", weights_squared, N_w * s**2),
     *_FROM_EPSILON,
@@ -171,12 +167,11 @@ CHAINS: dict[str, dict[str, Chain]] = {
     },
     "explicit": {
         "margin": _margin_theorem(_EXPLICIT_THETA),
-        "td": (*_SCORES["td"], *_BY_NOISE),
-        "sm": (*_SCORES["sm"], *_BY_NOISE),
+        "td": (*_SCORES["td"], *_EXPLICIT),
+        "sm": (*_SCORES["sm"], *_EXPLICIT),
     },
     "counting": {"td": (*_SCORES["td"], *_BY_COUNTING), "sm": (*_SCORES["sm"], *_BY_COUNTING)},
     "layerwise": {"td": _FROM_EPSILON, "sm": _FROM_EPSILON},
-    "sampled": {"td": _FROM_SIGMA, "sm": _FROM_SIGMA},
 }
 # These need only statistics. The others need a trained network.
 STATS_FORMS = ("paper", "explicit", "counting")

@@ -7,13 +7,21 @@ disagreements can be counted without labels. One certificate serves every model 
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import sympy
 
-from ..claims.claim import Claim, Wording, claim_of, implied_by, saved_grounds, standing_of
+from ..claims.claim import (
+    Claim,
+    Quantity,
+    Wording,
+    claim_of,
+    implied_by,
+    saved_grounds,
+    standing_of,
+)
 from ..claims.classifier import errors_of, unseen_error
 from ..claims.estimators import carried_over
 from ..claims.guards import after_shift_test, with_pair_test
@@ -21,7 +29,6 @@ from ..claims.log import Log, on_word
 from ..core.graph import Graph, Scores, canonical_order, translate
 from ..core.numbers import floor_text, limit_text, mp
 from ..core.splits import given_split
-from ..stats.holdout import Holdout
 from .bounds import Bound, bound_of, free_gap, gap_limits_text
 from .evaluating import evaluate
 from .statistics import Evidence
@@ -94,10 +101,19 @@ def witnessed_error(log: Log, margins: Scores, of_witness: Scores) -> Claim:
 
 
 def saved_error(saved: Mapping[str, Any]) -> Claim:
-    """That claim again, from its JSON."""
-    own = {x: saved[x] for x in saved.keys() - {"proven", "withheld", "assumptions"}}
-    own["holdouts"] = tuple(Holdout(**limit) for limit in saved["holdouts"])
-    return Claim(**own, wording=Wording(clause=_clause), _grounds=saved_grounds(saved))
+    """Return that claim again, from its JSON. The steps for Coq follow from its counts."""
+    own = {x.name: saved[x.name] for x in fields(Claim) if x.name in saved}
+    details, places = saved["details"], np.arange(saved["checked"])
+    errors = Quantity("error", "", "", places < details["checked_errors"], saved["unseen"])
+    differing, fewest = details["disagreements"], details["fewest"]
+    ties = fewest if fewest > differing - details["first_errors"] else 0  # only these matter
+    limits = carried_over(differing, ties).limits(errors, saved["delta"])
+    return Claim(
+        **own,
+        derivations=limits.derivations,
+        wording=Wording(clause=_clause),
+        _grounds=saved_grounds(saved),
+    )
 
 
 def witness_bound(evidence: Evidence, error: Claim) -> Bound:
@@ -116,6 +132,8 @@ def witness_bound(evidence: Evidence, error: Claim) -> Bound:
     }
     terms = evaluate(CHAIN, inputs)
     lowest = evaluate(CHAIN, {**inputs, most_errors: error.details.get("fewest", 0)})["gap"]
+    value = f"({errors} + wrong) / {evidence.total_size} - {losses} / {size}"
+    inequalities = f"{{low}} <= {value}", f"{value} <= {{high}}"
     return bound_of(
         "holdout",
         FORM,
@@ -126,7 +144,7 @@ def witness_bound(evidence: Evidence, error: Claim) -> Bound:
         free_bound=free_gap(terms["beta"], *exact),
         share=0.0,
         details={"train_errors": errors, "margin_losses": losses, "most_errors": error.most},
-        holdouts=error.holdouts,
+        derivations=tuple(replace(x, inequalities=inequalities) for x in error.derivations),
         **{**standing_of(error), "vacuous": error.most == evidence.total_size - size},
     ).against(evidence.measured_gap)
 
@@ -143,6 +161,6 @@ def error_gap_claim(evidence: Evidence, error: Claim) -> Claim:
     without_margin = Evidence.of(evidence, margin_loss=evidence.train_error, measured_gap=None)
     bound = witness_bound(without_margin, error)
     clause = f"the gap in 0-1 error is {gap_limits_text(bound)}"
-    own = {"low": bound.low, "triples": bound.triples}
+    own = {"low": bound.low, "triples": bound.triples, "derivations": bound.derivations}
     claim = implied_by(error, ERROR_GAP, "Gap in 0-1 error", bound.gap, **own)
     return replace(claim, vacuous=bound.vacuous, wording=Wording("change", clause=lambda _: clause))

@@ -21,7 +21,8 @@ Definition pool : list triple :=
   map (fun i => {| head := i mod 10; relation := 0; tail := i / 10; label := Nat.even i |}) (seq 0 100).
 
 Definition x : stats := {|
-  layers := 2; max_dimension := 2; parameter_count := 2; train_size := 60; total_size := 100;
+  layers := 2; max_dimension := 2; matrix_count := 1; parameter_count := 2;
+  train_size := 60; total_size := 100;
   diffusion_norms := 1; entity_norm := 1; relation_norm := 1;
   lipschitz_phi := 1; lipschitz_rho := 1; lipschitz_psi := 1; lipschitz_distance := 1;
   margin := 1 / 2; delta := 1 / 20 |}.
@@ -55,8 +56,8 @@ Qed.
 
 Lemma W_has_norm_2 : all_matrices (fun matrix => frobenius 2 matrix <= 2) W.
 Proof.
-  intros place l r. rewrite <- (sqrt_square 2) by lra. apply sqrt_le_1_alt. unfold sum_below, W, filled. simpl.
-  lra.
+  intros place l r. rewrite <- (sqrt_square 2) by lra. apply sqrt_le_1_alt. unfold squares, sum_below, W, filled.
+  simpl. lra.
 Qed.
 
 Lemma W_is_spectral : all_matrices (spectral_at_most 2 2) W.
@@ -68,7 +69,7 @@ Definition moved (e : R) : matrices := filled plan [1 + e / 4; 1 + e / 4].
 Lemma moved_is_near e : 0 <= e -> all_matrices (spectral_at_most 2 e) (changes W (moved e)).
 Proof.
   intros He place l r. apply frobenius_limits_spectral. rewrite <- (sqrt_square e) at 2 by easy.
-  apply sqrt_le_1_alt. unfold sum_below, changes, change, W, moved, filled. simpl. nra.
+  apply sqrt_le_1_alt. unfold squares, sum_below, changes, change, W, moved, filled. simpl. nra.
 Qed.
 
 (** Two models, of which one always answers true and the other false. *)
@@ -84,13 +85,7 @@ Lemma theta_is_positive : 0 < CountingTD.theta x 1.
 Proof. exact (proj2 (Bindings.theta_is_enough x pool 1 sizes)). Qed.
 
 Lemma epsilons_are_positive : 0 <= ExplicitTD.epsilon x 2 /\ 0 <= ExplicitSM.epsilon x 2.
-Proof.
-  unfold ExplicitTD.epsilon, ExplicitSM.epsilon.
-  destruct (Bindings.td_is x 2) as [-> ->], (Bindings.sm_is x 2) as [-> ->],
-    (Bindings.amplitudes_are_positive x net net_fits).
-  rewrite !Bindings.epsilon_is by lra. split; left; apply Perturbation.tolerated_solves; easy || (simpl;
-    lia || lra).
-Qed.
+Proof. split; left; apply (Explicit.epsilons_are_positive x net 2 net_fits); simpl; lra. Qed.
 
 Local Hint Resolve sizes net_fits W_is_spectral W_has_norm_2 moved_is_near theta_is_positive theta_dominates : case.
 Local Hint Extern 1 => apply even_odds_fit || apply epsilons_are_positive || reflexivity : case.
@@ -106,19 +101,6 @@ Proof. apply perturbation_td; auto with case. Qed.
 Example perturbation_sm_case t j :
   Rabs (SM x net (moved (ExplicitSM.epsilon x 2)) t j - SM x net W t j) <= ExplicitSM.movement x 2.
 Proof. apply perturbation_sm; auto with case. Qed.
-
-Example layerwise_rules_case v :
-  norm 2 (sub (entity_row 2 net (moved 1) 1 v) (entity_row 2 net W 1 v))
-  <= Rules.entities x (fun _ => 2) (fun _ => 1) 1 0 1 0.
-Proof.
-  assert (Hsame : forall u, norm 2 (sub u u) <= 0)
-    by (intros; rewrite <- (norm_zero 2); right; f_equal; by_entries).
-  destruct (layerwise_rules x net W (moved 1) 0 (fun _ => 2) (fun _ => 1) 1 0 1 0) as [Hlayer _].
-  1, 2: split; [apply net_fits|apply Hsame].
-  refine (proj1 (Hlayer _ _ v O)).
-  - apply net_fits. auto with case.
-  - intros place _. repeat split; [lra..|apply W_is_spectral|apply moved_is_near; lra].
-Qed.
 
 Example pinsker_case : 2 * (1 / 2 - 0) ^ 2 <= kl 0 (1 / 2).
 Proof. apply pinsker; lra. Qed.
@@ -158,17 +140,80 @@ Proof.
   intros w -> t j _. rewrite Rminus_diag_eq, Rabs_R0 by reflexivity. unfold ByMargin.tolerance. simpl. lra.
 Qed.
 
-Example theorem_4_4_case : exists d, In d (draws (train_size x) pool) /\
+(** The same matrix stands in every slot. *)
+Definition everywhere : arrangement := fun _ _ _ => Plus 0.
+Definition one_matrix : nat -> matrix := fun _ => W Own O O.
+
+Example explicit_4_4_case : exists d, In d (draws (train_size x) pool) /\
+  loss 0 (TD x net W) pool <= loss (margin x) (TD x net W) (sample d) + ExplicitTD.gap x 2.
+Proof.
+  eapply on_some_draw; [apply (explicit_4_4 x net everywhere)|..]; auto with case.
+  intros d H. apply (H one_matrix 2); [lra|]. intros. exact (W_has_norm_2 Own O O).
+Qed.
+
+Example explicit_4_5_case : exists d, In d (draws (train_size x) pool) /\
+  loss 0 (SM x net W) pool <= loss (margin x) (SM x net W) (sample d) + ExplicitSM.gap x 2.
+Proof.
+  eapply on_some_draw; [apply (explicit_4_5 x net everywhere)|..]; auto with case.
+  intros d H. apply (H one_matrix 2); [lra|]. intros. exact (W_has_norm_2 Own O O).
+Qed.
+
+(** The rows grow from layer to layer, and the two layers state different values of C_phi. *)
+Definition tiny : R := 1 / 10 ^ 6.
+Definition stages (l : nat) : stage := {|
+  slot_norm := fun _ => 2; slot_shift := fun _ => tiny; longest_entity := 6 ^ l; longest_relation := 2 ^ l;
+  own_lipschitz_phi := match l with O => 1 | _ => 3 / 2 end; joint_diffusion := 1 |}.
+
+Lemma rows_are_short l v : (l <= 2)%nat ->
+  norm 2 (entity_row 2 net W l v) <= 6 ^ l /\ norm 2 (relation_row 2 net W l v) <= 2 ^ l.
+Proof.
+  intros Hl. destruct (Perturbation.rows_at_depth x net net_fits W W 2 0) with (l := l) as [Hh Hr];
+    auto using (Bindings.nothing_changes x) with case.
+  split; (eapply Rle_trans; [apply Hh || apply Hr|]); destruct l as [|[|[|]]]; simpl; lia || lra.
+Qed.
+
+Lemma stages_are_measured slots : is_measured x stages net everywhere one_matrix tiny slots.
+Proof.
+  assert (Hslot : forall k place l, slot_is_measured x everywhere one_matrix tiny (stages k) place l).
+  { repeat split; [simpl; lra|exact (W_is_spectral place l)|now left]. }
+  split; [exact rows_are_short| |easy]. intros l Hl. split; [|easy].
+  destruct (layers_fit _ _ net_fits l Hl) as [(_ & Hzero & Hslope) ? ? ?]. split; try easy.
+  split; [destruct l; simpl; lra|split; [easy|]]. intros u v. specialize (Hslope u v).
+  pose proof (norm_nonneg 2 (sub u v)). destruct l; simpl in *; lra.
+Qed.
+
+Lemma W_has_squares_4 : sum_below 1 (fun k => squares 2 (one_matrix k)) <= 4.
+Proof. unfold squares, sum_below, one_matrix, W, filled. simpl. lra. Qed.
+
+Example layerwise_4_4_case : exists d, In d (draws (train_size x) pool) /\
+  loss 0 (TD x net W) pool <= loss (margin x) (TD x net W) (sample d) + ByLayers.gap x tiny 4.
+Proof.
+  eapply on_some_draw; [apply (layerwise_4_4 x net everywhere)|..]; auto with case.
+  intros d H. apply (H one_matrix stages tiny 4); [|exact W_has_squares_4|apply stages_are_measured|];
+    cbv [score_movement movements layers x fst snd Rules.td Rules.entities Rules.relations Rules.tolerance];
+    simpl; unfold tiny; lra.
+Qed.
+
+Example layerwise_4_5_case : exists d, In d (draws (train_size x) pool) /\
+  loss 0 (SM x net W) pool <= loss (margin x) (SM x net W) (sample d) + ByLayers.gap x tiny 4.
+Proof.
+  eapply on_some_draw; [apply (layerwise_4_5 x net everywhere)|..]; auto with case.
+  intros d H. apply (H one_matrix stages tiny 4); [|exact W_has_squares_4|apply stages_are_measured|];
+    cbv [score_movement movements layers x fst snd Rules.sm Rules.entities Rules.relations Rules.tolerance];
+    simpl; unfold tiny; lra.
+Qed.
+
+Example counting_4_4_case : exists d, In d (draws (train_size x) pool) /\
   loss 0 (TD x net W) pool <= loss (margin x) (TD x net W) (sample d) + CountingTD.gap x 2.
 Proof.
-  eapply on_some_draw; [apply (theorem_4_4 x net plan)|..]; auto with case.
+  eapply on_some_draw; [apply (counting_4_4 x net plan)|..]; auto with case.
   intros d H. apply (H [1; 1] 2); auto with case.
 Qed.
 
-Example theorem_4_5_case : exists d, In d (draws (train_size x) pool) /\
+Example counting_4_5_case : exists d, In d (draws (train_size x) pool) /\
   loss 0 (SM x net W) pool <= loss (margin x) (SM x net W) (sample d) + CountingSM.gap x 2.
 Proof.
-  eapply on_some_draw; [apply (theorem_4_5 x net plan)|..]; auto with case.
+  eapply on_some_draw; [apply (counting_4_5 x net plan)|..]; auto with case.
   intros d H. apply (H [1; 1] 2); auto with case.
 Qed.
 
@@ -184,12 +229,9 @@ Proof.
   unfold average. simpl. rewrite Rabs_R0, Rabs_R1. lra.
 Qed.
 
-Example checker_is_sound_case : certified 2086 45 2626 1 20 77.
-Proof. by_checker. Qed.
-
 (** A model that is always right errs on none of 60, and so on at most 3 of the other 40. *)
 Lemma at_most_three : holdout_limit 60 0 40 (1 / 20) 3.
-Proof. apply (checker_is_sound (2 ^ 64) 60 0 40 1 20 3). vm_compute. reflexivity. Qed.
+Proof. apply (CheckerProofs.check_holdout_certifies (2 ^ 64) 60 0 40 1 20 3). vm_compute. reflexivity. Qed.
 
 Example holdout_case : exists d, In d (draws 60 pool) /\ (count (fun _ => false) (unseen d) <= 3)%nat.
 Proof.
@@ -207,3 +249,52 @@ Proof.
   intros d H. apply (H (fun _ => Some true)).
   rewrite count_none by auto using Bool.xorb_nilpotent. exact at_most_three.
 Qed.
+
+(** A fair coin doubles the wealth or takes it all. In three tosses it reaches 4 with a chance of 1/4. *)
+Example ville_case :
+  with_confidence (1 / 4) (histories (fun w => [2 * w; 0]) 3 1) (Forall (fun w => 1 / 4 * Rabs w < 1)).
+Proof.
+  apply (ville _ _ (fun _ _ => True) (fun _ => 2%nat) Rabs); auto using Rabs_pos; rewrite ?Rabs_R1; try lra.
+  intros _ w _. repeat split; auto. simpl. split_Rabs; lra.
+Qed.
+
+(** After 43 labels without an error, at most 495 of 4,957 others are wrong. *)
+Example sequential_case :
+  with_confidence (1 / 20) (orders (repeat true 5)) (fun order => forall d most, In d order ->
+    sequential_limit (length (sample d)) (marked (sample d)) (5 - length (sample d)) (1 / 20) most ->
+    (marked (unseen d) <= most)%nat)
+  /\ sequential_limit 43 0 (N.to_nat 4957) (1 / 20) 495.
+Proof.
+  split; [apply (sequential _ (fun mark => mark) (repeat true 5)); lra|].
+  apply (SequentialProofs.check_sequential_certifies (2 ^ 64) 43 0 4957 1 20 495). vm_compute. reflexivity.
+Qed.
+
+(** Every triple is false, and the rate rises once one has been found. *)
+Example walk_down_a_list_case :
+  let plan walked := (if found walked then 1 / 2 else 3 / 4, true) in
+  with_confidence (1 / 20) (walks 4 plan 10) (Forall (walk_limit_holds (ln (3 / 2)) (1 / 20)))
+  /\ is_allowed (ln (3 / 2)) (1 / 2).
+Proof.
+  split; [apply walk_down_a_list; [rewrite <- ln_1; apply ln_increasing|]; lra|].
+  unfold is_allowed. rewrite exp_ln; lra.
+Qed.
+
+(** An experiment that draws one stratum by its design exists, and 45 errors among 2,086 triples limit
+    those among 2,626 others to 77. *)
+Example result_of_strata_case :
+  let plan := {| size := 4712; how := Planned 2086; level := 1 # 20 |} in
+  (forall marks, length marks = N.to_nat 4712 -> are_drawn [plan] (looks plan marks) (fun seen _ => seen)) /\
+  certified (1 # 20) 1 [{| fixed := plan; checked := 2086; errors := 45; sure := 0 |}]
+    [{| about := Unlabelled 0; says := fun size wrong => wrong <= 77 /\ wrong / size <= 3 / 100 |}].
+Proof.
+  intros plan. split; [|by_strata (2 ^ 64)%positive [77%N]].
+  intros marks Hsize [|[|]] ? [= <-]. exists marks. repeat split; [easy|].
+  intros Hnone%(f_equal (@length _)). cbv [looks plan how] in Hnone. rewrite map_length, number_of_draws in Hnone.
+  pose proof (choose_positive (length marks) (N.to_nat 2086) ltac:(lia)). cbn [length] in Hnone. lia.
+Qed.
+
+Example result_of_walk_case :
+  certified_by_walk (1 # 20)
+    {| growth := 11 # 10; risk := 1 # 20; lowest_rate := 1 # 5; error_rates := [1 # 5; 1 # 2]; passed_over := 500 |}
+    [{| about := Both (Unlabelled 0) (Unmarked 120); says := fun size wrong => wrong / size <= 10 / 100 |}].
+Proof. by_walk 38%N. Qed.

@@ -3,8 +3,8 @@
     The folder "definitions" has their terms, and "lemmas" the work. Formulas.v is printed from
     SymPy at each build. The theorems behind a certificate are in pacbound/coq/Certificates.v. *)
 
-From Paper Require Export Formulas Network.
-From Paper Require Import Perturbation Logarithms PacBayes Margin Counting Betting Bindings.
+From Paper Require Export Formulas Network Measures.
+From Paper Require Import Perturbation Logarithms PacBayes Margin Counting Betting Bindings Explicit Stages.
 
 (** * The network *)
 
@@ -36,35 +36,6 @@ Theorem perturbation_sm :
     Rabs (SM x net moved t j - SM x net W t j) <= ExplicitSM.movement x s /\ ExplicitSM.movement x s
       = margin x / 4.
 Proof. exact sm_tolerates_epsilon. Qed.
-
-(** The layerwise rules limit what a layer and each decoder make of a movement, with a norm for
-    each slot. *)
-Theorem layerwise_rules :
-  forall x net W moved l w e h moved_h r moved_r, let d := max_dimension x in
-  (forall v, norm d (entity_row d net W l v) <= h /\
-             norm d (sub (entity_row d net moved l v) (entity_row d net W l v)) <= moved_h) ->
-  (forall k, norm d (relation_row d net W l k) <= r /\
-             norm d (sub (relation_row d net moved l k) (relation_row d net W l k)) <= moved_r) ->
-  let all_fit places i := forall place, In place places -> slot_fits d w e W moved place i in
-  (layer_fits x net l -> all_fit [Own; Entity; Relation; Update] l -> forall v k,
-     norm d (sub (entity_row d net moved (S l) v) (entity_row d net W (S l) v))
-     <= Rules.entities x w e h moved_h r moved_r /\
-     norm d (sub (relation_row d net moved (S l) k) (relation_row d net W (S l) k))
-     <= Rules.relations x w e h moved_h r moved_r) /\
-  (forall t j, is_distance d (lipschitz_distance x)
-    (distance net) -> all_fit [Head; Translation; Tail] (Nat.b2n j) ->
-     Rabs (translational d net moved l t j - translational d net W l t j)
-       <= Rules.td x w e h moved_h r moved_r) /\
-  (forall t j, all_fit [Bilinear] (Nat.b2n j) ->
-     Rabs (semantic d net moved l t j - semantic d net W l t j) <= Rules.sm x w e h moved_h r moved_r).
-Proof.
-  intros x net W moved l w e h moved_h r moved_r d Hh Hr all_fit. repeat split; intros; eapply Rle_trans.
-  1: apply (next_entities x net W moved l w e _ _ _ _ Hh Hr); [easy|intros; apply H0; simpl in *; tauto].
-  2: apply (next_relations x net W moved l w e _ _ Hr), H0; simpl; tauto.
-  3: now apply (translational_score x net W moved l w e _ _ _ _ Hh Hr).
-  4: apply (semantic_score x net W moved l w e _ _ Hh), H; now left.
-  all: unfold Rules.entities, Rules.relations, Rules.td, Rules.sm; lra.
-Qed.
 
 (** * PAC-Bayes *)
 
@@ -125,11 +96,73 @@ Proof.
   exact (H f Q is_close HQ Hhalf Hclose).
 Qed.
 
-(** * The paper's theorems, by counting *)
+(** * The paper's theorems *)
+
+(** Theorem 4.4 at the paper's rate, with explicit constants: for all weights of a TD network at once,
+    and any limit s on their Frobenius norms, L_0(pool) <= L_gamma(train) + gap. *)
+Theorem explicit_4_4 :
+  forall x net plan pool, fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
+  with_confidence (delta x) (draws (train_size x) pool) (fun d =>
+    forall W s, 0 < s -> (forall k, (k < matrix_count x)%nat -> frobenius (max_dimension x) (W k) <= s) ->
+    let f := through net (TD x net (placed (matrix_count x) plan W)) in
+    loss 0 f pool <= loss (margin x) f (sample d) + ExplicitTD.gap x s).
+Proof.
+  intros x net plan pool Hfits ? ? Hmargin ?. apply (by_steps x net plan pool (TD x net) (ExplicitTD.epsilon x)); try easy.
+  - intros. now apply (epsilons_are_positive x net).
+  - intros W moved s t j Hs HW Hmoved. now destruct (perturbation_td x net W moved s Hfits Hs HW Hmargin t j Hmoved) as [? <-].
+Qed.
+
+(** Theorem 4.5 at the paper's rate, with explicit constants: the same for an SM network. *)
+Theorem explicit_4_5 :
+  forall x net plan pool, fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
+  with_confidence (delta x) (draws (train_size x) pool) (fun d =>
+    forall W s, 0 < s -> (forall k, (k < matrix_count x)%nat -> frobenius (max_dimension x) (W k) <= s) ->
+    let f := through net (SM x net (placed (matrix_count x) plan W)) in
+    loss 0 f pool <= loss (margin x) f (sample d) + ExplicitSM.gap x s).
+Proof.
+  intros x net plan pool Hfits ? ? Hmargin ?. apply (by_steps x net plan pool (SM x net) (ExplicitSM.epsilon x)); try easy.
+  - intros. now apply (epsilons_are_positive x net).
+  - intros W moved s t j Hs HW Hmoved. now destruct (perturbation_sm x net W moved s Hfits Hs HW Hmargin t j Hmoved) as [? <-].
+Qed.
+
+(** Theorem 4.4 in the layerwise form: for all weights of a TD network at once, with the norms and the
+    C_phi of each layer, and any epsilon at which the layerwise rules move a score by at most gamma/4. *)
+Theorem layerwise_4_4 :
+  forall x net plan pool, fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < delta x ->
+  with_confidence (delta x) (draws (train_size x) pool) (fun d =>
+    forall W stages epsilon w2, 0 < epsilon ->
+    sum_below (matrix_count x) (fun k => squares (max_dimension x) (W k)) <= w2 ->
+    is_measured x stages net plan W epsilon [Head; Translation; Tail] ->
+    score_movement x stages Rules.td <= Rules.tolerance x ->
+    let f := through net (TD x net (placed (matrix_count x) plan W)) in
+    loss 0 f pool <= loss (margin x) f (sample d) + ByLayers.gap x epsilon w2).
+Proof.
+  intros x net plan pool Hfits ? ? ?. eapply confidence_weaken.
+  { apply (from_epsilon x (fun W => through net (TD x net (placed (matrix_count x) plan W)))); easy || apply Hfits. }
+  intros d _ Hgap W stages epsilon w2 ? ? ? Hsmall. apply (Hgap W); [easy..|]. intros moved ? t j _.
+  eapply Rle_trans; [apply Hfits|]. eapply Rle_trans; [|exact Hsmall]. now apply (td_moves _ _ _ _ _ _ epsilon).
+Qed.
+
+(** Theorem 4.5 in the layerwise form: the same for an SM network. *)
+Theorem layerwise_4_5 :
+  forall x net plan pool, fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < delta x ->
+  with_confidence (delta x) (draws (train_size x) pool) (fun d =>
+    forall W stages epsilon w2, 0 < epsilon ->
+    sum_below (matrix_count x) (fun k => squares (max_dimension x) (W k)) <= w2 ->
+    is_measured x stages net plan W epsilon [Bilinear] ->
+    score_movement x stages Rules.sm <= Rules.tolerance x ->
+    let f := through net (SM x net (placed (matrix_count x) plan W)) in
+    loss 0 f pool <= loss (margin x) f (sample d) + ByLayers.gap x epsilon w2).
+Proof.
+  intros x net plan pool Hfits ? ? ?. eapply confidence_weaken.
+  { apply (from_epsilon x (fun W => through net (SM x net (placed (matrix_count x) plan W)))); easy || apply Hfits. }
+  intros d _ Hgap W stages epsilon w2 ? ? ? Hsmall. apply (Hgap W); [easy..|]. intros moved ? t j _.
+  eapply Rle_trans; [apply Hfits|]. eapply Rle_trans; [|exact Hsmall]. now apply (sm_moves _ _ _ _ _ _ epsilon).
+Qed.
 
 (** Theorem 4.4, in the counting form: for all weights of a TD network at once, and any norm s,
     L_0(pool) <= L_gamma(train) + gap. *)
-Theorem theorem_4_4 :
+Theorem counting_4_4 :
   forall x net plan pool, fits x net -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
   with_confidence (delta x) (draws (train_size x) pool) (fun d =>
     forall weights s, length weights = parameter_count x -> 0 < s ->
@@ -147,7 +180,7 @@ Proof.
 Qed.
 
 (** Theorem 4.5, in the counting form: the same for an SM network. *)
-Theorem theorem_4_5 :
+Theorem counting_4_5 :
   forall x net plan pool, fits x net -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
   with_confidence (delta x) (draws (train_size x) pool) (fun d =>
     forall weights s, length weights = parameter_count x -> 0 < s ->
@@ -166,7 +199,7 @@ Qed.
 
 (** * Other limits *)
 
-(** The witness rung: a limit E on the unseen errors is one on the gap. *)
+(** The witness: a limit E on the unseen errors is one on the gap. *)
 Theorem witness_gap :
   forall x pool d f E, length pool = total_size x -> (0 < train_size x)%nat -> In d (draws (train_size x) pool) ->
   INR (count (loses 0 f) (unseen d)) <= E ->

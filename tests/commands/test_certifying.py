@@ -48,8 +48,8 @@ def test_the_certificate_follows_from_the_checked_errors(result):
 
 def test_the_ladder_descends_and_leaves_the_support_out(result):
     bounds = result.bounds
-    assert bounds["explicit"].gap > bounds["layerwise"].gap > bounds["sampled"].gap
-    assert [bound.proven for bound in bounds.values()] == [False, *[True] * 4]
+    assert bounds["explicit"].gap > bounds["layerwise"].gap
+    assert [bound.proven for bound in bounds.values()] == [False, *[True] * 3]
     checked, unseen = result.sizes.checked, result.sizes.unseen
     assert bounds["explicit"].terms["beta"] == pytest.approx(checked / (checked + unseen))
 

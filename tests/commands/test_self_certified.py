@@ -25,11 +25,6 @@ def certify(graph=GRAPH, spec=None, **options):
     return pacbound.certify(graph, spec or {"width": 4}, method="self-certified", **options)
 
 
-@pytest.fixture(autouse=True)
-def no_sampled_rung(monkeypatch):
-    monkeypatch.setattr("pacbound.theory.perturbing.sampled_bound", lambda *_: None)  # for speed
-
-
 def flat(arrays, prefix, model):
     return np.concatenate([arrays[f"{prefix}.{name}"].ravel() for name in weight_groups(model)])
 

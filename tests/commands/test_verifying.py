@@ -61,7 +61,7 @@ def test_a_claim_is_computed_at_the_share_that_it_names(cli, audited):
 
     def spend(share):
         limit = pacbound.holdout_bound(*counts, delta=0.05 * share)
-        numbers = {"most": limit.unseen_errors, "high": limit.unseen_limit, "holdouts": None}
+        numbers = {"most": limit.unseen_errors, "high": limit.unseen_limit}
         edit("out", lambda x: x["claims"]["missed"].update(share=share, **numbers))
         edit("out", lambda x: x["breakdown"].update(rejected=None))
         return limit.unseen_errors

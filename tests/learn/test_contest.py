@@ -79,7 +79,7 @@ def test_a_ranker_is_saved_verified_and_stressed_with_its_ladder(drawn, cli, wri
     saved = pacbound.load("out")
     assert saved.predictor.spec.decoder == saved.result["model"]["decoder"] == "complex"
     assert saved.result["certificate"]["unseen_limit"] < 0.4  # guessing errs on half
-    assert saved.result["bounds"]["sampled"]["proven"]
+    assert saved.result["bounds"]["layerwise"]["proven"]
     assert cli.json("verify out")["verified"]
     cli("stress out")
 

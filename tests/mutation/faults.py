@@ -30,7 +30,7 @@ FAULTS = [
         THEOREMS,
         "2 * eta + X_rel",
         "eta + X_rel",
-        f"{PERTURBATION}::test_a_constructed_network_attains_nine_tenths_of_the_explicit_bound",
+        COQ,
     ),
     (
         "τ without C_φ",
@@ -49,13 +49,13 @@ FAULTS = [
         COQ,
     ),
     ("SM's degree too low", THEOREMS, "2 * L + 1)", "L + 1)", COQ),
-    ("no union over the matrices", THEOREMS, "log(2 * N_w)", "log(2)", "proofs/lemma_noise.py"),
+    ("no union over the matrices", THEOREMS, "log(2 * N_w)", "log(2)", COQ),
     (
         "the priors' shares too large",
         THEOREMS,
         " * (prior_index + 2)",
         "",
-        "proofs/lemma_prior_shares.py",
+        COQ,
     ),
     (
         "ln m under the root",
@@ -69,7 +69,7 @@ FAULTS = [
         LAYERWISE,
         "symbols.lipschitz_psi * K",
         "symbols.lipschitz_psi",
-        ATTAINS,
+        COQ,
     ),
     (
         "bisection returns the unsafe end",
@@ -157,8 +157,8 @@ FAULTS = [
     ),
 ]
 
-# Faults in the chains of 4.4 and 4.5 alone, which the whole of the proofs must notice.
-CHAIN_START = "_FROM_SIGMA: Chain = (\n    _BETA,\n    _{}_THETA,"
+# Faults in the chains of 4.4 and 4.5 alone.
+CHAIN_START = '_{}_THETA,\n    Step("prior_index",'
 PRIOR_STEP = "(prior_index + 2))),\n    "
 FAULTS += [
     (
@@ -166,7 +166,7 @@ FAULTS += [
         THEOREMS,
         CHAIN_START.format("EXPLICIT"),
         CHAIN_START.format("PAPER"),
-        "proofs",
+        COQ,
     ),
     (
         "the norm rounded down in the counting form",
@@ -180,14 +180,14 @@ FAULTS += [
         THEOREMS,
         f"{PRIOR_STEP}_CONFIDENCE",
         f'{PRIOR_STEP}Step("confidence", confidence, log(1 / delta) / 100)',
-        "proofs",
+        COQ,
     ),
     (
         "a looser γ/4 in the layerwise form",
         LAYERWISE,
         "at(stats.margin)",
         "at(2 * stats.margin)",
-        "proofs",
+        "proofs/lemma_calculator.py",
     ),
 ]
 FAULTS += [

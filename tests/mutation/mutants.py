@@ -32,9 +32,8 @@ OPERATORS = re.compile(
     "|NumberReplacer|ZeroIterationForLoop"
 )
 _BINDING = ["proofs/lemma_calculator.py", "proofs/cited_transductive_bound.py"]
-_LEMMAS = ["margin_step", "noise", "prior_shares", "gaussian_kl"]
 PROOFS = {
-    "theorems.py": [*_BINDING, *(f"proofs/lemma_{name}.py" for name in _LEMMAS)],
+    "theorems.py": [*_BINDING, "proofs/lemma_margin_step.py"],
     "layerwise.py": [*_BINDING, "proofs/lemma_slots.py"],
     "latex.py": [],
     "transductive.py": ["proofs/lemma_drawn_network.py"],

@@ -26,7 +26,7 @@ def _theorems():
         network = layerwise.NetworkNorms(decoder, [stage] * layers, stage, 1.2, 31.0)
         yield make_bound(decoder, "explicit", stats)
         yield make_bound(decoder, "layerwise", stats, layerwise.layerwise_inputs(network, stats))
-        yield make_bound(decoder, "sampled", stats, layerwise.sampled_inputs(network, 0.01))
+        yield make_bound(decoder, "counting", stats)
 
 
 def _estimators():

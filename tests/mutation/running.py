@@ -104,6 +104,7 @@ def built_proofs(folder):
 def coq_accepts(built):
     from proofs import coq_build
 
+    signal.alarm(10 * SECONDS)  # a slow build must not pass for a rejected one
     if coq_build.formulas_file() == (built / "Paper" / "Formulas.v").read_text("utf-8"):
         return True
     with tempfile.TemporaryDirectory() as folder:

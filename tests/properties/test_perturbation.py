@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from models import DECODERS, to_general
 from pacbound.theory.checks import explicit_movement
 from pacbound.theory.layerwise import score_movement, tolerated_perturbation
-from pacbound.theory.perturbing import Probe, confirms, sampled_bound
+from pacbound.theory.perturbing import Probe
 from tests.networks import all_triples, measured, networks, tight_network
 
 
@@ -77,21 +77,3 @@ def test_a_constructed_network_attains_nine_tenths_of_the_explicit_bound(decoder
     found, probe = probed(tight_network(decoder, layers, "single"))
     size = found.bound("explicit").terms["epsilon"]
     assert 0.9 * 0.5 / 4 < probe.movement(probe.aligned(size)) <= 0.5 / 4
-
-
-@settings(max_examples=10)
-@given(networks())
-def test_the_sampled_noise_meets_the_condition_on_fresh_draws(model):
-    found, triples = measured(model), all_triples(model.layout.inputs)
-    bound, probe = sampled_bound(model, found.evidence, triples, 0), Probe(model, triples, seed=99)
-    noise = float(next(x for symbol, x in bound._inputs.items() if symbol.name == "sigma"))
-    assert np.median([probe.movement(probe.gaussian(noise)) for _ in range(61)]) < 0.5 / 4
-    assert bound.delta == 0.05
-    assert bound.terms["confidence"] == pytest.approx(np.log(4 * bound.terms["theta"] / 0.045))
-
-
-def test_sampling_does_not_confirm_a_noise_that_fails_half_the_time():
-    _, probe = probed(tight_network("sm", 0, "sum"))
-    median = np.median([probe.movement(probe.gaussian(0.01)) for _ in range(1001)])
-    assert not any(confirms(probe, 0.01, median, 0.001) for _ in range(30))
-    assert confirms(probe, 0.001, median, 0.001)

@@ -62,8 +62,7 @@ def test_the_simulation_catches_a_prior_that_was_fitted_to_the_training_labels(m
 
 
 @pytest.mark.parametrize("decoder", ["td", "sm"])
-def test_empirical_gap_of_a_layered_network_is_under_its_self_certified_bound(decoder, monkeypatch):
-    monkeypatch.setattr("pacbound.theory.perturbing.sampled_bound", lambda *_: None)  # for speed
+def test_empirical_gap_of_a_layered_network_is_under_its_self_certified_bound(decoder):
     pool = labelled_pool(generated_graph(40, 3, 1500, kinds=4), "uniform", 0)[0]
 
     def gaps(graph, **options):

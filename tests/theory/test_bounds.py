@@ -7,7 +7,7 @@ import pytest
 import pacbound
 from pacbound import InputError, Stats, margin_bound, sm_bound, td_bound
 from pacbound.theory.bounds import make_bound
-from pacbound.theory.theorems import sigma, weights_squared
+from pacbound.theory.theorems import epsilon, weights_squared
 
 # Computed apart from this code, from the formulas of docs/theory.md in mpmath at 60 digits:
 # κ, τ, η, ζ and θ in each form; then log10 of the TD and SM gaps, paper form and explicit form.
@@ -106,7 +106,7 @@ REFERENCE = [
     ),
 ]
 CENTRE, SMALL = REFERENCE[0][0], REFERENCE[2][0]
-SAMPLED = {sigma: 0.5, weights_squared: 3}
+MEASURED = {epsilon: 0.5, weights_squared: 3}
 
 
 @pytest.mark.parametrize(("stats", "terms", "gaps"), REFERENCE)
@@ -198,7 +198,10 @@ def test_each_assumption_is_listed_where_it_applies():
     own = {**CENTRE, "layers": 0, "own_matrices": True}
     assert beginnings(td_bound(own)) == ["The paper", *always, "NOT MET:"]
     assert beginnings(td_bound(own, "explicit")) == [*always, "NOT MET:"]
-    assert beginnings(make_bound("td", "sampled", Stats(**own), SAMPLED)) == [*always, "NOT MET:"]
+    assert beginnings(make_bound("td", "layerwise", Stats(**own), MEASURED)) == [
+        *always,
+        "NOT MET:",
+    ]
     assert beginnings(td_bound(CENTRE, "explicit")) == [*always, "Activations act", "NOT MET:"]
     with pytest.raises(InputError, match="form must be"):
         td_bound(CENTRE, "layerwise")

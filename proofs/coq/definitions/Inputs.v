@@ -7,6 +7,7 @@ Global Open Scope R_scope.
 Record stats := {
   layers : nat;             (* L *)
   max_dimension : nat;      (* d *)
+  matrix_count : nat;       (* N_w *)
   parameter_count : nat;    (* M *)
   train_size : nat;         (* m *)
   total_size : nat;         (* N *)
@@ -24,8 +25,15 @@ Record stats := {
 (** The places of a matrix: W_0, W_r, U_r and U_0 in a layer, three in TD, and one in SM. *)
 Inductive slot := Own | Entity | Relation | Update | Head | Translation | Tail | Bilinear.
 
-Definition sum {A} (f : A -> R) (items : list A) : R := fold_right (fun a rest => f a + rest) 0 items.
-Definition sum_below (n : nat) (f : nat -> R) : R := sum f (seq 0 n).
+(** What the layerwise form measures on one layer or decoder of a trained network. *)
+Record stage := {
+  slot_norm : slot -> R;      (* the largest spectral norm in each slot *)
+  slot_shift : slot -> R;     (* how far the matrices of each slot move *)
+  longest_entity : R;         (* the longest rows that enter it *)
+  longest_relation : R;
+  own_lipschitz_phi : R;      (* C_phi of this layer *)
+  joint_diffusion : R         (* K *)
+}.
 
 Definition expm1 (y : R) : R := exp y - 1.
 Definition log1p (y : R) : R := ln (1 + y).

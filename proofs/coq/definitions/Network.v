@@ -37,7 +37,8 @@ Section Width.
   Definition dot (u v : vector) : R := sum_below d (fun i => u i * v i).
   Definition norm (v : vector) : R := sqrt (dot v v).
   Definition times (v : vector) (W : matrix) : vector := fun j => dot v (fun i => W i j).
-  Definition frobenius (W : matrix) : R := sqrt (sum_below d (fun j => sum_below d (fun i => W i j ^ 2))).
+  Definition squares (W : matrix) : R := sum_below d (fun j => sum_below d (fun i => W i j ^ 2)).
+  Definition frobenius (W : matrix) : R := sqrt (squares W).
   Definition spectral_at_most (s : R) (W : matrix) : Prop := forall v, norm (times v W) <= s * norm v.
 
   Definition is_activation (C : R) (f : vector -> vector) : Prop :=
@@ -90,6 +91,16 @@ Definition filled (plan : layout) (weights : list R) : matrices := fun place l r
   | Zero => 0
   | Plus k => nth k weights 0
   | Minus k => - nth k weights 0
+  end.
+
+(** In the same way, which of the N_w matrices stands in each slot. Those from N_w on are 0. *)
+Definition arrangement := slot -> nat -> nat -> entry.
+
+Definition placed (N_w : nat) (plan : arrangement) (W : nat -> matrix) : matrices := fun place l r i j =>
+  match plan place l r with
+  | Zero => 0
+  | Plus k => if k <? N_w then W k i j else 0
+  | Minus k => if k <? N_w then - W k i j else 0
   end.
 
 Definition through (net : network) (f : scores) : scores := fun t j => boundary net t j (f t j).

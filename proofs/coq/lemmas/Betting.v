@@ -9,9 +9,6 @@ Proof.
   apply (Rmult_le_compat_l b) in IH; [|easy]. cbn [pow] in *. lra.
 Qed.
 
-Lemma choose_absorbs size n : (choose (S size) (S n) * S n = choose size n * S size)%nat.
-Proof. pose proof (choose_next size n). simpl choose. lia. Qed.
-
 Lemma product_le {A} (f g : A -> R) l : (forall a, In a l -> 0 <= f a <= g a) -> 0 <= product f l
   <= product g l.
 Proof.

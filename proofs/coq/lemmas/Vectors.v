@@ -95,7 +95,7 @@ Section Norms.
   Lemma frobenius_limits_spectral s W : frobenius d W <= s -> spectral_at_most d s W.
   Proof.
     intros H v. eapply Rle_trans; [|apply Rmult_le_compat_r; [apply norm_nonneg|exact H]].
-    unfold frobenius, Network.norm. rewrite Rmult_comm, <- sqrt_mult_alt by apply dot_nonneg.
+    unfold frobenius, squares, Network.norm. rewrite Rmult_comm, <- sqrt_mult_alt by apply dot_nonneg.
     apply sqrt_le_1_alt. unfold sum_below at 1. rewrite <- sum_scale. apply sum_le. intros j _.
     eapply Rle_trans; [apply cauchy_schwarz_squared|]. right. f_equal. apply sum_ext. intros. ring.
   Qed.

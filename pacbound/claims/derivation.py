@@ -1,0 +1,125 @@
+"""The steps from what was sampled to a claim's digits, as `verify --coq` gives them to Coq.
+
+Each class here has a counterpart in coq/Results.v, which says what it means. A triple is *marked*
+if it is of the kind that is counted, which is nearly always "wrong".
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """The unlabelled triples of a set that was sampled uniformly. At most `most` are marked.
+
+    From `sure` to `errors` of its `checked` triples are marked. `name` tells it from other strata.
+    """
+
+    name: str
+    checked: int
+    errors: int
+    size: int
+    level: float
+    most: int
+    is_at_will: bool = False
+    sure: int = 0
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    """The triples that a walk has not chosen for a label. At most `most` of them are false."""
+
+    bet: float
+    level: float
+    lowest_rate: float
+    error_rates: tuple[float, ...]
+    size: int
+    most: int
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Triples of which nothing is known."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class Unmarked:
+    """Triples that are known not to be marked."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class Union:
+    """Several sets of triples together."""
+
+    sets: tuple["Triples", ...]
+
+    @property
+    def size(self) -> int:
+        return sum(triples.size for triples in self.sets)
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Any `size` triples of the `whole`, if `known` marked ones are among the others."""
+
+    size: int
+    known: int
+    whole: "Triples"
+
+
+@dataclass(frozen=True)
+class Differing:
+    """The same triples as `first`, with the errors of a model that disagrees on some of them."""
+
+    disagreements: int
+    ties: int
+    first: "Triples"
+
+    @property
+    def size(self) -> int:
+        return self.first.size
+
+
+Source = Stratum | PassedOver
+Triples = Source | Unknown | Unmarked | Union | Subset | Differing
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """Inequalities that hold of the number of marked triples in a set.
+
+    Attributes:
+        paid_by: The name of the claim whose share of δ it rests on.
+        inequalities: In them, `counted` stands for that number, and {low} and {high} for the
+            claim's limits as they are printed.
+        rivals: The strata among which this one was chosen, and which share δ with it.
+    """
+
+    paid_by: str
+    triples: Triples
+    inequalities: tuple[str, ...]
+    counted: str = "wrong"
+    rivals: tuple[Source, ...] = ()
+
+
+def at_most(paid_by: str, triples: Triples, most: int) -> Derivation:
+    """Return the derivation of an upper limit on the wrong triples, as a count and as a share."""
+    share = [f"wrong / {triples.size} <= {{high}}"] if triples.size else []
+    return Derivation(paid_by, triples, (f"wrong <= {most}", *share))
+
+
+def sources_of(triples: Triples) -> list[Source]:
+    """Return the strata and walks whose limits a set relies on."""
+    match triples:
+        case Stratum() | PassedOver():
+            return [triples]
+        case Union():
+            return [source for part in triples.sets for source in sources_of(part)]
+        case Subset():
+            return sources_of(triples.whole)
+        case Differing():
+            return sources_of(triples.first)
+    return []
