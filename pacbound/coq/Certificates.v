@@ -35,7 +35,8 @@ Qed.
 (** Ville's inequality: a wealth that starts at 1 or less, is never negative, and is not expected to
     grow at any step ever reaches 1/delta with probability at most delta. *)
 Theorem ville :
-  forall (state : Type) (next : state -> list state) (is_possible : nat -> state -> Prop) width wealth delta steps start,
+  forall (state : Type) (next : state -> list state) (is_possible : nat -> state -> Prop)
+         width wealth delta steps start,
   (0 <= delta)%R -> (forall s, 0 <= wealth s)%R -> (wealth start <= 1)%R -> is_possible steps start ->
   (forall left s, is_possible (S left) s ->
      length (next s) = width left /\ Forall (is_possible left) (next s) /\
@@ -51,7 +52,8 @@ Theorem sequential :
   forall (triple : Type) (is_wrong : triple -> bool) (pool : list triple) (delta : R), (0 <= delta)%R ->
   with_confidence delta (orders pool) (fun order => forall d most, In d order ->
     let n := length (sample d) in
-    sequential_limit n (count is_wrong (sample d)) (length pool - n) delta most -> count is_wrong (unseen d) <= most).
+    sequential_limit n (count is_wrong (sample d)) (length pool - n) delta most ->
+      count is_wrong (unseen d) <= most).
 Proof. exact (@sequential_covers). Qed.
 
 (** The limit on the false triples that a walk has missed holds after every step at once, however the
@@ -71,7 +73,8 @@ Proof. exact strata_certify. Qed.
 (** The same holds for a result from a walk. *)
 Theorem result_of_walk :
   forall limit delta w claims, check_stated_walk delta w limit = true ->
-  Forall (follows [{| total := passed_over w; fewest := 0; most := limit |}]) claims -> certified_by_walk delta w claims.
+  Forall (follows [{| total := passed_over w; fewest := 0; most := limit |}]) claims ->
+  certified_by_walk delta w claims.
 Proof. exact walk_certifies. Qed.
 
 (** These prove the theorems of a result. A scale of 2^64 decides all but a near tie in a holdout limit.

@@ -25,10 +25,12 @@ Lemma confidence_lower {X} a b (outcomes : list X) claim :
 Proof. rewrite !confidence_iff. pose proof (pos_INR (length outcomes)). nra. Qed.
 
 Lemma union_bound {X} a b (outcomes : list X) (P Q : X -> Prop) :
-  with_confidence a outcomes P -> with_confidence b outcomes Q -> with_confidence (a + b) outcomes (fun o => P o /\ Q o).
+  with_confidence a outcomes P -> with_confidence b outcomes Q ->
+    with_confidence (a + b) outcomes (fun o => P o /\ Q o).
 Proof.
   rewrite !confidence_iff. intros HP HQ.
-  eapply Rle_trans; [apply le_INR, (count_cover _ (fun o => fails (P o)) (fun o => fails (Q o)))|rewrite plus_INR; lra].
+  eapply Rle_trans;
+    [apply le_INR, (count_cover _ (fun o => fails (P o)) (fun o => fails (Q o)))|rewrite plus_INR; lra].
   intros o _. unfold fails. repeat destruct ClassicalDedekindReals.sig_not_dec; auto. tauto.
 Qed.
 
@@ -50,7 +52,7 @@ Proof.
   rewrite Q2R_0 in Hlevel. destruct (how plan) as [n|]; [|rewrite <- Hsize; now apply sequential_covers].
   assert (Hn : n <= length pool).
   { destruct (draws n pool) as [|d] eqn:E; [easy|]. rewrite <- (unseen_size pool n d); [lia|rewrite E; now left]. }
-  intros failing Hfails. rewrite count_map, map_length.
+  intros failing Hfails. rewrite count_map, size_of_map.
   apply (holdout_covers (fun mark => mark) pool n (size plan - n)); [lia|easy|]. intros d Hd Hfailing H.
   apply (Hfails [d]); [now apply (in_map (fun d => [d]))|easy|]. intros ? most [<-|[]].
   destruct (draw_splits _ _ _ Hd) as [-> _]. apply H.
@@ -67,7 +69,8 @@ Lemma in_every_try {X} level (outcomes : list X) (claim : nat -> X -> Prop) trie
   with_confidence (INR tries * level) outcomes (fun o => forall t, t < tries -> claim t o).
 Proof.
   induction tries as [|tries IH]; intros H; [rewrite Rmult_0_l; now apply surely|].
-  rewrite S_INR, Rmult_plus_distr_r, Rmult_1_l. eapply confidence_weaken; [apply union_bound; [apply IH|apply (H tries)]; auto|].
+  rewrite S_INR, Rmult_plus_distr_r, Rmult_1_l. eapply confidence_weaken; [apply union_bound;
+    [apply IH|apply (H tries)]; auto|].
   intros o _ [Hearlier Hlast] t Ht. destruct (Nat.eq_dec t tries) as [->|]; [easy|apply Hearlier; lia].
 Qed.
 
@@ -81,7 +84,8 @@ Proof.
   - rewrite Q2R_0. apply surely. now intros o [|i].
   - apply andb_true_iff in Hfit as [Hfirst Hothers]. destruct (Hdrawn 0 plan eq_refl) as (pool & Hsize & Huniform).
     rewrite (Qeq_eqR _ _ (Qred_correct _)), Q2R_plus. eapply confidence_weaken.
-    + apply union_bound; [apply (confidence_of_view _ _ _ _ _ Huniform (rule_covers plan pool Hfirst Hsize (proj1 Huniform)))|].
+    + apply union_bound;
+        [apply (confidence_of_view _ _ _ _ _ Huniform (rule_covers plan pool Hfirst Hsize (proj1 Huniform)))|].
       apply (IH Hothers (fun o i => seen o (S i))). intros i. apply (Hdrawn (S i)).
     + intros o _ [Hown Hrest] [|i] other; [now intros [= <-]|apply Hrest].
 Qed.
@@ -101,7 +105,8 @@ Fixpoint range_of (sources : list range) (set : triples) : option range :=
   | Unmarked n => Some {| total := n; fewest := 0; most := 0 |}
   | Both some others =>
       match range_of sources some, range_of sources others with
-      | Some a, Some b => Some {| total := total a + total b; fewest := fewest a + fewest b; most := most a + most b |}
+      | Some a, Some b =>
+          Some {| total := total a + total b; fewest := fewest a + fewest b; most := most a + most b |}
       | _, _ => None
       end
   | Part n known whole =>
@@ -113,7 +118,8 @@ Fixpoint range_of (sources : list range) (set : triples) : option range :=
   | Differing D ties first =>
       match range_of sources first with
       | Some a => if ((ties <=? D) && (D <=? total a))%N
-                  then Some {| total := total a; fewest := N.max ties (D - most a); most := N.min (total a) (most a + D) |}
+                  then Some {| total := total a; fewest := N.max ties (D - most a);
+                               most := N.min (total a) (most a + D) |}
                   else None
       | None => None
       end
@@ -133,14 +139,14 @@ Proof.
   - intros [= <-]. unfold is_within. simpl. lia.
   - destruct (range_of sources some), (range_of sources others); try easy.
     intros [= <-] (a & b & ?%(IHsome _ _ eq_refl) & ?%(IHothers _ _ eq_refl) & ->).
-    unfold is_within, marked in *. rewrite count_app, app_length. simpl. lia.
+    unfold is_within, marked in *. rewrite count_app, size_of_app. simpl. lia.
   - destruct (range_of sources whole); [destruct (_ <=? _)%N|]; try easy.
     intros [= <-] (all & left_out & ?%(IH _ _ eq_refl) & Hsame%marked_permuted & ? & ?).
     unfold is_within, marked in *. rewrite count_app in Hsame. simpl. lia.
   - destruct (range_of sources first); [destruct (_ && _)|]; try easy.
     intros [= <-] (rows & Hfirst%(IH _ _ eq_refl) & -> & ? & ?).
     pose proof (errors_by_disagreement truth first_answer second_answer rows) as Hsums.
-    unfold is_within, marked in *. rewrite count_map, map_length in *. simpl in *. lia.
+    unfold is_within, marked in *. rewrite count_map, size_of_map in *. simpl in *. lia.
 Qed.
 
 (** The claim says something true of every count in its range. *)
@@ -188,15 +194,18 @@ Lemma stratum_is_within scale s limit seen d : check_stratum scale (s, limit) = 
 Proof.
   unfold check_stratum, rule_holds, is_limit. rewrite !andb_true_iff, !N.leb_le. simpl.
   intros [Hsizes Hcheck] Hrule Hd Hchecked Herrors. specialize (fun most => Hrule d most Hd).
-  rewrite Hchecked, <- N2Nat.inj_sub in Hrule. destruct (how (fixed s)); [apply andb_true_iff in Hcheck as [_ Hcheck]|];
+  rewrite Hchecked, <- N2Nat.inj_sub in Hrule. destruct (how (fixed s));
+    [apply andb_true_iff in Hcheck as [_ Hcheck]|];
     destruct (level (fixed s)) as [[|p|] q]; try easy.
-  - apply Hrule, (holdout_limit_with_fewer_errors _ _ _ _ _ (errors s)); [lia|now apply (check_holdout_certifies scale)].
+  - apply Hrule, (holdout_limit_with_fewer_errors _ _ _ _ _ (errors s));
+    [lia|now apply (check_holdout_certifies scale)].
   - transitivity (limit + (errors s - marked (sample d))); [|lia].
     apply Hrule, sequential_limit_with_fewer_errors; [left; now apply Rdiv_lt_0_compat; apply IZR_lt|lia|].
     replace (_ + _) with (N.to_nat (errors s)) by lia. now apply (check_sequential_certifies scale).
 Qed.
 
-Definition check_strata (scale : positive) (delta : Q) (tries : N) (strata : list stratum) (limits : list N) : bool :=
+Definition check_strata (scale : positive) (delta : Q) (tries : N) (strata : list stratum)
+                        (limits : list N) : bool :=
   let levels := map level (map fixed strata) in
   (0 <? tries)%N && forallb (Qle_bool 0) levels && Qle_bool (inject_Z (Z.of_N tries) * total_level levels) delta
   && forallb (check_stratum scale) (combine strata limits).
@@ -227,7 +236,8 @@ Definition check_stated_walk (delta : Q) (w : walk) (limit : N) : bool :=
   Qle_bool (risk w) delta && check_walk (growth w) (risk w) (lowest_rate w) (error_rates w) limit.
 
 Lemma walk_certifies limit delta w claims : check_stated_walk delta w limit = true ->
-  Forall (follows [{| total := passed_over w; fewest := 0; most := limit |}]) claims -> certified_by_walk delta w claims.
+  Forall (follows [{| total := passed_over w; fewest := 0; most := limit |}]) claims ->
+  certified_by_walk delta w claims.
 Proof.
   intros [Hrisk%at_most_in_R (Hbet & Hpositive & Hlimit)%check_walk_certifies]%andb_true_iff Hclaims. split.
   - intros. now apply (confidence_lower _ _ _ _ Hrisk), walk_covers.

@@ -31,7 +31,8 @@ Fixpoint are (unlabelled : nat -> list bool -> Prop) (set : triples) (marks : li
   | Unmarked n => length marks = n /\ marked marks = 0
   | Both some others => exists a b, are unlabelled some a /\ are unlabelled others b /\ marks = a ++ b
   | Part n known whole => exists all left_out,
-      are unlabelled whole all /\ Permutation all (marks ++ left_out) /\ length marks = n /\ known <= marked left_out
+      are unlabelled whole all /\ Permutation all (marks ++ left_out) /\ length marks = n /\
+        known <= marked left_out
   | Differing disagreements ties first => exists rows,
       are unlabelled first (map (fun t => xorb (first_answer t) (truth t)) rows) /\
       marks = map (fun t => differs (second_answer t) (truth t)) rows /\
@@ -66,7 +67,8 @@ Definition is_limit (plan : design) (n k : nat) : nat -> Prop :=
 
 (** Whatever labels come, no limit that the design's rule gives is too low. *)
 Definition rule_holds (plan : design) (seen : list (draw bool)) : Prop :=
-  forall d most, In d seen -> is_limit plan (length (sample d)) (marked (sample d)) most -> marked (unseen d) <= most.
+  forall d most, In d seen -> is_limit plan (length (sample d)) (marked (sample d)) most ->
+    marked (unseen d) <= most.
 
 (** Over all outcomes of an experiment, [view] takes each of the [values] equally often. *)
 Definition is_uniform {X Y} (outcomes : list X) (view : X -> Y) (values : list Y) : Prop :=
@@ -82,7 +84,8 @@ Definition rules_hold (designs : list design) (seen : nat -> list (draw bool)) :
   forall i plan, nth_error designs i = Some plan -> rule_holds plan (seen i).
 
 (** Stratum [i] showed the stated counts, and these are the marks of its other triples. *)
-Definition unseen_in (strata : list stratum) (seen : nat -> list (draw bool)) (i : nat) (marks : list bool) : Prop :=
+Definition unseen_in (strata : list stratum) (seen : nat -> list (draw bool))
+                     (i : nat) (marks : list bool) : Prop :=
   exists s d, nth_error strata i = Some s /\ In d (seen i) /\ length (sample d) = checked s /\
     sure s <= marked (sample d) <= errors s /\ marks = unseen d /\ checked s + length marks = size (fixed s).
 
@@ -94,8 +97,10 @@ Definition certified (delta : Q) (tries : N) (strata : list stratum) (claims : l
   let designs := map fixed strata in
   0 < tries /\
   (forall (outcome : Type) (outcomes : list outcome) designs_in seen_in,
-     (forall t, t < tries -> map level (designs_in t) = map level designs /\ are_drawn (designs_in t) outcomes (seen_in t)) ->
-     with_confidence (Q2R delta) outcomes (fun o => forall t, t < tries -> rules_hold (designs_in t) (seen_in t o))) /\
+     (forall t, t < tries -> map level (designs_in t) = map level designs /\
+       are_drawn (designs_in t) outcomes (seen_in t)) ->
+     with_confidence (Q2R delta) outcomes (fun o => forall t, t < tries ->
+       rules_hold (designs_in t) (seen_in t o))) /\
   (forall seen, rules_hold designs seen -> Forall (holds (unseen_in strata seen)) claims).
 
 (** * A walk *)

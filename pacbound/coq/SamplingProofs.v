@@ -3,6 +3,16 @@
 From Coq Require Import Lia Lra.
 From Pacbound Require Import Sampling.
 
+(** The standard library has these three, but under names that change between its versions. *)
+Lemma size_of_app {A} (l l' : list A) : length (l ++ l') = length l + length l'.
+Proof. induction l; simpl; auto. Qed.
+
+Lemma size_of_map {A B} (f : A -> B) l : length (map f l) = length l.
+Proof. induction l; simpl; auto. Qed.
+
+Lemma size_of_seq n : forall start, length (seq start n) = n.
+Proof. induction n; simpl; auto. Qed.
+
 Section Counting.
   Context {A : Type}.
   Implicit Types (p q : A -> bool) (l : list A).
@@ -11,7 +21,7 @@ Section Counting.
   Proof. unfold count; simpl; now destruct (p x). Qed.
 
   Lemma count_app p l l' : count p (l ++ l') = count p l + count p l'.
-  Proof. unfold count; now rewrite filter_app, app_length. Qed.
+  Proof. unfold count; now rewrite filter_app, size_of_app. Qed.
 
   Lemma count_map {B} p (f : B -> A) (l : list B) : count p (map f l) = count (fun x => p (f x)) l.
   Proof. induction l as [|x l IH]; [easy|]. unfold count in *; simpl. destruct (p (f x)); simpl; lia. Qed.
@@ -83,7 +93,7 @@ Section Draws.
   Lemma number_of_draws pool : forall m, length (draws m pool) = choose (length pool) m.
   Proof.
     induction pool as [|x pool IH]; intros [|m]; try easy.
-    simpl. now rewrite app_length, !map_length, !IH.
+    simpl. now rewrite size_of_app, !size_of_map, !IH.
   Qed.
 
   Lemma draw_splits pool : forall m d, In d (draws m pool) ->
@@ -166,7 +176,7 @@ Qed.
 Lemma ways_up_to_counts wrong size n k : wrong <= size -> k <= n ->
   ways_up_to wrong (size - wrong) n k
   = count (fun d => count (fun i => i <? wrong) (sample d) <=? k) (draws n (seq 0 size)).
-Proof. intros. now rewrite draws_with_at_most, count_first, seq_length, Nat.min_l. Qed.
+Proof. intros. now rewrite draws_with_at_most, count_first, size_of_seq, Nat.min_l. Qed.
 
 Lemma more_wrong_is_rarer wrong more size n k : wrong <= more <= size -> k <= n ->
   ways_up_to more (size - more) n k <= ways_up_to wrong (size - wrong) n k.
@@ -178,7 +188,7 @@ Qed.
 (** Vandermonde's identity. *)
 Lemma all_ways wrong size n : wrong <= size -> ways_up_to wrong (size - wrong) n n = choose size n.
 Proof.
-  intros. rewrite ways_up_to_counts by easy. rewrite <- (seq_length size 0) at 2.
+  intros. rewrite ways_up_to_counts by easy. rewrite <- (size_of_seq size 0) at 2.
   rewrite <- number_of_draws, <- count_all. apply count_ext. intros d Hd.
   apply Nat.leb_le. eapply errors_le, Hd.
 Qed.

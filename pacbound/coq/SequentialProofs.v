@@ -5,7 +5,10 @@ From Pacbound Require Import Sampling Stopping Checker SamplingProofs SumProofs 
 Local Open Scope R_scope.
 
 Lemma choose_positive n : forall k, (k <= n)%nat -> 0 < INR (choose n k).
-Proof. intros k H. apply lt_0_INR. revert k H. induction n as [|n IH]; intros [|k] H; simpl; try lia. specialize (IH k). lia. Qed.
+Proof.
+  intros k H. apply lt_0_INR. revert k H. induction n as [|n IH]; intros [|k] H; simpl; try lia.
+  specialize (IH k). lia.
+Qed.
 
 Lemma choose_step n k : INR (choose n (S k)) = INR (choose n k) * (INR n - INR k) / (INR k + 1).
 Proof.
@@ -42,7 +45,8 @@ Lemma sum_over_one_more {A} (wrong : A -> bool) (f : nat -> nat -> R) d :
     + INR (count right (unseen d)) * f (count wrong (sample d)) (S (count right (sample d))).
 Proof.
   intros right. unfold one_more. rewrite sum_map. cbn [sample]. induction (unseen d) as [|t rest IH]; [simpl; lra|].
-  cbn [draws]. rewrite draws_0, sum_app, !sum_map. cbn [leave sample]. rewrite IH. cbn [sum fold_right take sample app].
+  cbn [draws]. rewrite draws_0, sum_app, !sum_map. cbn [leave sample]. rewrite IH.
+  cbn [sum fold_right take sample app].
   rewrite !count_cons, !plus_INR. unfold right. destruct (wrong t); simpl; lra.
 Qed.
 
@@ -62,7 +66,8 @@ Section Coverage.
     length (unseen d) = left /\ forall p, (count p (sample d) + count p (unseen d) = count p pool)%nat.
 
   Lemma order_step n d : is_possible (S n) d ->
-    length (one_more d) = S n /\ Forall (is_possible n) (one_more d) /\ sum wealth (one_more d) <= INR (S n) * wealth d.
+    length (one_more d) = S n /\ Forall (is_possible n) (one_more d) /\
+      sum wealth (one_more d) <= INR (S n) * wealth d.
   Proof.
     pose proof (inverse_nonneg K) as HK. intros [Hleft Hsplit]. repeat split.
     - unfold one_more. rewrite <- count_all, count_map, count_all, number_of_draws, Hleft.
@@ -95,14 +100,15 @@ Section Coverage.
     - intros d. apply Rmult_le_pos; [|apply inverse_nonneg].
       apply sum_nonneg. intros. apply Rmult_le_pos; apply odds_nonneg.
     - exact order_step.
-    - unfold wealth, ratio, sum_below. rewrite (sum_ext _ (fun _ => 1)), sum_const, seq_length.
+    - unfold wealth, ratio, sum_below. rewrite (sum_ext _ (fun _ => 1)), sum_const, size_of_seq.
       + destruct (pos_INR K) as [| <-]; [right; field|]; lra.
       + intros. unfold odds, count. simpl. rewrite !choose_0. simpl. lra.
     - intros order _ H d most [[left [_ Hsplit]] Hpoor]%H Hlimit. apply Nat.nlt_ge. intros Hmore.
       pose proof (Hsplit (fun _ => true)) as Hall. rewrite !count_all in Hall.
       pose proof (count_le_length wrong (unseen d)). specialize (Hlimit (count wrong (unseen d)) ltac:(lia)).
       pose proof (count_both wrong (sample d)) as Hsample. pose proof (count_both wrong pool) as Hpool.
-      pose proof (Hsplit wrong) as Hwrong. pose proof (Hsplit right) as Hright. fold right K in Hsample, Hpool, Hwrong.
+      pose proof (Hsplit wrong) as Hwrong. pose proof (Hsplit right) as Hright.
+      fold right K in Hsample, Hpool, Hwrong.
       rewrite Hwrong in Hlimit. replace (_ + (_ - _))%nat with (length pool) in Hlimit by lia.
       unfold is_ruled_out in Hlimit. set (L := likelihood _ _ _) in Hlimit.
       assert (HL : forall j, L j = INR (choose j (count wrong (sample d)))
@@ -144,7 +150,8 @@ Proof.
     pose proof (Rinv_le_contravar (INR (size - wrong) - INR r) (INR (size - j) - INR r) ltac:(lra) ltac:(lra)).
     pose proof (Rdiv_lt_0_compat (INR r + 1) (INR k + 1) ltac:(lra) ltac:(lra)).
     split; [apply Rmult_le_compat_r|apply Rmult_lt_0_compat]; nra. }
-  assert (Hall : sum (likelihood size n (S k)) (seq 0 wrong) <= factor wrong * sum (likelihood size n k) (seq 0 wrong)).
+  assert (Hall : sum (likelihood size n (S k)) (seq 0 wrong)
+                 <= factor wrong * sum (likelihood size n k) (seq 0 wrong)).
   { rewrite <- sum_scale. apply sum_le. intros j Hj%in_seq. rewrite Hfactor by lia.
     apply Rmult_le_compat_r; [apply likelihood_nonneg|apply Hrises; lia]. }
   rewrite Hfactor in H by easy. apply (Rmult_le_reg_l (factor wrong)); [now apply (Hrises wrong)|nra].
@@ -185,7 +192,8 @@ Proof.
   pose proof (pos_INR k). pose proof (pos_INR more). pose proof (pos_INR (n - k)).
   pose proof (le_INR _ _ Hmore) as Hleft. rewrite !S_INR in *. split.
   - set (w := INR k + INR more) in *. set (v := INR u - INR more) in *. set (r := INR (n - k)) in *.
-    replace (INR k + (INR more + 1)) with (w + 1) by (unfold w; lra). replace (INR u - _) with (v - 1) by (unfold v; lra).
+    replace (INR k + (INR more + 1)) with (w + 1) by (unfold w; lra).
+    replace (INR u - _) with (v - 1) by (unfold v; lra).
     assert (1 <= v /\ INR more <= w) as [? ?] by (unfold v, w; lra). set (m := INR more) in *. clearbody v w r m.
     apply (Rmult_le_reg_l ((w + 1) * (w + 1) * v)); [repeat apply Rmult_lt_0_compat; lra|].
     apply Rle_trans with ((w * (w + 2)) * ((w + 2) * (m + 1)) * ((r + v) * (v - 1))).
@@ -203,7 +211,8 @@ Proof.
     pose proof (f_equal INR (choose_of_one_more right (n - k))) as Hright.
     assert (Hsize : INR (S right + more) = INR (n - k + u)) by (f_equal; lia).
     rewrite !plus_INR, !mult_INR, ?S_INR, ?plus_INR in *.
-    replace (INR (choose (S (k + more)) k)) with (INR (choose (k + more) k) * (INR k + INR more + 1) / (INR more + 1))
+    replace (INR (choose (S (k + more)) k))
+      with (INR (choose (k + more) k) * (INR k + INR more + 1) / (INR more + 1))
       by (field_simplify_eq; lra).
     replace (INR (choose right (n - k)))
       with (INR (choose (S right) (n - k)) * (INR u - INR more) / (INR (n - k) + (INR u - INR more)))
@@ -222,7 +231,8 @@ Proof.
   intros n k u most Hfalls Hsums [Hk Hmost] more [Hmore Hu]. set (delta := _ / _).
   assert (Hq : 0 < IZR (Z.pos q)) by now apply IZR_lt. assert (Hp : 0 < IZR (Z.pos p)) by now apply IZR_lt.
   enough (is_falling n k u more /\ is_ruled_out (n + u) n k delta (k + more)) by easy.
-  induction Hmore as [|more _ IH]; [split|apply next_is_ruled_out; [left; now apply Rdiv_lt_0_compat|lia..|apply IH; lia]].
+  induction Hmore as [|more _ IH]; [split|apply next_is_ruled_out; [left;
+    now apply Rdiv_lt_0_compat|lia..|apply IH; lia]].
   - unfold is_falling. rewrite minus_INR, S_INR, !INR_IZR_INZ by easy. apply IZR_le in Hfalls.
     repeat rewrite ?mult_IZR, ?plus_IZR, ?minus_IZR in Hfalls. lra.
   - set (wrong := (k + S most)%nat). set (right := (n + u - wrong)%nat).

@@ -27,7 +27,8 @@ Section Bet.
   Lemma weight_nonneg q : is_allowed bet q -> 0 <= weight_of_error bet q.
   Proof.
     intros H. destruct (penalty_fits q H) as (_ & [_ Hsmall] & _). rewrite penalty_is in Hsmall by easy.
-    apply Rnot_lt_le. intros ?. pose proof (exp_increasing 0 (- (bet * weight_of_error bet q))). rewrite exp_0 in *. nra.
+    apply Rnot_lt_le. intros ?. pose proof (exp_increasing 0 (- (bet * weight_of_error bet q))).
+    rewrite exp_0 in *. nra.
   Qed.
 
   (** A rate that is not allowed ends the bet, whether or not its triple is chosen. *)
@@ -57,7 +58,8 @@ Section Bet.
   Qed.
 
   Lemma sum_over_coins low high y n : low <= high -> 0 <= y ->
-    sum_below n (fun coin => if Rlt_dec (INR coin) y then low else high) <= INR n * high - Rmin (INR n) y * (high - low).
+    sum_below n (fun coin => if Rlt_dec (INR coin) y then low else high)
+    <= INR n * high - Rmin (INR n) y * (high - low).
   Proof.
     intros. induction n as [|n IH]; [unfold sum_below; simpl; rewrite Rmin_left; lra|].
     rewrite sum_below_S, S_INR. unfold Rmin in *. destruct Rlt_dec; repeat destruct Rle_dec; nra.
@@ -67,9 +69,11 @@ Section Bet.
   Proof.
     unfold toss. destruct (plan walked) as [q lie]. rewrite sum_map. simpl. rewrite sum_scale_r.
     apply Rmult_le_compat_r; [apply walk_wealth_nonneg|]. unfold factor. simpl. pose proof (pos_INR sides).
-    destruct (Rle_dec q 1) as [Hone|], (Rlt_dec ((1 - q) * exp bet) 1) as [Hlow|], lie; rewrite ?sum_const, ?seq_length; try lra.
+    destruct (Rle_dec q 1) as [Hone|], (Rlt_dec ((1 - q) * exp bet) 1) as [Hlow|], lie;
+      rewrite ?sum_const, ?size_of_seq; try lra.
     destruct (penalty_fits q (conj Hone Hlow)) as (? & ? & Hmean & ?).
-    eapply Rle_trans; [|eapply Rle_trans; [apply (sum_over_coins (penalty q) (exp bet) (q * INR sides) sides); nra|]].
+    eapply Rle_trans; [|eapply Rle_trans; [apply (sum_over_coins (penalty q) (exp bet) (q * INR sides) sides);
+      nra|]].
     - apply sum_le. intros coin _. destruct Rlt_dec; lra.
     - rewrite Rmin_right; nra.
   Qed.
@@ -78,9 +82,10 @@ Section Bet.
     with_confidence delta (walks sides plan steps) (Forall (walk_limit_holds bet delta)).
   Proof.
     intros Hdelta. eapply confidence_weaken.
-    - apply (ville_inequality _ (fun _ _ => True) (fun _ => sides) walk_wealth); simpl; auto using walk_wealth_nonneg; try lra.
+    - apply (ville_inequality _ (fun _ _ => True) (fun _ => sides) walk_wealth); simpl;
+      auto using walk_wealth_nonneg; try lra.
       intros _ walked _. repeat split; [|now apply Forall_forall|apply toss_is_fair].
-      unfold toss. destruct (plan walked). now rewrite map_length, seq_length.
+      unfold toss. destruct (plan walked). now rewrite size_of_map, size_of_seq.
     - intros history _ H. apply Forall_forall. intros walked [_ Hpoor]%H Hallowed.
       rewrite walk_wealth_is in Hpoor by easy. set (excess := _ - _) in Hpoor.
       assert (Hlog : bet * excess < ln (1 / delta)).
@@ -106,7 +111,8 @@ Proof. intros H%negb_true_iff. apply Qlt_Rlt, Qnot_le_lt. rewrite <- Qle_bool_if
 
 Lemma rounded_down_fits y : 0 <= Q2R y -> 0 <= Q2R (rounded_down y) <= Q2R y.
 Proof.
-  rewrite <- Q2R_0. intros H%Rle_Qle. destruct y as [a b]. unfold rounded_down. change (2 ^ 64)%Z with (Z.pos (2 ^ 64)).
+  rewrite <- Q2R_0. intros H%Rle_Qle. destruct y as [a b]. unfold rounded_down.
+  change (2 ^ 64)%Z with (Z.pos (2 ^ 64)).
   generalize (2 ^ 64)%positive. intros scale. unfold Qle in H. simpl in H.
   split; apply Qle_Rle; unfold Qle; simpl; rewrite Pos.mul_1_r.
   - rewrite Z.mul_1_r. apply Z.div_pos; lia.
@@ -120,7 +126,8 @@ Proof.
     set (y := (base * _)%Q). pose proof (rounded_down_fits y) as Hy. unfold y in Hy at 1 4. rewrite !Q2R_mult in Hy.
     assert (0 <= Q2R (power_below base n) * Q2R (power_below base n) <= (Q2R base ^ Pos.to_nat n) ^ 2); nra.
   - rewrite Pos2Nat.inj_xO, Nat.mul_comm, pow_mult.
-    set (y := (_ * _)%Q). pose proof (rounded_down_fits y) as Hy. unfold y in Hy at 1 4. rewrite !Q2R_mult in Hy. nra.
+    set (y := (_ * _)%Q). pose proof (rounded_down_fits y) as Hy. unfold y in Hy at 1 4. rewrite !Q2R_mult in Hy.
+    nra.
 Qed.
 
 Lemma sum_permuted {A} (f : A -> R) l l' : Permutation l l' -> sum f l = sum f l'.
@@ -143,7 +150,8 @@ Proof.
   { intros q [?%at_most_in_R ?%at_most_in_R]%Hrates%andb_true_iff. rewrite Q2R_1 in *. auto. }
   set (wealth := fold_right _ _ _) in Hrich. set (weights := sum (weight_of_error bet) (map Q2R rates)).
   assert (Hwealth : 0 <= Q2R wealth <= exp (bet * (INR (S (N.to_nat most)) - weights))).
-  { unfold wealth, weights. clear - Hall Hexp Hbet Hgrowth. induction rates as [|q rates IH]; cbn [fold_right map sum].
+  { unfold wealth, weights. clear - Hall Hexp Hbet Hgrowth.
+    induction rates as [|q rates IH]; cbn [fold_right map sum].
     - replace (exp _) with (Rpower (Q2R growth) (INR (S (N.to_nat most)))) by (unfold Rpower, bet; f_equal; lra).
       rewrite Rpower_pow by lra.
       replace (S _) with (Pos.to_nat (N.succ_pos most)) by (pose proof (N.succ_pos_spec most); lia).

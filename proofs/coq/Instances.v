@@ -289,7 +289,7 @@ Example result_of_strata_case :
 Proof.
   intros plan. split; [|by_strata (2 ^ 64)%positive [77%N]].
   intros marks Hsize [|[|]] ? [= <-]. exists marks. repeat split; [easy|].
-  intros Hnone%(f_equal (@length _)). cbv [looks plan how] in Hnone. rewrite map_length, number_of_draws in Hnone.
+  intros Hnone%(f_equal (@length _)). cbv [looks plan how] in Hnone. rewrite size_of_map, number_of_draws in Hnone.
   pose proof (choose_positive (length marks) (N.to_nat 2086) ltac:(lia)). cbn [length] in Hnone. lia.
 Qed.
 

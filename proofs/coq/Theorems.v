@@ -91,7 +91,8 @@ Proof.
   intros model class scores_of P x pool Hsizes Hdelta HP.
   destruct (theta_is_enough x pool 0 Hsizes) as [HT Hpositive].
   eapply confidence_weaken.
-  { exact (margin_theorem class scores_of (margin x) _ _ _ _ P (sizes_in_order _ _ Hsizes) HT Hpositive Hdelta HP). }
+  { exact (margin_theorem class scores_of (margin x) _ _ _ _ P (sizes_in_order _ _ Hsizes) HT Hpositive Hdelta
+    HP). }
   intros d _ H f Q is_close HQ Hhalf Hclose. rewrite (margin_gap_is x pool _ Hsizes).
   exact (H f Q is_close HQ Hhalf Hclose).
 Qed.
@@ -101,28 +102,34 @@ Qed.
 (** Theorem 4.4 at the paper's rate, with explicit constants: for all weights of a TD network at once,
     and any limit s on their Frobenius norms, L_0(pool) <= L_gamma(train) + gap. *)
 Theorem explicit_4_4 :
-  forall x net plan pool, fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
+  forall x net plan pool,
+  fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
   with_confidence (delta x) (draws (train_size x) pool) (fun d =>
     forall W s, 0 < s -> (forall k, (k < matrix_count x)%nat -> frobenius (max_dimension x) (W k) <= s) ->
     let f := through net (TD x net (placed (matrix_count x) plan W)) in
     loss 0 f pool <= loss (margin x) f (sample d) + ExplicitTD.gap x s).
 Proof.
-  intros x net plan pool Hfits ? ? Hmargin ?. apply (by_steps x net plan pool (TD x net) (ExplicitTD.epsilon x)); try easy.
+  intros x net plan pool Hfits ? ? Hmargin ?. apply (by_steps x net plan pool (TD x net) (ExplicitTD.epsilon x));
+    try easy.
   - intros. now apply (epsilons_are_positive x net).
-  - intros W moved s t j Hs HW Hmoved. now destruct (perturbation_td x net W moved s Hfits Hs HW Hmargin t j Hmoved) as [? <-].
+  - intros W moved s t j Hs HW Hmoved.
+    now destruct (perturbation_td x net W moved s Hfits Hs HW Hmargin t j Hmoved) as [? <-].
 Qed.
 
 (** Theorem 4.5 at the paper's rate, with explicit constants: the same for an SM network. *)
 Theorem explicit_4_5 :
-  forall x net plan pool, fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
+  forall x net plan pool,
+  fits x net -> (0 < matrix_count x)%nat -> sizes_fit x pool -> 0 < margin x -> 0 < delta x ->
   with_confidence (delta x) (draws (train_size x) pool) (fun d =>
     forall W s, 0 < s -> (forall k, (k < matrix_count x)%nat -> frobenius (max_dimension x) (W k) <= s) ->
     let f := through net (SM x net (placed (matrix_count x) plan W)) in
     loss 0 f pool <= loss (margin x) f (sample d) + ExplicitSM.gap x s).
 Proof.
-  intros x net plan pool Hfits ? ? Hmargin ?. apply (by_steps x net plan pool (SM x net) (ExplicitSM.epsilon x)); try easy.
+  intros x net plan pool Hfits ? ? Hmargin ?. apply (by_steps x net plan pool (SM x net) (ExplicitSM.epsilon x));
+    try easy.
   - intros. now apply (epsilons_are_positive x net).
-  - intros W moved s t j Hs HW Hmoved. now destruct (perturbation_sm x net W moved s Hfits Hs HW Hmargin t j Hmoved) as [? <-].
+  - intros W moved s t j Hs HW Hmoved.
+    now destruct (perturbation_sm x net W moved s Hfits Hs HW Hmargin t j Hmoved) as [? <-].
 Qed.
 
 (** Theorem 4.4 in the layerwise form: for all weights of a TD network at once, with the norms and the
@@ -138,7 +145,8 @@ Theorem layerwise_4_4 :
     loss 0 f pool <= loss (margin x) f (sample d) + ByLayers.gap x epsilon w2).
 Proof.
   intros x net plan pool Hfits ? ? ?. eapply confidence_weaken.
-  { apply (from_epsilon x (fun W => through net (TD x net (placed (matrix_count x) plan W)))); easy || apply Hfits. }
+  { apply (from_epsilon x (fun W => through net (TD x net (placed (matrix_count x) plan W))));
+    easy || apply Hfits. }
   intros d _ Hgap W stages epsilon w2 ? ? ? Hsmall. apply (Hgap W); [easy..|]. intros moved ? t j _.
   eapply Rle_trans; [apply Hfits|]. eapply Rle_trans; [|exact Hsmall]. now apply (td_moves _ _ _ _ _ _ epsilon).
 Qed.
@@ -155,7 +163,8 @@ Theorem layerwise_4_5 :
     loss 0 f pool <= loss (margin x) f (sample d) + ByLayers.gap x epsilon w2).
 Proof.
   intros x net plan pool Hfits ? ? ?. eapply confidence_weaken.
-  { apply (from_epsilon x (fun W => through net (SM x net (placed (matrix_count x) plan W)))); easy || apply Hfits. }
+  { apply (from_epsilon x (fun W => through net (SM x net (placed (matrix_count x) plan W))));
+    easy || apply Hfits. }
   intros d _ Hgap W stages epsilon w2 ? ? ? Hsmall. apply (Hgap W); [easy..|]. intros moved ? t j _.
   eapply Rle_trans; [apply Hfits|]. eapply Rle_trans; [|exact Hsmall]. now apply (sm_moves _ _ _ _ _ _ epsilon).
 Qed.

@@ -146,7 +146,7 @@ FAULTS = [
         "pacbound/stats/rounds.py",
         "delta / rounds, sum",
         "delta, sum",
-        f"{AUDITING}::test_a_second_batch",
+        "tests/stats/test_rounds.py",
     ),
     (
         "a limit rounded down in print",

@@ -8,7 +8,8 @@ Definition at_stage (x : stats) (y : stage) : stats := {|
   layers := layers x; max_dimension := max_dimension x; matrix_count := matrix_count x;
   parameter_count := parameter_count x; train_size := train_size x; total_size := total_size x;
   entity_norm := entity_norm x; relation_norm := relation_norm x; lipschitz_rho := lipschitz_rho x;
-  lipschitz_psi := lipschitz_psi x; lipschitz_distance := lipschitz_distance x; margin := margin x; delta := delta x |}.
+  lipschitz_psi := lipschitz_psi x; lipschitz_distance := lipschitz_distance x;
+  margin := margin x; delta := delta x |}.
 
 (** [stages l] is layer l for l < L, and [stages L] is the decoder. *)
 Section Stages.

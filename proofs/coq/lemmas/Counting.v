@@ -75,7 +75,7 @@ Section Networks.
         (fun j => INR (parameter_count x) * ln (2 * top j * INR d / e j + 2))).
       intros j. destruct (He j) as [Hej _]. fold (e j) in Hej. specialize (Htop j).
       assert (0 < 2 * top j * INR d / e j) by (apply Rdiv_lt_0_compat; nra).
-      rewrite map_length. fold (Rpower (2 * top j * INR d / e j + 2) (INR (parameter_count x))).
+      rewrite size_of_map. fold (Rpower (2 * top j * INR d / e j + 2) (INR (parameter_count x))).
       rewrite Rpower_pow by lra. replace (2 * top j * INR d / e j) with (2 * top j / (e j / INR d))
         by (field; lra).
       apply grid_size; auto using Rdiv_lt_0_compat. }

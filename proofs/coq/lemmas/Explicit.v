@@ -17,7 +17,8 @@ Proof.
   induction outcomes as [|o others IH]; [now exists O|]. destruct IH as [n Hn]; [auto with datatypes|].
   destruct (failing o) eqn:Ho; [|exists n; intros k y ? [<-|]; [congruence|auto]].
   destruct (not_all_ex_not _ _ (Hfails o (or_introl eq_refl) Ho)) as [own Hown].
-  exists (Nat.max n own). intros k y ? [<-|]; [intros _ ?; apply Hown; exists k; split; [lia|easy]|apply Hn; easy || lia].
+  exists (Nat.max n own). intros k y ? [<-|]; [intros _ ?; apply Hown; exists k; split; [lia|easy]|apply Hn;
+    easy || lia].
 Qed.
 
 Lemma change_mirrored d e W W' : spectral_at_most d e (change W' W) -> spectral_at_most d e (change W W').
@@ -25,7 +26,8 @@ Proof.
   intros H v. eapply Rle_trans; [right|apply (H v)].
   replace (times d v (change W W')) with (scale (-1) (times d v (change W' W))).
   - rewrite norm_scale, Rabs_left; lra.
-  - extensionality j. unfold scale, times, dot, sum_below, change. rewrite <- sum_scale. apply sum_ext. intros. ring.
+  - extensionality j. unfold scale, times, dot, sum_below, change. rewrite <- sum_scale. apply sum_ext. intros.
+    ring.
 Qed.
 
 (** Some point 2^(-j/8) of the grid lies just under sigma. *)
@@ -42,14 +44,17 @@ Proof.
   replace (_ / sigma) with (0.9 * exp ((y - j) * ln 2 / 8)).
   - pose proof (exp_ineq1_le ((y - j) * ln 2 / 8)). pose proof (exp_le ((y - j) * ln 2 / 8) 0 ltac:(nra)).
     rewrite exp_0 in *. nra.
-  - replace (- j * ln 2 / 8) with ((y - j) * ln 2 / 8 + ln sigma) by lra. rewrite exp_plus, exp_ln by lra. field. lra.
+  - replace (- j * ln 2 / 8) with ((y - j) * ln 2 / 8 + ln sigma) by lra. rewrite exp_plus, exp_ln by lra. field.
+    lra.
 Qed.
 
 Lemma fourth_root_of_two : 1.1875 <= Rpower 2 (1 / 4).
 Proof.
   assert (H : Rpower 2 (1 / 4) ^ 4 = 2).
-  { rewrite <- Rpower_pow, Rpower_mult by apply exp_pos. replace (_ * _) with 1 by (simpl; lra). apply Rpower_1. lra. }
-  apply Rnot_lt_le. intros Hsmall. pose proof (exp_pos (1 / 4 * ln 2)) as Hpositive. fold (Rpower 2 (1 / 4)) in Hpositive.
+  { rewrite <- Rpower_pow, Rpower_mult by apply exp_pos. replace (_ * _) with 1 by (simpl; lra). apply Rpower_1.
+    lra. }
+  apply Rnot_lt_le. intros Hsmall. pose proof (exp_pos (1 / 4 * ln 2)) as Hpositive.
+  fold (Rpower 2 (1 / 4)) in Hpositive.
   pose proof (pow_incr (Rpower 2 (1 / 4)) 1.1875 4 ltac:(lra)). lra.
 Qed.
 
@@ -124,8 +129,8 @@ Section AnyModel.
     assert (HK : 0 < K) by (apply Rdiv_lt_0_compat; nra).
     assert (exists least, K * apart d N_w origin W < INR least) as [least Hleast].
     { eexists. eapply Rle_lt_trans; [apply Rle_abs|apply Rounding.INR_up, Rabs_pos]. }
-    destruct (greedy d N_w (step_size j) Hd Hcount (sigma * D) _ K W ltac:(nra) Hz) with (n := least) (from := origin)
-      as (near & Hnear & Hweight); [unfold step_size; field; lra| |easy|].
+    destruct (greedy d N_w (step_size j) Hd Hcount (sigma * D) _ K W ltac:(nra) Hz)
+      with (n := least) (from := origin) as (near & Hnear & Hweight); [unfold step_size; field; lra| |easy|].
     { replace (K * _) with (Rpower 2 (1 / 4) * D ^ 2) by (unfold K; field; lra). nra. }
     exists j, least, near. split; [exact Hj|split].
     - intros k Hk v. eapply Rle_trans; [apply (change_mirrored _ _ _ _ (Hnear k Hk))|].
@@ -134,7 +139,8 @@ Section AnyModel.
       assert (Hapart : apart d N_w origin W <= w2).
       { eapply Rle_trans; [right|exact Hw2]. apply sum_ext. intros k _. f_equal.
         extensionality p. extensionality q. unfold change, origin. ring. }
-      replace (ByLayers.complexity x epsilon w2) with (K * w2) by (unfold ByLayers.complexity, K; fold sigma; field; lra).
+      replace (ByLayers.complexity x epsilon w2) with (K * w2) by (unfold ByLayers.complexity, K; fold sigma;
+        field; lra).
       pose proof (exp_le (- (K * w2)) (- (K * apart d N_w origin W)) ltac:(nra)). specialize (HG near). nra.
   Qed.
 
@@ -145,7 +151,8 @@ Section AnyModel.
        scores_within (margin x / 4) pool (model W) (model moved)) ->
     loss 0 (model W) pool <= loss (margin x) (model W) (sample drawn) + ByLayers.gap x epsilon w2).
   Proof.
-    eapply confidence_weaken; [exact mixtures_are_small|]. intros drawn Hdrawn Hall W epsilon w2 Hepsilon Hw2 Htolerates.
+    eapply confidence_weaken; [exact mixtures_are_small|].
+    intros drawn Hdrawn Hall W epsilon w2 Hepsilon Hw2 Htolerates.
     destruct (a_cheap_list W epsilon w2 Hepsilon Hw2) as (j & least & near & Hj & Hnear & Hweight).
     destruct (Hall least) as (n & Hn & Hsmall). pose proof (pos_INR j).
     unfold ByLayers.gap. change (ByLayers.beta x _ _) with (CountingTD.beta x 0). rewrite (gap_is x pool 0 Hsizes).
@@ -205,7 +212,7 @@ Proof.
   intros d N_w Hfits Hcount Hsizes Hdelta Hepsilon Hmovement. eapply confidence_weaken.
   { apply (from_epsilon x (fun W => through net (decoder (placed N_w plan W)))); easy || apply Hfits. }
   intros drawn _ H W s Hs Hnorm. specialize (Hepsilon s Hs). apply (H W); [easy| |].
-  - fold N_w. rewrite <- (seq_length N_w 0) at 2. rewrite <- sum_const. apply sum_le. intros k Hk%in_seq.
+  - fold N_w. rewrite <- (size_of_seq N_w 0) at 2. rewrite <- sum_const. apply sum_le. intros k Hk%in_seq.
     rewrite <- (pow2_sqrt _ (squares_nonneg _ _)). apply pow_incr. split; [apply sqrt_pos|apply Hnorm; lia].
   - intros moved Hmoved t j _. eapply Rle_trans; [apply Hfits|]. apply (Hmovement _ _ s); [easy| |].
     + apply placed_is_spectral; [lra|]. intros. now apply frobenius_limits_spectral, Hnorm.

@@ -74,7 +74,8 @@ Section Step.
       replace (cu * (cv * _)) with (cu * (cv * norm d y) * norm d y) by ring. rewrite E.
       assert (0 < cu * (cu * norm d v0)) by (repeat apply Rmult_lt_0_compat; easy). nra. }
     (* Round the two to integers, one after the other. *)
-    assert (Hc : 0 < c) by (apply Rdiv_lt_0_compat; nra). assert (HKc : 0 <= K * c * c) by (apply Rmult_le_pos; nra).
+    assert (Hc : 0 < c) by (apply Rdiv_lt_0_compat; nra).
+    assert (HKc : 0 <= K * c * c) by (apply Rmult_le_pos; nra).
     destruct (round_vector (scale (2 * K * c) (fun i => dot d (W i) v)) (K * c * c * (2 * INR d) + / 4) u (2 * d) d)
       as (a & Ha & Hfirst); [nra|easy|].
     pose proof (dot_nonneg d a).
@@ -111,8 +112,10 @@ Section Mixture.
   Lemma steps_weight : sum (fun step => exp (- price step)) steps <= 3 / 4.
   Proof.
     pose proof (lt_0_INR _ Hcount). set (f a := exp (- length_price d a)).
-    rewrite (sum_ext _ (fun p => (fun _ => / (4 * INR N_w / 3)) (fst p) * (fun q => f (fst q) * f (snd q)) (snd p))).
-    - unfold steps. rewrite (sum_prod (fun _ => _) (fun q => f (fst q) * f (snd q))), sum_prod, sum_const, seq_length.
+    rewrite (sum_ext _ (fun p => (fun _ => / (4 * INR N_w / 3)) (fst p)
+                                 * (fun q => f (fst q) * f (snd q)) (snd p))).
+    - unfold steps. rewrite (sum_prod (fun _ => _) (fun q => f (fst q) * f (snd q))), sum_prod, sum_const,
+      size_of_seq.
       replace (INR N_w * _) with (3 / 4) by (field; lra).
       assert (0 <= sum f (directions d) <= 1); [|nra].
       split; [apply sum_nonneg; left; apply exp_pos|apply vectors_weight].
@@ -134,7 +137,8 @@ Section Mixture.
 
   (** The prior has a total weight of at most 1, so it keeps a limit on the mean over the draws. *)
   Lemma mixture_mean {X} (outcomes : list X) G most n : 0 <= most ->
-    (forall W, sum (fun o => G o W) outcomes <= most) -> forall from, sum (fun o => mixture n (G o) from) outcomes <= most.
+    (forall W, sum (fun o => G o W) outcomes <= most) ->
+    forall from, sum (fun o => mixture n (G o) from) outcomes <= most.
   Proof.
     intros Hmost HG. induction n; intros from; simpl; [rewrite sum_const; lra|].
     unfold Rdiv. rewrite sum_plus, sum_scale_r, sum_swap. specialize (HG from).
@@ -177,7 +181,8 @@ Section Mixture.
     assert (Hapart : forall from, 0 <= K * apart from W)
       by (intros; apply Rmult_le_pos, sum_nonneg; intros; [easy|apply squares_nonneg]).
     induction n as [|n IH]; intros from Hfuel; [specialize (Hapart from); simpl in Hfuel; lra|].
-    assert (Hterm : forall G more step, (forall W, 0 <= G W) -> 0 <= exp (- price step) * mixture more G (after step from))
+    assert (Hterm : forall G more step, (forall W, 0 <= G W) ->
+      0 <= exp (- price step) * mixture more G (after step from))
       by (intros; apply Rmult_le_pos; [left; apply exp_pos|now apply mixture_nonneg]).
     destruct (classic (forall k, (k < N_w)%nat -> spectral_at_most d e (change (from k) (W k))))
       as [Hnear|[k [Hk Hfar]%imply_to_and]%not_all_ex_not].

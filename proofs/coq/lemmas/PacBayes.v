@@ -84,7 +84,8 @@ Section Class.
     mean P (fun w => exp (g w)) <= most -> mean Q g <= KL class Q P + ln most.
   Proof.
     intros [HP _] Hmost H. destruct HQ as [Hnonneg Hone]. unfold KL, Losses.mean in *.
-    apply Rle_trans with (sum (fun w => Q w * ln (Q w / P w) + Q w * (ln most - 1) + P w * exp (g w) * / most) class).
+    apply Rle_trans with (sum (fun w => Q w * ln (Q w / P w) + Q w * (ln most - 1) + P w * exp (g w) * / most)
+      class).
     - apply sum_le. intros w _. specialize (HP w).
       assert (Hc : 0 < exp (g w) / most) by (apply Rdiv_lt_0_compat; auto using exp_pos).
       pose proof (above_tangent (Q w) (P w) _ (Hnonneg w) ltac:(lra) ltac:(lra) Hc) as Htangent.

@@ -22,8 +22,8 @@ Section Grid.
   Lemma grid_size M : INR (length (grid (levels s spacing) M)) <= (2 * s / spacing + 2) ^ M.
   Proof.
     pose proof (INR_up (2 * s / spacing) ltac:(left; apply Rdiv_lt_0_compat; lra)).
-    induction M as [|M IH]; [simpl; lra|]. cbn [grid pow]. rewrite map_length, prod_length, mult_INR.
-    apply Rmult_le_compat; auto using pos_INR. unfold levels. rewrite map_length, seq_length. lra.
+    induction M as [|M IH]; [simpl; lra|]. cbn [grid pow]. rewrite size_of_map, prod_length, mult_INR.
+    apply Rmult_le_compat; auto using pos_INR. unfold levels. rewrite size_of_map, size_of_seq. lra.
   Qed.
 
   Lemma near_a_level y : exists z, In z (levels s spacing) /\ (Rabs y <= s -> Rabs (z - y) <= spacing).

@@ -32,8 +32,8 @@ Section Measured.
     - destruct (IH ltac:(lia)) as [Hh Hr], (Hlayers l Hl) as [Hfits Hslots].
       cbn [movements]. destruct (movements x stages l) as [h r]. cbn [fst snd] in *.
       split; intros v; (split; [now apply (Hrows (S l))|eapply Rle_trans]).
-      + apply (next_entities (at_stage x (stages l)) net before after l (slot_norm (stages l)) (slot_shift (stages l))
-                 _ _ _ _ Hh Hr v Hfits).
+      + apply (next_entities (at_stage x (stages l)) net before after l
+                 (slot_norm (stages l)) (slot_shift (stages l)) _ _ _ _ Hh Hr v Hfits).
         intros. apply measured_slot_fits, Hslots. simpl in *. tauto.
       + unfold Rules.entities. simpl. lra.
       + apply (next_relations x net before after l (slot_norm (stages l)) (slot_shift (stages l)) _ _ Hr).
@@ -47,7 +47,8 @@ Section Measured.
     Rabs (TD x net after t j - TD x net before t j) <= score_movement x stages Rules.td.
   Proof.
     intros Hfits H. destruct (rows_move _ H _ (le_n _)) as [Hh Hr]. eapply Rle_trans.
-    - apply (translational_score x net before after _ (slot_norm top) (slot_shift top) _ _ _ _ Hh Hr); [apply Hfits|].
+    - apply (translational_score x net before after _ (slot_norm top) (slot_shift top) _ _ _ _ Hh Hr);
+      [apply Hfits|].
       intros. now apply measured_slot_fits, H.
     - unfold score_movement, Rules.td, top. lra.
   Qed.
@@ -56,7 +57,8 @@ Section Measured.
     Rabs (SM x net after t j - SM x net before t j) <= score_movement x stages Rules.sm.
   Proof.
     intros H. destruct (rows_move _ H _ (le_n _)) as [Hh _]. eapply Rle_trans.
-    - apply (semantic_score x net before after _ (slot_norm top) (slot_shift top) _ _ Hh), measured_slot_fits, H. now left.
+    - apply (semantic_score x net before after _ (slot_norm top) (slot_shift top) _ _ Hh), measured_slot_fits, H.
+      now left.
     - unfold score_movement, Rules.sm, top. lra.
   Qed.
 End Measured.

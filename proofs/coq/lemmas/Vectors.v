@@ -114,7 +114,7 @@ Section Norms.
     intros Hmost H. pose proof (pos_INR d). rewrite <- (sqrt_pow2 (INR d * most)) by nra. apply sqrt_le_1_alt.
     apply Rle_trans with (sum_below d (fun _ => sum_below d (fun _ => most ^ 2))).
     - apply sum_le. intros j Hj%in_seq. apply sum_le. intros i Hi%in_seq. apply pow_maj_Rabs, H; lia.
-    - unfold sum_below. rewrite !sum_const, seq_length. lra.
+    - unfold sum_below. rewrite !sum_const, size_of_seq. lra.
   Qed.
 
   Lemma elementwise_is_activation C (f : R -> R) : 0 <= C -> f 0 = 0 ->
