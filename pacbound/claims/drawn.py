@@ -1,7 +1,7 @@
 """A pool with the labels of its recorded draw, and what the record can vouch for."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -186,18 +186,19 @@ def _without_reversals(labelled: Graph, draw: Draw) -> Graph:
 
 
 def _other_batches(
-    named: Iterable[Path], read: Callable[[Iterable[Path]], list[Graph]], given: list[Graph]
+    named: Sequence[Path], read: Callable[[Iterable[Path]], list[Graph]], given: list[Graph]
 ) -> list[Graph]:
     """Return the record's own sheets. Beside `given` ones, only filled ones of other batches."""
     if not given:
-        return read(named)
+        return read(filter(Path.exists, named))
     found = []
     for path in dict.fromkeys(named):
         with contextlib.suppress(InputError):  # it may be what a given sheet replaces
             (sheet,) = read([path])
             if has_label(sheet).any() and all((locate(sheet, x) < 0).all() for x in given):
                 found.append(sheet)
-    return found
+    # If every batch has its sheet, the given ones replace none, and must answer for themselves.
+    return found if len(found) < len(set(named)) else []
 
 
 def drawn_pool(candidates: Graph, options: DrawOptions, data: Graph | None = None) -> Drawn:
@@ -233,7 +234,7 @@ def pool_at_stage(
 
     sheets = read(options.sheets)
     if not options.sheets or not basis or basis.reads_other_sheets:
-        sheets += _other_batches(filter(Path.exists, named), read, sheets)
+        sheets += _other_batches(named, read, sheets)
     is_present = np.ones(len(pool), bool)
     if draw.changes:
         pool, is_present = with_deleted(pool, draw.kept_checksums(), sheets)
