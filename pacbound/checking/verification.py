@@ -139,10 +139,12 @@ def _statement(stored: StoredResult, headline: Claim) -> str:
     )
 
 
-def _later_batches(stored: StoredResult) -> Iterator[str]:
+def _notes_on_draw(stored: StoredResult) -> Iterator[str]:
+    """Yield what the result's confidence leaves out: earlier draws, additions and later batches."""
     if not stored.options.draw:
         return
     draw = read_record(record_path(stored.options.draw))
+    yield from draw.caveats()
     joint = (draw.as_planned() if stored.basis.batches else draw).price().delta
     if joint > stored.basis.delta:
         yield (
@@ -173,7 +175,7 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
     return Verification(
         tuple(differences),
         _statement(stored, headline) if headline else None,
-        (*stored.notes, *saved.seal.caveats, *_later_batches(stored)),
+        (*stored.notes, *saved.seal.caveats, *_notes_on_draw(stored)),
         tuple(found.not_checked),
         tuple(found.claims.values()),
         headline,

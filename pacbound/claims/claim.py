@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.graph import Mask
 from ..core.records import plain, public_fields
-from .derivation import Derivation
+from .derivation import Derivation, at_any_size
 from .log import Assumption, Log, unmet
 
 FROZEN_MODEL = "The model and its threshold were fixed without the checked triples' labels."
@@ -255,10 +255,17 @@ def claim_of(log: Log, quantity: Quantity, estimator: Estimator, share: float = 
     if estimator.spans_batches:
         level = log.level_for_all_sizes
     limits, values = estimator.limits(quantity, level * share), quantity.values
-    proof = IN_COQ if limits.derivations else estimator.proof
-    if not (estimator.spans_batches or log.design.price.is_planned):
-        # Coq has not seen that this lower level pays for a size that was chosen freely.
-        limits, proof = replace(limits, derivations=()), TESTED
+    derivations, price = limits.derivations, log.design.price
+    proof = IN_COQ if derivations else estimator.proof
+    if not (estimator.spans_batches or price.is_planned):
+        # Coq covers a freely chosen size for the holdout limit of one fixed model alone.
+        factor = price.planned / price.fixed_model
+        derivations = tuple(
+            replace(x, triples=at_any_size(x.triples, factor))
+            for x in derivations
+            if not log.is_refitted
+        )
+        proof = IN_COQ if derivations else TESTED
     return Claim(
         name=quantity.name,
         title=quantity.title,
@@ -273,7 +280,7 @@ def claim_of(log: Log, quantity: Quantity, estimator: Estimator, share: float = 
         details=limits.details,
         proof=proof,
         share=share,
-        derivations=limits.derivations,
+        derivations=derivations,
         wording=quantity.wording,
         delta=log.delta,
         vacuous=_is_vacuous(quantity, limits),

@@ -1,17 +1,20 @@
 """The steps from what was sampled to a claim's digits, as `verify --coq` gives them to Coq.
 
-Each class here has a counterpart in coq/Results.v, which says what it means. A triple is *marked*
-if it is of the kind that is counted, which is nearly always "wrong".
+The type `triples` in coq/Results.v says what these sets mean. A `Stratum` or a `PassedOver` is
+`Unlabelled` there, a `Union` is `Both`, and a `Subset` is a `Part`. A triple is *marked* if it is
+of the kind that is counted, which is nearly always "wrong".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """The unlabelled triples of a set that was sampled uniformly. At most `most` are marked.
+    """The `size` unlabelled triples of a set that was sampled uniformly. At most `most` are marked.
 
-    From `sure` to `errors` of its `checked` triples are marked. `name` tells it from other strata.
+    From `sure` to `errors` of its `checked` triples are marked. `name` tells it from other strata,
+    and `method` is that of coq/Results.v.
     """
 
     name: str
@@ -20,7 +23,7 @@ class Stratum:
     size: int
     level: float
     most: int
-    is_at_will: bool = False
+    method: Literal["Once", "AtWill", "AnySize"] = "Once"
     sure: int = 0
 
 
@@ -109,6 +112,14 @@ def at_most(paid_by: str, triples: Triples, most: int) -> Derivation:
     """Return the derivation of an upper limit on the wrong triples, as a count and as a share."""
     share = [f"wrong / {triples.size} <= {{high}}"] if triples.size else []
     return Derivation(paid_by, triples, (f"wrong <= {most}", *share))
+
+
+def at_any_size(triples: Triples, factor: float) -> Triples:
+    """Return a holdout limit as one that holds at every size, at a level so many times higher."""
+    if isinstance(triples, Differing):
+        return replace(triples, first=at_any_size(triples.first, factor))
+    assert isinstance(triples, Stratum)
+    return replace(triples, method="AnySize", level=factor * triples.level)
 
 
 def sources_of(triples: Triples) -> list[Source]:

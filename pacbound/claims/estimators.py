@@ -120,7 +120,9 @@ def _at_any_time(quantity: Quantity, level: float) -> Limits:
         (deciding_moment(is_wrong, size, in_all + 1), in_all) if most < unseen else (0, size)
     )
     then, sure = int(is_wrong[:moment].sum()), sure_errors(moment)
-    stratum = Stratum(quantity.name, moment, then, size - moment, level, in_all - then, True, sure)
+    stratum = Stratum(
+        quantity.name, moment, then, size - moment, level, in_all - then, "AtWill", sure
+    )
     rest = Subset(unseen, sure_errors(len(is_wrong)) - sure, stratum)
     # Coq's checker shows that larger counts are ruled out too, but only at levels up to ½.
     derivations = (at_most(quantity.name, rest, most),) if level <= 0.5 else ()

@@ -25,6 +25,8 @@ def _coq_lines(coq: CoqCheck) -> list[str]:
     lines = [f"{outcome} {UNSEEN_BY_COQ}"]
     if coq.failure:
         lines = [f"Wrote {limits} to {coq.file}, but it is not checked. {coq.failure}"]
+    if not Path(coq.file).stem.isidentifier():
+        lines.append("To run Coq on it yourself, give it a name of letters, digits and _ alone.")
     if coq.left_out:
         lines.append(f"These claims are not in that file: {', '.join(coq.left_out)}.")
     return lines

@@ -56,6 +56,15 @@ Theorem sequential :
       count is_wrong (unseen d) <= most).
 Proof. exact (@sequential_covers). Qed.
 
+(** In a random order, the holdout limit at delta/(n + 1) holds after every number n of labels at once. *)
+Theorem any_size :
+  forall (triple : Type) (is_wrong : triple -> bool) (pool : list triple) (delta : R), (0 <= delta)%R ->
+  with_confidence delta (orders pool) (fun order => forall d most, In d order ->
+    let n := length (sample d) in
+    holdout_limit n (count is_wrong (sample d)) (length pool - n) (delta / INR (S n)) most ->
+    count is_wrong (unseen d) <= most).
+Proof. exact (@any_size_covers). Qed.
+
 (** The limit on the false triples that a walk has missed holds after every step at once, however the
     rates and the next triple depend on the earlier labels. *)
 Theorem walk_down_a_list :

@@ -40,8 +40,9 @@ Definition check_holdout (scale : positive) (n k u : N) (p q : positive) (most :
   (u <=? most)%N
   || (k <=? n)%N && (p <=? q)%positive && (below * (Z.pos q - Z.pos p) <=? above * Z.pos p).
 
-(** The smaller numbers' likelihoods sum to a tail of the same kind, for one more triple and one more
-    label. The first inequality shows that whatever rules out this number rules out all larger ones. *)
+(** The sum of the smaller numbers' likelihoods is the upper tail of a hypergeometric law, for n + 1 draws
+    from n + u + 1 triples, so [sum_up] gives it. The second inequality rules out [most] + 1 unseen errors.
+    The first shows that every larger number is then ruled out too. *)
 Definition check_sequential (scale : positive) (n k u : N) (p q : positive) (most : N) : bool :=
   let more := Z.of_N most + 1 in
   let wrong := Z.of_N k + more in

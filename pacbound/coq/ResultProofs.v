@@ -1,6 +1,6 @@
 (** From the limit on each source to the claims of a result: a union bound, and sums of counts. *)
 
-From Coq Require Import Bool Lia Lra Qreals.
+From Coq Require Import Bool Lia Lra Qreals Wf_nat.
 From Pacbound Require Import Sampling Stopping Checker Results.
 From Pacbound Require Import SamplingProofs SumProofs HoldoutProofs CheckerProofs SequentialProofs WalkProofs.
 Local Open Scope nat_scope.
@@ -45,17 +45,54 @@ Qed.
 
 (** * All strata together *)
 
-Lemma rule_covers plan pool : Qle_bool 0 (level plan) = true -> length pool = size plan -> looks plan pool <> [] ->
-  with_confidence (Q2R (level plan)) (looks plan pool) (rule_holds plan).
+(** What holds with some confidence given each value of [kind] holds with it overall. *)
+Lemma confidence_by_kind {X} delta (kind : X -> nat) outcomes claim :
+  (forall o, In o outcomes -> with_confidence delta (filter (fun other => kind other =? kind o) outcomes) claim) ->
+  with_confidence delta outcomes claim.
 Proof.
-  unfold looks, rule_holds, is_limit. intros Hlevel%at_most_in_R Hsize Hsome.
-  rewrite Q2R_0 in Hlevel. destruct (how plan) as [n|]; [|rewrite <- Hsize; now apply sequential_covers].
-  assert (Hn : n <= length pool).
+  remember (length outcomes) as n eqn:Hn. revert outcomes Hn. induction n as [n IH] using lt_wf_ind.
+  intros [|first rest] Hn H; [intros failing _; unfold count; simpl; lra|].
+  set (outcomes := first :: rest) in *. set (is_alike o := kind o =? kind first).
+  set (others := filter (fun o => negb (is_alike o)) outcomes).
+  assert (Hsplit : forall p, count p outcomes = count p (filter is_alike outcomes) + count p others).
+  { intros p. unfold others. generalize outcomes. intros l. induction l as [|o l IHl]; [easy|]. simpl.
+    destruct (is_alike o); simpl; rewrite !count_cons; lia. }
+  pose proof (Hsplit (fun _ => true)) as Hsizes. rewrite !count_all in Hsizes.
+  assert (Hothers : with_confidence delta others claim).
+  { apply (IH (length others)); [|easy|].
+    - rewrite Hn, Hsizes. unfold is_alike. simpl. rewrite Nat.eqb_refl. simpl. lia.
+    - intros o [Ho Hkind%negb_true_iff]%filter_In. replace (filter _ others) with
+        (filter (fun other => kind other =? kind o) outcomes); [now apply H|].
+      unfold others, is_alike in *. generalize outcomes. intros l. induction l as [|a l IHl]; [easy|]. simpl.
+      apply Nat.eqb_neq in Hkind. rewrite IHl.
+      destruct (Nat.eqb_spec (kind a) (kind first)); simpl; destruct (Nat.eqb_spec (kind a) (kind o)); easy || lia. }
+  specialize (H first (or_introl eq_refl)). fold is_alike in H. rewrite confidence_iff in *.
+  rewrite Hsplit, Hsizes, !plus_INR. lra.
+Qed.
+
+Lemma one_look_covers delta n (pool : list bool) : (0 <= delta)%R -> map (fun d => [d]) (draws n pool) <> [] ->
+  with_confidence delta (map (fun d => [d]) (draws n pool)) (fun seen => forall d most, In d seen ->
+    holdout_limit (length (sample d)) (marked (sample d)) (length pool - length (sample d)) delta most ->
+    marked (unseen d) <= most).
+Proof.
+  intros Hdelta Hsome. assert (Hn : n <= length pool).
   { destruct (draws n pool) as [|d] eqn:E; [easy|]. rewrite <- (unseen_size pool n d); [lia|rewrite E; now left]. }
   intros failing Hfails. rewrite count_map, size_of_map.
-  apply (holdout_covers (fun mark => mark) pool n (size plan - n)); [lia|easy|]. intros d Hd Hfailing H.
+  apply (holdout_covers (fun mark => mark) pool n (length pool - n)); [lia|easy|]. intros d Hd Hfailing H.
   apply (Hfails [d]); [now apply (in_map (fun d => [d]))|easy|]. intros ? most [<-|[]].
   destruct (draw_splits _ _ _ Hd) as [-> _]. apply H.
+Qed.
+
+Lemma rule_covers {X} plan pool (outcomes : list X) seen :
+  Qle_bool 0 (level plan) = true -> length pool = size plan -> is_drawn plan pool outcomes seen ->
+  with_confidence (Q2R (level plan)) outcomes (fun o => rule_holds plan (seen o)).
+Proof.
+  intros Hlevel%at_most_in_R Hsize. rewrite Q2R_0 in Hlevel. unfold is_drawn, rule_holds, is_limit.
+  rewrite <- Hsize. destruct (how plan).
+  - intros [sample_size H]. apply (confidence_by_kind _ sample_size). intros o Huniform%H.
+    exact (confidence_of_view _ _ _ _ _ Huniform (one_look_covers _ _ pool Hlevel (proj1 Huniform))).
+  - intros H. exact (confidence_of_view _ _ _ _ _ H (sequential_covers (fun mark => mark) pool _ Hlevel)).
+  - intros H. exact (confidence_of_view _ _ _ _ _ H (any_size_covers (fun mark => mark) pool _ Hlevel)).
 Qed.
 
 Lemma surely {X} (outcomes : list X) (claim : X -> Prop) : (forall o, claim o) -> with_confidence 0 outcomes claim.
@@ -85,7 +122,7 @@ Proof.
   - apply andb_true_iff in Hfit as [Hfirst Hothers]. destruct (Hdrawn 0 plan eq_refl) as (pool & Hsize & Huniform).
     rewrite (Qeq_eqR _ _ (Qred_correct _)), Q2R_plus. eapply confidence_weaken.
     + apply union_bound;
-        [apply (confidence_of_view _ _ _ _ _ Huniform (rule_covers plan pool Hfirst Hsize (proj1 Huniform)))|].
+        [exact (rule_covers plan pool _ _ Hfirst Hsize Huniform)|].
       apply (IH Hothers (fun o i => seen o (S i))). intros i. apply (Hdrawn (S i)).
     + intros o _ [Hown Hrest] [|i] other; [now intros [= <-]|apply Hrest].
 Qed.
@@ -172,36 +209,43 @@ Qed.
 (** [limit] is the number that the result took from this stratum, which is tested here. *)
 Definition check_stratum (scale : positive) (given : stratum * N) : bool :=
   let (s, limit) := given in
-  let decide test := match level (fixed s) with
-                     | Z.pos p # q => test scale (checked s) (errors s) (size (fixed s) - checked s)%N p q limit
-                     | _ => false
-                     end in
+  let decide test parts :=
+    match level (fixed s) with
+    | Z.pos p # q => test scale (checked s) (errors s) (size (fixed s) - checked s)%N p (q * parts)%positive limit
+    | _ => false
+    end in
   ((sure s <=? errors s) && (errors s <=? checked s) && (checked s <=? size (fixed s)))%N &&
   match how (fixed s) with
-  | Planned n => (n =? checked s)%N && decide check_holdout
-  | AtWill => decide check_sequential
+  | Once => decide check_holdout 1%positive
+  | AtWill => decide check_sequential 1%positive
+  | AnySize => decide check_holdout (N.succ_pos (checked s))
   end.
 
 (** A sequential limit is on all marked triples, so an unsure one that is not marked may be among the unseen. *)
 Definition range_of_stratum (given : stratum * N) : range :=
   let (s, limit) := given in
   {| total := size (fixed s) - checked s; fewest := 0;
-     most := match how (fixed s) with Planned _ => limit | AtWill => limit + (errors s - sure s) end |}.
+     most := match how (fixed s) with AtWill => limit + (errors s - sure s) | _ => limit end |}.
 
 Lemma stratum_is_within scale s limit seen d : check_stratum scale (s, limit) = true ->
   rule_holds (fixed s) seen -> In d seen -> length (sample d) = checked s ->
   sure s <= marked (sample d) <= errors s -> marked (unseen d) <= most (range_of_stratum (s, limit)).
 Proof.
-  unfold check_stratum, rule_holds, is_limit. rewrite !andb_true_iff, !N.leb_le. simpl.
+  unfold check_stratum, rule_holds, is_limit. rewrite !andb_true_iff, !N.leb_le.
+  cbn [range_of_stratum most].
   intros [Hsizes Hcheck] Hrule Hd Hchecked Herrors. specialize (fun most => Hrule d most Hd).
-  rewrite Hchecked, <- N2Nat.inj_sub in Hrule. destruct (how (fixed s));
-    [apply andb_true_iff in Hcheck as [_ Hcheck]|];
-    destruct (level (fixed s)) as [[|p|] q]; try easy.
+  rewrite Hchecked, <- N2Nat.inj_sub in Hrule.
+  destruct (how (fixed s)), (level (fixed s)) as [[|p|] q]; try easy; rewrite ?Pos.mul_1_r in Hcheck.
   - apply Hrule, (holdout_limit_with_fewer_errors _ _ _ _ _ (errors s));
     [lia|now apply (check_holdout_certifies scale)].
   - transitivity (limit + (errors s - marked (sample d))); [|lia].
     apply Hrule, sequential_limit_with_fewer_errors; [left; now apply Rdiv_lt_0_compat; apply IZR_lt|lia|].
     replace (_ + _) with (N.to_nat (errors s)) by lia. now apply (check_sequential_certifies scale).
+  - apply Hrule, (holdout_limit_with_fewer_errors _ _ _ _ _ (errors s)); [lia|].
+    replace (_ / _)%R with (IZR (Z.pos p) / IZR (Z.pos (q * N.succ_pos (checked s))))%R;
+      [now apply (check_holdout_certifies scale)|].
+    rewrite Pos2Z.inj_mul, mult_IZR, INR_IZR_INZ. unfold Q2R, Rdiv. rewrite Rinv_mult, <- Rmult_assoc.
+    do 3 f_equal. pose proof (N.succ_pos_spec (checked s)). lia.
 Qed.
 
 Definition check_strata (scale : positive) (delta : Q) (tries : N) (strata : list stratum)

@@ -17,7 +17,7 @@ Inductive triples :=
 | Unknown (n : N)  (* [n] triples of which nothing is known *)
 | Unmarked (n : N)  (* [n] triples that are known not to be marked *)
 | Both (some others : triples)
-| Part (n known : N) (whole : triples)  (* any [n] of them, if [known] marked ones are among the others *)
+| Part (n known : N) (whole : triples)  (* [n] triples of [whole], which leave out [known] marked ones *)
 | Differing (disagreements ties : N) (first : triples).  (* the same ones, with another model's errors *)
 
 (** A triple's label, and what two models answer. *)
@@ -48,8 +48,9 @@ Definition holds (unlabelled : nat -> list bool -> Prop) (c : claim) : Prop :=
 
 (** * Strata that are sampled uniformly *)
 
-(** Either so many triples are drawn, or they are labelled in a random order, with a look after each. *)
-Inductive method := Planned (n : N) | AtWill.
+(** [Once] looks at one sample, with the holdout limit. The other two label in a random order and may stop
+    after any label. [AtWill] has the sequential limit, and [AnySize] the holdout limit at a lower level. *)
+Inductive method := Once | AtWill | AnySize.
 
 (** This much of a stratum is fixed before any label. Its limit may fail with the chance [level]. *)
 Record design := { size : N; how : method; level : Q }.
@@ -57,15 +58,16 @@ Record design := { size : N; how : method; level : Q }.
 (** Of the [checked] triples, at least [sure] and at most [errors] are marked. Unsure labels make the difference. *)
 Record stratum := { fixed : design; checked : N; errors : N; sure : N }.
 
-(** The equally likely outcomes of a design. Each lists the draws at which one may look. *)
-Definition looks (plan : design) (pool : list bool) : list (list (draw bool)) :=
-  match how plan with Planned n => map (fun d => [d]) (draws n pool) | AtWill => orders pool end.
-
 Definition is_limit (plan : design) (n k : nat) : nat -> Prop :=
-  match how plan with Planned _ => holdout_limit | AtWill => sequential_limit end
-    n k (size plan - n) (Q2R (level plan)).
+  let u := size plan - n in
+  let delta := Q2R (level plan) in
+  match how plan with
+  | Once => holdout_limit n k u delta
+  | AtWill => sequential_limit n k u delta
+  | AnySize => holdout_limit n k u (delta / INR (S n))
+  end.
 
-(** Whatever labels come, no limit that the design's rule gives is too low. *)
+(** [seen] lists the draws at which one may look. At none of them is a limit of the design's rule too low. *)
 Definition rule_holds (plan : design) (seen : list (draw bool)) : Prop :=
   forall d most, In d seen -> is_limit plan (length (sample d)) (marked (sample d)) most ->
     marked (unseen d) <= most.
@@ -75,10 +77,20 @@ Definition is_uniform {X Y} (outcomes : list X) (view : X -> Y) (values : list Y
   values <> [] /\
   forall event, count (fun o => event (view o)) outcomes * length values = count event values * length outcomes.
 
+(** A single sample is uniform among the outcomes in which it has the same size. That size may be random,
+    as it is for the triples of one relation. The other methods need a uniformly random order. *)
+Definition is_drawn {X} (plan : design) (pool : list bool) (outcomes : list X) (seen : X -> list (draw bool)) :=
+  match how plan with
+  | Once => exists sample_size : X -> nat, forall o, In o outcomes ->
+      let n := sample_size o in
+      is_uniform (filter (fun other => sample_size other =? n) outcomes) seen (map (fun d => [d]) (draws n pool))
+  | _ => is_uniform outcomes seen (orders pool)
+  end.
+
 (** The experiment draws each stratum by its design. Strata may overlap, and need not be independent. *)
 Definition are_drawn {X} (designs : list design) (outcomes : list X) (seen : X -> nat -> list (draw bool)) : Prop :=
   forall i plan, nth_error designs i = Some plan ->
-  exists pool, length pool = size plan /\ is_uniform outcomes (fun o => seen o i) (looks plan pool).
+  exists pool, length pool = size plan /\ is_drawn plan pool outcomes (fun o => seen o i).
 
 Definition rules_hold (designs : list design) (seen : nat -> list (draw bool)) : Prop :=
   forall i plan, nth_error designs i = Some plan -> rule_holds plan (seen i).
@@ -92,7 +104,7 @@ Definition unseen_in (strata : list stratum) (seen : nat -> list (draw bool))
 (** With probability 1 - delta the rules hold, and whenever they do, the counts imply every claim.
 
     They hold in that many [tries] at once, such as other rounds, thresholds or models, if each try has the
-    same levels. So the result may be the best of them. *)
+    same levels. The result may be the best of such tries, but not of more, nor of any at higher levels. *)
 Definition certified (delta : Q) (tries : N) (strata : list stratum) (claims : list claim) : Prop :=
   let designs := map fixed strata in
   0 < tries /\

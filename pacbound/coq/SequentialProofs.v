@@ -1,4 +1,4 @@
-(** The sequential limit holds after every label, and a test in integers decides it. *)
+(** Two limits hold after every label of a random order, and a test in integers decides the sequential one. *)
 
 From Coq Require Import Bool Lia Lra.
 From Pacbound Require Import Sampling Stopping Checker SamplingProofs SumProofs CheckerProofs VilleProofs.
@@ -58,9 +58,12 @@ Section Coverage.
   Let right t := negb (wrong t).
   Let K := count wrong pool.
 
-  (** The mean likelihood of the counts below the true one, over the likelihood of the true one. *)
+  Variable J : nat.
+  Hypothesis HJ : (J <= S (length pool))%nat.
+
+  (** The mean likelihood of the counts below J, over the likelihood of the true count K. *)
   Let ratio (k r : nat) : R :=
-    sum_below K (fun j => odds j K k * odds (length pool - j) (count right pool) r) * / INR K.
+    sum_below J (fun j => odds j K k * odds (length pool - j) (count right pool) r) * / INR J.
   Let wealth (d : draw A) : R := ratio (count wrong (sample d)) (count right (sample d)).
   Let is_possible (left : nat) (d : draw A) : Prop :=
     length (unseen d) = left /\ forall p, (count p (sample d) + count p (unseen d) = count p pool)%nat.
@@ -69,7 +72,7 @@ Section Coverage.
     length (one_more d) = S n /\ Forall (is_possible n) (one_more d) /\
       sum wealth (one_more d) <= INR (S n) * wealth d.
   Proof.
-    pose proof (inverse_nonneg K) as HK. intros [Hleft Hsplit]. repeat split.
+    pose proof (inverse_nonneg J) as Hinverse. intros [Hleft Hsplit]. repeat split.
     - unfold one_more. rewrite <- count_all, count_map, count_all, number_of_draws, Hleft.
       pose proof (choose_next (S n) 0) as H. rewrite choose_0 in H. lia.
     - apply Forall_forall. intros e (new & <- & Hnew)%in_map_iff. pose proof (unseen_size _ _ _ Hnew).
@@ -90,10 +93,12 @@ Section Coverage.
       pose proof (odds_nonneg j K k). pose proof (odds_nonneg (length pool - j) (count right pool) r). nra.
   Qed.
 
-  Lemma sequential_covers delta : 0 <= delta ->
-    with_confidence delta (orders pool) (fun order => forall d most, In d order ->
-      sequential_limit (length (sample d)) (count wrong (sample d)) (length pool - length (sample d)) delta most ->
-      (count wrong (unseen d) <= most)%nat).
+  (** By Ville's inequality, the evidence against the true count stays under 1/delta. *)
+  Lemma evidence_stays_low delta : 0 <= delta ->
+    with_confidence delta (orders pool) (fun order => forall d, In d order ->
+      (length (sample d) + length (unseen d) = length pool /\ count wrong (sample d) + count wrong (unseen d) = K)%nat
+      /\ let L := likelihood (length pool) (length (sample d)) (count wrong (sample d)) in
+         ((0 < J)%nat -> delta * sum_below J L < INR J * L K)).
   Proof.
     intros Hdelta. assert (Hstart : is_possible (length pool) {| sample := []; unseen := pool |}) by now split.
     eapply confidence_weaken; [apply (ville_inequality one_more is_possible S wealth); try easy|].
@@ -101,29 +106,75 @@ Section Coverage.
       apply sum_nonneg. intros. apply Rmult_le_pos; apply odds_nonneg.
     - exact order_step.
     - unfold wealth, ratio, sum_below. rewrite (sum_ext _ (fun _ => 1)), sum_const, size_of_seq.
-      + destruct (pos_INR K) as [| <-]; [right; field|]; lra.
+      + destruct (pos_INR J) as [| <-]; [right; field|]; lra.
       + intros. unfold odds, count. simpl. rewrite !choose_0. simpl. lra.
-    - intros order _ H d most [[left [_ Hsplit]] Hpoor]%H Hlimit. apply Nat.nlt_ge. intros Hmore.
+    - intros order _ H d [[left [_ Hsplit]] Hpoor]%H.
       pose proof (Hsplit (fun _ => true)) as Hall. rewrite !count_all in Hall.
-      pose proof (count_le_length wrong (unseen d)). specialize (Hlimit (count wrong (unseen d)) ltac:(lia)).
       pose proof (count_both wrong (sample d)) as Hsample. pose proof (count_both wrong pool) as Hpool.
       pose proof (Hsplit wrong) as Hwrong. pose proof (Hsplit right) as Hright.
-      fold right K in Hsample, Hpool, Hwrong.
-      rewrite Hwrong in Hlimit. replace (_ + (_ - _))%nat with (length pool) in Hlimit by lia.
-      unfold is_ruled_out in Hlimit. set (L := likelihood _ _ _) in Hlimit.
+      fold right K in Hsample, Hpool, Hwrong. split; [easy|]. intros L Hsome%lt_0_INR.
       assert (HL : forall j, L j = INR (choose j (count wrong (sample d)))
                                    * INR (choose (length pool - j) (count right (sample d)))).
       { intros j. unfold L, likelihood, ways. rewrite mult_INR.
         now replace (length (sample d) - _)%nat with (count right (sample d)) by lia. }
-      pose proof (lt_0_INR K ltac:(lia)). pose proof (choose_positive K (count wrong (sample d)) ltac:(lia)).
+      pose proof (choose_positive K (count wrong (sample d)) ltac:(lia)).
       pose proof (choose_positive (count right pool) (count right (sample d)) ltac:(lia)).
-      replace (sum_below K L) with (wealth d * (INR K * L K)) in Hlimit.
-      + assert (0 < INR K * L K); [|nra]. rewrite HL. replace (length pool - K)%nat with (count right pool) by lia.
+      replace (sum_below J L) with (wealth d * (INR J * L K)).
+      + assert (0 < INR J * L K); [|nra]. rewrite HL. replace (length pool - K)%nat with (count right pool) by lia.
         repeat apply Rmult_lt_0_compat; easy.
       + unfold wealth, ratio, sum_below. rewrite <- !sum_scale_r. apply sum_ext. intros j _.
         rewrite !HL. replace (length pool - K)%nat with (count right pool) by lia. unfold odds. field. lra.
   Qed.
 End Coverage.
+
+Lemma sequential_covers {A} (wrong : A -> bool) pool delta : 0 <= delta ->
+  with_confidence delta (orders pool) (fun order => forall d most, In d order ->
+    sequential_limit (length (sample d)) (count wrong (sample d)) (length pool - length (sample d)) delta most ->
+    (count wrong (unseen d) <= most)%nat).
+Proof.
+  intros Hdelta. pose proof (count_le_length wrong pool).
+  eapply confidence_weaken; [apply (evidence_stays_low wrong pool (count wrong pool)); [lia|easy]|].
+  intros order _ Hlow d most [[Hall Hwrong] Hpoor]%Hlow Hlimit. apply Nat.nlt_ge. intros Hmore.
+  pose proof (count_le_length wrong (unseen d)). specialize (Hlimit (count wrong (unseen d)) ltac:(lia)).
+  rewrite Hwrong in Hlimit. replace (_ + (_ - _))%nat with (length pool) in Hlimit by lia.
+  apply (Rle_not_lt _ _ Hlimit), Hpoor. lia.
+Qed.
+
+(** The likelihoods of all smaller numbers sum to a hypergeometric tail. *)
+Lemma sum_of_likelihoods size n k wrong : (k <= n)%nat -> (wrong <= S size)%nat ->
+  sum_below wrong (likelihood size n k)
+  = INR (choose (S size) (S n)) - INR (ways_up_to wrong (S size - wrong) (S n) k).
+Proof.
+  intros Hk. induction wrong as [|wrong IH]; intros Hwrong.
+  - replace (ways_up_to _ _ _ _) with (choose (S size) (S n)); [unfold sum_below; cbn [seq sum fold_right]; lra|].
+    clear. induction k as [|k IH]; cbn [ways_up_to]; unfold ways; simpl in *; lia.
+  - rewrite sum_below_S, IH, (Nat.sub_succ_l wrong), one_more_wrong, plus_INR by lia. unfold likelihood. simpl. lra.
+Qed.
+
+(** Averaged over all counts, each number of errors among n labels has the chance 1/(n + 1). So the holdout
+    limit at delta/(n + 1) holds for every n at once. *)
+Lemma any_size_covers {A} (wrong : A -> bool) pool delta : 0 <= delta ->
+  with_confidence delta (orders pool) (fun order => forall d most, In d order -> let n := length (sample d) in
+    holdout_limit n (count wrong (sample d)) (length pool - n) (delta / INR (S n)) most ->
+    (count wrong (unseen d) <= most)%nat).
+Proof.
+  intros Hdelta. eapply confidence_weaken; [apply (evidence_stays_low wrong pool (S (length pool))); easy|].
+  intros order _ Hlow d most [[Hall Hwrong] Hpoor]%Hlow n Hlimit. apply Nat.nlt_ge. intros Hmore.
+  pose proof (count_le_length wrong (unseen d)). pose proof (count_le_length wrong (sample d)) as Hk.
+  destruct Hlimit as [|Hrare]; [lia|]. specialize (Hpoor ltac:(lia)). fold n in Hall, Hpoor, Hk.
+  set (k := count wrong (sample d)) in *. set (K := count wrong pool) in *. set (size := length pool) in *.
+  replace (n + (size - n))%nat with size in Hrare by lia. rewrite sum_of_likelihoods, Nat.sub_diag in Hpoor by lia.
+  assert (Hnone : ways_up_to (S size) 0 (S n) k = O).
+  { clear - Hk. clearbody k. induction k as [|k IH]; cbn [ways_up_to]; unfold ways;
+      rewrite (choose_beyond 0), ?IH; lia. }
+  assert (Hterm : likelihood size n k K <= INR (ways_up_to (k + most + 1) (size - (k + most + 1)) n k)).
+  { apply le_INR. rewrite <- (more_wrong_is_rarer _ K) by lia. destruct k; simpl; lia. }
+  pose proof (f_equal INR (choose_absorbs size n)) as Hsame. rewrite !mult_INR in Hsame.
+  pose proof (lt_0_INR (S n) ltac:(lia)). pose proof (lt_0_INR (S size) ltac:(lia)).
+  rewrite Hnone, Rminus_0_r in Hpoor.
+  replace (delta * _) with (INR (S size) * (delta / INR (S n) * INR (choose size n))) in Hpoor;
+    [nra|field_simplify_eq; nra].
+Qed.
 
 (** * With fewer errors, a number stays ruled out *)
 
@@ -167,17 +218,6 @@ Proof.
 Qed.
 
 (** * The test in integers *)
-
-(** The likelihoods of all smaller numbers sum to a hypergeometric tail. *)
-Lemma sum_of_likelihoods size n k wrong : (k <= n)%nat -> (wrong <= size)%nat ->
-  sum_below wrong (likelihood size n k)
-  = INR (choose (S size) (S n)) - INR (ways_up_to wrong (S size - wrong) (S n) k).
-Proof.
-  intros Hk. induction wrong as [|wrong IH]; intros Hwrong.
-  - replace (ways_up_to _ _ _ _) with (choose (S size) (S n)); [unfold sum_below; cbn [seq sum fold_right]; lra|].
-    clear. induction k as [|k IH]; cbn [ways_up_to]; unfold ways; simpl in *; lia.
-  - rewrite sum_below_S, IH, (Nat.sub_succ_l wrong), one_more_wrong, plus_INR by lia. unfold likelihood. simpl. lra.
-Qed.
 
 (** From here on, a number of wrong triples times its likelihood falls. *)
 Definition is_falling (n k u more : nat) : Prop :=

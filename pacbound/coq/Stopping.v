@@ -43,8 +43,8 @@ Definition strategy := list step -> R * bool.
 
 (** The coin is a number below [sides]. It chooses the triple if it is under that share of them. *)
 Definition toss (sides : nat) (plan : strategy) (walked : list step) : list (list step) :=
-  let (q, lie) := plan walked in
-  map (fun coin => {| rate := q; is_false := lie;
+  let (q, truly_false) := plan walked in
+  map (fun coin => {| rate := q; is_false := truly_false;
                       is_chosen := if Rlt_dec (INR coin) (q * INR sides) then true else false |} :: walked)
       (seq 0 sides).
 

@@ -67,9 +67,9 @@ Section Bet.
 
   Lemma toss_is_fair sides plan walked : sum walk_wealth (toss sides plan walked) <= INR sides * walk_wealth walked.
   Proof.
-    unfold toss. destruct (plan walked) as [q lie]. rewrite sum_map. simpl. rewrite sum_scale_r.
+    unfold toss. destruct (plan walked) as [q truly_false]. rewrite sum_map. simpl. rewrite sum_scale_r.
     apply Rmult_le_compat_r; [apply walk_wealth_nonneg|]. unfold factor. simpl. pose proof (pos_INR sides).
-    destruct (Rle_dec q 1) as [Hone|], (Rlt_dec ((1 - q) * exp bet) 1) as [Hlow|], lie;
+    destruct (Rle_dec q 1) as [Hone|], (Rlt_dec ((1 - q) * exp bet) 1) as [Hlow|], truly_false;
       rewrite ?sum_const, ?size_of_seq; try lra.
     destruct (penalty_fits q (conj Hone Hlow)) as (? & ? & Hmean & ?).
     eapply Rle_trans; [|eapply Rle_trans; [apply (sum_over_coins (penalty q) (exp bet) (q * INR sides) sides);

@@ -22,7 +22,7 @@ from ..claims.derivation import (
 )
 from ..core.numbers import confidence_text, floor_text, gap_text, limit_text
 from ..stats.holdout import exact_scale
-from .text import clause_of
+from .text import clause_of, limits_text
 
 # Definitions come first, and each file needs only earlier ones.
 LIBRARY = (
@@ -32,7 +32,7 @@ LIBRARY = (
 )
 UNSEEN_BY_COQ = (
     "Coq takes the counts as given. It does not see how the errors were counted, that the draw was "
-    "fair, or that the model owes nothing to the checked labels."
+    "fair, how many tries there were, or that the model owes nothing to the checked labels."
 )
 _HEADER = f"""(** The limits of one result of pacbound. They stand at the end, under "This result".
 
@@ -42,7 +42,7 @@ _HEADER = f"""(** The limits of one result of pacbound. They stand at the end, u
 
     {UNSEEN_BY_COQ} *)
 
-From Coq Require Import Bool Lia List Lra Permutation.
+From Coq Require Import Bool Lia List Lra Permutation Wf_nat.
 From Coq Require Import Reals NArith QArith Qreals Qround ZArith.
 Import ListNotations.
 Open Scope nat_scope.
@@ -51,7 +51,11 @@ _RESULT = """(** * This result
 
     [certified delta tries strata claims] says two things. With probability 1 - delta, no limit that
     a stratum's rule can give is too low, in any of so many tries. And if none is, the stated counts
-    imply each claim. [certified_by_walk] says the same of a walk down a list. *)
+    imply each claim. [certified_by_walk] says the same of a walk down a list.
+
+    A stratum's counts are those that its limit rests on, which may be fewer than all labels. Under
+    [AtWill] they are from the moment of the strongest evidence, and in a draw by groups the whole
+    pool's are from the uniform start of the draw. A [Part] then leaves out the later labels. *)
 
 Local Open Scope R_scope.
 """
@@ -109,8 +113,9 @@ def _claim(claim: Claim, step: Derivation, numbers: Mapping[Source, int]) -> str
         percent = {"low": floor_text(100 * low, "0.1"), "high": limit_text(high).removesuffix("%")}
         digits = {end: f"{text} / 100" for end, text in percent.items()}
     says = _AND.join([f"size = {step.triples.size}", *step.inequalities]).format(**digits)
+    words = clause_of(claim) if claim.wording.clause else limits_text(claim)
     return (
-        f"{_comment(f'{claim.name}: {clause_of(claim)}')}\n"
+        f"{_comment(f'{claim.name}: {words}')}\n"
         f"     {{| about := {_set(step.triples, numbers)};\n"
         f"        says := fun size {step.counted} => {says} |}}"
     )
@@ -141,15 +146,15 @@ def _by_strata(delta: Fraction, strata: Sequence[Stratum]) -> tuple[str, str]:
         levels = [level / excess for level in levels]
     records, scale = [], 2**64
     for number, (x, level) in enumerate(zip(strata, levels, strict=True)):
-        how = "AtWill" if x.is_at_will else f"Planned {x.checked}"
         records.append(
             f"{_comment(f'Source {number} is for {x.name}')}\n"
-            f"     {{| fixed := {{| size := {x.checked + x.size}; how := {how}; "
+            f"     {{| fixed := {{| size := {x.checked + x.size}; how := {x.method}; "
             f"level := {_fraction(level)} |}};\n"
             f"        checked := {x.checked}; errors := {x.errors}; sure := {x.sure} |}}"
         )
-        if not x.is_at_will:
-            scale *= exact_scale(x.errors, x.checked, x.size, x.level, x.most)
+        if x.method != "AtWill":
+            parts = x.checked + 1 if x.method == "AnySize" else 1
+            scale *= exact_scale(x.errors, x.checked, x.size, x.level / parts, x.most)
     limits = "; ".join(str(x.most) for x in strata)
     return (
         f"certified ({_fraction(delta)}) {tries}\n{_listed(records)}",

@@ -80,4 +80,4 @@ def ladder_latex(bounds: Sequence[Bound], references: Sequence[Gap], more: Seque
         for block in filter(None, blocks)
         for line in (*(" & ".join(row) + r" \\" for row in block), r"\hline")
     )
-    return "\n".join([r"\begin{tabular}{lrl}", r"\hline", *lines, r"\end{tabular}"])
+    return "\n".join([r"\begin{tabular}{@{}lrl@{}}", r"\hline", *lines, r"\end{tabular}"])

@@ -269,6 +269,12 @@ Proof.
   apply (SequentialProofs.check_sequential_certifies (2 ^ 64) 43 0 4957 1 20 495). vm_compute. reflexivity.
 Qed.
 
+Example any_size_case :
+  with_confidence (1 / 20) (orders (repeat true 5)) (fun order => forall d most, In d order ->
+    let n := length (sample d) in
+    holdout_limit n (marked (sample d)) (5 - n) (1 / 20 / INR (S n)) most -> (marked (unseen d) <= most)%nat).
+Proof. apply (any_size _ (fun mark => mark) (repeat true 5)). lra. Qed.
+
 (** Every triple is false, and the rate rises once one has been found. *)
 Example walk_down_a_list_case :
   let plan walked := (if found walked then 1 / 2 else 3 / 4, true) in
@@ -282,15 +288,17 @@ Qed.
 (** An experiment that draws one stratum by its design exists, and 45 errors among 2,086 triples limit
     those among 2,626 others to 77. *)
 Example result_of_strata_case :
-  let plan := {| size := 4712; how := Planned 2086; level := 1 # 20 |} in
-  (forall marks, length marks = N.to_nat 4712 -> are_drawn [plan] (looks plan marks) (fun seen _ => seen)) /\
+  let plan := {| size := 4712; how := Once; level := 1 # 20 |} in
+  (forall marks, length marks = N.to_nat 4712 ->
+     are_drawn [plan] (map (fun d => [d]) (draws (N.to_nat 2086) marks)) (fun seen _ => seen)) /\
   certified (1 # 20) 1 [{| fixed := plan; checked := 2086; errors := 45; sure := 0 |}]
     [{| about := Unlabelled 0; says := fun size wrong => wrong <= 77 /\ wrong / size <= 3 / 100 |}].
 Proof.
   intros plan. split; [|by_strata (2 ^ 64)%positive [77%N]].
-  intros marks Hsize [|[|]] ? [= <-]. exists marks. repeat split; [easy|].
-  intros Hnone%(f_equal (@length _)). cbv [looks plan how] in Hnone. rewrite size_of_map, number_of_draws in Hnone.
-  pose proof (choose_positive (length marks) (N.to_nat 2086) ltac:(lia)). cbn [length] in Hnone. lia.
+  intros marks Hsize [|[|]] ? [= <-]. exists marks. split; [easy|]. exists (fun _ => N.to_nat 2086).
+  generalize (N.to_nat 2086). intros n o Ho. cbv zeta. rewrite Nat.eqb_refl.
+  assert (Hall : forall l : list (list (draw bool)), filter (fun _ => true) l = l) by (induction l; simpl; congruence).
+  rewrite Hall. split; [intros Hnone; now rewrite Hnone in Ho|easy].
 Qed.
 
 Example result_of_walk_case :

@@ -78,6 +78,7 @@ DESIGNS = {
     "confident": {"threshold": 0, "options": "--max-error 15%"},
     "any threshold": {"options": "--threshold 0.1"},
     "requirement": {"all_accepted": True, "require": 0.2},
+    "requirement under a threshold": {"threshold": 0, "require": 0.4},
     "precision": {"precision": 0.85},
     "groups": {"all_accepted": True, "by": "team"},
     "changed pool": {"threshold": 0, "changes": 2},
@@ -152,7 +153,7 @@ def test_a_witness_has_both_ends_of_its_error_and_its_gap_in_the_theorem(cli, wi
     assert f"Differing {details['disagreements']} " in headline()
     assert f"{details['fewest']} <= wrong" in headline()
     assert f"wrong <= {error['most']} " in headline()
-    low, high = re.search(r"witness is from (\S+) to (\S+)", headline()).groups()
+    low, high = re.search(r"witness: from (\S+) to (\S+)", headline()).groups()
     assert f"{low} <= (" in headline() and f"<= {high} |" in headline()
     assert 0 <= float(high) - saved["rungs"]["witness"]["gap"] < 1e-4
 
@@ -174,14 +175,15 @@ def test_a_main_limit_without_a_theorem_is_named_and_is_no_fault(cli):
     assert not Path("result.v").exists()
 
 
-def test_a_size_that_was_not_planned_has_no_theorem(cli):
-    record = fill(pacbound.sample(WORLD.csv("all.csv"), 90, "a.csv", threshold=0, by="relation"))
-    with pytest.warns(UserWarning, match="not planned"):
-        fill(pacbound.sample("all.csv", 7, "b.csv", extend=record))
-    assert (
-        cli.json(f"audit all.csv --draw {record} --out out")["claims"]["error"]["proof"] == "tested"
+def test_planned_rounds_have_no_theorem_and_an_earlier_file_is_pointed_out(cli, write):
+    record = fill(
+        pacbound.sample(WORLD.csv("all.csv"), 100, "a.csv", threshold=0, rounds=3, seed=0)
     )
-    assert "no theorem" in cli("verify out --coq result.v").stdout
+    fill(pacbound.sample("all.csv", out="b.csv", extend=record))
+    error = cli.json(f"audit all.csv --draw {record} --out out")["claims"]["error"]
+    write("mine", "result.v")
+    failure = cli.json("verify out --coq result.v --overwrite")["coq"]["failure"]
+    assert error["proof"] == "tested" and "rounds" in failure and "earlier one" in failure
 
 
 def test_no_file_is_replaced_unasked(cli, write):
@@ -243,7 +245,7 @@ def test_the_checker_agrees_with_the_sequential_limit():
         if is_wrong.sum() <= (most := most_wrong(is_wrong, size, level)) < is_wrong.sum() + unseen:
             n = deciding_moment(is_wrong, size, most + 1)
             k = int(is_wrong[:n].sum())
-            strata.append(Stratum("", n, k, size - n, level, most - k, True, k))
+            strata.append(Stratum("", n, k, size - n, level, most - k, "AtWill", k))
     # A margin for rounding may raise a limit by a millionth.
     lower = "check_sequential (2 ^ 64) {0.checked} {0.errors} {0.size} {2} {3} {1}"
     agrees_with_coq(
