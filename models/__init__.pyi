@@ -21,4 +21,3 @@ from ._reed_pairs import Queries as Queries
 from ._reed_registering import decoder_entry as decoder_entry
 from ._reed_registering import encoder_entry as encoder_entry
 from ._reed_semantic import GeneralSM as GeneralSM
-from ._reed_tiles import TILE_ROWS as TILE_ROWS

@@ -1,7 +1,6 @@
 """Distinct (entity, relation) pairs, and the sparse sum of their messages."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,7 +11,6 @@ from torch.nn import functional
 from ._reed_diffusion import Diffusion
 from ._reed_grouped import grouped_product
 from ._reed_rows import Picks
-from ._reed_tiles import Tiles
 
 
 def _distinct_keys(keys: Tensor, limit: int) -> tuple[Tensor, Tensor]:
@@ -26,20 +24,11 @@ def _distinct_keys(keys: Tensor, limit: int) -> tuple[Tensor, Tensor]:
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs sorted by relation; `counts[r]` of them belong to relation r.
-
-    Pairs that are `unsorted` have a count for each relation too, but all are 0.
-    """
+    """Pairs sorted by relation; `counts[r]` of them belong to relation r."""
 
     entities: Tensor
     relations: Tensor
     counts: list[int]
-    is_sorted: bool = True
-
-    @classmethod
-    def unsorted(cls, entities: Tensor, relations: Tensor, relation_count: int) -> "Pairs":
-        """As they come. Counting them would mean waiting for the device."""
-        return cls(entities, relations, [0] * relation_count, is_sorted=False)
 
     @classmethod
     def distinct(
@@ -52,18 +41,8 @@ class Pairs:
         counts = torch.bincount(of_pair, minlength=relation_count).tolist()
         return cls(keys % entity_count, of_pair, counts), position
 
-    @cached_property
-    def tiles(self) -> Tiles:
-        return Tiles.of(self.relations, len(self.counts), self.is_sorted)
-
-    @property
-    def is_tiled(self) -> bool:
-        return not (self.is_sorted and self.relations.is_cpu)
-
     def times(self, rows: Tensor, matrices: Tensor) -> Tensor:
         """Each pair's row times its relation's matrix."""
-        if self.is_tiled:
-            return self.tiles.product(rows, matrices)
         return grouped_product(rows, matrices, self.counts)
 
     @classmethod
@@ -118,15 +97,10 @@ class Queries:
 
 
 class Batch:
-    """Triples of shape (n, 3), indexed once so that scoring them again is cheap.
+    """Triples of shape (n, 3), indexed once so that scoring them again is cheap."""
 
-    One that is scored only once on a GPU is better not indexed: it then has a pair per triple.
-    """
-
-    def __init__(
-        self, triples: Tensor, entity_count: int, relation_count: int, is_indexed: bool = True
-    ) -> None:
-        self.triples, self.is_indexed = triples, is_indexed
+    def __init__(self, triples: Tensor, entity_count: int, relation_count: int) -> None:
+        self.triples = triples
         self.heads, self.relations, self.tails = triples.T.contiguous()
         self._sizes = entity_count, relation_count
         self._sides: dict[str, tuple[Pairs, Picks]] = {}
@@ -135,12 +109,7 @@ class Batch:
     def side(self, name: str) -> tuple[Pairs, Picks]:
         """The distinct pairs of the "heads" or "tails", and each triple's place among them."""
         if name not in self._sides:
-            entities = getattr(self, name)
-            if self.is_indexed:
-                pairs, places = Pairs.distinct(entities, self.relations, *self._sizes)
-            else:
-                pairs = Pairs.unsorted(entities, self.relations, self._sizes[1])
-                places = torch.arange(len(entities), device=entities.device)
+            pairs, places = Pairs.distinct(getattr(self, name), self.relations, *self._sizes)
             self._sides[name] = pairs, Picks(places, len(pairs.entities))
         return self._sides[name]
 

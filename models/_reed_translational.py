@@ -66,9 +66,6 @@ class _Translational(Decoder):
             return torch.cat([torch.cdist(some, others, self.order) for some, others in own])
 
         squares = given.square().sum(1)
-        if pairs.is_tiled:
-            every = offered([True] * len(pairs.counts))
-            return Answers(-pairs.tiles.distances(given, every, self.order), squares)
         asked = [relation for relation, count in enumerate(pairs.counts) if count]
         step = max(1, _OFFERED_AT_ONCE // (len(candidates) * given.shape[1]))
         if len(asked) <= step:

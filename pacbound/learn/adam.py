@@ -8,11 +8,9 @@ from torch.optim.adamw import adamw
 
 
 class Adam:
-    """A `rate` that is a tensor can be changed under a captured step."""
+    """Takes AdamW steps on some weights. Its `rate` may be changed between steps."""
 
-    def __init__(
-        self, weights: Iterable[Tensor], rate: float | Tensor, weight_decay: float
-    ) -> None:
+    def __init__(self, weights: Iterable[Tensor], rate: float, weight_decay: float) -> None:
         self.weights, self.rate, self.weight_decay = list(weights), rate, weight_decay
         self.means = [torch.zeros_like(x) for x in self.weights]
         self.squares = [torch.zeros_like(x) for x in self.weights]
@@ -33,7 +31,6 @@ class Adam:
             [],
             [self.steps[i] for i in reached],
             fused=True,
-            capturable=self.weights[0].is_cuda,
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,

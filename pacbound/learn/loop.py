@@ -3,10 +3,9 @@
 import math
 import statistics
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Generic
 
 import numpy as np
 import torch
@@ -17,7 +16,6 @@ from ..core.model_spec import ModelSpec
 from ..core.network import models
 from ..core.randomness import Stream
 from .adam import Adam
-from .device_steps import DeviceSteps
 from .losses import Fitted, Loss
 
 _WARM_UP_EPOCHS = 3
@@ -56,56 +54,29 @@ def hold_to_norm(model: "models.ReED", spec: ModelSpec) -> None:
         model.normalise_(spec.norm, only_shrink=spec.normalise == "clip")
 
 
-class _HostSteps(Generic[Fitted]):
-    """Batches and random numbers come from the CPU, wherever the model is."""
+class Training(Generic[Fitted]):
+    """Trains a loss's model in place. It can be paused between epochs."""
 
     def __init__(self, loss: Loss[Fitted], rows: Fitted, recipe: Recipe, spec: ModelSpec) -> None:
         self.loss: Loss[Fitted] = loss
         self.rows: Fitted = rows
-        self.batch_size, self.spec = recipe.batch_size, spec
+        self.model, self.recipe, self.spec = loss.model, recipe, spec
         self.stream = Stream(recipe.seed, "learning", salt=2)
         self.adam = Adam(loss.model.parameters(), recipe.learning_rate, loss.weight_decay)
+        self.seconds: list[float] = []
 
-    def epoch(self, rate: float) -> bool:
-        """Whether the loss stayed finite."""
-        self.adam.rate = rate
-        for batch in _batches(self.rows, self.batch_size, self.stream):
+    def _run_epoch(self, epoch: int) -> None:
+        recipe = self.recipe
+        share_left = 1 - (epoch - 1) / recipe.epochs if recipe.cools else 1
+        self.adam.rate = recipe.learning_rate * share_left
+        for batch in _batches(self.rows, recipe.batch_size, self.stream):
             self.adam.forget_gradients()
             value = self.loss(batch)
             if not value.isfinite():
-                return False
+                raise diverged(epoch, recipe.learning_rate)
             value.backward()
             self.adam.step()
-            hold_to_norm(self.loss.model, self.spec)
-        return True
-
-
-def can_capture(device: torch.device) -> bool:
-    return device.type == "cuda"
-
-
-def _steps(
-    loss: Loss[Fitted], rows: Fitted, recipe: Recipe, spec: ModelSpec
-) -> DeviceSteps | _HostSteps[Fitted]:
-    if not can_capture(loss.device):
-        return _HostSteps(loss, rows, recipe, spec)
-    on_device = loss.for_device(rows)
-    if on_device is None:
-        warnings.warn("A step with the penalty cannot be captured, so it is slower.", stacklevel=1)
-        return _HostSteps(loss, rows, recipe, spec)
-    count = math.ceil(len(rows) / (recipe.batch_size or len(rows)))
-    return DeviceSteps(
-        on_device, count, loss.weight_decay, recipe.seed, lambda: hold_to_norm(loss.model, spec)
-    )
-
-
-class Training:
-    """Trains a loss's model in place. It can be paused between epochs."""
-
-    def __init__(self, loss: Loss[Fitted], rows: Fitted, recipe: Recipe, spec: ModelSpec) -> None:
-        self.model, self.recipe = loss.model, recipe
-        self.steps: DeviceSteps | _HostSteps[Any] = _steps(loss, rows, recipe, spec)
-        self.seconds: list[float] = []
+            hold_to_norm(self.model, self.spec)
 
     @property
     def seconds_per_epoch(self) -> float:
@@ -117,13 +88,11 @@ class Training:
         with fast_arithmetic(), torch.enable_grad():
             for epoch in range(len(self.seconds) + 1, last + 1):
                 start = time.perf_counter()
-                share_left = 1 - (epoch - 1) / recipe.epochs if recipe.cools else 1
-                if not self.steps.epoch(recipe.learning_rate * share_left):
-                    raise diverged(epoch, recipe.learning_rate)
+                self._run_epoch(epoch)
                 self.seconds.append(time.perf_counter() - start)
                 after_epoch(epoch)
         if last == recipe.epochs:
-            self.steps.adam.forget_gradients()
+            self.adam.forget_gradients()
         if not all(bool(weights.isfinite().all()) for weights in self.model.parameters()):
             raise diverged(last, recipe.learning_rate)
 

@@ -1,8 +1,7 @@
-"""What every loss is, the two that learn from labels, and the one that learns the pool.
+"""The base class of all losses, the two that learn from labels, and the one that learns the pool.
 
-Each has one formula, and two ways to fill it. On the CPU a batch is indexed, and its random numbers
-stay the same in later releases. On a GPU all data and chance stay there, and no shape ever changes,
-so that a step can be captured. Both have the same expected value.
+Batches and random numbers come from the CPU, wherever the model is, so a seed draws the same ones
+on every device.
 """
 
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 from scipy import special
-from torch import Generator, Tensor
+from torch import Tensor
 from torch.nn import functional
 
 from ..core.graph import TRUE, UNLABELLED, Graph, Ids, Mask, Scores, keys_of
@@ -53,19 +52,6 @@ Fitted = TypeVar("Fitted", Examples, Ids)
 Penalty = Callable[["models.ReED"], Tensor]
 
 
-@dataclass(frozen=True, eq=False)
-class DeviceLoss:
-    """`value` takes the numbers of some of the `triples`, or None for all, and a generator."""
-
-    model: "models.ReED"
-    triples: Tensor
-    value: Callable[[Tensor | None, Generator | None], Tensor]
-
-
-def chosen_rows(values: Tensor, rows: Tensor | None) -> Tensor:
-    return values if rows is None else values.index_select(0, rows)
-
-
 class Loss(Generic[Fitted]):
     """Called with a batch: some of the rows that its model is fitted to."""
 
@@ -79,24 +65,8 @@ class Loss(Generic[Fitted]):
     def __call__(self, batch: Fitted, /) -> Tensor:
         raise NotImplementedError
 
-    def for_device(self, rows: Fitted, /) -> DeviceLoss | None:
-        """None for a loss that needs the host at every step, as the bound's penalty does."""
-        return None
-
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array).to(self.device)
-
-    def unindexed(self, triples: Tensor) -> "models.Batch":
-        return models.Batch(triples, self.entities, self.relations, is_indexed=False)
-
-    def corrupted_on_device(self, triples: Tensor, chance: Generator | None) -> Tensor:
-        """Each triple's head or tail is replaced by any entity."""
-        size, (heads, relations, tails) = (len(triples),), triples.T
-        others = torch.randint(self.entities, size, generator=chance, device=self.device)
-        at_head = torch.rand(size, generator=chance, device=self.device) < 0.5
-        return torch.stack(
-            [others.where(at_head, heads), relations, tails.where(at_head, others)], 1
-        )
 
 
 class Penalised(Loss[Examples]):
@@ -132,9 +102,6 @@ class HingeLoss(LabelLoss):
         super().__init__(model)
         self.margin, self.share_inside = margin, 1.0
 
-    def _losses(self, margins: Tensor, signs: Tensor) -> Tensor:
-        return (self.margin - signs * margins).relu()
-
     def __call__(self, examples: Examples) -> Tensor:
         batch, signs = self.indexed(examples)
         model, encoding = self.model, self.model.encodings()[-1]
@@ -142,20 +109,9 @@ class HingeLoss(LabelLoss):
             with torch.no_grad():
                 inside = ~(signs * model.margins(batch, encoding) >= self.margin)  # keeps NaN
             batch, signs = model.batch(batch.triples[inside]), signs[inside]
-        losses = self._losses(model.margins(batch, encoding), signs)
+        losses = (self.margin - signs * model.margins(batch, encoding)).relu()
         self.share_inside = int(losses.count_nonzero()) / len(examples)
         return losses.sum() / len(examples)
-
-    def for_device(self, examples: Examples) -> DeviceLoss:
-        triples, signs = self.tensor(examples.triples), self.signs(examples)
-        # It never changes, so its distinct pairs are found once, in the first step.
-        whole = models.Batch(triples, self.entities, self.relations)
-
-        def value(rows: Tensor | None, chance: Generator | None) -> Tensor:
-            batch = whole if rows is None else self.unindexed(chosen_rows(triples, rows))
-            return self._losses(self.model.margins(batch), chosen_rows(signs, rows)).mean()
-
-        return DeviceLoss(self.model, triples, value)
 
 
 class LogisticLoss(LabelLoss):
@@ -173,22 +129,6 @@ class LogisticLoss(LabelLoss):
         self.extra_weight, self.stream = extra_weight, Stream(seed, "learning", salt=1)
         self.generator = torch.Generator().manual_seed(seed)
 
-    def _value(
-        self, batch: "models.Batch", signs: Tensor, counts: Tensor | None, chance: Generator | None
-    ) -> Tensor:
-        """The batch has the examples first. Of the extra false triples, `counts` may mask some."""
-        entities, relations = self.model.encodings()[-1]
-        if entities is not None and self.model.layers:
-            where = chance.device if chance else self.device
-            kept = torch.rand(entities.shape, generator=chance, device=where) >= DROPOUT
-            entities = entities * (kept.to(self.device) / (1 - DROPOUT))
-        margins, size = self.model.margins(batch, (entities, relations)), len(signs)
-        own = functional.softplus(-signs * margins[:size]).sum()
-        extra = functional.softplus(margins[size:])
-        return (
-            own + self.extra_weight * (extra if counts is None else extra * counts).sum()
-        ) / size
-
     def _corruptions(self, examples: Examples) -> Ids:
         facts = examples.triples[examples.truth]
         tried = corrupt(np.concatenate([facts, facts]), self.entities, self.stream)
@@ -202,22 +142,13 @@ class LogisticLoss(LabelLoss):
             batch = self.model.batch(
                 np.concatenate([examples.triples, self._corruptions(examples)])
             )
-        return self._value(batch, signs, None, self.generator)
-
-    def for_device(self, examples: Examples) -> DeviceLoss:
-        all_triples, all_signs = self.tensor(examples.triples), self.signs(examples)
-        pool_keys, copies = self.tensor(self.pool_keys), 2 if self.extra_weight else 0
-
-        def value(rows: Tensor | None, chance: Generator | None) -> Tensor:
-            triples, signs = chosen_rows(all_triples, rows), chosen_rows(all_signs, rows)
-            # Every example is corrupted, so that their number is fixed. Only some count.
-            extras = self.corrupted_on_device(triples.repeat(copies, 1), chance)
-            keys = (extras[:, 0] * self.relations + extras[:, 1]) * self.entities + extras[:, 2]
-            places = torch.searchsorted(pool_keys, keys).clamp(max=len(pool_keys) - 1)
-            counts = (signs.repeat(copies) > 0) & (pool_keys.index_select(0, places) != keys)
-            return self._value(self.unindexed(torch.cat([triples, extras])), signs, counts, chance)
-
-        return DeviceLoss(self.model, all_triples, value)
+        entities, relations = self.model.encodings()[-1]
+        if entities is not None and self.model.layers:
+            kept = torch.rand(entities.shape, generator=self.generator, device="cpu") >= DROPOUT
+            entities = entities * (kept.to(self.device) / (1 - DROPOUT))
+        margins, size = self.model.margins(batch, (entities, relations)), len(signs)
+        own = functional.softplus(-signs * margins[:size]).sum()
+        return (own + self.extra_weight * functional.softplus(margins[size:]).sum()) / size
 
 
 class PoolLoss(Loss[Ids]):
@@ -231,20 +162,8 @@ class PoolLoss(Loss[Ids]):
         super().__init__(model)
         self.weight_decay, self.stream = weight_decay, Stream(seed, "learning", salt=5)
 
-    def _value(self, with_corruptions: "models.Batch") -> Tensor:
-        own, others = self.model.margins(with_corruptions).chunk(2)
-        return (functional.softplus(-own) + functional.softplus(others)).mean()
-
     def __call__(self, triples: Ids) -> Tensor:
         corruptions = corrupt(triples, self.entities, self.stream)
-        return self._value(self.model.batch(np.concatenate([triples, corruptions])))
-
-    def for_device(self, pool: Ids) -> DeviceLoss:
-        all_triples = self.tensor(pool)
-
-        def value(rows: Tensor | None, chance: Generator | None) -> Tensor:
-            triples = chosen_rows(all_triples, rows)
-            corruptions = self.corrupted_on_device(triples, chance)
-            return self._value(self.unindexed(torch.cat([triples, corruptions])))
-
-        return DeviceLoss(self.model, all_triples, value)
+        batch = self.model.batch(np.concatenate([triples, corruptions]))
+        own, others = self.model.margins(batch).chunk(2)
+        return (functional.softplus(-own) + functional.softplus(others)).mean()

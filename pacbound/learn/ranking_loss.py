@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 
 from ..core.devices import check_memory
 from ..core.graph import Ids
 from ..core.network import models
 from ..core.randomness import Stream
-from .loop import Recipe, can_capture
-from .losses import DeviceLoss, Loss, chosen_rows
+from .loop import Recipe
+from .losses import Loss
 
 # In a graph with more entities, each step compares a fact with a sample of this size.
 MOST_CANDIDATES, SAMPLED_CANDIDATES = 4096, 1024
@@ -62,30 +62,12 @@ class Sides:
         return [(side, np.sort(numbers)) for side, numbers in parts if len(numbers)]
 
 
-def numbers_in_a_step(layout: "models.Layout", rows: int, is_tiled: bool) -> int:
-    """That the answers to so many queries hold at once, with their gradients."""
-    entities, relations = layout.inputs.entities, layout.inputs.relations
-    candidates = entities if entities <= MOST_CANDIDATES else SAMPLED_CANDIDATES
-    width, logits = layout.architecture.width, 12 * rows * candidates
-    if not is_tiled:
-        return logits
-    # Either score on either side keeps its own, and one more set is made for the gradient.
-    tiles, copies = rows // models.TILE_ROWS + min(relations, rows), 5
-    matrices = tiles * width * max(width, models.TILE_ROWS)
-    if layout.decoder.family == "sm":
-        return logits + 3 * copies * matrices
-    # A distance needs every candidate's row under every relation, and then in every tile.
-    offered = (3 * relations + 2 * tiles) * candidates * width
-    distances = tiles * models.TILE_ROWS * candidates
-    return logits + copies * (offered + distances + matrices)
-
-
 def check_room(model: "models.ReED", sides: Sides, recipe: Recipe) -> None:
-    """A captured step has a row for each fact of its share, and no query is shared."""
-    device, queries = next(model.parameters()).device, len(sides.queries)
-    steps, is_tiled = math.ceil(queries / (recipe.batch_size or queries)), can_capture(device)
-    rows = math.ceil((len(sides.facts) if is_tiled else queries) / steps)
-    check_memory(model.layout, rows, device, numbers_in_a_step(model.layout, rows, is_tiled))
+    """Raise an error if one step's logits and their gradients would not fit in memory."""
+    queries, entities = len(sides.queries), model.layout.inputs.entities
+    rows = math.ceil(queries / math.ceil(queries / (recipe.batch_size or queries)))
+    candidates = entities if entities <= MOST_CANDIDATES else SAMPLED_CANDIDATES
+    check_memory(model.layout, rows, next(model.parameters()).device, 12 * rows * candidates)
 
 
 class RankingLoss(Loss[Ids]):
@@ -105,31 +87,6 @@ class RankingLoss(Loss[Ids]):
         self.urn = np.concatenate([facts[:, 0], facts[:, 2], np.arange(self.entities)])
         self.chances = np.bincount(self.urn) / len(self.urn)
 
-    def _answers(
-        self, encoding: "models.Encoding", queries: "models.Queries"
-    ) -> tuple[Tensor, Tensor]:
-        """For each query: its candidates' logits, and the squared size of its rows."""
-        true = self.model.true_score.answers(*encoding, queries)
-        false = self.model.false_score.answers(*encoding, queries)
-        return true.scores - false.scores, true.squares + false.squares
-
-    def _losses(
-        self,
-        answers: tuple[Tensor, Tensor],
-        log_expected: Tensor | None,
-        own: Tensor,
-        of_query: Tensor | None,
-    ) -> Tensor:
-        """One for each fact, from its `own` margin and the place of its query, if that differs."""
-        logits, squares = answers
-        if log_expected is None:
-            rivals = chosen_rows(logits.logsumexp(1), of_query)
-        else:  # the sample may lack the answer, so the answer is added to it
-            rivals = torch.logaddexp(
-                chosen_rows((logits - log_expected).logsumexp(1), of_query), own
-            )
-        return rivals - own + self.penalty * chosen_rows(squares, of_query)
-
     def _candidates(self) -> tuple[Tensor, Tensor | None]:
         """With the logarithm of how often each is expected in such a sample, if it is one."""
         if self.entities <= MOST_CANDIDATES:
@@ -148,34 +105,19 @@ class RankingLoss(Loss[Ids]):
             side.ask_tails,
             candidates,
         )
-        answers, (facts, places) = self._answers(encoding, queries), side.answers_to(numbers)
-        own = model.margins(model.batch(facts), encoding)
-        return self._losses(answers, log_expected, own, self.tensor(places)).sum()
+        true = model.true_score.answers(*encoding, queries)
+        false = model.false_score.answers(*encoding, queries)
+        logits, squares = true.scores - false.scores, true.squares + false.squares
+        facts, places = side.answers_to(numbers)
+        own, of_query = model.margins(model.batch(facts), encoding), self.tensor(places)
+        if log_expected is None:
+            rivals = logits.logsumexp(1).index_select(0, of_query)
+        else:  # the sample may lack the answer, so the answer is added to it
+            sampled = (logits - log_expected).logsumexp(1).index_select(0, of_query)
+            rivals = torch.logaddexp(sampled, own)
+        return (rivals - own + self.penalty * squares.index_select(0, of_query)).sum()
 
     def __call__(self, batch: Ids) -> Tensor:
         encoding = self.model.encodings()[-1]
         totals = [self._side_total(*part, encoding) for part in self.sides.apart(batch)]
         return torch.stack(totals).sum() / (len(batch) * self.answers_per_query)
-
-    def for_device(self, queries: Ids) -> DeviceLoss:
-        """Its rows are facts, since a query has any number of answers. Each is asked both ways."""
-        facts, urn = self.tensor(self.sides.facts), self.tensor(self.urn)
-        log_expected = self.tensor(np.log(SAMPLED_CANDIDATES * self.chances).astype(np.float32))
-
-        def candidates(chance: Generator | None) -> tuple[Tensor, Tensor | None]:
-            if self.entities <= MOST_CANDIDATES:
-                return torch.arange(self.entities, device=self.device), None
-            size = (SAMPLED_CANDIDATES,)
-            drawn = urn[torch.randint(len(urn), size, generator=chance, device=self.device)]
-            return drawn, log_expected[drawn]
-
-        def value(rows: Tensor | None, chance: Generator | None) -> Tensor:
-            batch, encoding = self.unindexed(chosen_rows(facts, rows)), self.model.encodings()[-1]
-            own, sides = self.model.margins(batch, encoding), []
-            for given, ask_tails in (("heads", True), ("tails", False)):
-                offered, expected = candidates(chance)
-                asked = models.Queries(batch.side(given)[0], ask_tails, offered)
-                sides.append(self._losses(self._answers(encoding, asked), expected, own, None))
-            return torch.cat(sides).mean()
-
-        return DeviceLoss(self.model, facts, value)

@@ -1,25 +1,19 @@
-"""The GPU's way of training, checked without one. The last tests need one."""
-
-from contextlib import contextmanager, nullcontext
-from unittest.mock import Mock
+"""What training on a GPU needs, checked without one. The last tests need one."""
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import pacbound
-from models import DECODERS, ENCODERS, Architecture, Batch, GraphInputs, ReED
+from models import DECODERS, ENCODERS, Architecture, GraphInputs, ReED
+from models._reed_grouped import grouped_product
 from models._reed_rows import Picks, row_distances, row_products
-from models._reed_tiles import Tiles
-from pacbound.learn import device_steps, loop
+from pacbound.learn import loop
 from pacbound.learn import ranking_loss as ranking
 from pacbound.learn.adam import Adam
 from pacbound.learn.losses import Examples, HingeLoss, LogisticLoss, PoolLoss
 from pacbound.learn.ranking_loss import RankingLoss, Sides
-from tests.networks import all_triples, networks
 
 RNG = np.random.default_rng(0)
 TRIPLES = np.unique(RNG.integers([9, 3, 9], size=(70, 3)), axis=0)
@@ -45,33 +39,6 @@ def objectives(model):
     }
 
 
-@given(st.lists(st.sampled_from([0, 1, 63, 64, 65, 130]), min_size=1, max_size=5), st.booleans())
-def test_the_tiled_product_against_a_plain_one(counts, is_sorted):
-    chance = torch.Generator().manual_seed(0)
-    groups = torch.arange(len(counts)).repeat_interleave(torch.tensor(counts))
-    groups = groups if is_sorted else groups[torch.randperm(len(groups), generator=chance)]
-    rows, matrices = (
-        torch.randn(shape, generator=chance, dtype=torch.float64, requires_grad=True)
-        for shape in ((len(groups), 3), (len(counts), 3, 2))
-    )
-    tiled = Tiles.of(groups, len(counts), is_sorted).product(rows, matrices)
-    plain = torch.einsum("ni,nij->nj", rows, matrices[groups])
-    torch.testing.assert_close(tiled, plain)
-    slopes = (torch.autograd.grad(x.sin().sum(), (rows, matrices)) for x in (tiled, plain))
-    torch.testing.assert_close(*slopes)
-
-
-@given(st.sampled_from(list(DECODERS)).flatmap(lambda name: networks(None, name)))
-def test_every_model_scores_alike_on_tiles(model):
-    inputs = model.layout.inputs
-    triples = torch.as_tensor(all_triples(inputs)).flip(0)
-    plain = model(triples)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("models._reed_pairs.Pairs.is_tiled", True)
-        tiled = model(Batch(triples, inputs.entities, inputs.relations, is_indexed=False))
-    torch.testing.assert_close(tiled, plain)
-
-
 @pytest.mark.parametrize("function", [row_products, row_distances])
 def test_the_plain_rows_of_a_gpu_are_those_of_the_cpu(function):
     class Elsewhere(torch.Tensor):
@@ -81,45 +48,6 @@ def test_the_plain_rows_of_a_gpu_are_those_of_the_cpu(function):
     i, j = Picks(torch.tensor([0, 4, 4]), 5), Picks(torch.tensor([1, 1, 3]), 5)
     there = function(left.as_subclass(Elsewhere), i, right, j)
     np.testing.assert_allclose(there, function(left, i, right, j))
-
-
-@pytest.mark.parametrize("architecture", MODELS, ids=name_of)
-def test_without_chance_a_loss_is_its_twins(architecture):
-    losses = objectives(ReED(architecture, INPUTS))
-    for loss, rows in (losses["hinge"], losses["ranking"]):
-        torch.testing.assert_close(loss.for_device(rows).value(None, None), loss(rows))
-
-
-@pytest.mark.parametrize("objective", ["logistic", "pool", "ranking"])
-def test_with_chance_it_has_its_twins_mean(objective, monkeypatch):
-    monkeypatch.setattr(ranking, "MOST_CANDIDATES", 0)
-    monkeypatch.setattr(ranking, "SAMPLED_CANDIDATES", 4)
-    model = ReED(Architecture(width=8), INPUTS).requires_grad_(False)
-    model.normalise_(6)
-    loss, rows = objectives(model)[objective]
-    twin, chance = loss.for_device(rows).value, torch.Generator().manual_seed(0)
-    values = np.array([[loss(rows), twin(None, chance)] for _ in range(300)])
-    error = np.sqrt(values.var(0).sum() / len(values))
-    assert abs(np.diff(values.mean(0))) < 3 * error < 0.1 * values.mean()
-
-
-class NothingFromTheHost(TorchDispatchMode):
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        tensors = [x for x in torch.utils._pytree.tree_leaves(args) if isinstance(x, torch.Tensor)]
-        assert all(x.is_meta or not x.ndim for x in tensors), function
-        return function(*args, **(kwargs or {}))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("architecture", MODELS, ids=name_of)
-def test_a_step_never_waits_for_the_device(architecture):
-    """The meta device holds no data, so whatever would spoil a capture by reading some fails."""
-    model = ReED(architecture, INPUTS).to("meta")
-    for loss, rows in objectives(model).values():
-        twin, chosen = loss.for_device(rows).value, torch.zeros(16, dtype=torch.long, device="meta")
-        with NothingFromTheHost():
-            twin(chosen, None).backward()
-            model.normalise_(3, only_shrink=True)
 
 
 class WithoutFloat64(TorchDispatchMode):
@@ -141,45 +69,10 @@ def test_sampled_candidates_reach_the_device_in_single_precision(monkeypatch):
         assert loss._candidates()[1].dtype == torch.float32
 
 
-@pytest.mark.parametrize("decoder", ["transe", "transr", "rotate", "rescal", "distmult"])
-def test_the_memory_check_covers_what_a_ranking_step_keeps_on_a_device(decoder):
-    triples = np.unique(RNG.integers([5000, 200, 5000], size=(20_000, 3)), axis=0)
-    architecture = Architecture(decoder=decoder, layers=0, width=64)
-    model, sides = ReED(architecture, GraphInputs(5000, 200)).to("meta"), Sides(triples, 5000)
-    twin, kept = RankingLoss(model, sides, 0.1, 0).for_device(sides.queries).value, {}
-
-    def keep(tensor):
-        storage = tensor.untyped_storage()
-        kept[id(storage)] = storage
-        return tensor
-
-    with torch.autograd.graph.saved_tensors_hooks(keep, lambda x: x):
-        twin(torch.zeros(4000, dtype=torch.long, device="meta"), None)
-    needed = sum(storage.nbytes() for storage in kept.values())
-    assert needed < 4 * ranking.numbers_in_a_step(model.layout, 4000, is_tiled=True) < 6 * needed
-
-
-def test_a_failed_capture_leaves_the_stream_as_it_was(monkeypatch):
-    streams = ["main"]
-
-    @contextmanager
-    def failing(graph, stream):
-        streams.append(stream)
-        yield
-        raise RuntimeError("capture_end")
-
-    cuda = Mock(graph=failing, device=nullcontext, set_stream=streams.append)
-    cuda.current_stream.return_value = "main"
-    monkeypatch.setattr(torch, "cuda", cuda)
-    with pytest.raises(RuntimeError, match="capture_end"):
-        device_steps.captured(lambda: None, torch.Generator())
-    assert len(streams) == 3 and streams[-1] == "main"
-
-
 def test_adam_against_torchs_optimiser():
     ours, theirs = (torch.linspace(-1, 1, 5, requires_grad=True) for _ in range(2))
     adam, peer = (
-        Adam([ours], torch.tensor(0.1), 0.5),
+        Adam([ours], 0.1, 0.5),
         torch.optim.AdamW([theirs], 0.1, weight_decay=0.5),
     )
     for _ in range(5):
@@ -191,41 +84,33 @@ def test_adam_against_torchs_optimiser():
     torch.testing.assert_close(ours, theirs)
 
 
-@pytest.fixture
-def as_on_a_gpu(monkeypatch):
-    """Counts the replays of a capture that only remembers its step."""
-    replays = []
-    monkeypatch.setattr(loop, "can_capture", lambda device: True)
-    monkeypatch.setattr(device_steps, "captured", lambda step, _: lambda: replays.append(step()))
-    return replays
+@pytest.mark.parametrize("counts", [[3, 0, 1, 70], [5]])
+def test_the_grouped_product_of_a_gpu_against_a_plain_one(counts, monkeypatch):
+    monkeypatch.setattr("models._reed_grouped._operands", lambda *x: (torch.mm, list(x)))
+    groups = torch.arange(len(counts)).repeat_interleave(torch.tensor(counts))
+    rows, matrices = (
+        torch.tensor(RNG.normal(size=shape), requires_grad=True)
+        for shape in ((len(groups), 3), (len(counts), 3, 2))
+    )
+    grouped = grouped_product(rows, matrices, counts)
+    plain = torch.einsum("ni,nij->nj", rows, matrices[groups])
+    torch.testing.assert_close(grouped, plain)
+    slopes = (torch.autograd.grad(x.sin().sum(), (rows, matrices)) for x in (grouped, plain))
+    torch.testing.assert_close(*slopes)
 
 
-def test_it_learns_in_batches_and_replays_all_but_the_first_steps(as_on_a_gpu):
+def test_it_learns_in_batches_and_stops_when_the_loss_overflows():
     spec = {"width": 16, "layers": 1, "norm": 6, "decoder": "sm"}
     options = {"protocol": "paper", "epochs": 12, "batch_size": 1000, "learning_rate": 0.03}
     assert pacbound.train("generated", spec, options).train_error < 0.15
-    assert len(as_on_a_gpu) == 12 * 4 - device_steps.WARM_UP_STEPS
     with pytest.raises(pacbound.InputError, match="NaN or infinite"):
         pacbound.train("generated", {**spec, "norm": 1e18, "layers": 3}, options)
 
 
-def test_if_capture_fails_it_says_so_and_goes_on(as_on_a_gpu, monkeypatch):
-    def refuse(*_):
-        raise RuntimeError("operation not permitted when stream is capturing\nmore")
-
-    monkeypatch.setattr(device_steps, "captured", refuse)
-    with pytest.warns(UserWarning, match=r"not permitted when stream is capturing\). Training"):
-        assert (
-            pacbound.rank("generated", pacbound.ModelSpec.preset("rescal"), epochs=3).observed.mrr
-            > 0.15
-        )
-
-
 @pytest.mark.extra
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-@pytest.mark.filterwarnings("error:.*captured")
 @pytest.mark.parametrize("architecture", MODELS, ids=name_of)
-def test_on_a_gpu_every_step_is_captured_and_lowers_the_loss(architecture):
+def test_on_a_gpu_training_lowers_every_loss(architecture):
     for objective in ("hinge", "logistic", "pool", "ranking"):
         model = ReED(architecture, INPUTS).cuda()
         loss, rows = objectives(model)[objective]
