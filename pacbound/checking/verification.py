@@ -28,8 +28,8 @@ _CHECKERS: dict[str, Callable[[StoredResult], Checker]] = {
     "rank": rank_checker,
     "train": run_checker,
 }
-# Forecasts and explanations guarantee nothing, and may improve from one release to the next.
-_ADVICE = {"more_labels", "delta_with_more", "fresh_labels", "drivers", "assumptions"}
+# Explanations guarantee nothing, and may improve from one release to the next.
+_ADVICE = {"drivers", "assumptions"}
 # All other text is wording, which may improve too.
 _TYPED_TEXT = {"name", "better", "method", "estimator", "form", "theorem"}
 # What goes wrong when a stored field has been given another type, or removed.

@@ -110,11 +110,11 @@ class Intake:
         """How many from the start of its order have been drawn for the whole pool."""
         return self.batches[-1].uniform if self.is_by_groups and self.batches else sum(self.sizes)
 
-    def price(self, more: int = 0) -> Price:
-        """Return the levels of its limits, before its share: now, or after a batch of `more`."""
+    def price(self) -> Price:
+        """Return the levels of its limits, before its share."""
         if self.is_open_ended:
-            return at_any_size(self.delta, max(1, sum(self.sizes) + more))
-        return price_of(self.delta, self.rounds, [*self.sizes, more] if more else self.sizes)
+            return at_any_size(self.delta, max(1, sum(self.sizes)))
+        return price_of(self.delta, self.rounds, self.sizes)
 
 
 class Draw(Record):
@@ -358,10 +358,10 @@ class Draw(Record):
         marks[self.rows()] = True
         return marks
 
-    def price(self, more: int = 0) -> Price:
-        """Return the first pool's levels and the draw's δ: now, or after a batch of `more`."""
+    def price(self) -> Price:
+        """Return the first pool's levels and the draw's δ."""
         first, *added = self.intakes
-        price = first.price(more)
+        price = first.price()
         return replace(price, delta=max([price.delta, *(x.price().delta for x in added)]))
 
     def as_planned(self) -> "Draw":

@@ -10,7 +10,6 @@ from ..core.graph import FALSE, TRUE, UNLABELLED, Ids, Mask, Scores
 from ..core.numbers import limit_text
 from ..stats.groups import merged_for_uniform_draw
 from ..stats.holdout import share_above
-from ..stats.planning import plan
 from .claim import Claim, Family, Quantity, Wording, claim_of, implied_by
 from .classifier import Finding, Predictions, errors_of
 from .derivation import Subset, Union, Unmarked, at_most, sources_of
@@ -19,9 +18,6 @@ from .log import Log, unmet
 
 # The confident subsets that are tried, as shares of the pool. They share δ.
 KEPT_SHARES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)
-# The subset that looks best is seldom as clean as it looks, so a forecast adds errors to those
-# seen: the most of these that leave some subset within reach.
-_DOUBTS = (1, 0.5, 0.25, 0.1)
 _LARGEST = 1e308  # a cutoff is stored as JSON, which has no infinity
 # The claims on the triples with one answer: each one's title, and the sign of their margins.
 ANSWERS = {"wrongly_accepted": ("Accepted, but false", 1), "missed": ("Rejected, but true", -1)}
@@ -124,10 +120,6 @@ class ConfidentSubset:
         part: The subset's limit, or None if no subset is certified.
         cutoff: It holds the triples whose score is at least this far from the threshold; where
             every triple is accepted, those whose score is at least as good as this.
-        more_labels: Without a subset, a forecast of how many more labels would certify one, or
-            None if no number would. For a recorded draw it is the size of the batch to add.
-        delta_with_more: The draw's delta after that batch.
-        fresh_labels: The forecast for a new draw, which gets a smaller part of delta.
         accept_from: Under a threshold, the worst accepted score in the subset.
         reject_up_to: Likewise, the best rejected one.
 
@@ -144,9 +136,6 @@ class ConfidentSubset:
     max_error: float
     part: Part | None
     cutoff: float | None
-    more_labels: int | None = None
-    delta_with_more: float | None = None
-    fresh_labels: int | None = None
     accept_from: float | None = None
     reject_up_to: float | None = None
 
@@ -320,23 +309,6 @@ def confident_subset(
     )
     finding = replace(finding, predictions=predictions, more=(*finding.more, claim))
     return _with_score_range(subset, predictions), finding
-
-
-def labels_needed(log: Log, predictions: Predictions, max_error: float, level: float) -> int | None:
-    """A forecast: how many checked triples of the whole pool would certify some subset."""
-    confidence = predictions.confidence[log.covered]
-    wrong, cutoffs = Checks.of(log, predictions).is_wrong & log.is_checked, _cutoffs(confidence)
-    for doubt in _DOUBTS:
-        forecasts = []
-        for cutoff in cutoffs:
-            inside = confidence >= cutoff
-            size, checked = int(inside.sum()), int((inside & log.is_checked).sum())
-            guess = (int((inside & wrong).sum()) + doubt) / (checked + 1)
-            if size and (needed := plan(max_error, guess, size, level / len(cutoffs)).labels):
-                forecasts.append(math.ceil(needed * len(inside) / size))
-        if forecasts:
-            return min(forecasts)
-    return None
 
 
 def accepted_clause(claim: Claim) -> str:

@@ -1,6 +1,5 @@
 """Certifying any model, from its scores: it is given, and only a threshold may be learnt."""
 
-import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ import typer
 
 from ..claims.claim import Claim
 from ..claims.classifier import Finding, holdout_finding
-from ..claims.draw import Draw, record_path
+from ..claims.draw import record_path
 from ..claims.drawn import Drawn, drawn_pool, unused_without_draw
 from ..claims.goals import finding_for_draw
 from ..claims.guards import (
@@ -40,7 +39,7 @@ from ..claims.question import (
     with_recorded_rule,
 )
 from ..claims.strata import carried_over_claim
-from ..claims.subsets import ConfidentSubset, confident_subset, labels_needed, with_known_false
+from ..claims.subsets import confident_subset, with_known_false
 from ..claims.thresholds import favours_false, under_rule
 from ..core.errors import InputError, command, option
 from ..core.graph import UNLABELLED, Column, Data, Graph, Scores, subset, with_scores, with_source
@@ -212,34 +211,6 @@ def _direction_notes(log: Log, scores: Scores, lower_is_better: bool, has_draw: 
     ]
 
 
-def _with_forecast(
-    confident: ConfidentSubset, log: Log, finding: Finding, options: AuditOptions, draw: Draw | None
-) -> ConfidentSubset:
-    """How many more labels would certify a confident subset, and what getting them costs."""
-    labelled = len(log.split.support) + len(log.split.checked)
-    checked_share = 1 - options.threshold_share if log.is_refitted else 1
-
-    def total_at(level: float) -> int | None:
-        """All the labels that it takes, those that go to fitting a threshold included."""
-        checked = labels_needed(log, finding.predictions, confident.max_error, level)
-        total = None if checked is None else math.ceil(checked / checked_share)
-        return total if total is not None and total < len(log.pool) else None
-
-    if draw is None:  # no record counts the looks, so the next one is another try
-        total = total_at(options.delta / (options.tries + 1))
-        return replace(confident, more_labels=None if total is None else max(1, total - labelled))
-    confident = replace(confident, fresh_labels=total_at(draw.delta_of_retry / options.tries))
-    total, batch = total_at(draw.price().planned / log.tries), draw.batches[0].size
-    if total is None:
-        return confident
-    # Only a multiple of the first batch keeps the planned level.
-    more = math.ceil(max(total, draw.size + 1) / batch) * batch - draw.size
-    delta = draw.price(more).delta
-    if delta >= 1 or draw.size + more >= draw.candidates():
-        return confident
-    return replace(confident, more_labels=more, delta_with_more=delta)
-
-
 @dataclass(frozen=True, eq=False)
 class AuditEvidence:
     """All that an audit has read.
@@ -350,8 +321,6 @@ def audit_result(evidence: AuditEvidence) -> Result:
     outlook = outlook_of(log, drawn, finding, strata, precision) if drawn else None
     if options.max_error:
         confident, finding = confident_subset(log, finding, options.max_error)
-        if confident.part is None:
-            confident = _with_forecast(confident, log, finding, options, draw)
     stage = {"carried_parts": (kept_log or log).tries}
     stage |= {"batches": drawn.batches, "changes": len(drawn.draw.changes)} if drawn else {}
     return result_of(

@@ -424,27 +424,6 @@ def _accepted_text(claim: Claim, confident: ConfidentSubset | None) -> str:
     return text
 
 
-def _advice(confident: ConfidentSubset, log: Log) -> str:
-    """Each way to more labels, with what it costs."""
-    more, delta, ways = confident.more_labels, confident.delta_with_more, []
-    if more and delta is None:
-        ways.append(
-            f"About {more:,} more labels would help. Looking again is another try, so audit them "
-            f"with --tries {log.tries + 1}."
-        )
-    elif more and delta is not None:
-        cost = "keeps the confidence at" if delta == log.delta else "lowers the confidence to"
-        ways.append(
-            f"About {more:,} more labels would help; `sample --extend` with --size {more} {cost} "
-            f"{confidence_text(delta)}."
-        )
-        if delta == log.delta:
-            return ways[0]
-    if confident.fresh_labels:
-        ways.append(f"A fresh draw would need about {confident.fresh_labels:,}.")
-    return " ".join(ways) or "At the error seen so far, more labels would not help enough."
-
-
 def _subset_rule(confident: ConfidentSubset, predictions: Predictions) -> str:
     """Every digit is given: scores may lie so close that a rounded rule selects other rows."""
     better, worse = ("less", "more") if predictions.lower_is_better else ("more", "less")
@@ -461,7 +440,10 @@ def _subset_rule(confident: ConfidentSubset, predictions: Predictions) -> str:
 def _subset_text(confident: ConfidentSubset, log: Log, finding: Finding) -> str:
     level, part = f"{100 * confident.max_error:g}%", confident.part
     if part is None:
-        return f"No confident subset can be certified at {level}. {_advice(confident, log)}"
+        return (
+            f"No confident subset can be certified at {level}. For the longest list of facts at a "
+            "precision, draw with `sample --precision`, which spends the labels where they count."
+        )
     kept = f"{part.unseen:,} unseen triples"
     if part.unseen < len(log.split.unseen):
         kept += f" with {_subset_rule(confident, finding.predictions)}"

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from pacbound import Part, holdout_bound, plan
+from pacbound import Part, holdout_bound
 from pacbound.claims.classifier import Predictions
-from pacbound.claims.subsets import break_down, labels_needed
+from pacbound.claims.subsets import break_down
 from tests.habits import answering, largest_subset, log_with
 
 SIZE = 2_000
@@ -57,7 +57,7 @@ def test_the_largest_subset_that_is_certified_is_chosen(max_error):
     parts = {x: by_hand("confident", x <= CONFIDENCE, 0.06 / 12) for x in cutoffs}
     cutoff = min(x for x, part in parts.items() if part.unseen_limit <= max_error)
     found = largest_subset(LOG, CONFIDENCE, max_error)
-    assert (found.cutoff, found.part, found.more_labels) == (cutoff, parts[cutoff], None)
+    assert (found.cutoff, found.part) == (cutoff, parts[cutoff])
 
 
 @pytest.mark.parametrize("share", SHARES)
@@ -76,19 +76,4 @@ def test_equal_cutoffs_count_once_and_missing_scores_are_never_kept():
     found = largest_subset(LOG, confidence, 0.04)
     assert (found.cutoff, found.part) == (-1e308, by_hand("confident", confidence > 0, 0.03))
     nothing = largest_subset(LOG, np.full(SIZE, np.nan), 0.5)
-    assert nothing.part is nothing.cutoff is nothing.more_labels is None
-
-
-@pytest.mark.parametrize(
-    ("max_error", "doubt"), [(0.04, 1), (0.025, 0.5), (0.02, 0.25), (0.012, 0.1), (0.008, 0.1)]
-)
-def test_the_forecast_is_the_cheapest_subsets_plan_scaled_to_the_pool(max_error, doubt):
-    checked, wrong = np.arange(SIZE) % 20 == 0, CONFIDENCE < 600
-    confidence, forecasts = np.digitize(CONFIDENCE, [600, 800]).astype(float), []
-    for inside in (confidence >= cutoff for cutoff in range(3)):
-        guess = ((inside & checked & wrong).sum() + doubt) / ((inside & checked).sum() + 1)
-        if labels := plan(max_error, guess, inside.sum(), 0.02).labels:
-            forecasts.append(math.ceil(labels * SIZE / inside.sum()))
-    predictions = Predictions(np.ones(SIZE), confidence, accepts_all=True)
-    found = labels_needed(log_with(checked, wrong, 0.06), predictions, max_error, 0.06)
-    assert found == min(forecasts, default=None)
+    assert nothing.part is nothing.cutoff is None

@@ -179,10 +179,7 @@ def test_the_largest_confident_subset(here):
     assert (table.in_confident_subset == "yes").sum() == inside.sum()
     assert ((table.prediction == "accept") == (table.score > 0)).all() and len(table) == SIZE
     strict = audit(labelled(CHECKED & (np.arange(SIZE) % 4 == 0)), threshold=0, max_error=0.03)
-    assert strict.subset.part is None and strict.subset.more_labels > 100
-    assert "--tries 2" in report_of(strict).highlights[0]
-    hopeless = audit(labelled().drop(columns="score"), all_accepted=True, max_error=0.01)
-    assert "would not help" in report_of(hopeless).highlights[0]
+    assert strict.subset.part is None and not strict.claims.get("confident")
 
 
 def test_a_model_no_better_than_the_commoner_label_is_called_so():

@@ -1,6 +1,5 @@
 """What a recorded draw vouches for, and what it leaves to the user's word."""
 
-import itertools
 import json
 import math
 import re
@@ -293,33 +292,6 @@ def test_a_kept_split_with_generated_false_triples_proves_nothing(write, protoco
     assert not pacbound.layerwise_bound(pacbound.train("data", spec, options)).proven
     assert not pacbound.graph_stats("data", spec, options=options).uniform
     assert pacbound.graph_stats("generated", spec).uniform
-
-
-def follow_the_forecast(world, pool, rounds, name):
-    """Whether a subset is certified after the batch that was advised; None without such advice."""
-    drawn = sample(pool, 400, f"{name}/sample.csv", threshold=0, rounds=rounds)
-    world.fill(drawn)
-    result = audit(pool, draw=drawn.record, max_error=0.018)
-    subset, text = result.subset, report_of(result).highlights[0]
-    if not subset.more_labels:
-        return None
-    assert subset.more_labels % 400 == 0 and f"--size {subset.more_labels} " in text
-    assert ("lowers the confidence" in text) == (subset.delta_with_more > 0.05) == ("fresh" in text)
-    world.fill(sample(pool, subset.more_labels, f"{name}-more.csv", extend=drawn.record))
-    after = audit(pool, draw=drawn.record, max_error=0.018)
-    assert after.certificate.delta == subset.delta_with_more
-    return after.subset.part is not None
-
-
-@pytest.mark.parametrize("rounds", [1, 20])
-@pytest.mark.parametrize("plays", [1, pytest.param(10, marks=pytest.mark.slow)])
-def test_following_the_forecast_costs_what_it_said_and_mostly_succeeds(rounds, plays):
-    world = World.of(20_000)
-    pool = world.pool()
-    tried = (follow_the_forecast(world, pool, rounds, name) for name in range(50))
-    ends = list(itertools.islice((end for end in tried if end is not None), plays))
-    print(f"\n{sum(ends)} of {plays} succeeded")
-    assert len(ends) == plays and sum(ends) >= int(0.6 * plays)
 
 
 def test_an_extension_says_its_cost_before_it_records_anything(cli):
