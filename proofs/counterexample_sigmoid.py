@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import pacbound
-from models import Architecture, GraphInputs, ReED, _reed_activations
+from models import Architecture, GraphInputs, ReED
+from models._reed import activations
 from tests.networks import measured
 
 
@@ -19,7 +20,7 @@ def longest_row_and_its_limit():
 def test_a_sigmoid_exceeds_the_limit_that_tanh_keeps(monkeypatch):
     row, limit = longest_row_and_its_limit()
     assert row <= limit
-    monkeypatch.setitem(_reed_activations._FUNCTIONS, "tanh", torch.sigmoid)  # also 1-Lipschitz
+    monkeypatch.setitem(activations._FUNCTIONS, "tanh", torch.sigmoid)  # also 1-Lipschitz
     row, limit = longest_row_and_its_limit()
     assert row > 10 * limit
 

@@ -7,8 +7,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import pacbound
 from models import DECODERS, ENCODERS, Architecture, GraphInputs, ReED
-from models._reed_grouped import grouped_product
-from models._reed_rows import Picks, row_distances, row_products
+from models._reed.grouped import grouped_product
+from models._reed.rows import Picks, row_distances, row_products
 from pacbound.learn import loop
 from pacbound.learn import ranking_loss as ranking
 from pacbound.learn.adam import Adam
@@ -86,7 +86,7 @@ def test_adam_against_torchs_optimiser():
 
 @pytest.mark.parametrize("counts", [[3, 0, 1, 70], [5]])
 def test_the_grouped_product_of_a_gpu_against_a_plain_one(counts, monkeypatch):
-    monkeypatch.setattr("models._reed_grouped._operands", lambda *x: (torch.mm, list(x)))
+    monkeypatch.setattr("models._reed.grouped._operands", lambda *x: (torch.mm, list(x)))
     groups = torch.arange(len(counts)).repeat_interleave(torch.tensor(counts))
     rows, matrices = (
         torch.tensor(RNG.normal(size=shape), requires_grad=True)

@@ -87,5 +87,5 @@ def test_distances_and_their_gradient_are_the_same_in_groups_of_relations(monkey
         return [loss, *torch.autograd.grad(loss, list(model.parameters()))]
 
     whole = loss_and_gradients()
-    monkeypatch.setattr("models._reed_translational._OFFERED_AT_ONCE", 50)
+    monkeypatch.setattr("models._reed.translational._OFFERED_AT_ONCE", 50)
     torch.testing.assert_close(loss_and_gradients(), whole)

@@ -9,7 +9,7 @@ import tempfile
 from .running import ROOT, Change, built_proofs, coq_accepts, pytest_status, run_changed, warm_up
 
 THEOREMS, LAYERWISE = "pacbound/theory/theorems.py", "pacbound/theory/layerwise.py"
-HOLDOUT, DIFFUSION = "pacbound/stats/holdout.py", "models/_reed_diffusion.py"
+HOLDOUT, DIFFUSION = "pacbound/stats/holdout.py", "models/_reed/diffusion.py"
 BOUNDS, PERTURBATION = "tests/theory/test_bounds.py", "tests/properties/test_perturbation.py"
 LIPSCHITZ, AUDITING = "tests/properties/test_lipschitz.py", "tests/commands/test_auditing.py"
 CERTIFYING, EXACT = "tests/commands/test_certifying.py", "tests/stats/test_holdout.py"
@@ -108,14 +108,14 @@ FAULTS = [
     ),
     (
         "GELU taken as 1-Lipschitz",
-        "models/_reed_catalogue.py",
+        "models/_reed/catalogue.py",
         '"gelu": 1.129',
         '"gelu": 1.0',
         LIPSCHITZ,
     ),
     (
         "a wrong sign in a gradient",
-        "models/_reed_rows.py",
+        "models/_reed/rows.py",
         "theirs, -slopes)",
         "theirs, slopes)",
         "tests/models/test_network.py::test_scores_and_gradients_match_the_plain_loop[None-td]",

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import pacbound
 from models import LIPSCHITZ, Diffusion, activation
-from models._reed_activations import clip_rows
+from models._reed.activations import clip_rows
 from pacbound.theory.checks import lipschitz_checks, steepest_slope
 from tests.networks import graphs, measured, networks, tight_network
 from tests.plain import dense_diffusion

@@ -40,7 +40,7 @@ class _Entry:
 
     def load(self) -> Any:
         module, name = self.location.split(":")
-        return getattr(import_module(f"._reed_{module}", __package__), name)
+        return getattr(import_module(f".{module}", __package__), name)
 
     def own_shapes(self, count: int, width: int) -> list[tuple[int, int, int]]:
         """The count, rows and columns of a user's own matrices, which `own` leaves out."""

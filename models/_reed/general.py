@@ -3,9 +3,9 @@
 import copy
 from dataclasses import replace
 
-from ._reed_layout import Layout
-from ._reed_network import ReED
-from ._reed_weights import Matrices
+from .layout import Layout
+from .network import ReED
+from .weights import Matrices
 
 
 def general_layout(layout: Layout) -> Layout:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ._reed_activations import clip_rows
-from ._reed_expansion import Family, Slots
-from ._reed_layers import Site
-from ._reed_pairs import Batch, Pairs, Queries
-from ._reed_weights import Matrices
+from .activations import clip_rows
+from .expansion import Family, Slots
+from .layers import Site
+from .pairs import Batch, Pairs, Queries
+from .weights import Matrices
 
 RelationMap = Callable[[Tensor, Pairs], Tensor]
 

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from ._reed_diffusion import Diffusion
-from ._reed_grouped import grouped_product
-from ._reed_rows import Picks
+from .diffusion import Diffusion
+from .grouped import grouped_product
+from .rows import Picks
 
 
 def _distinct_keys(keys: Tensor, limit: int) -> tuple[Tensor, Tensor]:

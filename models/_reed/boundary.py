@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ._reed_pairs import Batch
+from .pairs import Batch
 
 
 class Boundary(nn.Module):

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._reed_architecture import Architecture, GraphInputs
-from ._reed_catalogue import DECODERS, ENCODERS, DecoderEntry, EncoderEntry
+from .architecture import Architecture, GraphInputs
+from .catalogue import DECODERS, ENCODERS, DecoderEntry, EncoderEntry
 
 
 @dataclass(frozen=True, eq=False)

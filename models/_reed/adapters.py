@@ -4,13 +4,13 @@ import math
 
 from torch import Tensor, nn
 
-from ._reed_custom import Definition, checked_shapes
-from ._reed_expansion import Family, Slot, Slots
-from ._reed_layers import Layer, Site
-from ._reed_pairs import Pairs
-from ._reed_semantic import MappedSM
-from ._reed_translational import NamedTD
-from ._reed_weights import Matrices
+from .custom import Definition, checked_shapes
+from .expansion import Family, Slot, Slots
+from .layers import Layer, Site
+from .pairs import Pairs
+from .semantic import MappedSM
+from .translational import NamedTD
+from .weights import Matrices
 
 
 class _OwnWeights(nn.Module):

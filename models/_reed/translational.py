@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from ._reed_activations import clip_rows
-from ._reed_architecture import Architecture
-from ._reed_decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
-from ._reed_expansion import Family, Slot, Slots
-from ._reed_layers import Site
-from ._reed_pairs import Batch, Pairs, Queries
-from ._reed_rows import row_distances
-from ._reed_weights import Matrices
+from .activations import clip_rows
+from .architecture import Architecture
+from .decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
+from .expansion import Family, Slot, Slots
+from .layers import Site
+from .pairs import Batch, Pairs, Queries
+from .rows import row_distances
+from .weights import Matrices
 
 _OFFERED_AT_ONCE = 2**22  # numbers in the candidates' rows, over all relations of a group
 

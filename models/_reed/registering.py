@@ -7,8 +7,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
-from ._reed_catalogue import DECODERS, ENCODERS, LIPSCHITZ, DecoderEntry, EncoderEntry
-from ._reed_custom import Definition, Encoder, SemanticDecoder, TranslationalDecoder, checked_shapes
+from .catalogue import DECODERS, ENCODERS, LIPSCHITZ, DecoderEntry, EncoderEntry
+from .custom import Definition, Encoder, SemanticDecoder, TranslationalDecoder, checked_shapes
 
 _BUILT_IN = {*DECODERS, *ENCODERS, "none", "reed-td", "reed-sm"}
 
@@ -32,7 +32,7 @@ class _Custom:
         return self.remake, ()
 
     def load(self) -> Any:
-        adapter = getattr(import_module("._reed_adapters", __package__), self.location)
+        adapter = getattr(import_module(".adapters", __package__), self.location)
         return lambda site: adapter(site, self.definition)
 
     def own_shapes(self, count: int, width: int) -> list[tuple[int, int, int]]:

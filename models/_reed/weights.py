@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ._reed_expansion import Family, Slot
-from ._reed_grouped import grouped_product
-from ._reed_pairs import Pairs
+from .expansion import Family, Slot
+from .grouped import grouped_product
+from .pairs import Pairs
 
 
 def _normal(rng: np.random.Generator, shape: tuple[int, ...], deviation: float) -> nn.Parameter:

@@ -9,15 +9,15 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from ._reed_architecture import Architecture, GraphInputs
-from ._reed_boundary import Boundary
-from ._reed_decoder import Decoder
-from ._reed_diffusion import Diffusion
-from ._reed_expansion import Expansion, Slots, families_of
-from ._reed_layers import Embedding, Site
-from ._reed_layout import Layout
-from ._reed_pairs import Batch, MessageGraph
-from ._reed_weights import Matrices, ReadRows
+from .architecture import Architecture, GraphInputs
+from .boundary import Boundary
+from .decoder import Decoder
+from .diffusion import Diffusion
+from .expansion import Expansion, Slots, families_of
+from .layers import Embedding, Site
+from .layout import Layout
+from .pairs import Batch, MessageGraph
+from .weights import Matrices, ReadRows
 
 Encoding = tuple[Tensor | None, Tensor | None]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ._reed_catalogue import DECODERS, ENCODERS, LIPSCHITZ
+from .catalogue import DECODERS, ENCODERS, LIPSCHITZ
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from ._reed_expansion import Family, Slot, Slots
-from ._reed_layers import Layer, Site
-from ._reed_pairs import Pairs
-from ._reed_weights import Matrices
+from .expansion import Family, Slot, Slots
+from .layers import Layer, Site
+from .pairs import Pairs
+from .weights import Matrices
 
 
 class _CompGCN(Layer):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ._reed_architecture import GraphInputs
+from .architecture import GraphInputs
 
 
 @dataclass(frozen=True, eq=False)

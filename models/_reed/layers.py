@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ._reed_activations import activation, clip_rows
-from ._reed_expansion import Family, Slot, Slots
-from ._reed_layout import Layout
-from ._reed_pairs import MessageGraph, Pairs
-from ._reed_weights import Matrices, ReadRows
+from .activations import activation, clip_rows
+from .expansion import Family, Slot, Slots
+from .layout import Layout
+from .pairs import MessageGraph, Pairs
+from .weights import Matrices, ReadRows
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ import math
 import torch
 from torch import Tensor
 
-from ._reed_decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
-from ._reed_expansion import Slot, Slots
-from ._reed_layers import Site
-from ._reed_pairs import Batch, Pairs, Queries
-from ._reed_rows import row_products
-from ._reed_weights import Matrices
+from .decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
+from .expansion import Slot, Slots
+from .layers import Site
+from .pairs import Batch, Pairs, Queries
+from .rows import row_products
+from .weights import Matrices
 
 
 def _answers(entities: Tensor, given: Tensor, mapped: Tensor, queries: Queries) -> Answers:
