@@ -1,1 +1,5 @@
-"""The parts of the ReED network. The underscore keeps it from hiding a user's own module."""
+"""The parts of the ReED network.
+
+The package's name starts with an underscore so that it does not hide a module in a user's own
+`models` folder.
+"""

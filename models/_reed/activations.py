@@ -1,4 +1,4 @@
-"""The activations of the catalogue, and clipping to a ball."""
+"""The activation functions by name, and the clipping of rows to a maximum norm."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,11 @@ def activation(name: str) -> Callable[[Tensor], Tensor]:
 
 
 def clip_rows(rows: Tensor, radius: float | None, order: int = 2) -> Tensor:
-    """Shrink each row into a ball. For order 2 that is 1-Lipschitz; dividing by the norm is not."""
+    """Scale each row whose norm exceeds `radius` down to that norm, and keep the other rows.
+
+    `order` chooses the norm, and a radius of None turns clipping off. For the Euclidean norm
+    (order 2) clipping is 1-Lipschitz, whereas dividing every row by its norm would not be.
+    """
     if radius is None:
         return rows
     lengths = torch.linalg.vector_norm(rows, order, dim=1, keepdim=True)

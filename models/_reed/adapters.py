@@ -1,4 +1,4 @@
-"""The modules that run a user's own decoder or encoder."""
+"""The torch modules that run a user-defined decoder or encoder."""
 
 import math
 
@@ -14,7 +14,11 @@ from .weights import Matrices
 
 
 class _OwnWeights(nn.Module):
-    """The weights that a definition asks for. Called, it gives that definition's matrices."""
+    """The learnable weights that a user-defined decoder or encoder declares in its `shapes`.
+
+    `count` is the number of relations or kinds of edge, and `results` is the number of tensors that
+    the definition's `matrices` must return.
+    """
 
     def __init__(self, site: Site, definition: Definition, count: int, results: int) -> None:
         super().__init__()
@@ -28,6 +32,7 @@ class _OwnWeights(nn.Module):
         )
 
     def forward(self) -> list[Tensor]:
+        """Return the tensors that the definition makes from the weights, and check their shapes."""
         weights = dict(zip(self.names, self.parameters(), strict=True))
         made = self.definition.matrices(**weights)
         parts = list(made) if isinstance(made, tuple | list) else [made]
@@ -42,14 +47,18 @@ class _OwnWeights(nn.Module):
 
 
 def _mapped(rows: Tensor, matrices: Tensor, pairs: Pairs) -> Tensor:
+    """Multiply each pair's row by its relation's matrix, in the dtype and device of the rows."""
     return pairs.times(rows, matrices.to(rows).contiguous())
 
 
 def _family(table: Tensor, matrices: Tensor, both_sides: bool = False) -> Family:
+    """Return the matrices T M_r, or T M_r Tᵀ with `both_sides`, for the entity table T."""
     return Family.factored(table, matrices.to(table).__getitem__, len(matrices), both_sides)
 
 
 class CustomSM(MappedSM):
+    """The decoder that runs a user's `SemanticDecoder`."""
+
     def __init__(self, site: Site, definition: Definition) -> None:
         super().__init__(site)
         self.own_weights = _OwnWeights(site, definition, self.relation_count, results=1)
@@ -65,6 +74,8 @@ class CustomSM(MappedSM):
 
 
 class CustomTD(NamedTD):
+    """The decoder that runs a user's `TranslationalDecoder`."""
+
     def __init__(self, site: Site, definition: Definition) -> None:
         super().__init__(site)
         self.own_weights = _OwnWeights(site, definition, self.relation_count, results=2)
@@ -81,6 +92,8 @@ class CustomTD(NamedTD):
 
 
 class CustomLayer(Layer):
+    """The layer that runs a user's `Encoder`."""
+
     def __init__(self, site: Site, definition: Definition) -> None:
         super().__init__(site)
         self.own_weights = _OwnWeights(site, definition, site.layout.relation_rows, results=1)

@@ -1,4 +1,4 @@
-"""What a network is built from. No torch."""
+"""The architecture and the inputs from which a network is built. This module needs no torch."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -11,24 +11,25 @@ from .catalogue import DECODERS, ENCODERS, LIPSCHITZ
 
 @dataclass(frozen=True)
 class Architecture:
-    """The choice of a `ReED` that you build yourself.
+    """The encoder, decoder and sizes of a `ReED` that you build yourself.
 
     Attributes:
         encoder: "ramp", "rgcn", "wgcn", a "compgcn-" one, or one that you registered.
         decoder: "td", "sm", a named one such as "transe", or one that you registered.
-        layers: L. With 0 the decoder stands alone.
+        layers: The number of encoder layers, L. With 0 the model is a decoder alone.
         width: The hidden size.
         aggregator: "mean" over all neighbours, "relation-mean" over each relation's, or "sum".
         phi: The outer activation.
         rho: The activation after aggregation.
         psi: The activation before projection.
-        bases: R-GCN's basis decomposition.
-        blocks: R-GCN's block-diagonal decomposition.
+        bases: The number of bases in R-GCN's basis decomposition.
+        blocks: The number of blocks in R-GCN's block-diagonal decomposition.
         entity_radius: Clip entity representations to a ball of this radius.
         embed: Pass the inputs through an embedding first, which the bounds count as a layer.
-        last_phi: The last layer's outer activation, if it has its own.
+        last_phi: The last layer's outer activation, if it differs from `phi`.
         distance: "l2" or "l1", for a translational decoder.
-        projection_radius: Shrink its projected heads and tails to this length in that norm.
+        projection_radius: Clip a translational decoder's projected heads and tails to this
+            length, in the norm that `distance` names.
 
     Examples:
         >>> pacbound.Architecture(decoder="transe", layers=0, distance="l1").width
@@ -93,18 +94,19 @@ _AGGREGATORS = ("mean", "sum", "relation-mean")
 
 @dataclass(frozen=True, eq=False)
 class GraphInputs:
-    """What a `ReED` is given, and does not learn.
+    """The fixed inputs of a `ReED`: the graph, and any features.
 
     Attributes:
-        entities: How many there are.
-        relations: How many there are, without inverses.
+        entities: The number of entities.
+        relations: The number of relations, R, not counting inverses.
         edges: The (head, relation, tail) ids of the facts along which messages pass. Inverses and
             self-loops are added.
         entity_features: A row per entity, or None for one-hot inputs.
         relation_features: 2R + 1 rows, for the relations, their inverses and the self-loop.
-        messages: Where another library built the graph from `edges` in its own way, all the
-            (source, kind, target) rows. There are up to 2R + 1 kinds.
-        divisors: With `messages`, what each is divided by, in place of the aggregator's.
+        messages: A (source, kind, target) row for every message, for a model whose graph another
+            library built from `edges` in its own way. There are up to 2R + 1 kinds of edge.
+        divisors: The number by which each of the `messages` is divided. These replace the divisors
+            that the aggregator would give.
 
     Examples:
         >>> graph = pacbound.read_graph("generated")
@@ -136,6 +138,7 @@ class GraphInputs:
 
 
 def _check_ids(name: str, rows: NDArray[np.int64], entities: int, kinds: int) -> None:
+    """Raise an error unless `rows` are (entity, relation, entity) ids within the given counts."""
     ids = np.asarray(rows)
     if ids.size and ids.shape[-1] != 3:
         raise ValueError(f"{name} must have shape (n, 3), got {ids.shape}")

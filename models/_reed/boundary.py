@@ -1,4 +1,4 @@
-"""Where a network that only ranks draws the line between true and false."""
+"""The decision boundary, which turns a ranking model's scores into true or false."""
 
 import torch
 from torch import Tensor, nn
@@ -7,14 +7,16 @@ from .pairs import Batch
 
 
 class Boundary(nn.Module):
-    """Multiplies both scores by the relation's gain, and adds an offset to f[1].
+    """A fixed rescaling and shift of a triple's two scores, f[0] for false and f[1] for true.
 
-    The offset is the relation's, plus that of the (head, relation) pair and that of the
-    (relation, tail) pair. A pair is listed by its sorted key, entity · relations + relation, and
-    an unlisted one adds 0.
+    Both scores are multiplied by the relation's gain, and then an offset is added to f[1]. The
+    offset is the sum of three: the relation's, the (head, relation) pair's and the (relation, tail)
+    pair's. A pair has the key entity · relations + relation, and the keys must be sorted. A pair
+    that is not listed adds 0.
 
-    Nothing here is a weight. No gain exceeds 1 in size, so a perturbation of the weights moves no
-    score further than it would without the boundary, and the theorems hold as they stand.
+    The gains and offsets do not count as weights. No gain exceeds 1 in absolute value, so a
+    perturbation of the weights moves no score further than it would without the boundary, and the
+    theorems hold unchanged.
     """
 
     gains: Tensor
@@ -48,10 +50,11 @@ class Boundary(nn.Module):
 
     @classmethod
     def of_offsets(cls, offsets: Tensor) -> "Boundary":
-        """An offset per relation, and nothing else."""
+        """Return a boundary with these offsets per relation, gains of 1 and no pair offsets."""
         return cls(torch.ones_like(offsets), offsets, *(torch.empty(0) for _ in range(4)))
 
     def offsets_of(self, batch: Batch) -> Tensor:
+        """Return the total offset of each triple in the batch."""
         relations, count = batch.relations, len(self.gains)
         of_heads = _look_up(batch.heads * count + relations, self.head_keys, self.head_offsets)
         of_tails = _look_up(batch.tails * count + relations, self.tail_keys, self.tail_offsets)
@@ -59,6 +62,7 @@ class Boundary(nn.Module):
 
 
 def _look_up(wanted: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Return the value of each wanted key, or 0 if it is not among the sorted `keys`."""
     if not len(keys):
         return values.new_zeros(len(wanted))
     places = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)

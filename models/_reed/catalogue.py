@@ -1,6 +1,7 @@
-"""The register of encoders, decoders and activations.
+"""The catalogue of encoders, decoders and activations.
 
-An entry holds what a bound needs before any training, so this module must not import torch.
+An entry holds what is needed to compute a bound before any training. That must work without torch,
+so this module must not import it.
 """
 
 import math
@@ -9,7 +10,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, ClassVar, Literal, Protocol
 
-# Each acts elementwise and maps 0 to 0, as the norm recursion needs. Constants are rounded up.
+# The Lipschitz constant of each activation, rounded up. Each activation acts elementwise and maps
+# 0 to 0, which the layer-by-layer limit on the norms of the representations requires.
 LIPSCHITZ = {
     "identity": 1.0,
     "relu": 1.0,
@@ -22,7 +24,7 @@ LIPSCHITZ = {
 
 
 class Variant(Protocol):
-    """The parts of an architecture on which an entry's counts and norms may depend."""
+    """The fields of an architecture on which an entry's matrix counts and norms may depend."""
 
     @property
     def bases(self) -> int | None: ...
@@ -33,23 +35,35 @@ class Variant(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class _Entry:
+    """The fields that the entries of encoders and decoders share."""
+
     location: str
     is_custom: ClassVar[bool] = False
-    # Limit on the Frobenius norms of the general form, given limit s on the own ones and width d.
+    # Returns a limit on the Frobenius norms of the general form's matrices, given the limit s on
+    # those of the model's own matrices, and the width d.
     general_norm: Callable[[float, int, Variant], float] = lambda s, d, _: s
 
     def load(self) -> Any:
+        """Import and return the class that `location` names as "module:class"."""
         module, name = self.location.split(":")
         return getattr(import_module(f".{module}", __package__), name)
 
     def own_shapes(self, count: int, width: int) -> list[tuple[int, int, int]]:
-        """The count, rows and columns of a user's own matrices, which `own` leaves out."""
+        """Return the (count, rows, columns) of each group of user-defined matrices.
+
+        A built-in entry has none. The count that `own` gives leaves these matrices out.
+        """
         return []
 
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderEntry(_Entry):
-    """`own` and `general` count one layer's matrices, without U_0, from its relations."""
+    """The catalogue's description of an encoder.
+
+    `own` and `general` count one layer's matrices, in the model's own form and in the general form.
+    They take the number of kinds of edge (the relations, their inverses and the self-loop), and
+    leave out U_0, the matrix that updates the relation representations.
+    """
 
     own: Callable[[int, Variant], int]
     general: Callable[[int], int]
@@ -64,7 +78,11 @@ class EncoderEntry(_Entry):
 
 @dataclass(frozen=True, kw_only=True)
 class DecoderEntry(_Entry):
-    """`own` and `general` count the matrices behind one of the two scores, from the relations."""
+    """The catalogue's description of a decoder.
+
+    `own` and `general` count the matrices of one of the network's two scores, in the model's own
+    form and in the general form. They take the number of relations.
+    """
 
     family: Literal["td", "sm"]
     own: Callable[[int], int] = lambda r: 1 + r
@@ -112,7 +130,8 @@ ENCODERS = {
         reads_relations=False,
     ),
     "compgcn-sub": _compgcn("Subtraction", general=lambda r: 4),
-    # The relation's row, of norm at most s^l, is a factor of W_r.
+    # In the next two, W_r is a product with the relation's representation, whose norm after
+    # l layers is at most s^l.
     "compgcn-mult": _compgcn(
         "Multiplication",
         relation_is_factor=True,

@@ -1,4 +1,8 @@
-"""CompGCN layers: compose entity and relation, then project by the relation's direction λ(r)."""
+"""The CompGCN layers.
+
+A message composes the entity's representation with the relation's, and multiplies the result by the
+matrix of the relation's direction λ(r): forward, inverse or self-loop.
+"""
 
 import torch
 from torch import Tensor
@@ -10,6 +14,8 @@ from .weights import Matrices
 
 
 class _CompGCN(Layer):
+    """The base of the CompGCN layers. A subclass defines `compose`."""
+
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         relations = site.layout.inputs.relations
@@ -17,6 +23,7 @@ class _CompGCN(Layer):
         self.directions = Matrices(site.rng, 3, (site.entity_width, site.width))
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        """Combine each entity row with the relation row at the same position."""
         raise NotImplementedError
 
     def messages(
@@ -43,7 +50,7 @@ class _CompGCN(Layer):
 
 
 class Subtraction(_CompGCN):
-    """W_r = W_λ(r) and U_r = −W_λ(r)."""
+    """CompGCN with subtraction, for which W_r = W_λ(r) and U_r = −W_λ(r)."""
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
         return entities - relations
@@ -57,17 +64,20 @@ class Subtraction(_CompGCN):
 
 
 class Multiplication(_CompGCN):
-    """W_r = diag(R[r]) W_λ(r)."""
+    """CompGCN with elementwise multiplication, for which W_r = diag(R[r]) W_λ(r)."""
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
         return entities * relations
 
 
 class Correlation(_CompGCN):
-    """W_r = C(R[r]) W_λ(r), where (h C(r))[k] = Σ_i h[i] r[(i + k) mod d]."""
+    """CompGCN with circular correlation, for which W_r = C(R[r]) W_λ(r).
+
+    The matrix C(r) is defined by (h C(r))[k] = Σ_i h[i] r[(i + k) mod d].
+    """
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
-        relations = relations.contiguous()  # some builds of torch transform no broadcast row
+        relations = relations.contiguous()  # some torch builds' FFT fails on a broadcast row
         spectrum = torch.fft.rfft(entities).conj() * torch.fft.rfft(relations)
         correlation: Tensor = torch.fft.irfft(spectrum, n=entities.shape[1])
         return correlation

@@ -1,7 +1,7 @@
-"""The base classes of a user's own decoder or encoder.
+"""The base classes of a user-defined decoder or encoder. This module needs no torch.
 
-A subclass says only how its weights make the matrices of the general ReED. So whatever it
-computes, the model is a ReED and the theorems hold for it. No torch.
+A subclass only says how the matrices of the general ReED are made from its weights. So whatever it
+computes, the model is a ReED and the theorems hold for it.
 """
 
 from abc import ABC, abstractmethod
@@ -27,11 +27,11 @@ class SemanticDecoder(ABC):
 
     @abstractmethod
     def shapes(self, relations: int, width: int) -> Shapes:
-        """By name, each group of learnable matrices: how many, their rows and their columns."""
+        """Return a dict of name: (count, rows, columns) for each group of learnable matrices."""
 
     @abstractmethod
     def matrices(self, **weights: "Tensor") -> "Tensor":
-        """B_r, of shape (relations, width, width), from the weights alone."""
+        """Return B_r, of shape (relations, width, width), computed from the weights alone."""
 
 
 class TranslationalDecoder(ABC):
@@ -53,19 +53,19 @@ class TranslationalDecoder(ABC):
 
     @abstractmethod
     def shapes(self, relations: int, width: int) -> Shapes:
-        """By name, each group of learnable matrices: how many, their rows and their columns."""
+        """Return a dict of name: (count, rows, columns) for each group of learnable matrices."""
 
     @abstractmethod
     def matrices(self, **weights: "Tensor") -> tuple["Tensor", "Tensor"]:
-        """A_r and B_r, each of shape (relations, width, width), from the weights alone."""
+        """Return A_r and B_r, each of shape (relations, width, width), from the weights alone."""
 
 
 class Encoder(ABC):
     """Your own layer φ(H W_0 + Σ_r S_r H W_r), where pacbound learns W_0 and embeds the inputs.
 
     Attributes:
-        phi: The name of its usual activation.
-        aggregator: Its usual one, "mean" or "sum".
+        phi: The name of its default activation.
+        aggregator: Its default aggregator, "mean" or "sum".
 
     Examples:
         >>> class Diagonal(pacbound.Encoder):
@@ -81,17 +81,21 @@ class Encoder(ABC):
 
     @abstractmethod
     def shapes(self, kinds: int, width: int) -> Shapes:
-        """As for a decoder. The kinds of edge are the relations, their inverses and a self-loop."""
+        """Return a dict of name: (count, rows, columns) for each group of learnable matrices.
+
+        `kinds` is the number of kinds of edge: the relations, their inverses and the self-loop.
+        """
 
     @abstractmethod
     def matrices(self, **weights: "Tensor") -> "Tensor":
-        """W_r, of shape (kinds, width, width), from the weights alone."""
+        """Return W_r, of shape (kinds, width, width), computed from the weights alone."""
 
 
 Definition = SemanticDecoder | TranslationalDecoder | Encoder
 
 
 def checked_shapes(definition: Definition, count: int, width: int) -> Shapes:
+    """Return the shapes that a definition declares, or raise an error if they are malformed."""
     shapes = definition.shapes(count, width)
     is_valid = isinstance(shapes, dict) and all(
         isinstance(name, str)

@@ -1,4 +1,4 @@
-"""The diffusion matrices S_r as one list of weighted edges. No torch."""
+"""The diffusion matrices S_r, which weight the messages. This module needs no torch."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,11 @@ from .architecture import GraphInputs
 
 @dataclass(frozen=True, eq=False)
 class Diffusion:
-    """S_r[target, source] is the sum of 1 / divisor over the matching edges."""
+    """The matrices S_r of all relations, stored as one list of weighted edges.
+
+    S_r[target, source] is the sum of 1 / divisor over the edges of relation r from source to
+    target.
+    """
 
     sources: NDArray[np.int64]
     relations: NDArray[np.int64]
@@ -21,7 +25,11 @@ class Diffusion:
 
     @classmethod
     def of(cls, inputs: GraphInputs, aggregator: str) -> "Diffusion":
-        """Add inverses and self-loops to the edges. Messages go from head to tail."""
+        """Build the matrices from the inputs' edges, adding inverse edges and self-loops.
+
+        Messages go from head to tail. If the inputs list their own `messages`, those are used as
+        they are, and the aggregator is ignored.
+        """
         kinds = 2 * inputs.relations + 1
         if inputs.messages is not None:
             sources, relations, targets = np.array(inputs.messages.T, np.int64, order="C")
@@ -46,12 +54,12 @@ class Diffusion:
         return 1 / self.divisors.astype(np.float64)
 
     def infinity_norms(self) -> NDArray[np.float64]:
-        """k_r: the largest row sum of each S_r."""
+        """Return the theorems' k_r, the largest row sum of S_r, for each relation."""
         rows, row = np.unique(self.relations * self.entities + self.targets, return_inverse=True)
         norms = np.zeros(self.relation_count)
         np.maximum.at(norms, rows // self.entities, np.bincount(row, self.weights))
         return norms
 
     def joint_norm(self) -> float:
-        """K: the largest row sum over all relations together."""
+        """Return K, the largest row sum of Σ_r S_r."""
         return float(np.bincount(self.targets, self.weights, minlength=1).max())

@@ -1,4 +1,4 @@
-"""A model as the matrices of the general ReED, formed one at a time and only on request."""
+"""A model's matrices in the general form, each computed only when it is asked for."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,10 +10,11 @@ from torch import Tensor
 
 @dataclass(eq=False)
 class Family:
-    """`count` matrices of one shape.
+    """A set of `count` matrices of one shape, of which `matrix(i)` computes the i-th.
 
-    `reduced(i)` is smaller, with the same singular values. `squares()` is a quick way to
-    `squared_norms`.
+    Two optional functions make the norms cheaper to compute. `reduced(i)` returns a smaller matrix
+    with the same singular values as `matrix(i)`. `squares()` returns the squared Frobenius norms of
+    all the matrices at once.
     """
 
     count: int
@@ -24,6 +25,8 @@ class Family:
 
     @classmethod
     def stacked(cls, matrices: Tensor) -> "Family":
+        """Return the family of the matrices in a tensor of shape (count, rows, columns)."""
+
         def squares() -> Tensor:
             return matrices.square().sum((1, 2))
 
@@ -34,14 +37,17 @@ class Family:
     def factored(
         cls, table: Tensor, core: Callable[[int], Tensor], count: int, both_sides: bool = False
     ) -> "Family":
-        """T core(i), or T core(i) Tᵀ. With T = QR, R may stand for T in every norm."""
+        """Return the family T core(i), or T core(i) Tᵀ with `both_sides`, where T is `table`.
+
+        With the QR decomposition T = QR, the smaller R can replace T without changing any norm.
+        """
         triangle = cache(lambda: torch.linalg.qr(table, mode="r").R)
 
         def product(factor: Tensor, i: int) -> Tensor:
             return factor @ core(i) @ factor.T if both_sides else factor @ core(i)
 
         def squares() -> Tensor:
-            """As traces, since R has no gradient."""
+            """Return the squared Frobenius norms, computed as traces since R has no gradient."""
             gram, cores = table.T @ table, torch.stack([core(i) for i in range(count)])
             return ((gram @ cores) * (cores @ gram if both_sides else cores)).sum((1, 2))
 
@@ -49,7 +55,7 @@ class Family:
         return cls(count, shape, partial(product, table), lambda i: product(triangle(), i), squares)
 
     def squared_norms(self) -> Tensor:
-        """Each matrix's squared Frobenius norm, with its gradient."""
+        """Return each matrix's squared Frobenius norm, as a differentiable tensor."""
         if self.squares:
             return self.squares()
         small = self.reduced or self.matrix
@@ -57,7 +63,7 @@ class Family:
 
     @cached_property
     def norms(self) -> Tensor:
-        """Shape (count, 2): the spectral and the Frobenius norm of each matrix."""
+        """The spectral and the Frobenius norm of each matrix, in a tensor of shape (count, 2)."""
         norms = torch.zeros(self.count, 2, dtype=torch.float64)
         for i in range(self.count):
             small = (self.reduced or self.matrix)(i)
@@ -69,13 +75,18 @@ class Family:
 
 @dataclass(frozen=True)
 class Slot:
-    """A place in the formula. Relation r uses `sign` times member `choice[r]` of the family."""
+    """The matrices that fill one place in the general form's formula, such as W_r.
+
+    Relation r uses `sign` times member `choice[r]` of the family. Without `choice` it uses
+    member r, or the only member if all relations share one.
+    """
 
     family: Family
     choice: Sequence[int] | None = None
     sign: float = 1.0
 
     def member(self, relation: int) -> int:
+        """Return the index in the family of the matrix that this relation uses."""
         return self.choice[relation] if self.choice else relation % self.family.count
 
     def matrix(self, relation: int = 0) -> Tensor:
@@ -83,17 +94,23 @@ class Slot:
 
     @property
     def spectral_norm(self) -> float:
+        """The largest spectral norm among the family's matrices."""
         return float(self.family.norms[:, 0].max())
 
 
-# Layers use own (W_0), entity (W_r), relation (U_r) and update (U_0). Scores use head, translation
-# and tail, or bilinear. A matrix fixed at 0 has no slot.
+# The slots of one layer or decoder, by name. A layer has "own" (W_0), "entity" (W_r), "relation"
+# (U_r) and "update" (U_0). A decoder has "head", "translation" and "tail", or else "bilinear".
+# A matrix that is fixed at 0 has no slot.
 Slots = dict[str, Slot]
 
 
 @dataclass(frozen=True)
 class Expansion:
-    """The general form, with the largest row norm of H and of R before and after each layer."""
+    """A model in the general form: the slots of each layer and of its two scores.
+
+    `entity_rows` and `relation_rows` hold the largest row norm of the entity representations H and
+    of the relation representations R, at the input and after each layer.
+    """
 
     layers: list[Slots]
     scores: list[Slots]
@@ -105,5 +122,5 @@ class Expansion:
 
 
 def families_of(parts: list[Slots]) -> Iterator[Family]:
-    """Each family once, however many places use it."""
+    """Return an iterator over the distinct families, however many slots use each."""
     return iter(dict.fromkeys(slot.family for part in parts for slot in part.values()))

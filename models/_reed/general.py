@@ -9,6 +9,7 @@ from .weights import Matrices
 
 
 def general_layout(layout: Layout) -> Layout:
+    """Return the layout of the general form: RAMP layers and the general TD or SM decoder."""
     architecture = replace(
         layout.architecture,
         encoder="ramp",
@@ -16,14 +17,17 @@ def general_layout(layout: Layout) -> Layout:
         bases=None,
         blocks=None,
         embed=layout.embeds,
-        # A decoder alone has its clipping inside the expanded matrices.
+        # Without an encoder, the decoder's general matrices already include the clipping.
         entity_radius=layout.architecture.entity_radius if layout.depth else None,
     )
     return Layout(architecture, layout.inputs)
 
 
 def to_general(model: ReED) -> ReED:
-    """A float64 general ReED with the same scores. It forms every matrix, so mind the memory."""
+    """Return a general ReED in float64 that gives the same scores as the model.
+
+    It stores every matrix of the general form in full, which can take much memory.
+    """
     layout, expansion = general_layout(model.layout), model.expand()
     general = ReED(layout.architecture, layout.inputs)
     general.boundary = copy.deepcopy(model.boundary)

@@ -1,4 +1,4 @@
-"""Products in which each relation's rows meet that relation's matrix, one relation at a time."""
+"""Grouped matrix products, which multiply each relation's rows by that relation's matrix."""
 
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -11,19 +11,25 @@ from torch.autograd.function import once_differentiable
 
 
 def _operands(*tensors: Tensor) -> tuple[Any, list[Any]]:
-    """Hundreds of small products cost less on NumPy's views of the same memory."""
+    """Return a matrix multiplication function, and the tensors in the form that it takes.
+
+    Float32 and float64 tensors on the CPU become NumPy views of the same memory, because hundreds
+    of small products are faster in NumPy than in torch.
+    """
     if tensors[0].is_cpu and tensors[0].dtype in (torch.float32, torch.float64):
         return np.matmul, [tensor.detach().numpy() for tensor in tensors]
     return torch.mm, list(tensors)
 
 
 def _groups(counts: list[int]) -> Iterator[tuple[int, slice]]:
+    """Return an iterator over each group's index and the slice of its rows."""
     edges = pairwise(accumulate(counts, initial=0))
     return ((group, slice(start, end)) for group, (start, end) in enumerate(edges))
 
 
-@np.errstate(all="ignore")  # as in torch, an overflow shows in the result
+@np.errstate(all="ignore")  # as in torch, an overflow gives inf or NaN without a warning
 def _multiply(rows: Tensor, weights: Tensor, counts: list[int]) -> Tensor:
+    """Multiply each group of rows by its own matrix, writing into one output tensor."""
     product = rows.new_empty(len(rows), weights.shape[2])
     multiply, (left, right, out) = _operands(rows, weights, product)
     for group, span in _groups(counts):
@@ -34,6 +40,7 @@ def _multiply(rows: Tensor, weights: Tensor, counts: list[int]) -> Tensor:
 
 @np.errstate(all="ignore")
 def _outer_sums(rows: Tensor, upstream: Tensor, counts: list[int]) -> Tensor:
+    """Return the gradient of each group's matrix: its rows, transposed, times their `upstream`."""
     sums = rows.new_empty(len(counts), rows.shape[1], upstream.shape[1])
     multiply, (left, right, out) = _operands(rows, upstream, sums)
     for group, span in _groups(counts):
@@ -45,7 +52,11 @@ def _outer_sums(rows: Tensor, upstream: Tensor, counts: list[int]) -> Tensor:
 
 
 class _GroupedProduct(torch.autograd.Function):
-    """Writes into slices of one output; plain autograd would copy the weights per relation."""
+    """The grouped product, with its own backward pass.
+
+    It writes into slices of one output, where plain autograd would copy the weights once per
+    relation.
+    """
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weights: Tensor, counts: list[int] | None) -> Tensor:

@@ -1,4 +1,6 @@
-"""RAMP layers: the general one, R-GCN and WGCN.
+"""The RAMP layers: the general one, R-GCN and WGCN.
+
+A layer maps the entity representations H and the relation representations R to H' and R':
 
 H' = φ(H W_0 + ρ(Σ_r S_r (ψ(H) W_r + 1 ψ(R[r]) U_r)))        R' = R U_0
 """
@@ -18,7 +20,11 @@ from .weights import Matrices, ReadRows
 
 @dataclass(frozen=True)
 class Site:
-    """Where a layer or decoder stands: the widths that reach it, and which of them are one-hot."""
+    """What is needed to build a layer or decoder at one position in the network.
+
+    That includes the widths of the entity and relation rows that it receives, and whether those
+    rows are one-hot.
+    """
 
     layout: Layout
     rng: np.random.Generator
@@ -34,12 +40,14 @@ class Site:
         return self.layout.architecture.width
 
     def per_relation_on_entities(self) -> Matrices:
+        """Create the matrices W_r, storing only the rows that edges read if inputs are one-hot."""
         shape = self.entity_width, self.width
         if self.entities_one_hot and self.pairs:
             return ReadRows(self.rng, self.pairs, shape)
         return Matrices(self.rng, self.layout.relation_rows, shape)
 
     def per_relation_on_relations(self) -> Matrices:
+        """Create the matrices U_r, storing only row r of each if inputs are one-hot."""
         count, shape = self.layout.relation_rows, (self.relation_width, self.width)
         if self.relations_one_hot:
             own = torch.arange(count, device="cpu")
@@ -48,7 +56,10 @@ class Site:
 
 
 class Embedding(nn.Module):
-    """A layer with S = 0 and φ the identity. The other layers add their messages to it."""
+    """A linear layer without messages: the case where S_r = 0 and φ is the identity.
+
+    The other layers inherit from it, and add their messages to its output.
+    """
 
     def __init__(self, site: Site) -> None:
         super().__init__()
@@ -68,18 +79,25 @@ class Embedding(nn.Module):
     def combine(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
     ) -> Tensor:
+        """Return the new entity representations, before any clipping. `own` is H W_0."""
         return own
 
     def expand(self, relations: Tensor | None) -> Slots:
+        """Return this layer's matrices in the general form, given the relation rows it receives."""
         slots = {"own": self.own.slot(), **self.message_slots(relations)}
         return {**slots, "update": self.update.slot()} if self.update else slots
 
     def message_slots(self, relations: Tensor | None) -> Slots:
+        """Return the general form's W_r and U_r that give the same messages as this layer."""
         return {}
 
 
 class Layer(Embedding):
-    """A subclass gives one message per pair, and the W_r and U_r that would give the same."""
+    """The base of the message-passing layers.
+
+    A subclass defines `messages`, and also `message_slots`, which returns the W_r and U_r that
+    would give the same messages in the general form.
+    """
 
     def combine(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
@@ -90,12 +108,15 @@ class Layer(Embedding):
     def messages(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
     ) -> Tensor:
-        """Shape (pairs, width). `own` is H W_0."""
+        """Return a message of the layer's width for each (entity, relation) pair.
+
+        `own` is H W_0.
+        """
         raise NotImplementedError
 
 
 class Ramp(Layer):
-    """Free W_r and U_r."""
+    """The general RAMP layer, in which every W_r and U_r is a free matrix."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -119,7 +140,10 @@ class Ramp(Layer):
 
 
 class RGCN(Layer):
-    """U_r = 0, and W_r free, a mix of bases Σ_b a_rb V_b, or block-diagonal."""
+    """The R-GCN layer, in which U_r = 0.
+
+    W_r is a free matrix, a combination Σ_b a_rb V_b of shared bases, or block-diagonal.
+    """
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -170,7 +194,7 @@ class RGCN(Layer):
 
 
 class WGCN(Layer):
-    """W_r = α_r W_0 and U_r = 0."""
+    """The weighted GCN layer, in which W_r = α_r W_0 and U_r = 0."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)

@@ -1,4 +1,4 @@
-"""The sizes that follow from an architecture and its inputs. No torch."""
+"""The sizes that follow from an architecture and its inputs. This module needs no torch."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Layout:
     architecture: Architecture
     inputs: GraphInputs
 
-    # Both are kept, since a user may register another class under the same name.
+    # Both entries are cached, since a user may later register another class under the same name.
     @cached_property
     def encoder(self) -> EncoderEntry:
         return ENCODERS[self.architecture.encoder]
@@ -28,14 +28,21 @@ class Layout:
         return DECODERS[self.architecture.decoder]
 
     def __getstate__(self) -> dict[str, Any]:
-        """For `torch.save`. A built-in entry cannot be pickled, and is looked up again."""
+        """Return the state to pickle, as `torch.save` needs.
+
+        Only user-defined entries are included. A built-in entry cannot be pickled, so it is looked
+        up again after loading.
+        """
         entries = {"encoder": self.encoder, "decoder": self.decoder}
         own = {name: entry for name, entry in entries.items() if entry.is_custom}
         return {"architecture": self.architecture, "inputs": self.inputs, **own}
 
     @property
     def relation_rows(self) -> int:
-        """Only an encoder reads the inverses and the self-loop."""
+        """The number of relation representations: 2R + 1 with an encoder, and R without.
+
+        Only an encoder reads the inverses and the self-loop.
+        """
         return 2 * self.inputs.relations + 1 if self.architecture.layers else self.inputs.relations
 
     @property
@@ -50,6 +57,7 @@ class Layout:
 
     @property
     def reads_relations(self) -> bool:
+        """Whether the encoder or the decoder uses relation representations."""
         in_encoder = self.architecture.layers > 0 and self.encoder.reads_relations
         return in_encoder or self.decoder.reads_relations
 
@@ -69,12 +77,12 @@ class Layout:
 
     @property
     def depth(self) -> int:
-        """The theorems' L."""
+        """The theorems' L: the number of layers, including any embedding."""
         return self.architecture.layers + self.embeds
 
     @property
     def activations(self) -> list[str]:
-        """φ of each of the L layers. An embedding's is the identity."""
+        """The name of the activation φ of each of the L layers. An embedding has the identity."""
         architecture = self.architecture
         names = ["identity"] * self.embeds + [architecture.phi] * architecture.layers
         if architecture.layers and architecture.last_phi:
@@ -83,15 +91,22 @@ class Layout:
 
     @property
     def distance_slope(self) -> float:
-        """How far a TD score moves at most, per unit of Euclidean movement of its three parts."""
+        """The Lipschitz constant of a translational decoder's score.
+
+        The score changes by at most this much per unit of Euclidean movement of its three parts:
+        the projected head, the translation and the projected tail.
+        """
         architecture = self.architecture
         if architecture.distance == "l2":
-            return 1.0  # shrinking to a Euclidean ball brings no two points further apart
+            return 1.0  # clipping to a Euclidean ball never increases a distance
         slope = math.nextafter(math.sqrt(architecture.width), math.inf)
         return 2 * slope if architecture.projection_radius else slope
 
     def max_dimension(self, general: bool) -> int:
-        """The theorems' d, of the general form or of the model's own matrices."""
+        """Return the theorems' d, the largest dimension of any matrix.
+
+        `general` chooses between the general form's matrices and the model's own.
+        """
         architecture = self.architecture
         sizes = [self.entity_width, self.relation_width if self.reads_relations else 1]
         bare_bilinear = self.decoder.family == "sm" and (general or architecture.decoder == "sm")
@@ -104,13 +119,16 @@ class Layout:
         return max(sizes)
 
     def _users_shapes(self) -> list[tuple[int, int, int]]:
-        """Of the matrices that a user's own encoder and decoder add, in all layers and scores."""
+        """Return the shapes of the user-defined matrices in all layers and in both scores."""
         width, layers = self.architecture.width, self.architecture.layers
         in_layer = self.encoder.own_shapes(self.relation_rows, width)
         return layers * in_layer + 2 * self.decoder.own_shapes(self.inputs.relations, width)
 
     def matrix_count(self, general: bool) -> int:
-        """The theorems' N_w, of the general form or of the model's own matrices."""
+        """Return the theorems' N_w, the number of weight matrices.
+
+        `general` chooses between the general form's matrices and the model's own.
+        """
         rows, relations = self.relation_rows, self.inputs.relations
         if general:
             layer, score = self.encoder.general(rows), self.decoder.general(relations)
@@ -121,7 +139,7 @@ class Layout:
         return total if general else total + sum(count for count, _, _ in self._users_shapes())
 
     def general_norm(self, own_norm: float) -> float:
-        """A limit on the general form's Frobenius norms, given one on the model's own."""
+        """Return a limit on the general form's Frobenius norms, given one on the model's own."""
         architecture = self.architecture
         limit = self.decoder.general_norm(own_norm, architecture.width, architecture)
         if not self.depth:

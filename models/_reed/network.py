@@ -23,12 +23,14 @@ Encoding = tuple[Tensor | None, Tensor | None]
 
 
 class ReED(nn.Module):
-    """Maps triples of ids, shape (n, 3), to scores, shape (n, 2): f[0] for false, f[1] for true.
+    """The ReED network, which gives each triple a score f[0] for false and f[1] for true.
+
+    It maps triples of ids, of shape (n, 3), to scores of shape (n, 2).
 
     Args:
         architecture: The encoder, the decoder and their sizes.
         inputs: The graph along which messages pass, and any features.
-        seed: Of the first weights.
+        seed: The seed of the random initial weights.
 
     Examples:
         >>> import torch
@@ -81,7 +83,7 @@ class ReED(nn.Module):
         self.boundary: Boundary | None = None
 
     def batch(self, triples: Tensor | ArrayLike) -> Batch:
-        """Index triples once, to score them many times."""
+        """Check the triples' ids and return a `Batch`, which is cheap to score many times."""
         ids = torch.as_tensor(triples, device=next(self.parameters()).device).long()
         inputs = self.layout.inputs
         if ids.ndim != 2 or ids.shape[1] != 3:
@@ -94,7 +96,10 @@ class ReED(nn.Module):
         return Batch(ids, inputs.entities, inputs.relations)
 
     def encodings(self) -> list[Encoding]:
-        """H and R before and after each layer; None stands for one-hot or unused rows."""
+        """Return the entity and relation representations (H, R) at the input and after each layer.
+
+        None stands for rows that are one-hot or unused.
+        """
         encodings: list[Encoding] = [(self.entity_inputs, self.relation_inputs)]
         for layer in self.layers:
             encodings.append(layer(*encodings[-1], self.graph))
@@ -110,7 +115,10 @@ class ReED(nn.Module):
         return torch.stack([false, true], 1)
 
     def margins(self, batch: Batch, encoding: Encoding | None = None) -> Tensor:
-        """f[1] − f[0], which is positive for an accepted triple."""
+        """Return each triple's margin f[1] − f[0], which is positive if the triple is accepted.
+
+        Pass the last of `encodings()` as `encoding` to avoid running the encoder again.
+        """
         encoding = encoding or self.encodings()[-1]
         margins = self.true_score.minus(self.false_score, *encoding, batch)
         if self.boundary is None:
@@ -118,29 +126,35 @@ class ReED(nn.Module):
         return self.boundary.gains[batch.relations] * margins + self.boundary.offsets_of(batch)
 
     def matrices(self) -> Iterator[Matrices]:
-        """The model's own learnable matrices, in groups."""
+        """Return an iterator over the groups of the model's own learnable matrices."""
         return (module for module in self.modules() if isinstance(module, Matrices))
 
     def normalise_(self, norm: float, only_shrink: bool = False) -> None:
-        """Rescale every learnable matrix to Frobenius norm `norm`, or to at most that."""
+        """Rescale every learnable matrix to Frobenius norm `norm`.
+
+        With `only_shrink`, a matrix whose norm is smaller stays as it is.
+        """
         for group in self.matrices():
             norms = group.frobenius()
             factors = torch.where(norms > 0, norm / norms, 1)
             group.scale_(factors.clamp(max=1) if only_shrink else factors)
 
     def exact_copy(self) -> "ReED":
-        """A frozen float64 copy on the CPU."""
+        """Return a float64 copy on the CPU, whose weights need no gradient."""
         duplicate = copy.deepcopy(self, {id(self.layout): self.layout})
         return duplicate.cpu().double().requires_grad_(False)
 
     def zero_unread_rows_(self) -> None:
-        """On one-hot inputs, rows that no edge reads change no score, but count in the norms."""
+        """Set to 0 the rows of matrices on one-hot inputs that no edge reads.
+
+        Those rows change no score, but they count in the norms.
+        """
         for group in self.matrices():
             if isinstance(group, ReadRows):
                 group.unread_squares.zero_()
 
     def general_slots(self, encodings: list[Encoding]) -> list[Slots]:
-        """Those of each layer, then those of the two scores."""
+        """Return the general form's matrices for each layer, then for the false and true scores."""
         layers = [layer for layer in self.layers if isinstance(layer, Embedding)]
         slots = [layer.expand(before[1]) for layer, before in zip(layers, encodings, strict=False)]
         return [*slots, self.false_score.expand(), self.true_score.expand()]
@@ -154,11 +168,14 @@ class ReED(nn.Module):
             return torch.cat([family.squared_norms() for family in families])
 
     def largest_norm(self, general: bool) -> Tensor:
-        """Return the theorems' s with its gradient, of the general form or of the model's own."""
+        """Return the theorems' s, the largest Frobenius norm, as a differentiable tensor.
+
+        `general` chooses between the general form's matrices and the model's own.
+        """
         return self.squared_norms(general).amax().sqrt()
 
     def expand(self) -> Expansion:
-        """The matrices of the general ReED that computes the same scores, in float64."""
+        """Return the matrices of the general ReED that computes the same scores, in float64."""
         exact = self.exact_copy()
         encodings = exact.encodings()
         slots = exact.general_slots(encodings)
@@ -171,6 +188,7 @@ class ReED(nn.Module):
 
 
 def _as_rows(features: NDArray[np.floating] | None, rows: int) -> Tensor | None:
+    """Return the first `rows` rows of the features as a float32 tensor, or None if absent."""
     if features is None:
         return None
     if features.ndim != 2 or len(features) < rows:
@@ -179,4 +197,5 @@ def _as_rows(features: NDArray[np.floating] | None, rows: int) -> Tensor | None:
 
 
 def _longest_row(rows: Tensor | None) -> float:
+    """Return the largest Euclidean norm of a row, which is 1 for one-hot rows (None)."""
     return 1.0 if rows is None else float(torch.linalg.vector_norm(rows, dim=1).max())

@@ -1,4 +1,4 @@
-"""Distinct (entity, relation) pairs, and the sparse sum of their messages."""
+"""Indexing by distinct (entity, relation) pairs, and the sparse sum of the pairs' messages."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,11 @@ from .rows import Picks
 
 
 def _distinct_keys(keys: Tensor, limit: int) -> tuple[Tensor, Tensor]:
-    """As torch.unique with its inverse. Where few keys are possible, marking beats sorting."""
+    """Return the sorted distinct keys and each key's index among them, like `torch.unique`.
+
+    All keys are below `limit`. If that is small and the keys are on the CPU, marking those that
+    occur is faster than sorting.
+    """
     if not keys.is_cpu or limit > 4 * len(keys):
         distinct, places = torch.unique(keys, return_inverse=True)
         return distinct, places
@@ -24,7 +28,7 @@ def _distinct_keys(keys: Tensor, limit: int) -> tuple[Tensor, Tensor]:
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs sorted by relation; `counts[r]` of them belong to relation r."""
+    """A list of (entity, relation) pairs, sorted by relation. Relation r has `counts[r]` pairs."""
 
     entities: Tensor
     relations: Tensor
@@ -34,7 +38,7 @@ class Pairs:
     def distinct(
         cls, entities: Tensor, relations: Tensor, entity_count: int, relation_count: int
     ) -> tuple["Pairs", Tensor]:
-        """The distinct pairs, and where each given pair stands among them."""
+        """Return the distinct pairs, and the index of each given pair among them."""
         limit = entity_count * relation_count
         keys, position = _distinct_keys(relations * entity_count + entities, limit)
         of_pair = keys // entity_count
@@ -42,18 +46,18 @@ class Pairs:
         return cls(keys % entity_count, of_pair, counts), position
 
     def times(self, rows: Tensor, matrices: Tensor) -> Tensor:
-        """Each pair's row times its relation's matrix."""
+        """Multiply each pair's row by the matrix of its relation."""
         return grouped_product(rows, matrices, self.counts)
 
     @classmethod
     def under(cls, relation: int, size: int, relation_count: int) -> "Pairs":
-        """Rows 0 to size - 1, all under one relation."""
+        """Return the pairs of the entities 0 to `size` − 1 with one relation."""
         counts = [size if r == relation else 0 for r in range(relation_count)]
         return cls(torch.arange(size), torch.full((size,), relation), counts)
 
     @classmethod
     def crossed(cls, entities: Tensor, is_wanted: list[bool]) -> "Pairs":
-        """All these entities, under each relation that is wanted."""
+        """Return the pairs of each of these entities with each relation that `is_wanted` marks."""
         relations = torch.arange(len(is_wanted), device=entities.device)
         if not all(is_wanted):
             relations = relations[is_wanted]
@@ -66,7 +70,10 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Queries:
-    """Each pair asks for its tail, or for its head. Any of the `candidates` may be the answer."""
+    """Ranking queries: (entity, relation) pairs that all ask for a tail, or all for a head.
+
+    Any of the `candidates` may be the answer. `offers_all` says that these are all the entities.
+    """
 
     pairs: Pairs
     ask_tails: bool
@@ -74,7 +81,11 @@ class Queries:
     offers_all: bool = False
 
     def offered(self, rows: Tensor) -> Tensor:
-        """Those of the candidates. A whole table is too large to copy for each few queries."""
+        """Return the candidates' rows from a table with a row per entity.
+
+        If all entities are candidates, the table itself is returned, since it is too large to copy
+        for each small batch of queries.
+        """
         return rows if self.offers_all else rows.index_select(0, self.candidates)
 
     @classmethod
@@ -86,9 +97,10 @@ class Queries:
         ask_tails: bool,
         candidates: Tensor | int,
     ) -> "Queries":
-        """For rows that are in that order already. There are `count` relations.
+        """Build queries from entities and relations that are already sorted by relation.
 
-        In place of the candidates, the number of entities offers them all.
+        `count` is the number of relations. To make every entity a candidate, pass the number of
+        entities as `candidates`.
         """
         pairs = Pairs(entities, relations, torch.bincount(relations, minlength=count).tolist())
         if isinstance(candidates, int):
@@ -107,7 +119,10 @@ class Batch:
         self.tail_picks = Picks(self.tails, entity_count)
 
     def side(self, name: str) -> tuple[Pairs, Picks]:
-        """The distinct pairs of the "heads" or "tails", and each triple's place among them."""
+        """Return the distinct pairs of one side, and the index of each triple's pair among them.
+
+        `name` is "heads" for the (head, relation) pairs, or "tails" for the (tail, relation) pairs.
+        """
         if name not in self._sides:
             pairs, places = Pairs.distinct(getattr(self, name), self.relations, *self._sizes)
             self._sides[name] = pairs, Picks(places, len(pairs.entities))
@@ -125,7 +140,8 @@ class _SparseRows(nn.Module):
         super().__init__()
         order = torch.argsort(rows, stable=True)
         sizes = torch.bincount(rows, minlength=height)
-        # Whole or float32 divisors survive a change of dtype, so a float64 copy is exact.
+        # Store the divisors rather than their reciprocals. Integers and float32 numbers convert to
+        # float64 without rounding, so a float64 copy of the model keeps its full precision.
         self.register_buffer("divisors", divisors[order], persistent=False)
         self.register_buffer("columns", columns[order], persistent=False)
         self.register_buffer("offsets", sizes.cumsum(0) - sizes, persistent=False)
@@ -138,7 +154,10 @@ class _SparseRows(nn.Module):
 
 
 class _SparseProduct(torch.autograd.Function):
-    """Uses a stored transpose, where autograd would sort the edges at every step."""
+    """The product of a fixed sparse matrix with a dense one, with its own backward pass.
+
+    The backward pass uses a stored transpose, where autograd would sort the edges at every step.
+    """
 
     @staticmethod
     def forward(ctx: Any, dense: Tensor, matrix: _SparseRows, transpose: _SparseRows) -> Tensor:
@@ -152,7 +171,11 @@ class _SparseProduct(torch.autograd.Function):
 
 
 class MessageGraph(nn.Module):
-    """Sums one message per distinct (source, relation) pair into the targets."""
+    """The graph along which messages pass.
+
+    It takes one message per distinct (source, relation) pair, and returns the weighted sum of the
+    messages that reach each entity.
+    """
 
     sources: Tensor
     relations: Tensor

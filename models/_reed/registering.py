@@ -1,4 +1,4 @@
-"""The catalogue's entries for a user's own decoder or encoder. No torch."""
+"""The catalogue's entries for user-defined decoders and encoders. This module needs no torch."""
 
 import re
 from collections.abc import Callable
@@ -14,6 +14,7 @@ _BUILT_IN = {*DECODERS, *ENCODERS, "none", "reed-td", "reed-sm"}
 
 
 def _no_limit(*_: Any) -> float:
+    """Raise an error, since a user-defined model's general form has no known limit on its norms."""
     raise ValueError(
         "nothing limits the matrices of a model of your own before training; train it, and use "
         "run_stats"
@@ -22,9 +23,11 @@ def _no_limit(*_: Any) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class _Custom:
+    """What the entries of user-defined decoders and encoders share."""
+
     definition: Definition
     location: str
-    # Makes the same entry again. Its own functions cannot be pickled.
+    # Builds the same entry again. It is pickled in place of the entry, whose lambdas cannot be.
     remake: Callable[[], Any]
     is_custom: ClassVar[bool] = True
 
@@ -32,6 +35,7 @@ class _Custom:
         return self.remake, ()
 
     def load(self) -> Any:
+        """Return a function that builds the torch module for this definition at a `Site`."""
         adapter = getattr(import_module(".adapters", __package__), self.location)
         return lambda site: adapter(site, self.definition)
 
@@ -50,6 +54,7 @@ class _CustomEncoder(_Custom, EncoderEntry):
 
 
 def _check_name(name: str, taken: set[str]) -> None:
+    """Raise an error if the name is malformed, built in or among those `taken`."""
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
         raise ValueError(f"a name has letters, digits, dots and hyphens, got {name!r}")
     if name in _BUILT_IN or name in taken:
@@ -57,6 +62,7 @@ def _check_name(name: str, taken: set[str]) -> None:
 
 
 def _instance(kind: Any, bases: tuple[type, ...]) -> Any:
+    """Return an instance of `kind`, after checking that it fully implements one of the `bases`."""
     if not isinstance(kind, type) or not issubclass(kind, bases):
         names = " or ".join(f"pacbound.{base.__name__}" for base in bases)
         raise ValueError(f"expected a subclass of {names}, got {kind!r}")
@@ -66,6 +72,7 @@ def _instance(kind: Any, bases: tuple[type, ...]) -> Any:
 
 
 def decoder_entry(name: str, kind: Any) -> DecoderEntry:
+    """Return the catalogue entry for a user's decoder class, after checking it and its name."""
     _check_name(name, set(ENCODERS))
     definition = _instance(kind, (SemanticDecoder, TranslationalDecoder))
     if isinstance(definition, SemanticDecoder):
@@ -91,6 +98,7 @@ def decoder_entry(name: str, kind: Any) -> DecoderEntry:
 
 
 def encoder_entry(name: str, kind: Any) -> EncoderEntry:
+    """Return the catalogue entry for a user's encoder class, after checking it and its name."""
     _check_name(name, set(DECODERS))
     definition = _instance(kind, (Encoder,))
     if definition.phi not in LIPSCHITZ or definition.aggregator not in ("mean", "sum"):

@@ -1,7 +1,7 @@
 """Distances and dot products of chosen rows, without storing a row per triple.
 
 On a CPU the forward passes work in pieces that fit the cache, and the backward passes are sparse
-products. A GPU has no use for either.
+products. A GPU gains nothing from either, so there the rows are simply gathered.
 """
 
 from collections.abc import Iterator
@@ -18,20 +18,24 @@ _ENTRIES_IN_CACHE = 2**16
 
 
 class Picks:
-    """Row numbers, which remember their sorted order from one backward pass to the next."""
+    """Indices into a table of `height` rows, with their sort order cached for backward passes."""
 
     def __init__(self, rows: Tensor, height: int) -> None:
         self.rows, self.height = rows, height
 
     @cached_property
     def _bags(self) -> tuple[Tensor, Tensor]:
+        """The positions, sorted by the row that they pick, and the offset of each row's group."""
         sizes = torch.bincount(self.rows, minlength=self.height)
-        # NumPy sorts small types by their digits, which is several times as fast.
+        # NumPy uses radix sort for small integer types, which is several times as fast.
         narrow = self.rows.numpy().astype(np.min_scalar_type(self.height))
         return torch.from_numpy(narrow.argsort(kind="stable")), sizes.cumsum(0) - sizes
 
     def sums(self, others: Tensor, theirs: "Picks", factors: Tensor) -> Tensor:
-        """Row k is the sum of factors · others[theirs] over the places that pick k."""
+        """Return a weighted sum of rows of `others` for each row of the table.
+
+        Row k is the sum of factors[p] · others[theirs.rows[p]] over all p with self.rows[p] = k.
+        """
         order, offsets = self._bags
         return functional.embedding_bag(
             theirs.rows.index_select(0, order),
@@ -45,12 +49,15 @@ class Picks:
 def _pieces(
     left: Tensor, i: Tensor, right: Tensor, j: Tensor, result: Tensor
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """Yield left[i], right[j] and the matching view of `result`, in pieces that fit the cache."""
     step = max(1, _ENTRIES_IN_CACHE // left.shape[1])
     for a, b, out in zip(i.split(step), j.split(step), result.split(step), strict=True):
         yield left.index_select(0, a), right.index_select(0, b), out
 
 
 class _Products(torch.autograd.Function):
+    """The CPU version of `row_products`, with its own backward pass."""
+
     @staticmethod
     def forward(ctx: Any, left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
         products = left.new_empty(len(i.rows))
@@ -68,6 +75,8 @@ class _Products(torch.autograd.Function):
 
 
 class _Distances(torch.autograd.Function):
+    """The CPU version of `row_distances`, with its own backward pass."""
+
     @staticmethod
     def forward(ctx: Any, left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
         distances = left.new_empty(len(i.rows))
@@ -84,6 +93,7 @@ class _Distances(torch.autograd.Function):
         slopes = torch.where(distances > 0, upstream / distances, 0)
 
         def pull(rows: Tensor, own: Picks, others: Tensor, theirs: Picks) -> Tensor:
+            """Return the gradient of one table: each row's sum of slope · (row − other row)."""
             totals = slopes.new_zeros(len(rows)).index_add_(0, own.rows, slopes)
             away = own.sums(others, theirs, -slopes)
             return away.addcmul_(rows, totals[:, None])
@@ -92,7 +102,7 @@ class _Distances(torch.autograd.Function):
 
 
 def row_products(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
-    """left[i] · right[j]."""
+    """Return the dot product left[i] · right[j] for each pair of indices."""
     if not left.is_cpu:
         return (left.index_select(0, i.rows) * right.index_select(0, j.rows)).sum(1)
     products: Tensor = _Products.apply(left, i, right, j)
@@ -100,7 +110,7 @@ def row_products(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
 
 
 def row_distances(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
-    """‖left[i] − right[j]‖."""
+    """Return the Euclidean distance ‖left[i] − right[j]‖ for each pair of indices."""
     if not left.is_cpu:
         return (left.index_select(0, i.rows) - right.index_select(0, j.rows)).norm(dim=1)
     distances: Tensor = _Distances.apply(left, i, right, j)

@@ -1,4 +1,7 @@
-"""Semantic matching decoders: f = H[h] Ū_r H[t]ᵀ, with Ū_r = T_ent B_r T_entᵀ in named ones."""
+"""The semantic matching decoders, whose score is f = H[h] Ū_r H[t]ᵀ.
+
+In a named decoder such as DistMult, Ū_r = T_ent B_r T_entᵀ, and the decoders differ in B_r.
+"""
 
 import math
 
@@ -14,19 +17,23 @@ from .weights import Matrices
 
 
 def _answers(entities: Tensor, given: Tensor, mapped: Tensor, queries: Queries) -> Answers:
-    """`given` has each query's own row, and `mapped` the same after its relation's matrix."""
+    """Score each query's candidates by their dot product with the query's row of `mapped`.
+
+    `given` holds the row of each query's known entity, and `mapped` the same row multiplied by the
+    relation's matrix.
+    """
     scores = mapped @ queries.offered(entities).T
     return Answers(scores, given.square().sum(1) + mapped.square().sum(1))
 
 
 def _conjugate(numbers: Tensor, parts: int = 2) -> Tensor:
-    """Of complex numbers or quaternions, whose rows hold the parts in turn."""
+    """Return the conjugates of complex numbers (2 parts) or quaternions (4), real parts first."""
     real = numbers.shape[1] // parts
     return torch.cat([numbers[:, :real], -numbers[:, real:]], dim=1)
 
 
 class GeneralSM(Decoder):
-    """Free Ū_r."""
+    """The general semantic matching decoder, in which every Ū_r is a free matrix."""
 
     def __init__(self, site: Site) -> None:
         super().__init__()
@@ -45,7 +52,7 @@ class GeneralSM(Decoder):
 
     @staticmethod
     def match(entities: Tensor | None, matrices: Tensor, batch: Batch) -> Tensor:
-        """H[h] matrices[r] H[t]ᵀ."""
+        """Return H[h] matrices[r] H[t]ᵀ for each triple (h, r, t) of the batch."""
         if entities is None:
             return matrices[batch.relations, batch.heads, batch.tails]
         pairs, head_of = batch.side("heads")
@@ -68,7 +75,10 @@ class GeneralSM(Decoder):
 
 
 class MappedSM(NamedDecoder):
-    """A subclass gives x ↦ x B_r for heads, and x ↦ x B_rᵀ for tails."""
+    """A semantic matching decoder whose subclass applies B_r as a linear map.
+
+    `map_heads` must compute x B_r for each row x, and `map_tails` must compute x B_rᵀ.
+    """
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         raise NotImplementedError
@@ -95,7 +105,7 @@ class MappedSM(NamedDecoder):
 
 
 class _NamedSM(MappedSM):
-    """B_r is made from one learnable vector or matrix per relation."""
+    """A decoder whose B_r is made from one learnable vector or matrix per relation, in `cores`."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -106,7 +116,7 @@ class _NamedSM(MappedSM):
 
 
 class RESCAL(_NamedSM):
-    """B_r is full."""
+    """The RESCAL decoder, in which B_r is a full matrix."""
 
     def make_cores(self, site: Site) -> Matrices:
         return self.squares(site)
@@ -119,7 +129,7 @@ class RESCAL(_NamedSM):
 
 
 class DistMult(_NamedSM):
-    """B_r is diagonal."""
+    """The DistMult decoder, in which B_r is diagonal."""
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         return rows * per_pair(self.cores, pairs)
@@ -128,7 +138,7 @@ class DistMult(_NamedSM):
 
 
 class HolE(_NamedSM):
-    """B_r is circulant: B_r[i, j] = r[(j − i) mod d]."""
+    """The HolE decoder, in which B_r is circulant: B_r[i, j] = r[(j − i) mod d]."""
 
     def make_cores(self, site: Site) -> Matrices:
         return self.vectors(site, deviation=0.3 / math.sqrt(site.width))
@@ -145,7 +155,7 @@ class HolE(_NamedSM):
 
 
 class ComplEx(_NamedSM):
-    """B_r = [[P, Q], [−Q, P]] with diagonal blocks."""
+    """The ComplEx decoder, in which B_r = [[P, Q], [−Q, P]] with diagonal blocks."""
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         return complex_product(rows, per_pair(self.cores, pairs))
@@ -155,7 +165,10 @@ class ComplEx(_NamedSM):
 
 
 class ANALOGY(_NamedSM):
-    """B_r scales the first half of the coordinates, and rotates and scales pairs of the rest."""
+    """The ANALOGY decoder, which is DistMult on half the coordinates and ComplEx on the rest.
+
+    So B_r scales the first half of the coordinates, and rotates and scales pairs of the others.
+    """
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         (real, paired), (scales, turns) = rows.chunk(2, 1), per_pair(self.cores, pairs).chunk(2, 1)
@@ -167,7 +180,7 @@ class ANALOGY(_NamedSM):
 
 
 class SimplE(_NamedSM):
-    """B_r = ½ [[0, P], [Q, 0]] with diagonal blocks."""
+    """The SimplE decoder, in which B_r = ½ [[0, P], [Q, 0]] with diagonal blocks."""
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         return (rows * per_pair(self.cores, pairs) / 2).roll(self.width // 2, dims=1)
@@ -188,7 +201,10 @@ def _hamilton_product(left: Tensor, right: Tensor) -> Tensor:
 
 
 class QuatE(_NamedSM):
-    """B_r is the Hamilton product with unit quaternions; rows hold the four parts in turn."""
+    """The QuatE decoder, in which B_r is the Hamilton product with unit quaternions.
+
+    A row holds the quaternions' four parts in four consecutive blocks.
+    """
 
     def _units(self, pairs: Pairs) -> Tensor:
         return unit_parts(self.cores, 4).index_select(0, pairs.relations)

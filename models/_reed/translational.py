@@ -1,4 +1,4 @@
-"""Translational distance decoders: f = −‖H[h] W̄_r + R[r] Ū_r − H[t] V_r‖."""
+"""The translational distance decoders, whose score is f = −‖H[h] W̄_r + R[r] Ū_r − H[t] V_r‖."""
 
 import math
 
@@ -16,25 +16,32 @@ from .pairs import Batch, Pairs, Queries
 from .rows import row_distances
 from .weights import Matrices
 
-_OFFERED_AT_ONCE = 2**22  # numbers in the candidates' rows, over all relations of a group
+# Queries are scored in groups of relations. A group's projected candidates hold at most this many
+# numbers, unless a single relation needs more.
+_OFFERED_AT_ONCE = 2**22
 
 
 class _Translational(Decoder):
-    """A subclass gives the two ends of the distance, for pairs of entity and relation."""
+    """The base of the decoders that score by the distance between two points.
+
+    A subclass computes the points in `starts` and `ends`, for (entity, relation) pairs.
+    """
 
     def measure_as(self, architecture: Architecture) -> None:
+        """Take the norm and the projection radius from the architecture."""
         self.order = 1 if architecture.distance == "l1" else 2
         self.projection_radius = architecture.projection_radius
 
     def shrunk(self, projected: Tensor) -> Tensor:
+        """Clip projected rows to the projection radius, if there is one."""
         return clip_rows(projected, self.projection_radius, self.order)
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
-        """H[h] W̄_r + R[r] Ū_r."""
+        """Return the projected and translated head, H[h] W̄_r + R[r] Ū_r, for each pair (h, r)."""
         raise NotImplementedError
 
     def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
-        """H[t] V_r."""
+        """Return the projected tail, H[t] V_r, for each pair (t, r)."""
         raise NotImplementedError
 
     def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
@@ -56,11 +63,12 @@ class _Translational(Decoder):
         given = near(entities, relations, pairs)
 
         def offered(is_wanted: list[bool]) -> Tensor:
-            """The candidates' rows under each wanted relation."""
+            """Return the candidates' projected rows for each wanted relation."""
             rows = far(entities, relations, Pairs.crossed(candidates, is_wanted))
             return rows.view(-1, len(candidates), rows.shape[1])
 
         def distances(rows: Tensor, group: list[int]) -> Tensor:
+            """Return the distances from the queries of these relations to every candidate."""
             is_wanted = np.isin(np.arange(len(pairs.counts)), group).tolist()
             own = zip(rows.split([pairs.counts[r] for r in group]), offered(is_wanted), strict=True)
             return torch.cat([torch.cdist(some, others, self.order) for some, others in own])
@@ -70,7 +78,8 @@ class _Translational(Decoder):
         step = max(1, _OFFERED_AT_ONCE // (len(candidates) * given.shape[1]))
         if len(asked) <= step:
             return Answers(-distances(given, asked), squares)
-        # Each group's rows are made again for its gradient, so that only one group's are held.
+        # Checkpointing recomputes each group's projected candidates in the backward pass, so that
+        # only one group's are in memory at a time.
         groups = [asked[start : start + step] for start in range(0, len(asked), step)]
         pieces = given.split([sum(pairs.counts[r] for r in group) for group in groups])
         found = [
@@ -81,7 +90,7 @@ class _Translational(Decoder):
 
 
 class GeneralTD(_Translational):
-    """Free W̄_r, Ū_r and V_r."""
+    """The general translational decoder, in which every W̄_r, Ū_r and V_r is a free matrix."""
 
     def __init__(self, site: Site) -> None:
         super().__init__()
@@ -104,7 +113,10 @@ class GeneralTD(_Translational):
 
 
 class NamedTD(NamedDecoder, _Translational):
-    """A subclass gives the map of heads; tails get the same one unless it says otherwise."""
+    """The base of the named translational decoders.
+
+    A subclass defines `map_heads`. Tails get the same map unless it also defines `map_tails`.
+    """
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -120,7 +132,7 @@ class NamedTD(NamedDecoder, _Translational):
         return self.map_heads(rows, pairs)
 
     def families(self) -> tuple[Family, Family]:
-        """W̄_r and V_r."""
+        """Return the general form's matrices W̄_r, for heads, and V_r, for tails."""
         shared = self.family(self.map_heads)
         return shared, shared
 
@@ -144,7 +156,7 @@ class NamedTD(NamedDecoder, _Translational):
 
 
 class TransE(NamedTD):
-    """W̄_r = V_r = T_ent."""
+    """The TransE decoder, in which W̄_r = V_r = T_ent."""
 
     def families(self) -> tuple[Family, Family]:
         shared = Family.stacked(self.embed(None)[None])
@@ -152,7 +164,7 @@ class TransE(NamedTD):
 
 
 class TransH(NamedTD):
-    """W̄_r = V_r = T_ent (I − fᵀf), for a unit normal f."""
+    """The TransH decoder, in which W̄_r = V_r = T_ent (I − fᵀf) for a unit normal vector f."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -165,7 +177,7 @@ class TransH(NamedTD):
 
 
 class TransR(NamedTD):
-    """W̄_r = V_r = T_ent F_r."""
+    """The TransR decoder, in which W̄_r = V_r = T_ent F_r for a free matrix F_r."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -176,7 +188,10 @@ class TransR(NamedTD):
 
 
 class RotatE(NamedTD):
-    """W̄_r = T_ent [[P, Q], [−Q, P]] with P² + Q² = I, and V_r = T_ent."""
+    """The RotatE decoder, in which W̄_r = T_ent [[P, Q], [−Q, P]] and V_r = T_ent.
+
+    P and Q are diagonal with P² + Q² = I, so each pair of coordinates is rotated.
+    """
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -193,7 +208,7 @@ class RotatE(NamedTD):
 
 
 class PairRE(NamedTD):
-    """W̄_r = T_ent diag(f_r) and V_r = T_ent diag(f′_r)."""
+    """The PairRE decoder, in which W̄_r = T_ent diag(f_r) and V_r = T_ent diag(f′_r)."""
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)

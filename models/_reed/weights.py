@@ -1,4 +1,4 @@
-"""Learnable matrices that know their Frobenius norms.
+"""Groups of learnable matrices, with their Frobenius norms.
 
 Throughout the network, `None` in place of a representation stands for one-hot rows.
 """
@@ -16,13 +16,18 @@ from .pairs import Pairs
 
 
 def _normal(rng: np.random.Generator, shape: tuple[int, ...], deviation: float) -> nn.Parameter:
-    if torch.get_default_device().type == "meta":  # a dry run that only counts
+    """Return a parameter of normal random numbers with mean 0 and this standard deviation."""
+    if torch.get_default_device().type == "meta":  # a dry run, which needs only the shapes
         return nn.Parameter(torch.empty(shape))
     return nn.Parameter(torch.from_numpy(rng.standard_normal(shape, np.float32)).mul_(deviation))
 
 
 class Matrices(nn.Module):
-    """`count` learnable matrices of one shape."""
+    """A group of `count` learnable matrices of one shape.
+
+    `stored` is the shape of `values` where only part of each matrix is stored, such as its diagonal
+    blocks.
+    """
 
     def __init__(
         self,
@@ -38,51 +43,55 @@ class Matrices(nn.Module):
         self.values = _normal(rng, stored or (count, *shape), self.deviation)
 
     def frobenius(self) -> Tensor:
+        """Return each matrix's Frobenius norm, without a gradient."""
         norms: Tensor = torch.linalg.vector_norm(self.values.detach().flatten(1), dim=1)
         return norms
 
     def squared_norms(self) -> Tensor:
-        """The squares of `frobenius`, with their gradient."""
+        """Return each matrix's squared Frobenius norm, as a differentiable tensor."""
         return self.values.flatten(1).square().sum(1)
 
     def scale_(self, factors: Tensor) -> None:
+        """Multiply each matrix by its factor, in place."""
         self.values.detach().mul_(factors[:, None, None])
 
     def pieces(self, like_values: Tensor) -> Sequence[Tensor]:
-        """Views of a tensor shaped like `values`, one per matrix."""
+        """Split a tensor that is shaped like `values` into one view per matrix."""
         return like_values.unbind()
 
     def times(self, rows: Tensor | None) -> Tensor:
-        """All rows times the only matrix."""
+        """Multiply all rows by the matrix, in a group that holds only one."""
         matrix = self.values.squeeze(0)
         return matrix if rows is None else rows @ matrix
 
     def on_pairs(self, rows: Tensor | None, pairs: Pairs) -> Tensor:
-        """rows[entity] times the relation's matrix, for each pair."""
+        """Return rows[entity] times the relation's matrix, for each (entity, relation) pair."""
         if rows is None:
             flat = self.values.flatten(0, 1)
             return flat.index_select(0, pairs.relations * self.shape[0] + pairs.entities)
         return pairs.times(rows.index_select(0, pairs.entities), self.values)
 
     def on_own_rows(self, rows: Tensor | None) -> Tensor:
-        """Row r times matrix r."""
+        """Return row r times matrix r, for each matrix."""
         if rows is None:
             return self.values.diagonal(dim1=0, dim2=1).T
         return grouped_product(rows[: self.count], self.values)
 
     def slot(self) -> Slot:
+        """Return these matrices as a slot of the general form."""
         return Slot(Family.stacked(self.values))
 
     def assign_(self, matrix: Callable[[int], Tensor]) -> None:
+        """Overwrite each matrix i with `matrix(i)`."""
         for i, target in enumerate(self.values.detach()):
             target.copy_(matrix(i))
 
 
 class ReadRows(Matrices):
-    """Matrices on one-hot inputs, holding only the rows that fixed pairs read.
+    """Matrices for one-hot inputs, which store only the rows that a fixed list of pairs reads.
 
-    The other rows get no gradient and change no score, so their summed squares are all that
-    rescaling needs. The expansion sets them to 0.
+    The other rows get no gradient and change no score. Rescaling needs only the sum of their
+    squares, which `unread_squares` holds for each matrix. In the general form those rows are 0.
     """
 
     entities: Tensor
