@@ -1,1 +1,1 @@
-"""PyKEEN's and PyG's models."""
+"""Support for models from other libraries: scoring them, and rebuilding them as ReEDs."""

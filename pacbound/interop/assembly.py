@@ -1,7 +1,10 @@
-"""From a blueprint to a ReED. All layers get one width, and what is narrower is padded with 0.
+"""Build a ReED from a `Blueprint`, the weights that were read from another library's model.
 
-A ReED has no bias. So the last coordinate of every row carries a constant, and a bias is the row
-of a matrix that this constant meets. It then counts in the bound like any other weight.
+All layers of a ReED have one width, so narrower weights are padded with zeros.
+
+A ReED has no biases. If the model has any, the last coordinate of every representation holds a
+constant, and a bias becomes the matrix row that is multiplied by this constant. It then counts in
+the bound like any other weight.
 """
 
 import math
@@ -19,17 +22,21 @@ from .blueprint import Blueprint, EncoderWeights, LayerWeights, no_reed
 
 
 def _padded(matrices: Tensor, *shape: int) -> Tensor:
-    """Its last dimensions, filled up to `shape`."""
+    """Pad the tensor's last dimensions with zeros, up to `shape`."""
     missing = [(0, size - matrices.shape[-place]) for place, size in enumerate(shape[::-1], 1)]
     return functional.pad(matrices, [amount for pair in missing for amount in pair])
 
 
 def _spread(rows: Tensor, parts: int, width: int) -> Tensor:
-    """Pads the real and the imaginary half, or each of four parts, on its own."""
+    """Pad rows with zeros to `width`, padding each of their `parts` equal blocks separately.
+
+    The blocks are the real and imaginary parts of complex numbers, or a quaternion's four parts.
+    """
     return torch.cat([_padded(part, width // parts) for part in rows.chunk(parts, -1)], -1)
 
 
 def _put(group: Any, matrices: Tensor) -> None:
+    """Overwrite a group of the ReED's learnable matrices with these values."""
     stacked = matrices.reshape(group.count, *group.shape)
     group.assign_(stacked.__getitem__)
 
@@ -40,11 +47,13 @@ def _has_biases(encoder: EncoderWeights | None) -> bool:
 
 
 def _shared_bases(encoder: EncoderWeights) -> int | None:
+    """Return the number of bases if all layers have the same number, and otherwise None."""
     counts = {None if x.mixture is None else len(x.matrices) for x in encoder.layers}
     return counts.pop() if len(counts) == 1 else None
 
 
 def _width(blueprint: Blueprint) -> int:
+    """Return the smallest width of a ReED that holds the weights and any constant for biases."""
     encoder, decoder = blueprint.encoder, blueprint.decoder
     widths = [x.own.shape[1] for x in encoder.layers] if encoder else []
     if blueprint.rows is not None and not blueprint.rows_are_features:
@@ -58,6 +67,7 @@ def _width(blueprint: Blueprint) -> int:
 
 
 def _layout(blueprint: Blueprint) -> "models.Layout":
+    """Return the architecture and inputs of the ReED that will hold the blueprint's weights."""
     encoder, decoder = blueprint.encoder, blueprint.decoder
     sizes = len(blueprint.entities), len(blueprint.relations)
     fields: dict[str, Any] = {
@@ -94,7 +104,11 @@ def _layout(blueprint: Blueprint) -> "models.Layout":
 def _fill_layer(
     layer: Any, weights: LayerWeights, constant: float | None, is_one_hot: bool
 ) -> None:
-    """`constant` is the last coordinate of the rows that enter, or None without any bias."""
+    """Copy one layer's weights and biases into a layer of the ReED.
+
+    `constant` is the last coordinate of the rows that enter the layer, or None if the model has no
+    biases.
+    """
     shape, bases = layer.own.shape, layer.architecture.bases
     own = _padded(weights.own, *shape)
     matrices = _padded(
@@ -114,6 +128,7 @@ def _fill_layer(
 
 
 def _fill_encoder(model: "models.ReED", encoder: EncoderWeights, rows: Tensor | None) -> None:
+    """Copy the input embedding, if there is one, and the weights of all layers into the ReED."""
     layers: list[Any] = list(model.layers)
     constant = 1.0 if _has_biases(encoder) else None
     if model.layout.embeds and rows is not None:
@@ -128,7 +143,11 @@ def _fill_encoder(model: "models.ReED", encoder: EncoderWeights, rows: Tensor | 
 
 
 def _fill_translations(model: "models.ReED", translations: Tensor) -> None:
-    """The relations' one-hot rows become the translations at once, and then stay as they are."""
+    """Set the relation matrices so that the decoder adds these translations.
+
+    The first matrix maps each relation's one-hot row to its translation, and all later matrices are
+    the identity.
+    """
     layers: list[Any] = list(model.layers)
     decoder: Any = model.true_score
     first, *later = [*(layer.update for layer in layers), decoder.relation_table]
@@ -138,9 +157,10 @@ def _fill_translations(model: "models.ReED", translations: Tensor) -> None:
 
 
 def _fill_decoder(model: "models.ReED", blueprint: Blueprint) -> None:
+    """Copy the decoder's weights into the ReED's score for true."""
     width, parts = model.layout.architecture.width, model.layout.decoder.width_multiple
     decoder: Any = model.true_score
-    if blueprint.encoder:  # T_ent only picks out the last layer's own coordinates
+    if blueprint.encoder:  # T_ent only selects the last layer's coordinates, without the padding
         table = torch.eye(width, blueprint.encoder.layers[-1].own.shape[1])
     else:
         assert blueprint.rows is not None
@@ -156,7 +176,7 @@ def _fill_decoder(model: "models.ReED", blueprint: Blueprint) -> None:
 
 
 def assemble(blueprint: Blueprint) -> "models.ReED":
-    """Its f[1] is the blueprint's score, and its f[0] is 0."""
+    """Build the ReED whose score for true, f[1], is the blueprint's score, and whose f[0] is 0."""
     layout = _layout(blueprint)
     needed, room = needed_bytes(layout, 0), available_bytes(torch.device("cpu"))
     if needed > room:
@@ -175,6 +195,7 @@ def assemble(blueprint: Blueprint) -> "models.ReED":
 
 
 def shift_scores(model: "models.ReED", offset: float) -> None:
+    """Add `offset` to every triple's score for true, by changing the model's boundary in place."""
     if not offset:
         return
     if model.boundary is None:

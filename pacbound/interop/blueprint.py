@@ -1,4 +1,4 @@
-"""What each library's reader finds in a model, in terms that belong to no library."""
+"""A description of an imported model that is the same for all libraries, and shared functions."""
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
@@ -13,21 +13,29 @@ from ..core.errors import InputError, shown
 from ..core.graph import Graph, Ids, Scores, translate
 from ..core.network import models
 
-# The libraries compute in single precision, and pacbound in double.
+# The relative tolerance of `agree`. The libraries use single precision, and pacbound double.
 _ROUNDING = 1e-4
 
 
 class NoReed(InputError):
-    """The theorems do not cover a model. It can still be asked for its scores."""
+    """The error for a model that is not a ReED, so that the theorems do not cover it.
+
+    Such a model can still be asked for its scores.
+    """
 
 
 def no_reed(part: str) -> NoReed:
+    """Return a `NoReed` error that gives `part` as the reason."""
     return NoReed(f"the model is no ReED: {part}")
 
 
 @dataclass(frozen=True, eq=False)
 class DecoderWeights:
-    """A decoder of the catalogue. `groups` are named as in its class, with a row per relation."""
+    """The weights of an imported decoder, whose `name` is one in the catalogue.
+
+    The keys of `groups` are attribute names of that decoder's class. Each value has one vector or
+    matrix per relation.
+    """
 
     name: str
     groups: dict[str, Tensor]
@@ -39,9 +47,11 @@ class DecoderWeights:
 
 @dataclass(frozen=True, eq=False)
 class LayerWeights:
-    """H W_0 + bias + Σ_r S_r (H W_r + message_biases[r]), before the activation.
+    """The weights of an imported layer.
 
-    With a `mixture`, `matrices` are the bases of the W_r.
+    Before its activation, the layer computes H W_0 + bias + Σ_r S_r (H W_r + message_biases[r]).
+    `own` is W_0, and `matrices` are the W_r. If there is a `mixture`, then `matrices` are bases,
+    and row r of the mixture holds the coefficients of W_r.
     """
 
     own: Tensor
@@ -51,6 +61,7 @@ class LayerWeights:
     message_biases: Tensor | None = None
 
     def per_kind(self) -> Tensor:
+        """Return the matrix W_r of each kind of edge, combining the bases if there are any."""
         if self.mixture is None:
             return self.matrices
         return torch.tensordot(self.mixture, self.matrices, 1)
@@ -58,9 +69,10 @@ class LayerWeights:
 
 @dataclass(frozen=True, eq=False)
 class EncoderWeights:
-    """`messages` has a (source, kind, target) row for each of the `weights`.
+    """The layers, activations and graph of an imported encoder.
 
-    `edges` are the facts from which they were made.
+    `messages` has a (source, kind, target) row for each message, and `weights` has the factor by
+    which that message is multiplied. `edges` are the facts from which the messages were made.
     """
 
     layers: Sequence[LayerWeights]
@@ -73,7 +85,12 @@ class EncoderWeights:
 
 @dataclass(frozen=True, eq=False)
 class Blueprint:
-    """`rows` enter the first layer, or else the decoder. None stands for one-hot rows."""
+    """Everything that is needed to rebuild an imported model as a ReED.
+
+    `rows` are the entity representations that enter the first layer, or the decoder if there is no
+    encoder. None stands for one-hot rows. `rows_are_features` says that they are fixed features,
+    and not learnt weights.
+    """
 
     entities: Sequence[str]
     relations: Sequence[str]
@@ -85,7 +102,10 @@ class Blueprint:
 
 @dataclass(frozen=True, eq=False)
 class Rebuilt:
-    """`own_scores` asks the model that `model` is meant to equal."""
+    """An imported model, rebuilt as a ReED.
+
+    `own_scores` scores triples of ids with the original model, which `model` is meant to equal.
+    """
 
     model: "models.ReED"
     entities: Sequence[str]
@@ -97,7 +117,11 @@ class Rebuilt:
 def where_known(
     pool: Graph, entities: Sequence[str], relations: Sequence[str], score: Callable[[Ids], Scores]
 ) -> Scores:
-    """A model's scores, by its own ids. A triple with a name that it lacks gets NaN."""
+    """Score the pool with a model, giving NaN to each triple with a name that the model lacks.
+
+    `entities` and `relations` are the model's names in the order of its ids, and `score` takes
+    those ids. Raise an error if the model can score no triple at all.
+    """
     ids = translate(pool, entities, relations)
     is_known, scores = ids.min(axis=1) >= 0, np.full(len(pool), np.nan)
     if not is_known.any():
@@ -110,6 +134,7 @@ def where_known(
 
 
 def agree(own: Tensor | Scores, ours: Tensor | Scores) -> bool:
+    """Return whether two arrays are equal up to rounding, relative to `own`'s largest entry."""
     own, ours = np.asarray(own, float), np.asarray(ours, float)
     if own.shape != ours.shape:
         return False
@@ -117,7 +142,7 @@ def agree(own: Tensor | Scores, ours: Tensor | Scores) -> bool:
 
 
 def activations_between(pairs: Iterable[tuple[Tensor, Tensor]]) -> list[str]:
-    """The activations of the catalogue that take each first tensor to its second."""
+    """Return the names of the activations that map the first tensor of every pair to its second."""
     names = list(models.LIPSCHITZ)
     for before, after in pairs:
         names = [name for name in names if agree(after, models.activation(name)(before))]
@@ -125,24 +150,28 @@ def activations_between(pairs: Iterable[tuple[Tensor, Tensor]]) -> list[str]:
 
 
 def distance_of(order: object) -> str:
+    """Return "l1" or "l2" for a norm of order 1 or 2, and raise `NoReed` for any other."""
     if order not in (1, 2):
         raise no_reed(f"its distance has the norm p = {order}, and not 1 or 2")
     return "l1" if order == 1 else "l2"
 
 
 def block_diagonal(blocks: Tensor) -> Tensor:
-    """From shape (kinds, blocks, rows, columns) to one matrix per kind."""
+    """Join blocks of shape (kinds, blocks, rows, columns) into a block-diagonal matrix per kind."""
     return torch.stack([torch.block_diag(*own) for own in blocks])
 
 
 def numbered(count: int) -> list[str]:
+    """Return the names "0", "1" and so on, for ids that have no other names."""
     return [str(number) for number in range(count)]
 
 
 def frozen_copy(model: nn.Module, unneeded: tuple[str, ...] = ()) -> Any:
-    """On the CPU and in evaluation mode. The `unneeded` attributes of its parts become None.
+    """Return a copy of the model on the CPU, in evaluation mode and without gradients.
 
-    Torch cannot copy a result that a part has kept from training, so that is detached.
+    Attributes named in `unneeded` are set to None in every submodule of the copy. A submodule may
+    have kept a computed tensor from training. Torch cannot copy such a tensor, so the copy gets a
+    detached one.
     """
     stand_ins: dict[int, Any] = {}
     for part in model.modules():
@@ -156,12 +185,15 @@ def frozen_copy(model: nn.Module, unneeded: tuple[str, ...] = ()) -> Any:
             if hasattr(part, name):
                 setattr(part, name, None)
     if any(weights.dtype in (torch.bfloat16, torch.float16) for weights in duplicate.parameters()):
-        duplicate.float()  # which loses nothing, and which NumPy can take
+        duplicate.float()  # the conversion is exact, and NumPy can read float32
     return duplicate.cpu().eval().requires_grad_(False)
 
 
 def from_reed(given: "models.ReED", graph: Graph) -> Rebuilt:
-    """Its ids are positions in the graph's names. The copy is a plain ReED, as a saved one is."""
+    """Copy a user's ReED, whose ids must be positions in the graph's lists of names.
+
+    The copy is a plain `ReED` even if `given` is of a subclass, as it would be after saving.
+    """
     layout = given.layout
     own = layout.inputs.entities, layout.inputs.relations
     if own != (len(graph.entities), len(graph.relations)):
@@ -172,7 +204,7 @@ def from_reed(given: "models.ReED", graph: Graph) -> Rebuilt:
         )
     frozen, network = frozen_copy(given), models.ReED(layout.architecture, layout.inputs)
     network.boundary = copy.deepcopy(frozen.boundary)
-    network.load_state_dict(frozen.state_dict(), strict=False)  # a subclass may have more
+    network.load_state_dict(frozen.state_dict(), strict=False)  # a subclass may add weights
 
     def own_scores(ids: Ids) -> Scores:
         both = frozen(torch.as_tensor(ids))

@@ -1,4 +1,8 @@
-"""A user's own code joins PyG's layers, so they are watched at work to see what it does."""
+"""Score a PyTorch Geometric (PyG) model, or rebuild it as a ReED.
+
+PyG's layers are connected by the user's own code. To find out what that code does, the model is run
+once while each layer's inputs and outputs are recorded.
+"""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -40,7 +44,10 @@ _TRIED_TRIPLES = 200
 
 @dataclass(frozen=True, eq=False)
 class _Call:
-    """One pass through a layer. `messages` has (source, kind, target) rows."""
+    """The record of one call of a layer, with its input `before` and its output `after`.
+
+    `messages` has a (source, kind, target) row for each edge. `before` is None for one-hot inputs.
+    """
 
     name: str
     layer: Any
@@ -50,6 +57,7 @@ class _Call:
 
 
 def _watched_calls(model: Any, score: Score) -> list[_Call]:
+    """Run the model once, and return a record of each call of an RGCNConv layer, in order."""
     calls, names = [], {part: name for name, part in model.named_modules()}
 
     def record(layer: Any, args: Any, kwargs: Any, after: Tensor) -> None:
@@ -61,7 +69,7 @@ def _watched_calls(model: Any, score: Score) -> list[_Call]:
             before = None  # the nodes' ids, which stand for one-hot rows
         sources, targets = ends if layer.flow == "source_to_target" else ends.flip(0)
         messages = torch.stack([sources, kinds, targets], 1)
-        # A later step may work in place.
+        # Copy the input and the output, since a later step may change them in place.
         own_before = None if before is None else before.clone()
         calls.append(_Call(names[layer], layer, own_before, messages, after.clone()))
 
@@ -84,6 +92,11 @@ def _layer_weights(layer: Any) -> LayerWeights:
 
 
 def _message_weights(calls: list[_Call]) -> Tensor:
+    """Return the weight of each message: 1 for a sum, and 1 / count for a mean.
+
+    The count is that of the messages with the same kind and target. Raise `NoReed` unless all
+    layers use the same graph and the same aggregator, which must be the mean or the sum.
+    """
     first = calls[0]
     for call in calls:
         if call.layer.aggr not in ("mean", "add", "sum"):
@@ -98,6 +111,10 @@ def _message_weights(calls: list[_Call]) -> Tensor:
 
 
 def _inner_activations(calls: list[_Call]) -> list[str]:
+    """Return the activations that turn every layer's output into the next layer's input.
+
+    Raise `NoReed` if no single activation does so for all layers.
+    """
     seen: list[tuple[Tensor, Tensor]] = []
     for earlier, later in pairwise(calls):
         seen.append((earlier.after, later.before if later.before is not None else torch.empty(0)))
@@ -110,7 +127,10 @@ def _inner_activations(calls: list[_Call]) -> list[str]:
 
 
 def _possible_decoders(model: Any, calls: list[_Call]) -> Iterator[DecoderWeights]:
-    """Each way to read a weight outside the layers as the relations' own."""
+    """Yield each decoder whose relation weights could be a parameter outside the layers.
+
+    Only a parameter's shape is looked at. `_last_steps` tests the candidates.
+    """
     width = calls[-1].after.shape[1]
     in_layers = {id(weights) for call in calls for weights in call.layer.parameters()}
     for weights in model.parameters():
@@ -127,11 +147,14 @@ def _possible_decoders(model: Any, calls: list[_Call]) -> Iterator[DecoderWeight
 
 
 def _last_steps(model: Any, calls: list[_Call], score: Score) -> tuple[str, DecoderWeights]:
-    """The last activation and the decoder that give the model's scores for its first relation."""
+    """Return the last activation and the decoder that reproduce the model's scores.
+
+    Every combination is tried on random triples of the first relation. Raise `NoReed` if none fits.
+    """
     entities = len(calls[-1].after)
     ends = torch.randint(entities, (_TRIED_TRIPLES, 2), generator=torch.Generator().manual_seed(0))
     own = score(torch.stack([ends[:, 0], torch.zeros_like(ends[:, 0]), ends[:, 1]], 1)).flatten()
-    # Only those entities are needed, so the triples are renumbered.
+    # A candidate decoder gets only the sampled entities' rows, so the triples are renumbered.
     places = torch.arange(2 * _TRIED_TRIPLES).view(-1, 2)
     triples = torch.stack([places[:, 0], torch.zeros_like(places[:, 0]), places[:, 1]], 1)
     for decoder in _possible_decoders(model, calls):
@@ -149,6 +172,7 @@ def _last_steps(model: Any, calls: list[_Call], score: Score) -> tuple[str, Deco
 
 
 def traced_blueprint(model: Any, score: Score, features: Tensor | None) -> Blueprint:
+    """Return the blueprint of a model with RGCNConv layers, found by running the model."""
     calls = _watched_calls(model, score)
     weights, inner = _message_weights(calls), _inner_activations(calls)
     last_phi, decoder = _last_steps(model, calls, score)
@@ -176,11 +200,13 @@ def traced_blueprint(model: Any, score: Score, features: Tensor | None) -> Bluep
 
 
 def is_pyg_model(model: object) -> bool:
+    """Return whether this is a torch module that is or contains one of PyG's modules."""
     parts = model.modules() if isinstance(model, torch.nn.Module) else ()
     return any(class_names(part, "torch_geometric") for part in parts)
 
 
 def _kge_blueprint(model: Any, classes: set[str]) -> Blueprint:
+    """Return the blueprint of PyG's TransE, DistMult, ComplEx or RotatE, or raise `NoReed`."""
     rows, of_relations = model.node_emb.weight, model.rel_emb.weight
     if classes & {"ComplEx", "RotatE"}:
         rows = torch.cat([rows, model.node_emb_im.weight], dim=1)
@@ -202,6 +228,7 @@ def _kge_blueprint(model: Any, classes: set[str]) -> Blueprint:
 
 
 def _refuse_other_layers(model: Any) -> None:
+    """Raise `NoReed` if the model has a message-passing layer other than RGCNConv."""
     for name, part in model.named_modules():
         classes = class_names(part, "torch_geometric")
         if "MessagePassing" in classes and "RGCNConv" not in classes:
@@ -209,13 +236,16 @@ def _refuse_other_layers(model: Any) -> None:
 
 
 def _relation_names(count: int, graph: Graph) -> list[str]:
-    """Return the name of each relation id. Data without edge_type have relation 0 alone."""
+    """Return the name of each relation id. Data without edge_type have only relation 0."""
     names = numbered(count)
     return [ONLY_RELATION, *names[1:]] if list(graph.relations) == [ONLY_RELATION] else names
 
 
 def pyg_margins(given: Any, call: IdScorer, pool: Graph) -> Scores:
-    """Return the scores that a PyG model of any kind gives the pool, whose names are its ids."""
+    """Score the pool with a PyG model, which need not be a ReED.
+
+    The pool's names must be the model's ids, written as decimal numbers.
+    """
     relations = ["0"] if list(pool.relations) == [ONLY_RELATION] else pool.relations
     if not all(name.isdecimal() for name in (*pool.entities, *relations)):
         raise InputError("a PyG model knows its triples by id alone; pass its Data")

@@ -1,4 +1,7 @@
-"""PyKEEN's interactions as decoders of the catalogue."""
+"""Score a PyKEEN model, or rebuild it as a ReED.
+
+What PyKEEN calls an interaction, the function that scores a triple, becomes a ReED's decoder.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -28,7 +31,7 @@ from .blueprint import (
 )
 from .pykeen_scores import own_scores
 
-# For each interaction, what our decoder calls its relation representations, in PyKEEN's order.
+# For each interaction, our decoder's names for its relation representations, in PyKEEN's order.
 _GROUPS = {
     "TransE": ("relation_table",),
     "TransH": ("normals", "relation_table"),
@@ -46,12 +49,16 @@ _HAVE_A_NORM = ("TransE", "TransH", "TransR", "PairRE")  # RotatE ignores its p
 
 
 def unwrapped(interaction: Any) -> Any:
-    """SimplE's comes in a wrapper that by default does nothing."""
+    """Return the interaction without its `ClampedInteraction` wrapper, if that clamps nothing.
+
+    PyKEEN puts SimplE's interaction in such a wrapper, which by default does nothing.
+    """
     is_wrapped = "ClampedInteraction" in class_names(interaction, "pykeen")
     return interaction.base if is_wrapped and interaction.clamp_score is None else interaction
 
 
 def interaction_name(interaction: Any) -> str:
+    """Return the name of a supported interaction, such as "TransE", or raise `NoReed`."""
     classes = class_names(interaction, "pykeen")
     for name in _GROUPS:
         if f"{name}Interaction" in classes:
@@ -62,17 +69,22 @@ def interaction_name(interaction: Any) -> str:
 
 
 def _in_parts(name: str, values: Tensor) -> Tensor:
-    """Our rows hold each part of a complex number or a quaternion in a block of its own."""
+    """Rearrange complex numbers or quaternions into real rows with one block for each part.
+
+    That is the layout of our decoders. Other values are returned as they are.
+    """
     if values.is_complex():
         return torch.cat([values.real, values.imag], dim=1)
     return values.mT.flatten(1) if name == "QuatE" else values
 
 
 def entity_rows(name: str, representations: Sequence[Tensor]) -> Tensor:
+    """Join a model's entity representations into one real row per entity."""
     return torch.cat([_in_parts(name, values) for values in representations], dim=1)
 
 
 def _simple(interaction: Any, cores: Tensor) -> DecoderWeights:
+    """Return the weights of a SimplE decoder, or of the equal DistMult if it swaps no halves."""
     if list(interaction.head_indices) != list(interaction.tail_indices):
         return DecoderWeights("simple", {"cores": cores})
     note = (
@@ -83,6 +95,7 @@ def _simple(interaction: Any, cores: Tensor) -> DecoderWeights:
 
 
 def _transh_with_free_normals(groups: dict[str, Tensor], distance: str) -> DecoderWeights:
+    """Return the TransR decoder that equals a TransH whose normals are not of length 1."""
     normals = groups["normals"]
     projections = torch.eye(normals.shape[1]) - normals[:, :, None] * normals[:, None]
     note = (
@@ -94,6 +107,7 @@ def _transh_with_free_normals(groups: dict[str, Tensor], distance: str) -> Decod
 
 
 def decoder_weights(interaction: Any, representations: Sequence[Tensor]) -> DecoderWeights:
+    """Convert an interaction and its relation representations to a decoder, or raise `NoReed`."""
     name = interaction_name(interaction)
     values = [_in_parts(name, x) for x in representations]
     if name == "SimplE":
@@ -114,7 +128,10 @@ _SAMPLE_POINTS = torch.linspace(-50, 50, 1001)[:, None]
 
 
 def _activation_name(functions: Sequence[Any]) -> str:
-    """The one that all of them are. None is the identity."""
+    """Return the name of the one activation that all these functions equal, or raise `NoReed`.
+
+    The functions are compared by their values at sample points. None stands for the identity.
+    """
     given = [x for x in functions if x is not None]
     after = [x(_SAMPLE_POINTS.clone()) if x is not None else _SAMPLE_POINTS for x in functions]
     if names := activations_between((_SAMPLE_POINTS, values) for values in after):
@@ -123,6 +140,7 @@ def _activation_name(functions: Sequence[Any]) -> str:
 
 
 def _edge_weights(weighting: Any, sources: Tensor, targets: Tensor) -> Tensor:
+    """Return the weight of each edge, or raise `NoReed` if the weights depend on the messages."""
     if weighting.needs_message:
         raise no_reed(f"its {type(weighting).__name__} depends on the messages")
     weights: Tensor = weighting(sources, targets)
@@ -135,7 +153,11 @@ def _encoder(
     messages: Sequence[tuple[Tensor, Tensor, Tensor, Tensor]],
     edges: Tensor,
 ) -> EncoderWeights:
-    """`messages` come in groups of sources, kinds, targets and weights."""
+    """Build an encoder's description from its layers, their activations and its messages.
+
+    Each item of `messages` is a group of messages, as tensors of sources, kinds, targets and
+    weights.
+    """
     *ids, weights = (torch.cat(column) for column in zip(*messages, strict=True))
     last_phi = _activation_name(activations[-1:])
     phi = _activation_name(activations[:-1]) if len(layers) > 1 else last_phi
@@ -143,6 +165,7 @@ def _encoder(
 
 
 def _rgcn_layer(layer: Any) -> LayerWeights:
+    """Return one R-GCN layer's weights, with the forward matrices before the backward ones."""
     own, bias, both = layer.self_loop.weight.T, layer.self_loop.bias, (layer.fwd, layer.bwd)
     classes = class_names(layer.fwd, "pykeen")
     if "BasesDecomposition" in classes:
@@ -154,6 +177,7 @@ def _rgcn_layer(layer: Any) -> LayerWeights:
 
 
 def rgcn_weights(rgcn: Any, relations: int) -> EncoderWeights:
+    """Return the layers and the graph of PyKEEN's R-GCN encoder."""
     heads, kinds, tails = rgcn.sources, rgcn.edge_types, rgcn.targets
     weights = torch.ones(len(kinds))
     if rgcn.edge_weighting is not None:
@@ -171,13 +195,20 @@ def rgcn_weights(rgcn: Any, relations: int) -> EncoderWeights:
 
 
 def _compgcn_layer(layer: Any, of_relations: Tensor) -> LayerWeights:
-    """For a fixed relation, each composition is affine in the entity's row. So is batch norm."""
+    """Return one CompGCN layer's weights as a matrix and a bias for each kind of edge.
+
+    For a fixed relation, each of CompGCN's compositions is an affine function of the entity's row.
+    Batch normalisation in evaluation mode is affine too, so both fold into the matrix and the bias.
+    """
     norm, width = layer.bn, of_relations.shape[1]
     gains = norm.weight / (norm.running_var + norm.eps).sqrt()
     bias = (0 if layer.bias is None else layer.bias.bias) - norm.running_mean
 
     def affine(relation: Tensor, matrix: Tensor) -> tuple[Tensor, Tensor]:
-        """The matrix and the bias of a message. PyKEEN averages three directions."""
+        """Return the matrix and the bias of a message under this relation.
+
+        They are divided by 3 because PyKEEN averages forward, backward and self-loop messages.
+        """
         rows = torch.cat([torch.eye(width), torch.zeros(1, width)])
         made = layer.composition(rows, relation.expand_as(rows)) @ matrix * gains / 3
         return made[:-1] - made[-1], made[-1]
@@ -190,6 +221,7 @@ def _compgcn_layer(layer: Any, of_relations: Tensor) -> LayerWeights:
 
 
 def compgcn_weights(combined: Any, relations: int) -> EncoderWeights:
+    """Return the layers and the graph of PyKEEN's CompGCN encoder."""
     (heads, tails), kinds = combined.edge_index, combined.edge_type
     weighting = combined.layers[0].edge_weighting
     messages = [
@@ -204,7 +236,8 @@ def compgcn_weights(combined: Any, relations: int) -> EncoderWeights:
     return _encoder(layers, activations, messages, torch.stack([heads, kinds, tails], 1))
 
 
-# What its encoders computed last, perhaps with dropout.
+# The attributes in which PyKEEN's encoders cache their last output. That may have been computed
+# with dropout, so a copy of the model must not use it.
 _CACHES = ("enriched_embeddings", "enriched_representations")
 _COMPGCN = (
     "CompGCN is imported with a matrix per relation, into which its composition and its batch "
@@ -213,6 +246,10 @@ _COMPGCN = (
 
 
 def _factory_in(*given: Any) -> Any:
+    """Return the first triples factory among the arguments, or raise an error if there is none.
+
+    A `Dataset` gives its training factory, and a list or tuple is judged by its first item.
+    """
     for data in given:
         first = data[0] if isinstance(data, list | tuple) and data else data
         if "Dataset" in class_names(first, "pykeen"):
@@ -226,12 +263,19 @@ def _factory_in(*given: Any) -> Any:
 
 
 def _by_id(ids: Mapping[str, int], count: int) -> list[str]:
-    """The model has a row also for each id that the factory leaves out."""
+    """Return the names in the order of their ids, with a placeholder for each unused id.
+
+    The model has a row for every id, even one that the factory gives no name.
+    """
     names = {number: name for name, number in ids.items()}
     return [names.get(number, f"(unused id {number})") for number in range(count)]
 
 
 def _names(model: Any, factory: Any) -> tuple[list[str], list[str]]:
+    """Return the names of the model's entities and relations, in the order of their ids.
+
+    Raise an error if the factory and the model differ in their numbers of either.
+    """
     own = model.num_entities, model.num_real_relations
     given = factory.num_entities, factory.real_num_relations
     if own != given:
@@ -245,7 +289,7 @@ def _names(model: Any, factory: Any) -> tuple[list[str], list[str]]:
 
 
 def _table(representation: Any) -> Tensor:
-    """With any normaliser applied."""
+    """Return all the rows of a PyKEEN representation, with any normaliser applied."""
     if not class_names(representation, "pykeen") & {"Embedding", "SingleCompGCNRepresentation"}:
         raise no_reed(
             f"it has a {type(representation).__name__}, and not an Embedding, R-GCN or CompGCN"
@@ -255,7 +299,7 @@ def _table(representation: Any) -> Tensor:
 
 
 def _inputs(model: Any, name: str) -> tuple[Tensor, EncoderWeights | None]:
-    """The rows that enter the model, and its layers if it has any."""
+    """Return the entity rows that enter the model, and its encoder, or None if it has none."""
     representations, relations = model.entity_representations, model.num_real_relations
     first, classes = representations[0], class_names(representations[0], "pykeen")
     if not classes & {"RGCNRepresentation", "SingleCompGCNRepresentation"}:
@@ -269,13 +313,14 @@ def _inputs(model: Any, name: str) -> tuple[Tensor, EncoderWeights | None]:
 
 
 def pykeen_margins(given: Any, data: Any, training: Any, pool: Graph) -> Scores:
-    """For a model of any kind."""
+    """Score the pool with a PyKEEN model, which need not be a ReED. Unknown names give NaN."""
     entities, relations = _names(given, _factory_in(training, data))
     model = frozen_copy(given, _CACHES)
     return where_known(pool, entities, relations, partial(own_scores, model))
 
 
 def from_pykeen(given: Any, data: Any, training: Any) -> Rebuilt:
+    """Rebuild a PyKEEN model as a ReED, or raise `NoReed`."""
     if not hasattr(given, "interaction"):
         raise no_reed(f"{type(given).__name__} has no interaction of entity and relation rows")
     name = interaction_name(unwrapped(given.interaction))
@@ -284,7 +329,7 @@ def from_pykeen(given: Any, data: Any, training: Any) -> Rebuilt:
     entities, relations = _names(given, _factory_in(training, data))
     model = frozen_copy(given, _CACHES)
     rows, encoder = _inputs(model, name)
-    step = 2 if model.use_inverse_triples else 1  # an inverse follows its relation
+    step = 2 if model.use_inverse_triples else 1  # skip the inverse that follows each relation
     per_relation = [_table(x)[::step] for x in model.relation_representations]
     decoder = decoder_weights(unwrapped(model.interaction), per_relation)
     network = assemble(Blueprint(entities, relations, rows, decoder, encoder))

@@ -1,4 +1,7 @@
-"""Arrays with an entry for each row of the user's data: a model's scores, or its training rows."""
+"""Match arrays with an entry per row of the user's data to the triples of the graph.
+
+Such an array holds a model's scores, or says which rows the model was trained on.
+"""
 
 import os
 from collections.abc import Mapping
@@ -33,8 +36,11 @@ def as_numbers(given: Any) -> NDArray[Any] | None:
 
 
 def _graph_rows(data: Any, graph: Graph) -> Ids:
-    """Return the graph's row for each row of the data as the user has them."""
-    if unpacked(data):  # another library's graph, whose rows were sorted into its parts
+    """Return the index in the graph of each row of the data, in the user's order.
+
+    Raise an error if the rows cannot be matched, because some were left out when they were read.
+    """
+    if unpacked(data):  # another library's graph, whose rows may have been reordered by split
         places = {triple: row for row, triple in enumerate(graph.names())}
         names = (tuple(map(str, triple)) for triple in rows_or_same(data))
         rows = np.array([places.get(triple, -1) for triple in names], np.int64)  # type: ignore[arg-type]
@@ -55,13 +61,14 @@ def _graph_rows(data: Any, graph: Graph) -> Ids:
 
 
 def _refuse_other_index(given: Any, data: Data) -> None:
+    """Raise an error if a pandas series has a different index from the data frame."""
     is_series = hasattr(given, "iloc")
     if is_series and is_data_frame(data) and not given.index.equals(data.index):  # type: ignore[attr-defined]
         raise InputError("a series must have the data frame's index, in its order; reindex it")
 
 
 def scores_by_row(given: Any, data: Data, graph: Graph) -> Scores:
-    """Return the score of each triple of the graph, from one for each row of the data."""
+    """Return the score of each triple of the graph, given one score for each row of the data."""
     _refuse_other_index(given, data)
     values, rows = as_numbers(given), _graph_rows(data, graph)
     assert values is not None
@@ -81,7 +88,7 @@ def scores_by_row(given: Any, data: Data, graph: Graph) -> Scores:
 
 
 def training_rows(given: Any, data: Data, graph: Graph) -> Mask:
-    """Return which triples of the graph a mask or a list of indices names, by the data's rows."""
+    """Return a mask of the graph's training triples, given a mask or indices of the data's rows."""
     values, rows = as_numbers(given), _graph_rows(data, graph)
     assert values is not None
     if hasattr(given, "get_indexer") and is_data_frame(data):  # a pandas index holds row labels

@@ -1,6 +1,7 @@
-"""How to call a PyG model that comes without `score`, and when that is too much of a guess.
+"""Work out how to call a PyG model when the user passes no `score` function.
 
-A wrong guess would still give scores, and the bounds would then be about another model.
+Where the call is too uncertain, the user is asked for `score`. A wrong guess would still give
+scores, and the bounds would then be about a different model.
 """
 
 import inspect
@@ -19,7 +20,7 @@ from .blueprint import frozen_copy
 
 IdScorer = Callable[[Any, Tensor], Tensor]
 _GRAPH_ARGUMENTS = ("x", "edge_index", "edge_type", "data")
-# What an argument takes, by a word of its name. The first that fits counts.
+# The words in an argument's name that tell what it takes. The first role that matches is used.
 _ROLES = {
     "relations": "r|rel|rels|relations?|p|pred|predicates?|e?types?",
     "heads": "h|heads?|s|src|sources?|subj?|subjects?",
@@ -31,6 +32,7 @@ _ORDERS = [("triples",), ("pairs", "relations"), ("heads", "relations", "tails")
 
 
 def _needs_score(reason: str) -> InputError:
+    """Return an error that gives the reason and asks the user to pass `score`."""
     return InputError(
         f"{reason}; pass score=lambda model, triples: ..., which runs the model as you do on an "
         "(n, 3) tensor of head, relation and tail ids"
@@ -38,7 +40,7 @@ def _needs_score(reason: str) -> InputError:
 
 
 def message_graph(*given: Any) -> Any:
-    """Return the first `Data` among these, on the CPU, or None."""
+    """Return a CPU copy of the first PyG `Data` among the arguments, or None if there is none."""
     for data in given:
         first = data[0] if isinstance(data, list | tuple) and data else data
         if "Dataset" in class_names(first, "torch_geometric"):
@@ -52,16 +54,17 @@ def message_graph(*given: Any) -> Any:
 
 
 def _step(model: Any, *names: str) -> Any:
-    """Return the first of these methods or parts that the model has, or None."""
+    """Return the first of the named methods or submodules that the model implements, or None."""
     own = (getattr(model, name, None) for name in names)
     missing = nn.Module.forward
     return next((x for x in own if callable(x) and getattr(x, "__func__", x) is not missing), None)
 
 
 def _arguments(model: Any, names: tuple[str, ...], optional: tuple[str, ...]) -> list[str]:
-    """Return the arguments that a step needs, and those of its others that are in `optional`.
+    """Return the names of a method's required arguments, and of any others listed in `optional`.
 
-    A method such as GAE's encode only passes its arguments on, so the next of `names` tells.
+    The method is the first of `names` that the model has. One that takes only *args and **kwargs,
+    such as GAE's `encode`, just passes them on, so the next of `names` is inspected instead.
     """
     for step in filter(None, (_step(model, name) for name in names)):
         found = inspect.signature(getattr(step, "forward", step)).parameters.values()
@@ -72,7 +75,7 @@ def _arguments(model: Any, names: tuple[str, ...], optional: tuple[str, ...]) ->
 
 
 def _roles(arguments: list[str]) -> tuple[str | None, ...]:
-    """Return what each argument takes, to judge by its name, or None where that does not tell."""
+    """Return what each argument takes, judging by its name, or None if the name does not tell."""
 
     def role(name: str) -> str | None:
         fits = (x for x, words in _ROLES.items() if re.search(f"(?i)(^|_)({words})(_|$)", name))
@@ -82,13 +85,17 @@ def _roles(arguments: list[str]) -> tuple[str | None, ...]:
 
 
 def _as_arguments(triples: Tensor, arguments: list[str]) -> list[Tensor]:
+    """Split an (n, 3) tensor of triples into the values that the named arguments take."""
     forms = dict(zip(("heads", "relations", "tails"), triples.T, strict=True))
     forms |= {"triples": triples, "pairs": triples[:, [0, 2]].T}
     return [forms[role] for role in _roles(arguments) if role]
 
 
 def _refuse_held_back_edges(data: Any, graph: Graph) -> None:
-    """Refuse an edge_index with held-back edges, which the user's own code would leave out."""
+    """Raise an error if edge_index contains edges that are held back from training.
+
+    The user's own code would probably leave those out when it passes messages.
+    """
     if graph.source.in_train is None or "edge_index" not in data:
         return
     held_back = set(graph.names(~graph.source.in_train))
@@ -100,7 +107,11 @@ def _refuse_held_back_edges(data: Any, graph: Graph) -> None:
 
 
 def _try_out(model: Any, call: IdScorer, text: str, watch_layers: bool) -> None:
-    """Refuse a call that fails, or that leaves some of a layer's kinds of edge unused."""
+    """Run a guessed call on dummy triples, and raise an error if it fails or gives a wrong shape.
+
+    With `watch_layers`, also raise an error if a layer has more relations than the edge types that
+    it receives, which suggests that the user's own code adds edges. `text` describes the call.
+    """
 
     def check_kinds(layer: Any, args: Any, kwargs: Any) -> None:
         given = inspect.signature(layer.forward).bind(*args, **kwargs).arguments
@@ -126,13 +137,13 @@ def _try_out(model: Any, call: IdScorer, text: str, watch_layers: bool) -> None:
 
 
 def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | None]:
-    """Return the call by which PyG's examples score triples, and that call as text.
+    """Return a function that scores triples as PyG's examples do, and that call as text.
 
-    The text is None for PyG's own embedding models, whose call is known and no guess.
+    The text is None for PyG's own embedding models, whose call is known and need not be guessed.
     """
     if "KGEModel" in class_names(given, "torch_geometric"):
         return lambda model, triples: model(*triples.T), None
-    # A forward beside a bare encoder may add steps of its own, so it goes first.
+    # Prefer `forward` to the `encoder` submodule, since `forward` may add steps of its own.
     encoders: tuple[str, ...] = "encode", "forward", "encoder"
     decoders = "decode", "decoder"
     if "GAE" in class_names(given, "torch_geometric"):  # whose forward is its encoder's
@@ -152,7 +163,8 @@ def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | Non
             "expected a model with encode and decode, and its Data, or a model whose forward "
             "takes heads, relations and tails in that order"
         )
-    # An optional argument that the data could fill, such as edge_weight, may or may not be used.
+    # Include optional arguments that the data could fill, such as edge_weight. The user's code may
+    # or may not pass them, so the check below refuses to guess.
     wanted = _arguments(given, encoders, (*_GRAPH_ARGUMENTS, *data.keys()))
     asked = _arguments(given, decoders, ("edge_index", "edge_type"))[1:]
     encoded = f"encode({', '.join(wanted)})"

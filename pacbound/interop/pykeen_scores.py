@@ -1,4 +1,7 @@
-"""A trained PyKEEN model object. No file is ever unpickled, and PyKEEN is never imported."""
+"""Score and rank triples with a trained PyKEEN model object.
+
+No file is ever unpickled, and PyKEEN is never imported.
+"""
 
 import math
 import warnings
@@ -30,10 +33,12 @@ from ..core.torch_modes import default_torch_modes
 from ..readers.objects import class_names
 from ..readers.reading import as_graph
 
-# PyKEEN forms every triple's rows before it scores them, so this limits a batch's memory.
+# PyKEEN gathers the representations of all triples in a batch before it scores them, so these two
+# limit the memory that a batch takes.
 _NUMBERS_AT_ONCE = 2**23
 _MOST_TRIPLES = 4_096
-# Chance gives a half, give or take 0.016.
+# A trained model must score more than 60% of 1,000 sampled facts above their corruptions. Random
+# scores would reach 50%, with a standard deviation of 1.6 points.
 _TRIED_FACTS, _TRAINED_WINS = 1_000, 0.6
 _STRANGE_FACTORY = (
     "The model scores the factory's triples hardly higher than random ones. Either it has learnt "
@@ -42,6 +47,8 @@ _STRANGE_FACTORY = (
 
 
 class PykeenModel(Protocol):
+    """The parts of a PyKEEN model that scoring and ranking use."""
+
     training: bool
     num_entities: int
     num_relations: int
@@ -59,6 +66,8 @@ class PykeenModel(Protocol):
 
 
 class TriplesFactory(Protocol):
+    """The parts of PyKEEN's `TriplesFactory` that scoring and ranking use."""
+
     @property
     def num_entities(self) -> int: ...
 
@@ -80,7 +89,10 @@ def is_pykeen_model(model: object) -> bool:
 
 
 def refuse_inductive(model: object) -> None:
-    """Refuse a model that has several sets of entities, of which only its user can choose one."""
+    """Raise an error for an inductive model.
+
+    Such a model has several sets of entities, and only its user can say which one is meant.
+    """
     if "InductiveERModel" in class_names(model, "pykeen"):
         raise InputError(
             f"a PyKEEN model must have one set of entities, and {type(model).__name__} is "
@@ -96,7 +108,7 @@ def _width(model: Any, kind: str) -> int:
 
 
 def own_scores(model: Any, ids: Ids) -> Scores:
-    """Return the model's score for each triple of ids, from batches of limited memory."""
+    """Return the model's score for each triple of ids, computed in batches to limit memory."""
     import torch
 
     step = min(max(_NUMBERS_AT_ONCE // _width(model, "relation"), 1), _MOST_TRIPLES)
@@ -107,7 +119,10 @@ def own_scores(model: Any, ids: Ids) -> Scores:
 
 @contextmanager
 def in_evaluation(model: PykeenModel) -> Iterator[None]:
-    """PyKEEN leaves a model in evaluation mode after it has predicted, so put it back."""
+    """Turn gradients off for a prediction, and restore the model's training mode afterwards.
+
+    PyKEEN switches a model to evaluation mode when it predicts, and does not switch it back.
+    """
     import torch
 
     was_training = model.training
@@ -119,6 +134,7 @@ def in_evaluation(model: PykeenModel) -> Iterator[None]:
 
 
 def refuse_without_factory(model: object) -> None:
+    """Raise an error for a PyKEEN model, which cannot score named triples without its factory."""
     if is_pykeen_model(model):
         raise InputError(
             "a PyKEEN model knows its triples by id alone; score them with "
@@ -128,6 +144,8 @@ def refuse_without_factory(model: object) -> None:
 
 @dataclass(frozen=True, eq=False)
 class PykeenScorer:
+    """A PyKEEN model with the factory that maps names to its ids, for scoring named triples."""
+
     model: PykeenModel
     factory: TriplesFactory
 
@@ -155,19 +173,23 @@ class PykeenScorer:
             )
 
     def was_trained_on(self, triples: Graph) -> Mask:
+        """Return a mask of the triples that are among the factory's."""
         ids, sizes = self.ids(triples), (self.factory.num_entities, self.factory.num_relations)
         facts = keys_of(self.factory.mapped_triples.cpu().numpy(), *sizes)
         return (ids >= 0).all(axis=1) & np.isin(keys_of(ids, *sizes), facts)
 
     def knows_its_factory(self) -> bool:
-        """Whether the factory's facts clearly outscore corruptions of them, as after training."""
+        """Return whether the model clearly scores the factory's facts above their corruptions.
+
+        A model that was trained with this factory should do so.
+        """
         stream, facts = Stream(0, "negatives"), self.factory.mapped_triples.cpu().numpy()
         facts = facts[stream.below(len(facts), _TRIED_FACTS)]
         corrupted = corrupt(facts, self.factory.num_entities, stream)
         return bool(np.mean(self._score_ids(facts) > self._score_ids(corrupted)) > _TRAINED_WINS)
 
     def ids(self, triples: Graph) -> Ids:
-        """The model's ids, and −1 for a name that it lacks."""
+        """Return the triples as the model's ids, with −1 for a name that the factory lacks."""
         entity_ids, relation_ids = self.factory.entity_to_id, self.factory.relation_to_id
         entities = np.array([entity_ids.get(name, -1) for name in triples.entities])
         relations = np.array([relation_ids.get(name, -1) for name in triples.relations])
@@ -175,6 +197,7 @@ class PykeenScorer:
         return np.stack([entities[heads], relations[middles], entities[tails]], axis=1)
 
     def score(self, triples: Graph) -> Scores:
+        """Return each triple's score, or NaN if it has a name that the factory lacks."""
         return self._score_ids(self.ids(triples))
 
     def _score_ids(self, ids: Ids) -> Scores:
@@ -233,12 +256,17 @@ def pykeen_scores(
 
 
 def _names_and_ids(ids: Mapping[str, int]) -> tuple[list[str], Ids]:
-    """A factory's ids may have gaps, so a name's place need not be its id."""
+    """Return the names in the order of their ids, and those ids.
+
+    A factory's ids may have gaps, so a name's position in the list need not be its id.
+    """
     names = sorted(ids, key=ids.__getitem__)
     return names, np.array([ids[name] for name in names])
 
 
 class PykeenRanker:
+    """A PyKEEN model that scores every entity as the answer to a ranking query."""
+
     sides = SIDES
 
     def __init__(self, model: Any, factory: Any) -> None:
@@ -248,6 +276,11 @@ class PykeenRanker:
         self.relations, self._relation_ids = _names_and_ids(factory.relation_to_id)
 
     def scores(self, entities: Ids, relations: Ids, side: str) -> Scores:
+        """Return a row of scores for each query, with a column for each of `self.entities`.
+
+        The queries' entities and relations are positions in `self.entities` and `self.relations`.
+        `side` says whether they ask for the "head" or the "tail".
+        """
         import torch
 
         entities, relations = self._entity_ids[entities], self._relation_ids[relations]
