@@ -1,1 +1,1 @@
-"""Triples from files and from other libraries' objects."""
+"""Read triples from files and from other libraries' objects."""

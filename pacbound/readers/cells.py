@@ -1,4 +1,4 @@
-"""Labels and scores, as people spell them."""
+"""Parse cells that hold labels or scores, in the many ways in which people spell them."""
 
 import contextlib
 import math
@@ -29,19 +29,23 @@ _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def _plain(text: str) -> str:
+    """Strip and lower-case a cell, and undo typographic characters and a leading apostrophe."""
     return text.strip().lower().replace("\u2212", "-").replace("\xa0", " ").removeprefix("'")
 
 
 def _spelling(text: str) -> str:
+    """Normalise a label for lookup, so that "I don't know" is "dont know" and "+1.0" is "1"."""
     plain = re.sub(r"^i(?: am|['’]m)? |(?<=n)['’](?=t )|(?<=\?)\?+$", "", _plain(text))
     return re.sub(r"^\+?(-?[01])(?:[.,]0+)?$", r"\1", plain)
 
 
 def is_label(text: str) -> bool:
+    """Return whether the text is a known spelling of true, false, unsure or no label."""
     return _spelling(text) in _SPELLINGS
 
 
 def is_verdict(text: str) -> bool:
+    """Return whether the text is a known spelling of true or false."""
     return _SPELLINGS.get(_spelling(text)) in (TRUE, FALSE)
 
 
@@ -50,7 +54,7 @@ def is_number(text: str) -> bool:
 
 
 def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], Ids]:
-    """Each text with its first line, and each cell's place among them."""
+    """Return the distinct texts, each with its first line, and each cell's index among them."""
     encoded = cells.dictionary_encode()
     places = encoded.indices.to_numpy()
     first_lines = lines[np.unique(places, return_index=True)[1]].tolist()
@@ -58,6 +62,12 @@ def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], 
 
 
 class LabelColumn:
+    """A parser for a column of labels, which it reads one chunk at a time.
+
+    `negates` is for a column in which yes means that the triple is false. There, "not" is read as
+    yes. `spellings` collects the normalised spellings that have been seen.
+    """
+
     def __init__(self, source: object, options: ReadOptions, negates: bool = False) -> None:
         self.source, self.spellings = source, set[str]()
         self.given = ({"not": "true"} if negates else {}) | (options.labels or {})
@@ -68,6 +78,11 @@ class LabelColumn:
         return np.array([self._meaning(text, line) for text, line in distinct], np.int8)[places]
 
     def _meaning(self, text: str, line: int) -> int:
+        """Return the label that a cell stands for, trying the user's own spellings first.
+
+        Raise an error for an unknown spelling, or if both 0 and -1 are used without a given
+        meaning, since one of them may then not mean false.
+        """
         self.spellings.add(spelling := _spelling(text))
         if meaning := self.given.get(text.strip().lower()) or self.given.get(spelling):
             return MEANINGS[meaning]
@@ -89,9 +104,12 @@ class LabelColumn:
 
 
 class ScoreColumn:
-    """Reads a comma as a decimal mark, and `finish` refuses the file if that is in doubt.
+    """A parser for a column of numbers, which it reads one chunk at a time.
 
-    `options` is None for a file that the user can give none for.
+    Unless the options name the decimal mark, a comma is read as one. Call `finish` after the last
+    chunk: it raises an error if the commas might be thousands separators instead.
+
+    `options` is None for a file for which the user cannot give reading options.
     """
 
     def __init__(self, source: object, options: ReadOptions | None) -> None:
@@ -108,6 +126,7 @@ class ScoreColumn:
         return np.fromiter(map(self._number, cells.to_pylist(), lines), np.float64, len(cells))
 
     def _number(self, cell: str, line: int) -> float:
+        """Parse one cell, giving NaN for a missing value, and record how it uses commas."""
         text = _plain(cell)
         if text in _MISSING:
             return math.nan
@@ -122,23 +141,25 @@ class ScoreColumn:
                 return float(text.replace(",", "."))
         remedy = "mend it"
         if any(pattern.fullmatch(text) for pattern in _GROUPED.values()):
-            remedy = self._on_marks()
+            remedy = self._decimal_mark_advice()
         elif self.takes_options:
             remedy += f", or give the columns' roles with {option('columns')}"
         raise InputError(
             f"line {line} of {self.source} has {shown(cell)} where a plain number belongs; {remedy}"
         )
 
-    def _on_marks(self) -> str:
+    def _decimal_mark_advice(self) -> str:
+        """Return the advice for an error about an ambiguous decimal mark."""
         if not self.takes_options:
             return "write every number with a decimal point and no other mark"
         marks = f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
         return f"name the decimal mark with {marks}"
 
     def finish(self) -> None:
+        """Raise an error if the commas that were read could be thousands separators."""
         if self.first_comma and (self.has_points or not self.comma_is_decimal):
             line, cell = self.first_comma
             raise InputError(
                 f"line {line} of {self.source} has the number {shown(cell)}, whose comma may mark "
-                f"decimals or thousands; {self._on_marks()}"
+                f"decimals or thousands; {self._decimal_mark_advice()}"
             )

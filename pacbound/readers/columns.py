@@ -1,4 +1,4 @@
-"""Which column is which: from a header, from the user's word, or from the cells."""
+"""Decide the role of each column, from the header, the user's options or the cells."""
 
 import re
 from dataclasses import replace
@@ -20,7 +20,7 @@ from .rows import Row, Table
 from .unread_columns import with_unread_columns
 
 _HEADER_WITHIN = 20
-FENCE = "```"  # a language model puts one above and below a table
+FENCE = "```"  # a Markdown code fence, which language models put above and below a table
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -32,12 +32,17 @@ def _column(rows: list[Row], place: int) -> list[str]:
 
 
 def _has_index(rows: list[Row]) -> bool:
-    """Tell whether the first column numbers the rows, as that of a data frame does."""
+    """Return whether the first column numbers the rows, as a data frame's index does."""
     cells = _column(rows, 0)
     return all(map(str.isdecimal, cells)) and len({*cells}) == len(cells) > 0
 
 
 def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[str]:
+    """Guess each column's role from its cells, skipping the columns before `start`.
+
+    The first three columns that are not empty are the head, the relation and the tail. Beyond those
+    there may be one column of scores and one of labels. Anything else raises an error.
+    """
     widths = [len(cells) for _, cells in rows]
     width = max(widths[:50], key=widths.count)
     used = [i for i in range(start, width) if _filled(_column(rows, i))]
@@ -71,7 +76,10 @@ def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[s
 
 
 def _kind(cells: list[str]) -> str:
-    """Return score, label or nothing, by most cells, so that a stray one is reported by line."""
+    """Return "score" or "label" for a column that looks like one, and otherwise "".
+
+    Not every cell has to fit, so that a stray cell is reported later with its line number.
+    """
     numbers = [cell for cell in cells if is_number(cell)]
     fractions = sum(not (is_label(x) or x.strip().lstrip("-").isdecimal()) for x in numbers)
     if 2 * len(numbers) > len(cells) and 10 * fractions > len(cells):
@@ -80,7 +88,11 @@ def _kind(cells: list[str]) -> str:
 
 
 def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]:
-    """Refuse, or note, another column that fits the relations, which are few and no entities."""
+    """Check whether the column taken for the heads or the tails looks more like the relations.
+
+    Relations are few, and do not also occur as entities. Strong evidence of a wrong order raises an
+    error. Weaker evidence is returned as a note.
+    """
     places = [*map(roles.index, NAME_ROLES)]
     head, middle, tail = ({*_filled(_column(rows, place))} for place in places)
     are_ids = all(cell.strip().isdecimal() for cell in head | middle | tail)
@@ -105,6 +117,10 @@ def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]
 
 
 def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object) -> Columns:
+    """Return the columns of a table whose header is `rows[at]`.
+
+    Raise an error if a row above the header looks like a triple, since it would be skipped.
+    """
     line, names = rows[at]
     for earlier, cells in rows[:at]:
         if len(cells) == len(names) and len(_filled(cells)) >= 3 and not cells[0].startswith("#"):
@@ -132,20 +148,26 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
 
 
 def _is_above_index(cells: list[str], below: list[Row]) -> bool:
+    """Return whether a row looks like the header of a data frame saved with its index."""
     return _is_numbered(cells) or (len(cells) > 3 and not cells[0] and _has_index(below))
 
 
 def _is_numbered(cells: list[str]) -> bool:
-    """Tell whether it is the header that pandas writes for an index and columns without names."""
+    """Return whether a row is the header that pandas writes for an index and unnamed columns."""
     return cells[:4] == ["", "0", "1", "2"]
 
 
 def is_comment(cells: list[str]) -> bool:
+    """Return whether a row starts with # or a Markdown fence and is too short to be a triple."""
     return cells[0].startswith(("#", FENCE)) and len(_filled(cells)) < 3
 
 
 def _is_header(cells: list[str], rows: list[Row]) -> bool:
-    """e1, r, e2 may as well be a triple, and is one if r stands in other rows too."""
+    """Return whether a row is a header and not a triple.
+
+    A row of very short names, such as e1, r, e2, could be either. It counts as a triple if its
+    relation also occurs in a different row.
+    """
     if not looks_like_header(cells):
         return _is_numbered(cells)
     is_terse = all(len(cell) <= 2 for cell in cells[:3])
@@ -153,7 +175,11 @@ def _is_header(cells: list[str], rows: list[Row]) -> bool:
 
 
 def _header_row(rows: list[Row], options: ReadOptions, source: object) -> int | None:
-    """Its place among the rows. Comments above it may be any number."""
+    """Return the index of the header among `rows`, or None if there is no header.
+
+    Only the first rows are searched, not counting any comments above them. Raise `DoubtfulHeader`
+    if the first row seems to be a header but does not give the roles clearly.
+    """
     first = next((i for i, (_, cells) in enumerate(rows) if not cells[0].startswith("#")), 0)
     start, named = [cells for _, cells in rows[: first + _HEADER_WITHIN]], named_columns(options)
     if named:
@@ -178,7 +204,7 @@ def _header_row(rows: list[Row], options: ReadOptions, source: object) -> int | 
 
 
 def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Columns:
-    """From the first rows that are not empty."""
+    """Detect the header, if any, and the columns' roles from the first non-empty rows."""
     if (at := _header_row(rows, options, source)) is not None:
         return _under_header(rows, at, options, source)
     first_line, promised = rows[0][0], None
@@ -218,4 +244,5 @@ def declared_columns(table: Table, options: ReadOptions) -> Columns:
 
 
 def columns_of(table: Table, options: ReadOptions) -> Columns:
+    """Return the columns' roles, after also checking the columns that were given no role."""
     return with_unread_columns(declared_columns(table, options), table)

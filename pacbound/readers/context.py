@@ -1,4 +1,4 @@
-"""What helps a curator to judge a triple: readable names, and the pool's other columns."""
+"""Find what helps a curator to judge a triple: readable names and the pool's other columns."""
 
 import os
 import unicodedata
@@ -30,7 +30,10 @@ Names = PathLike | Mapping[str, str]
 
 
 def _names_in_json(path: Path) -> dict[str, Any]:
-    """As CoDEx has them: by id, an object with a label. Or the label itself."""
+    """Read a JSON object that maps each id to its readable name.
+
+    A value is either the name itself or, as in CoDEx, an object with the name under "label".
+    """
     values = json_values(open_text(Stored(path)))
     if len(values) != 1 or not isinstance(by_id := values[0][1], dict):
         raise InputError(f"{path} must hold one JSON object, with a name for each id")
@@ -38,7 +41,11 @@ def _names_in_json(path: Path) -> dict[str, Any]:
 
 
 def _names_in_table(path: Path, ids: set[str]) -> dict[str, Any]:
-    """The ids' column shows by what it holds. The next is the names', unless a header says."""
+    """Read a table that maps each id to its readable name.
+
+    The column of ids is the one that holds the most of `ids`. The names come from a column headed
+    "label" or "name", or else from the first other column.
+    """
     rows = [[cell.strip() for cell in cells] for _, cells in rows_in(path)]
     columns = [x for x in zip_longest(*rows, fillvalue="") if any(x)]
     if len(columns) < 2:
@@ -46,11 +53,15 @@ def _names_in_table(path: Path, ids: set[str]) -> dict[str, Any]:
     keys = max(columns, key=lambda column: len(ids.intersection(column)))
     others = [column for column in columns if column is not keys]
     headed = [x for word in ("label", "name") for x in others if plain_name(x[0]) == word]
-    # An id's first name wins.
+    # The rows are reversed so that an id with several names keeps the first.
     return dict(zip(keys[::-1], (headed or others)[0][::-1], strict=True))
 
 
 def readable_names(sources: Sequence[Names], pool: Graph) -> dict[str, str]:
+    """Return the readable name of each id, from files or mappings. Later sources win.
+
+    Raise an error if a source names none of the pool's entities or relations.
+    """
     found: dict[str, str] = {}
     ids = {*pool.entities, *pool.relations} if sources else set()
     for source in sources:
@@ -75,7 +86,7 @@ def _on_one_line(text: str) -> str:
 
 
 def _table_behind(source: Data, graph: Graph) -> Table | None:
-    """Read again the table that a graph came from. Return None if it has no header, or is gone."""
+    """Reopen the table that a graph came from, or return None if it has no header or is gone."""
     place = source
     if isinstance(source, Graph):
         place = source.source.origin if source.source.table is None else source.source.table
@@ -86,7 +97,11 @@ def _table_behind(source: Data, graph: Graph) -> Table | None:
 
 
 def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
-    """Return the drawn rows of the columns that are not read. The table is read again for them."""
+    """Return the drawn triples' cells in the table's extra columns, by column name.
+
+    The graph does not keep those columns, so the table is read again. Columns of scores and labels
+    are left out.
+    """
     lines, options = drawn.source.lines, ReadOptions.of(drawn.source.reading)
     if (table := _table_behind(source, drawn)) is None:
         return {}
@@ -103,7 +118,7 @@ def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
     }
     if not wanted:
         return {}
-    if lines is None:  # such a table has only the places of its rows
+    if lines is None:  # the graph kept no line numbers, so look up its rows' positions
         numbered = graph_of(replace(table, counts_lines=True), options)
         assert numbered.source.lines is not None
         lines = numbered.source.lines[locate(drawn, numbered)]
@@ -120,9 +135,9 @@ def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
 
 
 def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]]:
-    """Return each triple's head, relation or tail, or its cells in another column.
+    """Return each triple's values in the column `name`, which may be head, relation or tail.
 
-    A triple that stands in several rows has the values of them all.
+    A triple that occurs in several rows gets the distinct values of all those rows.
     """
     if name in NAME_ROLES:
         return [(triple[NAME_ROLES.index(name)],) for triple in graph.names()]
@@ -138,7 +153,7 @@ def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]
             f"{graph.name} has no column {shown(name)} to group by; choose one of "
             f"{', '.join([*NAME_ROLES, *map(shown, others)])}"
         )
-    # Values that differ only in their case or their form of letters take the commonest spelling.
+    # Values that differ only in case or Unicode form all take their commonest spelling.
     spellings: dict[str, str] = {}
     alike = {
         value: spellings.setdefault(unicodedata.normalize("NFKC", value).casefold(), value)
@@ -154,7 +169,11 @@ def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]
 def carried_columns(
     source: Data, drawn: Graph, show: Sequence[str] | None
 ) -> tuple[dict[str, list[str]], list[str]]:
-    """Only those that `show` names: a sheet goes to other people. Without it, a note on choice."""
+    """Return the pool's extra columns to copy to a sheet, and any notes for the user.
+
+    Only the columns that `show` names are copied, because a sheet goes to other people. If `show`
+    is None, a note lists the columns that could be added.
+    """
     others = {} if show is not None and not show else other_columns(source, drawn)
     choice = ", ".join(map(shown, others))
     if unknown := [name for name in show or () if name not in others]:

@@ -1,4 +1,4 @@
-"""Text whose columns are parted by tabs, commas or another character. Arrow parses it."""
+"""Read text whose columns are separated by tabs, commas or another character, using Arrow."""
 
 import re
 import statistics
@@ -18,7 +18,7 @@ from .read_options import DELIMITERS, ReadOptions
 from .rows import Chunk, Table, chunks_of_lists
 from .text_file import LINE_END, Block, TextFile, line_ends
 
-_STAND_IN = "\x1f"  # for a delimiter of several bytes, which Arrow cannot take
+_STAND_IN = "\x1f"  # replaces a multi-byte delimiter, which Arrow does not accept
 _QUOTED = r'"(?:[^"]|"")*"'
 _ANNOUNCED = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1_000, 5_000
@@ -26,7 +26,12 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1_000, 5_000
 
 @dataclass(frozen=True)
 class Dialect:
-    """`padded` says that a space follows each delimiter, as in `a, b, c`."""
+    """The way in which a file of delimited text is written.
+
+    `quoted` says that quotes wrap cells and are not part of them. `padded` says that a space
+    follows each delimiter, as in `a, b, c`. With `doubts_line_breaks`, a cell that spans lines is
+    refused if it seems to contain further rows.
+    """
 
     delimiter: str
     quoted: bool
@@ -36,7 +41,10 @@ class Dialect:
 
 
 def _delimiter(lines: list[str], source: str) -> str:
-    """CleverCSV takes a third of a second to load, so it is asked only where there is a choice."""
+    """Detect the delimiter from sample lines, and raise an error if it is ambiguous.
+
+    CleverCSV takes a third of a second to load, so it is used only if there are several candidates.
+    """
     text = "\n".join(lines)[:_SAMPLE_CHARACTERS]
     headed = [x for x in "\t;,|" if any(looks_like_header(line.split(x)) for line in lines[:20])]
     fitting = [x for x in "\t;,|" if 2 * sum(line.count(x) >= 2 for line in lines) >= len(lines)]
@@ -46,7 +54,7 @@ def _delimiter(lines: list[str], source: str) -> str:
     from clevercsv import Detector
 
     found = Detector().detect(text, delimiters=marks)
-    # Where two marks would each give a table, a wrong pick would go unnoticed.
+    # If two delimiters would each give a regular table, a wrong choice would go unnoticed.
     even = [x for x in fitting if len({line.count(x) for line in lines}) == 1]
     if found and found.delimiter and len(even) < 2:
         return str(found.delimiter)
@@ -57,7 +65,11 @@ def _delimiter(lines: list[str], source: str) -> str:
 
 
 def _quotes_are_syntax(with_quotes: list[str], delimiter: str, lines: list[str]) -> bool:
-    """With tabs or spaces, only where a writer quoted every name, or just those that need it."""
+    """Return whether quotes wrap the cells of a file that is separated by tabs or spaces.
+
+    They do only if they are well formed, and the writer quoted either every name or just the names
+    that need it. Otherwise they are part of the names.
+    """
     cell = rf'(?:"(?:[^"]|"")*+"|[^"{delimiter}]*+)'
     if not all(re.fullmatch(rf"{cell}(?:{delimiter}{cell})*+", line) for line in with_quotes):
         return False
@@ -68,14 +80,17 @@ def _quotes_are_syntax(with_quotes: list[str], delimiter: str, lines: list[str])
 
 
 def _is_padded(lines: list[str], delimiter: str) -> bool:
-    """Some writers leave the space out before a quote."""
+    """Return whether a space follows every delimiter.
+
+    The space may be missing before a quote, since some writers leave it out there.
+    """
     rows = "\n".join(re.sub(r'"[^"]*"', '"', x) for x in lines if x.count(delimiter) >= 2)
     mark = re.escape(delimiter)
     return f"{delimiter} " in rows and not re.search(rf'{mark}[^ \n"{mark}]', rows)
 
 
 def _tidied(text: str, dialect: Dialect) -> str:
-    """With one byte between cells. Arrow knows no padding."""
+    """Rewrite the text to have a one-byte delimiter and no padding, as Arrow requires."""
     mark, replace_all = dialect.delimiter, compute.replace_substring_regex
     if mark == " " or dialect.padded:
         scalar = pa.scalar(text.replace("\t", " ") if mark == " " else text)
@@ -86,8 +101,12 @@ def _tidied(text: str, dialect: Dialect) -> str:
     return text if mark.isascii() else text.replace(mark, _STAND_IN)
 
 
-def _orderly_start(text: str, mark: str) -> int:
-    """How far each opening quote is closed at the end of a cell. Arrow would pass over others."""
+def _well_quoted_length(text: str, mark: str) -> int:
+    """Return the length of the leading part of the text in which the quotes are well formed.
+
+    That means that every quote that opens a cell is closed at the end of the cell. Arrow would
+    accept other quotes without an error.
+    """
     others = rf"[^\r\n{re.escape(mark)}]"
     cell = rf'(?:{_QUOTED}|(?:[^"\r\n{re.escape(mark)}]{others}*)?)'
     cells = rf"^(?:{cell}[\r\n{re.escape(mark)}])*"
@@ -97,11 +116,16 @@ def _orderly_start(text: str, mark: str) -> int:
 
 
 def _whole_rows(file: TextFile, dialect: Dialect, mark: str) -> Iterator[Block]:
-    """A block in which a quoted cell runs on is joined to the next."""
+    """Yield the file's text, ready for Arrow, in blocks that hold only whole rows.
+
+    A block that ends inside a quoted cell is joined to the next. Unbalanced quotes raise an error.
+    """
     blocks = file.blocks(dialect.skip_lines)
     for block in blocks:
         raw, text = block.text, _tidied(block.text, dialect)
-        while dialect.quoted and '"' in text and (end := _orderly_start(text, mark)) < len(text):
+        while (
+            dialect.quoted and '"' in text and (end := _well_quoted_length(text, mark)) < len(text)
+        ):
             more = next(blocks, None) if len(text) - end < limits.LINE_CHARACTERS else None
             if more is None:
                 raise InputError(
@@ -117,7 +141,7 @@ def _whole_rows(file: TextFile, dialect: Dialect, mark: str) -> Iterator[Block]:
 def _parse(
     text: str, mark: str, quoted: bool, width: int
 ) -> tuple[list[pa.Array], list[csv.InvalidRow]]:
-    """The columns of the rows that have this width, and the other rows."""
+    """Return the columns of the rows that have `width` cells, and the other rows unparsed."""
     names, others, content = [str(place) for place in range(width)], [], text.encode()
 
     def set_aside(row: csv.InvalidRow) -> str:
@@ -140,6 +164,7 @@ def _parse(
 
 
 def _as_lists(columns: list[pa.Array]) -> pa.ListArray:
+    """Convert columns to an array that holds one list of cells per row."""
     rows, width = len(columns[0]), len(columns)
     order = (np.arange(rows)[:, None] + rows * np.arange(width)).ravel()
     starts = np.arange(rows + 1, dtype=np.int32) * width
@@ -155,7 +180,11 @@ def _checked_width(width: int, name: str) -> int:
 
 
 def parsed(block: Block, mark: str, quoted: bool, name: str) -> Iterator[Chunk]:
-    """Arrow takes one width at a time, so rows of other widths are parsed apart and put back."""
+    """Parse a block of text, and yield its rows in chunks with their line numbers.
+
+    Arrow parses only one number of columns at a time, so rows of other widths are parsed separately
+    and then put back in order.
+    """
     text = block.text if block.text.endswith(("\n", "\r")) else block.text + "\n"
     last_lines = text[-10_000:].splitlines()[-9:]
     bare = [re.sub(r'"[^"]*"', "", line) if quoted else line for line in last_lines]
@@ -183,7 +212,11 @@ def parsed(block: Block, mark: str, quoted: bool, name: str) -> Iterator[Chunk]:
 
 
 def _refuse_swallowed_rows(chunk: Chunk, mark: str, name: str) -> None:
-    """A cell may span lines, unless a later one of them could be a row up to that very column."""
+    """Raise an error if a quoted cell seems to have run on over the following rows.
+
+    A cell may span lines, unless one of its later lines has enough delimiters to be a row that
+    reaches the cell's own column. A stray quote is then the likely cause.
+    """
     for place, column in enumerate(chunk.columns):
         row = rf"[\r\n](?:[^\r\n]*{re.escape(mark)}){{{min(max(place, 2), 100)}}}"
         if (first := compute.match_substring_regex(column, row).index(True).as_py()) >= 0:
@@ -195,6 +228,7 @@ def _refuse_swallowed_rows(chunk: Chunk, mark: str, name: str) -> None:
 
 
 def table_in(file: TextFile, dialect: Dialect, *notes: str) -> Table:
+    """Return the table in a text file whose dialect is known. Rows are parsed on demand."""
     mark = given if (given := dialect.delimiter).isascii() else _STAND_IN
 
     def chunks() -> Iterator[Chunk]:

@@ -1,4 +1,4 @@
-"""Entity and relation features: from arrays, from tables keyed by name, or from text."""
+"""Read or compute entity and relation features, from arrays, tables keyed by name, or text."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,7 @@ TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def _require_all(names: Sequence[str], table: Mapping[str, Any], source: object) -> None:
+    """Raise an error if any of the names has no row in the table."""
     if missing := [name for name in names if name not in table]:
         raise InputError(
             f"{source} has no row for {len(missing):,} names, first {shown(missing[0])}"
@@ -30,6 +31,7 @@ def _require_all(names: Sequence[str], table: Mapping[str, Any], source: object)
 
 
 def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:
+    """Read a table file keyed by name, and return its numbers in the order of `names`."""
     table, numbers = keyed_rows(path), ScoreColumn(path, None)
     _require_all(names, table, path)
     width = len(table[names[0]][1])
@@ -44,6 +46,7 @@ def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:
 
 
 def _matrix(source: Any, names: Sequence[str], row_counts: Sequence[int], kind: str) -> Features:
+    """Load features from an array, a mapping or a file, and check their shape and values."""
     place = source if isinstance(source, str | os.PathLike) else f"the {kind} features"
     try:
         if isinstance(source, Mapping):
@@ -70,22 +73,27 @@ def _matrix(source: Any, names: Sequence[str], row_counts: Sequence[int], kind: 
 
 
 def _with_inverses(rows: Features, relations: int) -> Features:
-    """An inverse gets the negated row and the self-loop a row of zeros."""
+    """Add rows for the inverse relations and the self-loop, unless they are there already.
+
+    An inverse gets the negated row of its relation, and the self-loop gets a row of zeros.
+    """
     if len(rows) > relations:
         return rows
     return np.concatenate([rows, -rows, np.zeros_like(rows[:1])])
 
 
 def principal_components(rows: NDArray[np.floating], size: int) -> Features:
+    """Project the rows onto their first `size` principal components."""
     centred = rows - rows.mean(axis=0) if len(rows) > 1 else rows
     _, _, axes = np.linalg.svd(centred.astype(float), full_matrices=False)
     axes = axes[:size]
-    # An axis has no sign of its own; fixing one keeps the features the same on every machine.
+    # The sign of an axis is arbitrary. Fixing it keeps the features the same on every machine.
     axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
     return (centred @ axes.T).astype(np.float32)
 
 
 def _from_text(graph: Graph, size: int, descriptions: Any) -> tuple[Features, Features]:
+    """Return entity and relation features by embedding the names and any descriptions."""
     library = import_extra("sentence_transformers", "text", "computing text features")
     if isinstance(descriptions, str | os.PathLike):
         table = keyed_rows(Path(descriptions))
@@ -164,7 +172,7 @@ def with_features(
 
 
 def with_given_features(graph: Graph) -> Graph:
-    """The features that come with a folder, or with the paper's FB15K237."""
+    """Return the graph with the features from its folder, or the paper's for FB15K237."""
     is_published = graph.source.origin in published.GRAPHS
     folder = Path(graph.source.origin)
     if is_published:

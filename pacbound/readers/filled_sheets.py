@@ -1,4 +1,4 @@
-"""A sheet as it comes back from a curator's spreadsheet."""
+"""Read a sheet that a curator has filled in and saved from a spreadsheet program."""
 
 import re
 from pathlib import Path
@@ -15,13 +15,17 @@ from .table import graph_of
 from .text_file import Block, open_text, opening_of
 
 KEEP_HEADER = f"keep the header that the sheet came with: head,relation,tail,label,{FORMAT_COLUMN}"
-# Our last cell, and then the end of a spreadsheet's cell that holds the whole row.
+# Matches the last field of a row that pacbound wrote, followed by the end of a spreadsheet cell. It
+# shows that the spreadsheet put the whole row into one cell.
 _ONE_COLUMN = re.compile(rf',({FORMAT_COLUMN}|1)("?;|"$)', re.MULTILINE)
 _SEMICOLONS = "was saved by a spreadsheet that expects semicolons, and had each row in one cell"
 
 
 def _from_one_column(path: Path, options: ReadOptions) -> Graph:
-    """The label was typed into that cell, or into one beside it."""
+    """Read a sheet in which a spreadsheet has put each whole row into a single cell.
+
+    The curator may have typed the label into that cell, or into a cell beside it.
+    """
     saved = table_in(open_text(Stored(path)), Dialect(";", quoted=True, doubts_line_breaks=False))
     lines, rows = zip(*saved.filled_rows(), strict=True)
     own = Block(1, "\n".join(row[0] for row in rows))
@@ -38,6 +42,7 @@ def _from_one_column(path: Path, options: ReadOptions) -> Graph:
 
 
 def read_filled_sheet(path: Path, options: ReadOptions) -> Graph:
+    """Read a filled sheet, even if a spreadsheet has saved each of its rows as one cell."""
     opening = opening_of(path)
     if f",{FORMAT_COLUMN}" in opening and _ONE_COLUMN.search(opening):
         try:

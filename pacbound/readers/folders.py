@@ -1,4 +1,7 @@
-"""Folders and archives that hold a split: train.txt's, CoDEx's, OpenKE's, LibKGE's, PyKEEN's."""
+"""Read a folder or zip archive that holds a split into training, validation and test files.
+
+Besides plain files such as train.txt, the layouts of CoDEx, OpenKE, LibKGE and PyKEEN are known.
+"""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +24,7 @@ PAPER_PARTS = [
 ]
 _STEMS = ("train", "training", "valid", "val", "dev", "validation", "test", "testing")
 _NAMED = ("txt", "tsv", "csv", "nt", "ttl", "nq", "jsonl", "json", "parquet", "xlsx", "")
-# The endings of files that hold ids, with the tool whose vocabulary names them.
+# The endings of files that hold ids in place of names, each with the tool that writes them.
 _PYKEEN_FILE = "numeric_triples.tsv"
 _ID_ENDINGS = {"2id.txt": "OpenKE", ".del": "LibKGE", f"/{_PYKEEN_FILE}": "PyKEEN"}
 _ENDINGS = [*(f".{x}".rstrip(".") for x in _NAMED), *_ID_ENDINGS]
@@ -34,7 +37,10 @@ _NO_DATA = re.compile(r"(?i)(.*/)?(readme|licen[cs]e|citation).*|.*\.(md|py|pyc|
 
 @dataclass(frozen=True)
 class _Part:
-    """`sign` is pos or neg where the file's name gives its triples' label."""
+    """One file of a split, described by the pieces of its name.
+
+    `sign` is "pos" or "neg" if the name says that all its triples are true or false.
+    """
 
     name: str
     stem: str
@@ -51,12 +57,19 @@ class _Part:
 
     @property
     def tool(self) -> str | None:
-        """Whose ids it may hold. The paper's files are named in OpenKE's way."""
+        """The tool whose ids the file may hold, or None.
+
+        The paper's files take their names from vocabulary files in OpenKE's format.
+        """
         return _ID_ENDINGS.get(self.ending, "OpenKE" if self.name in PAPER_PARTS else None)
 
 
 def _parts(files: Mapping[str, Stored]) -> list[_Part]:
-    """One file for each part, in the training file's format where there is a choice."""
+    """Choose one file for each part of the split, with the training file first.
+
+    If a part exists in several formats, the training file's format is preferred. The list is empty
+    if there is no training file.
+    """
     matches = [(name, _PART.fullmatch(without_packing(name))) for name in files]
     found = [_Part(name, match[1], match[2], match[3]) for name, match in matches if match]
     found.sort(key=lambda part: (part.sign != "pos", _ENDINGS.index(part.ending)))
@@ -72,6 +85,7 @@ def _parts(files: Mapping[str, Stored]) -> list[_Part]:
 
 
 def _read_part(part: _Part, stored: Stored, options: ReadOptions) -> Graph:
+    """Read one file of a split, and label its triples if its name says pos or neg."""
     if part.sign or part.tool == "LibKGE":
         options = ReadOptions.of(options, columns=options.columns or NAME_ROLES)
     graph = read_file(stored, options)
@@ -82,14 +96,21 @@ def _read_part(part: _Part, stored: Stored, options: ReadOptions) -> Graph:
 
 
 def _with_own_blank_nodes(graph: Graph, part: _Part) -> Graph:
-    """In RDF, which has no lines to count, _:a in one file is not _:a in another."""
+    """Append the file's name to the names of its RDF blank nodes.
+
+    In RDF, _:a in one file is not the same node as _:a in another. A graph is recognised as RDF by
+    having no line numbers, and other graphs are returned unchanged.
+    """
     if graph.source.lines is not None:
         return graph
     return renamed(graph, lambda x: f"{x}@{part.name}" if x.startswith("_:") else x, str)
 
 
 def _first_overlap(graphs: list[Graph], options: ReadOptions) -> str | None:
-    """In words. Where two files disagree on a label, that is refused."""
+    """Describe the triples that occur in more than one file, or return None if there are none.
+
+    Raise an error if two files give a triple different labels, unless `drop_contradictions` is set.
+    """
     overlaps = []
     for number, graph in enumerate(graphs):
         for earlier in graphs[:number]:
@@ -112,7 +133,7 @@ def _first_overlap(graphs: list[Graph], options: ReadOptions) -> str | None:
 def _read_split(
     name: str, parts: list[_Part], files: Mapping[str, Stored], options: ReadOptions
 ) -> tuple[Graph, list[Stored]]:
-    """The graph, and the files that have been accounted for."""
+    """Join the files of a split into one graph, and return it with the files that were used."""
     used = [files[part.name] for part in parts]
     empty = [x for x in parts[1:] if files[x.name].start(16).strip() in (b"", b"0")]
     parts, names = [part for part in parts if part not in empty], None
@@ -144,13 +165,14 @@ def _read_split(
 
 
 def _read_alone(stored: Stored, options: ReadOptions) -> Graph:
+    """Read a file that is not part of a split, and check that its first row is not a header."""
     graph = read_file(stored, options)
     refuse_lone_first_row(graph, options)
     return graph
 
 
 def _read_lone_file(path: Path, options: ReadOptions) -> Graph:
-    """A file of ids takes its names from the files beside it."""
+    """Read a single file. If it holds a tool's ids, take the names from the files beside it."""
     graph, name = _read_alone(Stored(path), options), f"/{without_packing(path.name)}"
     tools = [tool for ending, tool in _ID_ENDINGS.items() if name.endswith(ending)]
     if not tools:
@@ -165,12 +187,13 @@ def _read_lone_file(path: Path, options: ReadOptions) -> Graph:
 
 
 def only_file(path: Path, files: Mapping[str, Stored]) -> Stored | None:
-    """Of a zip archive that holds one table."""
+    """Return the only data file in a zip archive, or None for a folder or any other archive."""
     data = [file for name, file in files.items() if not _NO_DATA.fullmatch(name)]
     return data[0] if len(data) == 1 and not path.is_dir() else None
 
 
 def read_path(path: Path, options: ReadOptions) -> Graph:
+    """Read a graph from a file, a folder or a zip archive."""
     files = files_in(path)
     if files is None:
         return _read_lone_file(path, options)

@@ -1,4 +1,4 @@
-"""One file of triples, in any format."""
+"""Detect the format of a single file of triples, and read it."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,8 @@ from .table import graph_of
 from .text_file import TextFile, open_text
 from .workbooks import workbook_table
 
-# Each returns None for a file that is not in its format. Delimited text takes what is left.
+# Each reader returns None for a file that is not in its format. A file that none of them takes is
+# read as delimited text.
 BINARY_FORMATS: tuple[Callable[[Stored, ReadOptions], Table | None], ...] = (
     parquet_table,
     workbook_table,
@@ -30,6 +31,7 @@ _UNREAD_FORMATS = {
 
 
 def file_table(stored: Stored, options: ReadOptions) -> Table:
+    """Detect a file's format, and return its content as a table of text."""
     opening = stored.start(262)
     for mark, what in _UNREAD_FORMATS.items():
         if re.match(mark, opening):

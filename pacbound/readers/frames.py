@@ -1,4 +1,4 @@
-"""Triples from memory: a data frame, an array, rows, or a dict of columns."""
+"""Read triples from memory: from a data frame, an array, rows, or a dict of columns."""
 
 import re
 import uuid
@@ -16,7 +16,7 @@ from .rows import Chunk, Table, chunks_of, is_too_sparse
 from .table import graph_of
 
 NOT_TEXT = "[…]"
-_NO_TEXT = re.compile("[\0-\x08\ufffd]")  # the last stands for bytes that are not UTF-8
+_NO_TEXT = re.compile("[\0-\x08\ufffd]")  # U+FFFD replaces bytes that are not valid UTF-8
 
 
 def cell_text(value: Any) -> str:
@@ -30,7 +30,8 @@ def cell_text(value: Any) -> str:
         if not _NO_TEXT.search(text := value.decode(errors="replace")):
             return text
         return str(uuid.UUID(bytes=value)) if len(value) == 16 else f"0x{value.hex()}"
-    if isinstance(value, list) and len({*map(repr, value)}) < 2:  # as one person's answers come
+    # A list of equal values, such as the answers of a single annotator, counts as that value.
+    if isinstance(value, list) and len({*map(repr, value)}) < 2:
         return cell_text(value[0]) if value else ""
     return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
 
@@ -54,7 +55,10 @@ def _header_and_rows(table: Any) -> tuple[list[Any], Iterable[Any]]:
 
 
 def keys_in(records: Sequence[Mapping[Any, Any]], source: str) -> list[Any]:
-    """A key may first come in any of them."""
+    """Return every key that occurs in any record, in order of first appearance.
+
+    Raise an error if a table with a column for each key would be huge and nearly empty.
+    """
     keys = list(dict.fromkeys(key for record in records for key in record))
     if is_too_sparse(len(records), len(keys), sum(map(len, records))):
         raise InputError(
@@ -65,7 +69,10 @@ def keys_in(records: Sequence[Mapping[Any, Any]], source: str) -> list[Any]:
 
 
 def flattened(record: Mapping[Any, Any]) -> dict[Any, Any]:
-    """A field of an inner object, or of a list's only one, gets a name such as source.id."""
+    """Flatten the nested objects of a record into fields with dotted names, such as source.id.
+
+    A list that holds exactly one object is treated as that object.
+    """
     flat: dict[Any, Any] = {}
     for key, value in record.items():
         inner = value[0] if isinstance(value, list) and len(value) == 1 else value
@@ -79,13 +86,14 @@ def flattened(record: Mapping[Any, Any]) -> dict[Any, Any]:
 def records_as_rows(
     records: Sequence[Mapping[Any, Any]], source: str = "the table"
 ) -> tuple[list[Any], list[list[Any]]]:
+    """Flatten the records, and return their field names and a row of values for each."""
     records = [*map(flattened, records)]
     names = keys_in(records, source)
     return names, [[record.get(name) for name in names] for record in records]
 
 
 def column_text(column: pa.Array) -> pa.Array:
-    """Return the cells as text. Those without a plain text, such as lists, are only marked."""
+    """Return the cells as text, with `NOT_TEXT` for those that have no text form, like lists."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if column.type == pa.uuid() or "binary" in str(column.type).partition("<")[0]:
@@ -99,6 +107,8 @@ def column_text(column: pa.Array) -> pa.Array:
 
 
 def arrow_table(table: pa.Table, name: str, reason: str) -> Table:
+    """Wrap an Arrow table as a `Table`. `reason` says why the options for text do not apply."""
+
     def chunks() -> Iterable[Chunk]:
         first = 1
         for batch in table.to_batches(100_000) if table.num_columns else ():
@@ -109,18 +119,22 @@ def arrow_table(table: pa.Table, name: str, reason: str) -> Table:
 
 
 def is_arrow_frame(table: object) -> bool:
-    """As those of Polars and of Arrow itself are."""
+    """Return whether this is an Arrow-compatible frame, such as Polars', but not pandas'."""
     return hasattr(table, "__arrow_c_stream__") and not is_data_frame(table)
 
 
 def as_rows(frame: Any) -> list[tuple[Any, ...]]:
-    """Of an Arrow frame: its head, relation and tail if it has those, and otherwise all."""
+    """Return the rows of an Arrow-compatible frame as tuples.
+
+    If it has columns called head, relation and tail, only those are returned.
+    """
     table = pa.table(frame)
     table = table.select(NAME_ROLES) if set(NAME_ROLES) <= set(table.column_names) else table
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
 def memory_table(table: Any, name: str = "the table") -> Table:
+    """Convert a data frame, an array, rows or a dict of columns to a table of text."""
     reason = "the table is in memory"
     if is_arrow_frame(table) and "Object" in map(str, getattr(table, "dtypes", ())):
         table = table.to_dict()  # Polars would give Arrow the objects' addresses
@@ -138,7 +152,11 @@ def memory_table(table: Any, name: str = "the table") -> Table:
 
 
 def read_frame(given: Any, options: ReadOptions, name: str = "the table") -> Graph:
-    """Read rows that a program passes. They have no title, and no header but a plain one."""
+    """Read a graph from a table in memory.
+
+    Unlike a file, such a table has no title lines. Unless the options say otherwise, its first row
+    is a header only if it names the head, the relation and the tail.
+    """
     table = memory_table(given, name)
     if options.header is None and not named_columns(options):
         options = ReadOptions.of(options, header=looks_like_header(table.sample()[0][1]))

@@ -1,4 +1,4 @@
-"""A small world of rules, so that pacbound runs with no file and no network."""
+"""Generate a small graph from rules, so that pacbound can run with no file and no network."""
 
 import numpy as np
 
@@ -15,10 +15,11 @@ def generated_graph(
     kinds: int = 15,
     typed: bool = False,
 ) -> Graph:
-    """Each entity has a kind, and each relation leads from every kind to one kind.
+    """Generate a graph in which each relation maps every kind of entity to one target kind.
 
-    About `triples` facts are drawn from those that the rules allow. With `typed`, a relation
-    starts from one kind only, as most do in real graphs; a sparse graph is hard to learn without.
+    Each entity has one of `kinds` kinds, and about `triples` facts are drawn from those that the
+    rules allow. With `typed`, all heads of a relation are of one kind, as they are for most
+    relations in real graphs. A sparse graph is hard to learn without that.
     """
     rng = Stream(0, "rules")
     leads_to = rng.below(kinds, relations * kinds).reshape(relations, kinds)

@@ -1,4 +1,7 @@
-"""JSON Lines, or one JSON list, of objects or of lists. The triples may be listed deeper down."""
+"""Read triples from JSON Lines or a JSON list, where each triple is an object or a list.
+
+The list of triples may also be nested inside other objects.
+"""
 
 import json
 import re
@@ -23,7 +26,7 @@ Record = dict[str, Any]
 
 
 def json_values(file: TextFile) -> list[tuple[int, Any]]:
-    """Each value at the top, with its line."""
+    """Parse the file, and return each top-level JSON value with the line on which it starts."""
     text, found, place, line = file.text(), [], 0, 1
     try:
         while (start := _GAP.match(text, place).end()) < len(text):  # type: ignore[union-attr]
@@ -38,9 +41,10 @@ def json_values(file: TextFile) -> list[tuple[int, Any]]:
 
 
 def _paths_to_triples(record: Record, named: set[str]) -> Iterator[tuple[str, ...]]:
-    """The keys that lead to a list of triples."""
+    """Yield each sequence of keys that leads from the record to a list of triples."""
     for key, value in record.items():
-        items = value[:2] if isinstance(value, list) else []  # the first may lack a field
+        # Look at two items, since the first may lack a field.
+        items = value[:2] if isinstance(value, list) else []
         if isinstance(value, dict):
             yield from ((key, *path) for path in _paths_to_triples(value, named))
         elif any(
@@ -53,15 +57,19 @@ def _paths_to_triples(record: Record, named: set[str]) -> Iterator[tuple[str, ..
 
 
 def _is_triple(record: Record, named: set[str]) -> bool:
-    """`named` are the fields that the user gave as head, relation or tail."""
+    """Return whether a record's fields describe a triple.
+
+    `named` holds the names of the fields that the user gave as head, relation or tail.
+    """
     keys = [*flattened(record)]
     return looks_like_header(keys) or bool(named and named <= set(keys))
 
 
 def _unnamed_rows(records: list[tuple[int, Record]]) -> list[tuple[int, Any]]:
-    """Return the lists of three names that stand under a single key, whatever it is called.
+    """Return the rows under the one key, whatever its name, that holds lists of three names.
 
-    The record's plain fields follow as text, so that the user is asked what they mean.
+    The result is empty if no key or several keys do. The record's text and Boolean fields are
+    appended to each row as key=value, so that the user is asked what they mean.
     """
     found: defaultdict[str, list[tuple[int, Any]]] = defaultdict(list)
     for line, record in records:
@@ -76,7 +84,10 @@ def _unnamed_rows(records: list[tuple[int, Record]]) -> list[tuple[int, Any]]:
 def _listed_triples(
     records: list[tuple[int, Record]], named: set[str], source: str
 ) -> list[tuple[int, Any]]:
-    """Each takes along its record's plain fields, since one of them may be its label."""
+    """Return the triples that are listed inside the records, or the records if there are none.
+
+    Each triple also gets the scalar fields of its record, since one of them may be its label.
+    """
     paths = {path for _, record in records for path in _paths_to_triples(record, named)}
     if len(paths) > 1:
         keys = " and ".join(sorted(shown(".".join(path)) for path in paths))
@@ -102,6 +113,7 @@ def _listed_triples(
 def _table(
     values: list[tuple[int, Any]], options: ReadOptions, source: str
 ) -> tuple[list[str] | None, list[tuple[int, Any]]]:
+    """Convert JSON values to a header and numbered rows. Lists give no header."""
     named = {name for role, name in named_columns(options) if role in NAME_ROLES}
     if values and isinstance(values[0][1], dict) and not _is_triple(values[0][1], named):
         values = _listed_triples(values, named, source)
@@ -119,13 +131,15 @@ def _table(
 
 
 def json_table(file: TextFile, options: ReadOptions) -> Table | None:
+    """Return the table in a JSON file, or None if it is not JSON or a delimiter was given."""
     is_named = file.stored.suffix in (".jsonl", ".ndjson", ".json")
     if options.delimiter or not (is_named or _START.match(file.opening)):
         return None
     values = json_values(file)
     items = values[0][1] if len(values) == 1 else None
     if isinstance(items, dict) and len(items) > 1 and all(map(_ID.search, items)):
-        # An object whose keys are ids is a list, unless it holds a few long columns.
+        # Treat an object whose keys are ids as a list of its values, unless those values are a few
+        # long columns.
         sizes = (len(x) for x in items.values() if isinstance(x, dict | list))
         items = [*items.values()] if next(sizes, 0) <= max(5, len(items)) else items
     if isinstance(items, list) and any(isinstance(x, dict | list) for x in items):
@@ -140,7 +154,7 @@ def json_table(file: TextFile, options: ReadOptions) -> Table | None:
         header, rows = _table(values, options, file.name)
     except RecursionError:
         raise InputError(f"{file.name} nests too deeply") from None
-    # JSON can hold half a character, which is replaced.
+    # JSON can hold an unpaired surrogate, which is not valid UTF-8 and so is replaced.
     texts = ((i, [cell_text(x).encode(errors="replace").decode() for x in row]) for i, row in rows)
     chunks, unused = list(chunks_of(texts)), for_text_only(f"{file.name} is JSON")
     del unused["encoding"]

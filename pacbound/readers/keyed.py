@@ -1,4 +1,4 @@
-"""Tables that say something of each name: its id, its features or its readable label."""
+"""Read tables that give something for each name: its id, its features or its readable label."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from .stored import Stored, without_packing
 from .text_file import open_text
 
 Vocabulary = dict[str, str]
-# For each tool, the files of the entities and of the relations.
+# For each tool, the files that map ids to the names of entities and of relations.
 _VOCABULARIES = {
     "OpenKE": ("entity2id.txt", "relation2id.txt"),
     "LibKGE": ("entity_ids.del", "relation_ids.del"),
@@ -24,7 +24,7 @@ _VOCABULARIES = {
 
 
 def rows_in(path: Path) -> list[Row]:
-    """Of a table with any number of columns, without its comments."""
+    """Return the rows of a table with any number of columns, without comments or empty rows."""
     file = open_text(Stored(path), takes_options=False)
     first = next(file.lines(r"^\s*[^#\s]"), "")
     delimiter = next((mark for mark in "\t;," if mark in first), " ")
@@ -33,7 +33,10 @@ def rows_in(path: Path) -> list[Row]:
 
 
 def keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
-    """Each line's number and later cells, by its first cell."""
+    """Map each row's first cell to its line number and its remaining cells.
+
+    Raise an error if two rows have the same first cell but differ in the others.
+    """
     table: dict[str, tuple[int, list[str]]] = {}
     for line, cells in rows_in(path):
         while len(cells) > 1 and not cells[-1]:  # some writers end each row with a delimiter
@@ -46,6 +49,7 @@ def keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
 
 
 def _names_and_ids(stored: Stored, tool: str, encoding: str | None) -> list[tuple[int, str, str]]:
+    """Return the line number, the name and the id of each row in a tool's vocabulary file."""
     file = open_text(stored, encoding)
     rows = list(table_in(file, Dialect("\t", quoted=tool == "PyKEEN")).filled_rows())
     if tool != "OpenKE":  # the id comes first, and PyKEEN writes a header
@@ -55,7 +59,10 @@ def _names_and_ids(stored: Stored, tool: str, encoding: str | None) -> list[tupl
 
 
 def _read_vocabulary(stored: Stored, tool: str, encoding: str | None) -> Vocabulary:
-    """Names by id, in order of id. The first line may be a count."""
+    """Read and check a vocabulary file, and return its names by id, in order of id.
+
+    The first line may give the number of names.
+    """
     names: dict[int, str] = {}
     promised = None
     for line, name, digits in _names_and_ids(stored, tool, encoding):
@@ -76,7 +83,11 @@ def _read_vocabulary(stored: Stored, tool: str, encoding: str | None) -> Vocabul
 
 
 class Vocabularies:
-    """The names behind a tool's ids, from those of its two files that are among `files`."""
+    """The entity and relation names that a tool's numeric ids stand for.
+
+    They are read from whichever of the tool's two vocabulary files are among `files`. OpenKE's are
+    used only if both are there.
+    """
 
     def __init__(self, files: Mapping[str, Stored], tool: str, encoding: str | None) -> None:
         by_name = {without_packing(name): file for name, file in files.items()}
@@ -89,6 +100,7 @@ class Vocabularies:
         )
 
     def named(self, graph: Graph) -> Graph:
+        """Return the graph with names in place of its ids. An unknown id raises an error."""
         kinds = (graph.entities, self.entities, [0, 2]), (graph.relations, self.relations, [1])
         for file, (ids, names, places) in zip(self.found, kinds, strict=True):
             if file is None or names is None:

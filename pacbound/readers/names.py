@@ -1,4 +1,4 @@
-"""Giving names their numbers, and noting those that look like mistakes."""
+"""Assign ids to entity and relation names, and report names that look like mistakes."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +10,16 @@ from .rows import Table
 
 _MOST_WAITING_BYTES = 2**24
 _NESTED = r"""^(\{ ?["'][^"']*["'] ?:.*\}|\[(["'{[].*|…)\])$"""
-# How the letters of UTF-8 look in Windows-1252.
+# What non-ASCII letters look like when UTF-8 is wrongly decoded as Windows-1252.
 _GARBLED = r"[Â-ÅÎ-ÑØÙâ-é][\x{a1}-\x{bf}€‚ƒ„…†‡ˆ‰Š‹Œ˜™›œŸ]"
 
 
 class Numbering:
-    """Takes the names piece by piece, and holds each only once for long."""
+    """An assignment of ids to names that arrive in pieces.
+
+    Added names wait in a buffer and are numbered in batches. After that each distinct name is
+    stored only once, which saves memory.
+    """
 
     def __init__(self) -> None:
         self.known = pa.array([], pa.string())
@@ -30,9 +34,13 @@ class Numbering:
             self._number_waiting()
 
     def _number_waiting(self) -> None:
-        """Arrow numbers in order of appearance, so the known names keep their numbers."""
+        """Replace the buffered names by provisional ids.
+
+        Arrow numbers values in order of first appearance. The known names are put first, so they
+        keep their ids.
+        """
         earlier = [self.known] if len(self.known) else []
-        # The plain type takes less memory, but holds 2 GiB at most.
+        # Arrow's string type takes less memory than large_string, but holds 2 GiB at most.
         kind = pa.large_string() if self.known.nbytes + self.waiting_bytes > 2**30 else pa.string()
         names = pa.chunked_array([piece.cast(kind) for piece in earlier + self.waiting])
         encoded = names.dictionary_encode().chunks
@@ -40,7 +48,10 @@ class Numbering:
         self.known, self.waiting, self.waiting_bytes = encoded[-1].dictionary, [], 0
 
     def finish(self) -> tuple[pa.Array, list[NDArray[np.int32]]]:
-        """The names in sorted order, so that no id depends on that of the rows, and the pieces."""
+        """Return the sorted distinct names, and each added piece as indices into them.
+
+        Sorting makes the ids independent of the order of the rows.
+        """
         self._number_waiting()
         pa.default_memory_pool().release_unused()
         order = compute.sort_indices(self.known)
@@ -52,6 +63,7 @@ class Numbering:
 
 
 def _first_lookalikes(names: pa.Array) -> tuple[str, str] | None:
+    """Return two names that differ only in case, outer spaces or Unicode form, or None."""
     is_ascii = compute.all(compute.string_is_ascii(names)).as_py()
     normal = names if is_ascii else compute.utf8_normalize(names, "NFKC")
     likenesses = compute.utf8_trim_whitespace(compute.utf8_lower(normal))
@@ -65,7 +77,11 @@ def _first_lookalikes(names: pa.Array) -> tuple[str, str] | None:
 
 
 def refuse_misread_names(names: pa.ChunkedArray, table: Table, is_certain: bool) -> None:
-    """Refuse names that are lists or objects, or that the guessed encoding has garbled."""
+    """Raise an error if a name is a list or an object, or was garbled by a guessed encoding.
+
+    `is_certain` says that the user gave every column's role. Text that merely looks like a list or
+    an object is then accepted as a name.
+    """
 
     def first_match(pattern: str) -> str | None:
         found = names.filter(compute.match_substring_regex(names, pattern))
@@ -87,6 +103,7 @@ def refuse_misread_names(names: pa.ChunkedArray, table: Table, is_certain: bool)
 
 
 def name_notes(entities: pa.Array, relations: pa.Array, source: str) -> list[str]:
+    """Return notes on names that have spaces around them or that look almost the same."""
     names, notes = pa.chunked_array([entities, relations.cast(entities.type)]), []
     if len(spaced := names.filter(compute.not_equal(names, compute.utf8_trim_whitespace(names)))):
         notes.append(

@@ -1,4 +1,4 @@
-"""The graphs of PyKEEN, PyG, NetworkX and RDFLib. None of those libraries is imported."""
+"""Read the graph objects of PyKEEN, PyG, NetworkX and RDFLib, without importing those libraries."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ from .rdf import literal_name
 from .read_options import NAME_ROLES, ReadOptions
 
 Columnar = dict[str, Sequence[Any]]
-_RANDOM_NAME = re.compile("[0-9a-f]{32}")  # of a blank node, as RDFLib's parsers give it
+_RANDOM_NAME = re.compile("[0-9a-f]{32}")  # the random name that RDFLib's parsers give a blank node
 _RELATION_ATTRIBUTES = ("relation", "predicate", "rel", "edge_type", "type", "label")
 _VALIDATION_FILE = re.compile("(?i)(?<![a-z])(val|valid|validation|dev)(?![a-z])")
 _PART_NAMES = {TRAINING: "training", VALIDATION: "validation", TEST: "test"}
@@ -28,17 +28,21 @@ _PART_NAMES = {TRAINING: "training", VALIDATION: "validation", TEST: "test"}
 
 @dataclass(frozen=True)
 class Unpacked:
-    """Columns by name, in the object's own order. A split also has the part of each row."""
+    """The triples of another library's object, as named columns in the object's own order.
+
+    For a split, `parts` says whether each row is for training, validation or testing.
+    """
 
     name: str
     columns: Columnar
     notes: tuple[str, ...] = ()
     parts: Sequence[int] = ()
-    literal_rows: Sequence[tuple[str, ...]] = ()  # of RDF, which are read only if asked for
+    # RDF statements whose object is a literal. They are read only if the options ask for them.
+    literal_rows: Sequence[tuple[str, ...]] = ()
 
 
 def class_names(thing: object, library: str) -> set[str]:
-    """Those of the object's classes that the library defines."""
+    """Return the names of the object's class and base classes that `library` defines."""
     return {x.__name__ for x in type(thing).__mro__ if x.__module__.partition(".")[0] == library}
 
 
@@ -51,6 +55,7 @@ def _columns(rows: Sequence[Sequence[Any]]) -> Columnar:
 
 
 def _of_marked(name: str, marked: Marked, notes: tuple[str, ...] = ()) -> Unpacked:
+    """Build an `Unpacked` from triples that are each paired with their part of the split."""
     return Unpacked(name, _columns([row for row, _ in marked]), notes, [x for _, x in marked])
 
 
@@ -59,11 +64,13 @@ def _rows(found: Unpacked) -> list[Edge]:
 
 
 def _factory_rows(factory: Any) -> list[Edge]:
+    """Return the triples of a PyKEEN factory, as names if it has them and otherwise as ids."""
     has_names = hasattr(factory, "entity_to_id")
     return list((factory.triples if has_names else factory.mapped_triples).reshape(-1, 3).tolist())
 
 
 def _from_pykeen(source: Any) -> Unpacked | None:
+    """Unpack a PyKEEN factory or dataset, or return None for any other object."""
     classes = class_names(source, "pykeen")
     if "CoreTriplesFactory" in classes:
         return Unpacked("the factory", _columns(_factory_rows(source)))
@@ -83,6 +90,7 @@ def _from_pykeen(source: Any) -> Unpacked | None:
 
 
 def _from_pyg(source: Any) -> Unpacked | None:
+    """Unpack a PyG graph or a dataset of one graph, or return None for any other object."""
     classes = class_names(source, "torch_geometric")
     if "Dataset" in classes:
         if len(source) != 1:
@@ -95,6 +103,7 @@ def _from_pyg(source: Any) -> Unpacked | None:
 
 
 def _pyg_notes(data: Any) -> tuple[str, ...]:
+    """Return notes on how the edge labels and relations of a PyG graph were read."""
     keys, notes = data.keys(), []
     if any("edge_label" in key for key in keys):
         notes.append("Every edge was read as true, and of edge_label_index all but the 0s.")
@@ -104,7 +113,11 @@ def _pyg_notes(data: Any) -> tuple[str, ...]:
 
 
 def _relation_attribute(edges: Sequence[Any]) -> str | None:
-    """A label is the relation in a drawing, and a verdict where it is yes or no."""
+    """Return the name of the edge attribute that holds the relation, or None.
+
+    In a graph made for drawing, "label" holds the relation. It is passed over if all its values are
+    labels such as yes or no.
+    """
     for name in _RELATION_ATTRIBUTES:
         values = {cell_text(own[name]) for _, _, own in edges if name in own}
         if values and not (name == "label" and all(map(is_label, values))):
@@ -113,6 +126,7 @@ def _relation_attribute(edges: Sequence[Any]) -> str | None:
 
 
 def _from_networkx(source: Any) -> Unpacked | None:
+    """Unpack a NetworkX graph, or return None for any other object."""
     if "Graph" not in class_names(source, "networkx"):
         return None
     edges = list(source.edges(data=True))
@@ -128,7 +142,8 @@ def _from_networkx(source: Any) -> Unpacked | None:
         relations = [ONLY_RELATION] * len(edges)
         notes = [f"No edge has an attribute 'relation', so each is called {ONLY_RELATION!r}."]
     part = _part([edge[0] for edge in edges], relations, [edge[1] for edge in edges])
-    # The reader of tables judges the others, such as a label or a score.
+    # Pass on the other attributes as columns. The table reader decides whether they are labels or
+    # scores.
     for name in sorted(map(str, attributes - {chosen, *NAME_ROLES})):
         part[name] = [own.get(name) for _, _, own in edges]
     if not source.is_directed():
@@ -137,9 +152,10 @@ def _from_networkx(source: Any) -> Unpacked | None:
 
 
 def _from_rdflib(source: Any) -> Unpacked | None:
+    """Unpack an RDFLib graph, or return None for any other object."""
     if "Graph" not in class_names(source, "rdflib"):
         return None
-    statements = [statement[:3] for statement in source]  # a data set has quads
+    statements = [statement[:3] for statement in source]  # an RDFLib Dataset yields quads
     blanks = {term for x in statements for term in x if "BNode" in class_names(term, "rdflib")}
     names = {term: f"_:{term}" for term in blanks}
     names |= stable_names(statements, set(filter(_RANDOM_NAME.search, blanks)))
@@ -157,10 +173,11 @@ def _from_rdflib(source: Any) -> Unpacked | None:
 
 
 def _order_of(split: Sequence[Any]) -> tuple[int, ...]:
-    """Return the part that each member of a split is, by the convention of its library.
+    """Return whether each member of a split is the training, the validation or the test part.
 
-    PyKEEN puts testing before validation, and PyG after it. A factory remembers the file that it
-    was read from, and a name such as valid.txt overrules the convention.
+    The order follows the library's convention: PyKEEN puts testing before validation, and PyG after
+    it. A PyKEEN factory remembers the file that it was read from, and a name such as valid.txt
+    overrules the convention.
     """
     if not all(class_names(part, "pykeen") for part in split):
         return (TRAINING, TEST) if len(split) == 2 else (TRAINING, VALIDATION, TEST)
@@ -187,7 +204,8 @@ def _from_split(source: Any) -> Unpacked | None:
     else:
         return None
     order, name = _order_of(source), "the split"
-    if len(order) == 3:  # the name is in every statement, so that a wrong order shows there
+    # The order goes into the name, which every result states, so that a wrong order is noticed.
+    if len(order) == 3:
         name += f" ({', '.join(_PART_NAMES[part] for part in order)})"
         place = order.index(TEST)
         notes += (
@@ -209,12 +227,15 @@ _LIBRARIES: tuple[Callable[[Any], Unpacked | None], ...] = (
 
 
 def unpacked(source: object) -> Unpacked | None:
-    """None for anything else."""
+    """Unpack an object of a supported library, or a split of them. Otherwise return None."""
     return next((found for unpack in _LIBRARIES if (found := unpack(source))), None)
 
 
 def rows_or_same(source: Any) -> Any:
-    """Such an object's triples in its own order, repeats included; anything else as it is."""
+    """Return the rows of a library's graph object or an Arrow frame, and anything else as is.
+
+    The rows keep the object's own order, and include repeats.
+    """
     found = unpacked(source)
     if found is None:
         return as_rows(source) if is_arrow_frame(source) else source

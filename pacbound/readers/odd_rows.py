@@ -1,4 +1,4 @@
-"""Signs, in a graph that has been read, that some of its rows or names are something else."""
+"""Check a graph that has been read for rows that are really headers, or that carry markup."""
 
 import re
 
@@ -14,11 +14,11 @@ _LIST_MARK = re.compile(r"\s*([-*•]|\d+[.)])\s")
 
 
 class DoubtfulHeader(InputError):
-    """The file can be read as it is with `header=False`."""
+    """The first row may be a header. If it is a triple, `header=False` reads the file."""
 
 
 def _lone_rows(graph: Graph) -> Mask:
-    """Which rows share no name with any other."""
+    """Return a mask of the rows that share no entity and no relation with any other row."""
     heads, relations, tails = graph.triples.T
     uses = np.bincount(graph.triples[:, ::2].ravel())
     own = 1 + (heads == tails)
@@ -26,7 +26,12 @@ def _lone_rows(graph: Graph) -> Mask:
 
 
 def refuse_lone_first_row(graph: Graph, options: ReadOptions) -> None:
-    """A first row whose names never return, where others' do, may be a header in any language."""
+    """Raise `DoubtfulHeader` if the first row is so unlike the others that it may be a header.
+
+    It is suspect if its names occur in no other row while most rows do share names, which detects a
+    header in any language. It is also suspect if its relation occurs nowhere else and is a word
+    such as "predicate".
+    """
     if options.header is not None or graph.source.has_header or graph.source.lines is None:
         return
     relations, first = graph.triples[:, 1], graph.names([0])[0]
@@ -42,7 +47,11 @@ def refuse_lone_first_row(graph: Graph, options: ReadOptions) -> None:
 
 
 def refuse_later_header(graph: Graph, options: ReadOptions) -> None:
-    """Batches that were joined may each have their own order."""
+    """Raise an error if a row that was read as a triple looks like another header.
+
+    That happens when batches are joined into one file, and each batch may have its own order of
+    columns.
+    """
     named = [i for i, name in enumerate(graph.relations) if len(name) > 2 and role_named(name)]
     if options.header is False or not named:
         return
@@ -60,7 +69,7 @@ def refuse_later_header(graph: Graph, options: ReadOptions) -> None:
 
 
 def refuse_marked_up_rows(graph: Graph, roles: list[str]) -> None:
-    """Refuse rows that are all written as Python's tuples, or as the items of a list."""
+    """Raise an error if the first 20 rows are all in brackets, like tuples, or are list items."""
 
     def markup(head: str, _: str, tail: str) -> str:
         closing = _BRACKETS.get(re.sub(r"^[-*\d.\s]*", "", head)[:1], "")

@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Read Parquet files."""
 
 from typing import Any
 
@@ -12,18 +12,23 @@ from .rows import Table
 from .stored import Stored, allowed_bytes, too_large
 
 _BATCH_ROWS = 100_000
-_BYTES_PER_CELL = 8  # the least that it takes once it is read
+_BYTES_PER_CELL = 8  # the least memory that a cell takes once it is read
 
 
 def _as_text(file: Any, stored: Stored, packed: int) -> pa.Table:
-    """A name that is stored once may fill every row, so its size is counted as it is unpacked."""
+    """Read all columns as text, and raise an error if they take more memory than is allowed.
+
+    Parquet may store a name once and use it in every row, so the size is counted batch by batch
+    during unpacking. `packed` is the size of the file in bytes.
+    """
     allowed, schema, metadata = allowed_bytes(packed), file.schema_arrow, file.metadata
     plain = [field.name for field in schema if not pa.types.is_nested(field.type)]
     groups = [metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)]
     size = _BYTES_PER_CELL * metadata.num_rows * len(schema)
     if max(size, sum(groups)) > allowed:
         raise too_large(stored.name, packed)
-    # No row is longer than its group, so no batch can pass the limit by much.
+    # No row is larger than its row group, so no batch of this many rows can exceed the limit by
+    # much.
     rows = max(1, min(_BATCH_ROWS, allowed // max([1, *groups])))
     pieces: list[list[pa.Array]] = [[] for _ in schema]
     for batch in file.iter_batches(rows, columns=plain):
@@ -39,6 +44,7 @@ def _as_text(file: Any, stored: Stored, packed: int) -> pa.Table:
 
 
 def parquet_table(stored: Stored, options: ReadOptions) -> Table | None:
+    """Return the table in a Parquet file, or None if the file has another format."""
     if stored.start(5) != b"PAR1\x15":
         return None
     from pyarrow import parquet

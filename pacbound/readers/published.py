@@ -1,4 +1,4 @@
-"""Published data by name: downloaded once from the authors' repository, then cached."""
+"""Read published data sets by name. Each is downloaded once from its authors, then cached."""
 
 import os
 from dataclasses import dataclass, replace
@@ -17,7 +17,11 @@ HOST = "https://raw.githubusercontent.com/"
 
 @dataclass(frozen=True)
 class Repository:
-    """`place` holds a folder per graph, at a fixed commit. Each folder has these `files`."""
+    """A GitHub repository that publishes graphs.
+
+    `place` is the path, at a fixed commit, that holds one folder per graph. Each of those folders
+    holds the same `files`.
+    """
 
     place: str
     files: tuple[str, ...]
@@ -56,15 +60,18 @@ def cache_folder() -> Path:
 
 
 def folder_of(name: str) -> Path:
+    """Return the folder in the cache for a published graph."""
     return cache_folder() / GRAPHS[name][1]
 
 
 def checksums() -> dict[str, str]:
+    """Return the expected SHA-256 checksum of each published file, by its path in the cache."""
     lines = Path(__file__).with_name("published.sha256").read_text().splitlines()
     return dict(line.split() for line in lines)
 
 
 def _fetch(repository: Repository, names: list[str]) -> None:
+    """Download the files unless they are already in the cache, and verify their checksums."""
     import pooch
 
     cache, address = cache_folder(), HOST + repository.place
@@ -90,7 +97,10 @@ def read_published(name: str) -> Graph:
 
 
 def published_features(kind: str) -> NDArray[np.float32]:
-    """FB15K237's text features. The checksum is verified before torch opens the tensor."""
+    """Return the paper's text features of FB15K237, for the `kind` "entity" or "relation".
+
+    The checksum is verified before torch opens the file.
+    """
     import torch
 
     _fetch(_REED, list(_FEATURES.values()))

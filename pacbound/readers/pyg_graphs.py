@@ -1,4 +1,4 @@
-"""The edges of PyG's Data and HeteroData, and which of them are held back. PyG is not imported."""
+"""Extract the edges of PyG's Data and HeteroData, with their split, without importing PyG."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from ..core.errors import InputError
 
 Edge = tuple[Any, Any, Any]
-Marked = list[tuple[Edge, int]]  # each edge with its part
+Marked = list[tuple[Edge, int]]  # each edge with its part of the split
 ONLY_RELATION = "edge"
 # The parts of a split. A triple that is in several counts as being in the first of them.
 TRAINING, VALIDATION, TEST = range(3)
@@ -19,13 +19,18 @@ _NO_RELATIONS = (
 
 
 def _stores(data: Any) -> Iterator[tuple[tuple[str, str, str] | None, Any]]:
-    """Each with its type of edge, if the data have several."""
+    """Yield each edge type with its storage. A homogeneous graph has one, with the type None."""
     yield from data.edge_items() if hasattr(data, "edge_items") else [(None, data)]
 
 
 def _edges(kind: tuple[str, str, str] | None, ends: Any, types: Any = None) -> list[Edge]:
+    """Convert an edge index to triples.
+
+    The relation comes from `kind`, the edge type of a heterogeneous graph, or else from `types`,
+    which has an entry per edge.
+    """
     heads, tails = ends.tolist()
-    if kind:  # each type of node has ids of its own, so a name holds both
+    if kind:  # each node type has its own ids, so a name includes both type and id
         pairs = zip(heads, tails, strict=True)
         return [(f"{kind[0]}:{head}", kind[1], f"{kind[2]}:{tail}") for head, tail in pairs]
     relations = [ONLY_RELATION] * len(heads) if types is None else types.flatten().tolist()
@@ -41,16 +46,22 @@ def _parts_by_masks(store: Any, is_homogeneous: bool) -> list[int]:
     """Return the part of each edge, as train_mask, val_mask and test_mask give it."""
     count = store.edge_index.shape[1]
     if is_homogeneous and count == store.num_nodes:
-        return [TRAINING] * count  # any masks choose nodes, and not edges
+        return [TRAINING] * count  # any masks are taken to select nodes, not edges
     found = ((part, getattr(store, f"{name}_mask", None)) for name, part in _PARTS.items())
     masks = {part: mask.tolist() for part, mask in found if mask is not None and len(mask) == count}
-    # Edges in no mask form the part that has none. Beside a test mask they are never checked.
+    # Edges that are in no mask go to the training part if it has no mask, or else to the test part
+    # if it has none, or else to validation. So if there is a test mask, they are never checked as
+    # test edges.
     rest = next((part for part in (TRAINING, TEST) if part not in masks), VALIDATION)
     return [next((part for part in masks if masks[part][i]), rest) for i in range(count)]
 
 
 def supervised_edges(data: Any) -> list[Edge] | None:
-    """The true ones that RandomLinkSplit gave a part to predict. Its false ones are made up."""
+    """Return the true edges that RandomLinkSplit gave this part to predict.
+
+    Its false edges are made up, so they are left out. Return None if the part has no edges to
+    predict. Raise an error if the split has dropped their relations.
+    """
     found: list[Edge] | None = None
     for kind, store in _stores(data):
         if "edge_type_index" in store or "pos_edge_type_index" in store:
@@ -65,13 +76,13 @@ def supervised_edges(data: Any) -> list[Edge] | None:
         if kind is None and "edge_type" in store:
             if not set(edges) <= set(_edges(kind, store.edge_index)):
                 raise InputError(_NO_RELATIONS)
-            edges = []  # they are among its own, which have their relations
+            edges = []  # they are already in edge_index, where they have their relations
         found = [*(found or []), *edges]
     return found
 
 
 def marked_edges(data: Any) -> Marked:
-    """Return the edges in the object's own order, each with its part."""
+    """Return the edges in the object's own order, each with its part of the split."""
     if "train_edge_index" in data:  # its edge_index holds the same facts, with inverses
         names = [name for name in _PARTS if f"{name}_edge_index" in data]
         return [(edge, _PARTS[x]) for x in names for edge in own_edges(None, data, f"{x}_")]
@@ -90,7 +101,8 @@ def marked_edges(data: Any) -> Marked:
 def edges_of_split(split: list[Any]) -> list[list[Edge]] | None:
     """Return each part's own edges, or None if RandomLinkSplit did not make these parts.
 
-    A later part's edge_index holds the earlier parts' edges.
+    The edge_index of a later part holds the edges of the earlier parts, so only the edges that it
+    has to predict count as its own.
     """
     held = [supervised_edges(data) for data in split[1:]]
     if any(edges is None for edges in held):

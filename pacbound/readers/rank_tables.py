@@ -1,7 +1,8 @@
-"""A table of facts with the ranks that some model gave their heads and tails.
+"""Read a table of facts with the ranks that a model gave their heads and tails.
 
-A fact's two ranks stand in one row, or in two. The head's row then says so in a column of sides,
-or has the fact reversed. Every layout is read as one rank for each fact and side.
+A fact's two ranks may be in one row or in two. With two rows, either a column says which side each
+row ranks, or the row for the head has the fact reversed. Every layout is converted to one rank for
+each fact and side.
 """
 
 import os
@@ -28,8 +29,8 @@ from .table import rows_of
 from .unread_columns import Body, with_unread_columns
 
 CHECKSUM_COLUMN = "training_checksum"
-# Each column of numbers, and what it is in a row of the other side. pacbound writes the fixed
-# ranks, which only the training facts have filtered.
+# Maps each numeric column to what it means in a row for the other side, where head and tail swap.
+# The fixed ranks are written by pacbound, and are filtered by the training facts only.
 _MIRRORS = {CHECKSUM_COLUMN: CHECKSUM_COLUMN} | {
     f"{own}_{kind}": f"{other}_{kind}"
     for kind in ("rank", "fixed_rank")
@@ -44,7 +45,7 @@ _METRIC = re.compile(r"(is|head|tail)?(hits?(at)?\d*|(h|top)\d+|m?rr|reciprocalr
 
 
 def _side(text: str) -> str | None:
-    """Return head or tail, for a column such as subject_rank or a cell such as head-batch."""
+    """Return "head" or "tail" for a text such as subject_rank or head-batch, or else None."""
     word = re.sub("ranks?|filtered|batch|predict(ion)?|[^a-z0-9]", "", text.lower())
     return side if (side := _SIDES.get(word) or role_named(word)) in ("head", "tail") else None
 
@@ -55,7 +56,10 @@ def _in_turn(places: list[int]) -> dict[int, str]:
 
 
 def _columns(table: Table, options: ReadOptions) -> Columns:
-    """Find the ranks and any sides. Where that is a guess, the result has a question."""
+    """Find the columns of ranks, and any column that says which side was ranked.
+
+    If the side of a column had to be guessed, the result has a `question` for the user.
+    """
     start = [cells for _, cells in table.sample()[:100]]
     is_headed = table.header or options.columns or any(map(looks_like_header, start))
     if not is_headed and any(map(is_number, start[0][3:])):
@@ -78,7 +82,7 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
     if not {*RANK_ROLES} & {*columns.roles}:
         found = [i for i in columns.unread() if "rank" in names[i]]
         raw = [i for i in found if re.search("raw|unfiltered", names[i])]
-        if found != raw:  # the limits are on filtered ranks
+        if found != raw:  # ignore raw ranks, since the limits are about filtered ranks
             columns, found = (
                 columns.with_roles(dict.fromkeys(raw, "unused")),
                 sorted({*found} - {*raw}),
@@ -100,10 +104,10 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
 
 
 def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> dict[str, Scores]:
-    """Return each column of ranks, with ∞ for an empty cell."""
+    """Parse and check each column of ranks, with ∞ for an empty cell."""
     lines, found = np.asarray(rows.source.lines), {}
     texts = [(x.strip(), line) for y in cells.values() for x, line in distinct_cells(y, lines)[0]]
-    # Beside ranks that are written whole, 1.000 is more likely a thousand than one.
+    # If other ranks are written as integers, 1.000 is more likely a thousand than one.
     if not options.decimal and any(text.isdecimal() for text, _ in texts):
         for text, line in (x for x in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", x[0])):
             raise InputError(
@@ -126,9 +130,10 @@ def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> d
 
 
 def _true_facts(rows: Graph, ranks: list[Scores], columns: Columns) -> Graph:
-    """Refuse false rows, unless the column only says whether the rank is 1.
+    """Return the rows as true facts, and raise an error if any is labelled false or unsure.
 
-    They are never left out: if the column judges the model, that would leave out its misses.
+    The exception is a column such as "correct" that only says whether the rank is 1, which is
+    ignored. Rows are never dropped: if the column judges the model, that would drop its misses.
     """
     is_denied = np.isin(rows.labels, (FALSE, UNSURE))
     if not is_denied.any():
@@ -150,10 +155,12 @@ def _true_facts(rows: Graph, ranks: list[Scores], columns: Columns) -> Graph:
     )
 
 
-def _turned_back(rows: Graph) -> tuple[Graph, Mask]:
-    """If most facts come again under reversed relations, turn those rows back, and mark them.
+def _undo_reversals(rows: Graph) -> tuple[Graph, Mask]:
+    """Rewrite the rows that use an inverse relation as forward facts, and return a mask too.
 
-    The rows show which relation reverses which, since tools name them in many ways, or by an id.
+    The mask marks the rewritten rows. Nothing is rewritten unless most facts also occur reversed.
+    Which relation is the inverse of which is inferred from the rows, since tools name inverses in
+    many ways, or only by an id.
     """
     by_ends, forward, paired = defaultdict(set), {}, set[str]()
     for head, relation, tail in rows.names():
@@ -178,7 +185,12 @@ def _turned_back(rows: Graph) -> tuple[Graph, Mask]:
 def _by_fact(
     rows: Graph, facts: Graph, ranks: dict[str, Scores], is_mirrored: Mask, keeps_worst: bool
 ) -> dict[str, Scores]:
-    """Return one rank for each fact and side. A second one, or none, is refused."""
+    """Return each column of ranks with one entry per fact, in the order of `facts`.
+
+    `is_mirrored` marks the rows in which the head's and the tail's columns swap their meaning.
+    Raise an error if a fact lacks a side that other facts have, or has two different ranks for one
+    side. With `keeps_worst`, the worse of two ranks is kept instead.
+    """
     places, found = locate(rows, facts), {}
     for name, mirror in _MIRRORS.items():
         own = np.where(is_mirrored, ranks.get(mirror, np.nan), ranks.get(name, np.nan))
@@ -211,9 +223,10 @@ def _agree(rows: Graph, ranks: dict[str, Scores], is_mirrored: Mask) -> bool:
 
 
 def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Scores]]:
-    """Return the facts, and each column of ranks that there is. An empty cell is the rank ∞.
+    """Return the distinct facts, and the table's columns of ranks with one entry per fact.
 
-    The checksum of the training facts is among the columns, if pacbound wrote one.
+    An empty cell is the rank ∞. The checksum of the training facts is among the columns, if
+    pacbound wrote one.
     """
     if (table := table_of(source, options)) is None:
         raise InputError(_LAYOUT)
@@ -230,8 +243,10 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
             raise InputError(f"{where(rows, sides.index(None))} names no side; write head or tail")
         is_head = np.array(sides) == "head"
     has_both_sides = {*RANK_ROLES} <= {*roles} or len(np.unique(is_head)) == 2
-    turned, is_turned = _turned_back(rows)
-    # Rows that give both sides need no reversed ones, so those are repeats only if they agree.
+    turned, is_turned = _undo_reversals(rows)
+    # A table that already gives both sides needs no reversed rows. Rows that look reversed then
+    # count as repeats of a fact only if the ranks agree. pacbound's own tables are never treated as
+    # having reversed rows.
     if "version" in roles or (has_both_sides and not _agree(turned, ranks, is_head ^ is_turned)):
         turned, is_turned = rows, np.zeros(len(rows), bool)
     notes = []

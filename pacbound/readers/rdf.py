@@ -1,4 +1,4 @@
-"""N-Triples, N-Quads, Turtle, TriG, RDF/XML and JSON-LD, through pyoxigraph."""
+"""Read N-Triples, N-Quads, Turtle, TriG, RDF/XML and JSON-LD, using pyoxigraph."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from .read_options import NAME_ROLES, ReadOptions
 from .rows import Row, Table, chunks_of
 from .text_file import TextFile
 
-# N-Quads reads N-Triples too, and TriG reads Turtle.
+# The N-Quads parser also reads N-Triples, and the TriG parser also reads Turtle.
 _BY_SUFFIX = {
     ".nt": "N_QUADS",
     ".nq": "N_QUADS",
@@ -24,11 +24,16 @@ _BY_START = {
     "TRIG": re.compile(r"@?(prefix\s++\S*:|base)\s*<", re.IGNORECASE),
     "N_QUADS": re.compile(r"(<[^<>\s]*+>|_:\S++)\s++<[^<>\s]*+>\s++\S.*\.$"),
 }
-# Relative IRIs need a base. This one is taken off again, so no name depends on the file's place.
+# The parser needs a base for relative IRIs. This one is removed again afterwards, so that no name
+# depends on where the file is.
 _BASE = "pacbound:/"
 
 
 def _syntax_of(file: TextFile) -> str | None:
+    """Return pyoxigraph's name for the file's RDF syntax, or None if the file is not RDF.
+
+    Raise an error for XML that is not RDF/XML.
+    """
     opening = file.opening[:100_000]
     if root := _XML_ROOT.match(re.sub(r"(?s)<!--.*?(-->|$)", "<!>", opening)):
         if "22-rdf-syntax-ns" in opening:
@@ -47,7 +52,7 @@ def _syntax_of(file: TextFile) -> str | None:
 
 
 def literal_name(term: Any) -> str:
-    """Return the name of one of RDFLib's literals, which is the one that it has in a file."""
+    """Return the name of an RDFLib literal, which is the same as if it were read from a file."""
     import pyoxigraph as oxigraph
 
     kind = term.datatype and oxigraph.NamedNode(str(term.datatype))
@@ -55,6 +60,11 @@ def literal_name(term: Any) -> str:
 
 
 def _rows(file: TextFile, syntax: str, keeps_literals: bool, counts: Counter[str]) -> Iterator[Row]:
+    """Yield the RDF statements as numbered rows of names.
+
+    `counts` is updated with the statements that were skipped because their object is a "literal" or
+    a "triple", and under "named" with the kept ones that are in a named graph.
+    """
     import pyoxigraph as oxigraph
 
     blanks: dict[str, str] = {}
@@ -69,7 +79,8 @@ def _rows(file: TextFile, syntax: str, keeps_literals: bool, counts: Counter[str
         return blanks.setdefault(term.value, stable)
 
     text = file.text()
-    if syntax == "RDF_XML":  # it has been decoded, and the parser refuses all but UTF-8
+    # The text is already decoded, and the parser refuses a declared encoding other than UTF-8.
+    if syntax == "RDF_XML":
         text = re.sub(r"""^(<\?xml[^>]*?)encoding\s*=\s*["'][^"']*["']""", r"\1", text)
     kept = oxigraph.NamedNode, oxigraph.BlankNode, *[oxigraph.Literal] * keeps_literals
     form = getattr(oxigraph.RdfFormat, syntax)
@@ -83,7 +94,10 @@ def _rows(file: TextFile, syntax: str, keeps_literals: bool, counts: Counter[str
 
 
 def rdf_table(file: TextFile, options: ReadOptions) -> Table | None:
-    """None for another format, or where the caller describes the file as a table."""
+    """Return the statements of an RDF file as a table, or None if the file is not RDF.
+
+    Also return None if the options give a delimiter or columns, which says that it is a table.
+    """
     syntax = None if options.delimiter or options.columns else _syntax_of(file)
     if syntax is None:
         return None

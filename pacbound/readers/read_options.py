@@ -1,4 +1,4 @@
-"""What a user can say about a file, where the reader cannot tell."""
+"""Define the options with which a user describes a file where the reader cannot detect it."""
 
 import codecs
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ MEANINGS = {"true": TRUE, "false": FALSE, "unlabelled": UNLABELLED, "unsure": UN
 
 
 class ReadOptions(Options):
-    """What to say of a table where it is ambiguous. Each field is detected unless given.
+    """Options for reading a table that is ambiguous. Each field is detected unless given.
 
     Examples:
         >>> options = pacbound.ReadOptions(columns="head,tail,relation")
@@ -61,6 +61,7 @@ class ReadOptions(Options):
     @field_validator("columns", mode="before")
     @classmethod
     def _roles(cls, given: Any) -> Any:
+        """Normalise and check `columns`: either every role in order, or role=name pairs."""
         if isinstance(given, dict):
             given = [f"{role}={name}" for role, name in given.items()]
         if not isinstance(given, str | list | tuple):
@@ -82,6 +83,7 @@ class ReadOptions(Options):
     @field_validator("delimiter")
     @classmethod
     def _one_character(cls, given: str | None) -> str | None:
+        """Convert a delimiter's name, such as tab, to its character, and check it."""
         character = given and {**DELIMITERS, "\\t": "\t"}.get(given.lower(), given)
         if character is not None and (len(character) != 1 or character in '"\r\n'):
             raise ValueError(
@@ -101,6 +103,7 @@ class ReadOptions(Options):
     @field_validator("labels", mode="before")
     @classmethod
     def _pairs(cls, given: Any) -> Any:
+        """Convert `labels` to a dict from lower-case spellings to their meanings."""
         if isinstance(given, str):
             if not all("=" in pair for pair in given.split(",")):
                 raise ValueError(f"must look like 1=true,0=false; got {shown(given)}")
@@ -111,21 +114,22 @@ class ReadOptions(Options):
 
 
 def options_from(pairs: Sequence[str], **defaults: Any) -> ReadOptions:
-    """Of a file beside the main one, from texts such as quotes=true."""
+    """Build the options for a file other than the main one, from texts such as quotes=true."""
     parts = [pair.partition("=") for pair in pairs]
     return ReadOptions.of(defaults, **{name.strip().replace("-", "_"): x for name, _, x in parts})
 
 
 def named_columns(options: ReadOptions) -> list[tuple[str, str]]:
-    """The roles that were given by name, each with that name."""
+    """Return a (role, column name) pair for each role that the user assigned by name."""
     pairs = (text.partition("=") for text in options.columns or ())
     return [(role, name) for role, _, name in pairs if name]
 
 
 def roles_in_turn(options: ReadOptions) -> tuple[str, ...] | None:
+    """Return the role of every column in order, or None if the user did not list them so."""
     return None if named_columns(options) else options.columns
 
 
 def for_text_only(reason: str) -> dict[str, str]:
-    """The options that a table in any other format has no use for."""
+    """Map each option that only text files or workbooks use to the `reason` it does not apply."""
     return dict.fromkeys(("delimiter", "encoding", "quotes", "skip_lines", "worksheet"), reason)

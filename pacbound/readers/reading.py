@@ -1,4 +1,4 @@
-"""The one reader behind every command."""
+"""Read triples from any kind of source. Every command reads its data through this module."""
 
 import importlib.util
 import os
@@ -27,7 +27,7 @@ _KNOWN = (*PACKAGED, *published.GRAPHS, generated.NAME)
 
 
 def _read_packaged(name: str) -> Graph:
-    """From the files in PyKEEN's wheel, without importing PyKEEN."""
+    """Read a graph from the files that come with PyKEEN, without importing PyKEEN."""
     require_extra("pykeen", "pykeen", f"the graph {name}")
     found = importlib.util.find_spec("pykeen")
     assert found and found.origin
@@ -36,6 +36,7 @@ def _read_packaged(name: str) -> Graph:
 
 
 def _read_known(name: str) -> Graph:
+    """Read a graph that pacbound knows by name: generated, packaged with PyKEEN, or published."""
     if name == generated.NAME:
         return generated.generated_graph()
     if name in PACKAGED:
@@ -50,6 +51,7 @@ def _path_of(name: str) -> Path:
 
 
 def _read_named(name: str, options: ReadOptions) -> Graph:
+    """Read the file or folder of this name if it exists, and otherwise the known graph."""
     path = _path_of(name)
     # `certify umls --out umls` leaves a folder of that name, which is not the graph.
     is_its_result = name in _KNOWN and (path / "result.json").exists()
@@ -84,15 +86,20 @@ def read_graph(
 
 
 def _without_question(graph: Graph, source: Data) -> Graph:
+    """Return the graph, or raise an error if reading it left an open question on its labels.
+
+    A `Graph` that the caller passed in as the source is not checked.
+    """
     if graph.source.question and graph is not source:
         raise InputError(graph.source.question)
     return graph
 
 
 def read_pool(source: Data, options: ReadOptions, literals: bool = False) -> Graph:
-    """Read candidates. Nobody takes them for true, so no column that may say otherwise matters.
+    """Read candidate triples, and raise an error for any option that the source cannot use.
 
-    `literals` is the default for the option of that name.
+    Candidates are not assumed to be true, so an open question about a column that may hold labels
+    is not an error here. `literals` is the default for the option of that name.
     """
     keeps_literals = literals and options.literals is None
     graph = read_source(
@@ -106,7 +113,10 @@ def read_pool(source: Data, options: ReadOptions, literals: bool = False) -> Gra
 
 
 def read_source(source: Data, options: ReadOptions) -> Graph:
-    """For options that were not given for this source alone, and so need not all apply."""
+    """Read any source, without refusing the options that it has no use for.
+
+    This suits options that were not given for this source alone, and so need not all apply.
+    """
     if isinstance(source, Graph):
         return source
     if isinstance(source, str | os.PathLike):
@@ -119,7 +129,10 @@ def read_source(source: Data, options: ReadOptions) -> Graph:
 
 
 def table_of(source: Data, options: ReadOptions) -> Table | None:
-    """With all its columns. None for what is no single table, such as a folder or a `Graph`."""
+    """Return the source as a table with all its columns.
+
+    Return None if it is not a single table, as with a folder or a `Graph`.
+    """
     if isinstance(source, Graph) or unpacked(source):
         return None
     if not isinstance(source, str | os.PathLike):
@@ -133,19 +146,25 @@ def table_of(source: Data, options: ReadOptions) -> Table | None:
 
 
 def as_pool(data: Data, options: ReadOptions | None = None, literals: bool = False) -> Graph:
-    """For a function that takes data but no reading options: its errors point to `read_graph`."""
+    """Read candidate triples for a function that takes data but no reading options.
+
+    In Python, an error that suggests a reading option tells the user to pass it to `read_graph`.
+    """
     spelling = current_spelling()
     with spelled(Keywords("read_graph") if isinstance(spelling, Keywords) else spelling):
         return read_pool(data, options or ReadOptions(), literals)
 
 
 def as_graph(data: Data) -> Graph:
-    """Likewise, for triples whose labels are relied on."""
+    """Read triples as `as_pool` does, but raise an error if their labels are in doubt."""
     return _without_question(as_pool(data), data)
 
 
 def with_columns(triples: Data, **columns: Any) -> Graph:
-    """The triples, with the columns that are not None beside them."""
+    """Read triples together with separate columns, such as scores or labels.
+
+    Columns that are None are left out.
+    """
     given = {name: column for name, column in columns.items() if column is not None}
     if not given:
         return as_pool(triples)

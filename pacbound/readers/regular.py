@@ -1,4 +1,4 @@
-"""Which rows of a table are triples. The others are counted, or refused by their line."""
+"""Select the rows of a table that are triples, and count or refuse the other rows."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,16 +15,19 @@ from .read_options import NAME_ROLES, RANK_ROLES
 from .rows import Chunk, Row, Table, as_mask
 
 LEFT_OUT = "Rows that lack a head, a relation or a tail were left out"
-_MOST_REMARKS = 10  # more rows than this under a table are another table
+_MOST_REMARKS = 10  # more odd rows than this below a table are taken for a second table
 
 
 def _is_no_triple(rows: Chunk, columns: Columns) -> Mask:
+    """Return a mask of the rows that lack cells or names, are too long, or repeat the header."""
+
     def lacks_more_than(*roles: str) -> Mask:
         return rows.widths <= max(i for i, role in enumerate(columns.roles) if role not in roles)
 
     is_odd, places = lacks_more_than("empty"), [*map(columns.roles.index, NAME_ROLES)]
     if header := columns.header:
-        # Editors strip the last delimiters, but a row that ends in a label has lost another cell.
+        # Editors strip trailing delimiters, so a row may lack its optional last cells. But a short
+        # row that ends in a label must have lost some other cell.
         may_pass = is_odd & ~lacks_more_than("label", "negated", "split", "skip", "unused")
         is_odd[may_pass] = [is_label(cells[-1]) for _, cells in rows.where(may_pass).rows()]
         same = [as_mask(compute.equal(rows.column(i), "".join(header[i : i + 1]))) for i in places]
@@ -33,6 +36,7 @@ def _is_no_triple(rows: Chunk, columns: Columns) -> Mask:
 
 
 def _skipped_kind(cells: list[str], header: list[str] | None) -> str | None:
+    """Return the kind of a row that can safely be skipped, as words for a note, or else None."""
     if not "".join(cells).strip().strip("\x1a"):  # DOS ends a file with that character
         return "Empty rows"
     if header and cells[: len(header)] == header:
@@ -41,13 +45,15 @@ def _skipped_kind(cells: list[str], header: list[str] | None) -> str | None:
 
 
 def _may_be_left_out(cells: list[str], roles: tuple[str, ...], is_below: bool) -> bool:
-    """Tell whether a row is a total or a remark below the table, or a triple with a gap.
+    """Return whether a row is a total or a remark below the table, or a triple with a gap.
 
-    A row of our own sheets must be kept for its label, and a ranked fact because it may be a miss.
+    Some rows with a gap must not be left out: a row of pacbound's own sheets, because of its label,
+    and a ranked fact, because it may be one that the model missed.
     """
     filled = {role: x for role, x in zip(roles, cells, strict=False) if x.strip()}
     names = [x for role, x in filled.items() if role in NAME_ROLES]
-    # A remark is one cell, but for the commas of a sentence. A total may follow, as in MRR,0.52.
+    # A remark is one cell, unless the commas of a sentence split it, in which case the later cells
+    # start with a space. A total is a word and a number, as in MRR,0.52.
     is_total = [*map(is_number, names)] == [False, True]
     is_remark = is_below and (is_total or all(x.startswith(" ") for x in names[1:]))
     is_whole = len(cells) >= len(roles) and not "".join(cells[len(roles) :]).strip()
@@ -57,6 +63,7 @@ def _may_be_left_out(cells: list[str], roles: tuple[str, ...], is_below: bool) -
 
 
 def _refusal(line: int, cells: list[str], columns: Columns, table: Table) -> InputError:
+    """Return the error for a row that is not a triple, with advice on what to check."""
     roles = columns.roles
     fault = f"{len(cells)} fields where {len(roles)} are expected"
     if len(cells) >= len(roles) and not "".join(cells[len(roles) :]).strip():
@@ -97,7 +104,8 @@ def regular_rows(table: Table, columns: Columns, notes: list[str]) -> Iterator[C
     for line, cells in odd:
         if not (are_few and _may_be_left_out(cells, columns.roles, line > last)):
             raise _refusal(line, cells, columns, table)
-    # A sentence beside a fenced table may have as many commas as its rows.
+    # A sentence outside a table in Markdown fences may have as many commas as a row, and so be
+    # mistaken for a triple.
     if fence := next((line for line in fences if first < line < last), None):
         raise InputError(
             f"line {fence} of {table.name} is a Markdown fence with text on both sides; keep "

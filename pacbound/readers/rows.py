@@ -1,6 +1,7 @@
-"""A table of text, whatever it was stored as: chunks of numbered rows of cells.
+"""Represent a table from any format as chunks of numbered rows, whose cells are text.
 
-They are Arrow arrays. Polars would hang in a process that a user's program forks.
+The cells are kept in Arrow arrays. Polars is not used, because it would hang in a process that a
+user's program forks.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ _CHUNK_ROWS = 20_000
 
 
 def is_too_sparse(rows: int, columns: int, filled: int) -> bool:
+    """Return whether a table is both very large and nearly empty, with `filled` cells in use."""
     return rows * columns > max(limits.SPARSE_CELLS, limits.SPARSE_RATIO * filled)
 
 
@@ -35,7 +37,11 @@ def is_blank(cells: pa.Array) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """A row has as many cells as `widths` says. In the later columns it is empty."""
+    """Some rows of a table, stored by column.
+
+    `lines` holds each row's line number and `widths` its number of cells. A row that is shorter
+    than the others has empty text in the remaining columns.
+    """
 
     lines: Ids
     widths: Ids
@@ -43,6 +49,7 @@ class Chunk:
 
     @classmethod
     def even(cls, first_line: int, columns: list[pa.Array]) -> "Chunk":
+        """Build a chunk of rows that have the same width and are on consecutive lines."""
         size = len(columns[0])
         return cls(first_line + np.arange(size), np.full(size, len(columns)), columns)
 
@@ -50,6 +57,7 @@ class Chunk:
         return len(self.lines)
 
     def column(self, place: int) -> pa.Array:
+        """Return the column at this index, or empty cells if the chunk has no such column."""
         return self.columns[place] if place < len(self.columns) else pa.repeat("", len(self))
 
     def where(self, is_kept: Mask) -> "Chunk":
@@ -61,6 +69,7 @@ class Chunk:
         )
 
     def is_blank_from(self, place: int) -> Mask:
+        """Return a mask of the rows that are blank in column `place` and in all later ones."""
         blank = np.ones(len(self), bool)
         for column in self.columns[place:]:
             if blank.any():
@@ -68,10 +77,12 @@ class Chunk:
         return blank
 
     def is_filled(self, places: Iterable[int]) -> Mask:
+        """Return a mask of the rows in which none of these columns is blank."""
         return np.logical_not(np.any([is_blank(self.column(place)) for place in places], axis=0))
 
     def rows(self) -> Iterator[Row]:
-        for start in range(0, len(self), SAMPLE_ROWS):  # often no more are wanted
+        # Convert a few rows at a time, since callers often want only the first ones.
+        for start in range(0, len(self), SAMPLE_ROWS):
             some = slice(start, start + SAMPLE_ROWS)
             table = zip(*(column[some].to_pylist() for column in self.columns), strict=True)
             for line, width, cells in zip(self.lines[some], self.widths[some], table, strict=True):
@@ -79,10 +90,12 @@ class Chunk:
 
 
 def chunks_of_lists(lines: Ids, lists: pa.ListArray) -> Iterator[Chunk]:
+    """Yield chunks from an Arrow array that holds one list of cells per row."""
     widths = lists.value_lengths().to_numpy().astype(np.int64)
     if not len(widths):
         return
-    if widths.max() * len(widths) > 10 * widths.sum():  # one long row must not widen thousands
+    # Split the chunk in two if a few long rows would force much padding on all the others.
+    if widths.max() * len(widths) > 10 * widths.sum():
         for half in (slice(len(lines) // 2), slice(len(lines) // 2, None)):
             yield from chunks_of_lists(lines[half], lists[half])
         return
@@ -100,10 +113,12 @@ def chunks_of(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Chunk]:
 
 @dataclass(frozen=True)
 class Table:
-    """`header` is given where the format keeps it apart from the rows.
+    """A table of text, whatever format it was stored in.
 
-    `unused` names the reading options that the format has no use for. Without `counts_lines`,
-    a row's number is not its line. That it `is_windows_text` is the decoder's guess.
+    Each call of `chunks` goes through the rows from the start. `header` is set only if the format
+    keeps the header apart from the rows. `unused` maps each reading option that the format has no
+    use for to the reason. If `counts_lines` is false, a row's number is not a line number.
+    `is_windows_text` says that the encoding was guessed to be Windows-1252.
     """
 
     name: str
@@ -119,7 +134,7 @@ class Table:
             yield from chunk.where(~chunk.is_blank_from(0)).rows()
 
     def sample(self) -> list[Row]:
-        """The rows from which the columns are detected."""
+        """Return the first non-empty rows, from which the columns are detected."""
         if rows := list(islice(self.filled_rows(), SAMPLE_ROWS)):
             return rows
         raise InputError(f"{self.name} holds no triples")

@@ -1,4 +1,4 @@
-"""Files as they lie on a disk: plain, packed, or in a folder or zip archive."""
+"""Open files on disk, whether they are plain, compressed, or in a folder or zip archive."""
 
 import bz2
 import gzip
@@ -26,14 +26,17 @@ _DAMAGE = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.
 
 
 def without_packing(name: str) -> str:
+    """Return a file name in lower case, without any .gz, .bz2 or .xz at its end."""
     return re.sub(r"\.(gz|bz2|xz)$", "", name.lower())
 
 
 def allowed_bytes(packed: int) -> int:
+    """Return the most bytes that a file of `packed` bytes may hold once it is unpacked."""
     return min(max(_ALWAYS_UNPACKED, limits.UNPACKED_RATIO * packed), limits.UNPACKED_BYTES)
 
 
 def too_large(name: str, packed: int) -> InputError:
+    """Return the error for a file that exceeds the limit on its unpacked size."""
     return InputError(
         f"{name} holds over {allowed_bytes(packed):,} bytes, past the limit of "
         f"{limits.UNPACKED_BYTES >> 30} GiB or {limits.UNPACKED_RATIO} times its packed size; "
@@ -57,6 +60,7 @@ class Stored:
         return Path(without_packing(self.name)).suffix
 
     def _open_packed(self) -> IO[bytes]:
+        """Open the file or the archive's member, without undoing any gzip, bzip2 or xz."""
         if self.path.exists() and not self.path.is_file():
             raise InputError(
                 f"{self.name} is not a plain file; save the table to one and name that"
@@ -68,7 +72,10 @@ class Stored:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        """Unpacked, whatever its name says."""
+        """Open the file, and decompress it if its first bytes show that it is compressed.
+
+        The file's name plays no part in that.
+        """
         packing = "zip"
         try:
             with self._open_packed() as file:
@@ -85,11 +92,15 @@ class Stored:
             ) from None
 
     def start(self, size: int) -> bytes:
+        """Return the first `size` bytes of the decompressed content."""
         with self.open() as file:
             return file.read(size)
 
     def content(self) -> bytes:
-        """It is measured first, so that a file past the limit takes no memory."""
+        """Return the whole decompressed content, or raise an error if it is too large.
+
+        The size is measured in a first pass, so that a file past the limit is never held in memory.
+        """
         with self.open() as file:
             packed, size = self.path.stat().st_size, 0
             while block := file.read(_BLOCK_BYTES):
@@ -105,7 +116,11 @@ def _is_hidden(name: str) -> bool:
 
 
 def files_in(path: Path) -> dict[str, Stored] | None:
-    """Those of a folder and its subfolders, or of a zip archive, by name. None for another file."""
+    """Return the files in a folder or a zip archive by name, or None for any other path.
+
+    A folder's direct subfolders are included, and hidden files are left out. A workbook does not
+    count as a zip archive.
+    """
     if path.is_dir():
         found = [x for pattern in ("*", "*/*") for x in sorted(path.glob(pattern)) if x.is_file()]
         files = {x.relative_to(path).as_posix(): Stored(x) for x in found}

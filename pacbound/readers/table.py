@@ -1,4 +1,4 @@
-"""From a table of text to a graph."""
+"""Convert a table of text to a graph."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -24,6 +24,7 @@ from .rows import Table, as_mask
 
 
 def _check_unread(role: str, text: str, place: str) -> None:
+    """Check a cell in a column that must stay empty, or that holds a sheet's format version."""
     if text.strip() and role == "empty":
         raise InputError(f"{place} fills a column that is empty above it; pass {option('columns')}")
     if text.strip():
@@ -31,7 +32,10 @@ def _check_unread(role: str, text: str, place: str) -> None:
 
 
 def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain: bool) -> Graph:
-    """The entities came in turns: some heads, then their tails."""
+    """Build a graph from the numbered names, check the names, and label every triple true.
+
+    The pieces in `entities` alternate: the heads of one chunk, and then its tails.
+    """
     (entity_names, ends), (relation_names, middles) = entities.finish(), relations.finish()
     triples = np.empty((sum(map(len, middles)), 3), np.int64)
     for place, pieces in enumerate((ends[0::2], middles, ends[1::2])):
@@ -40,14 +44,15 @@ def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain
     every = pa.chunked_array([entity_names, relation_names.cast(entity_names.type)])
     refuse_misread_names(every, table, is_certain)
     notes = name_notes(entity_names, relation_names, table.name)
-    pa.default_memory_pool().release_unused()  # Python cannot use what Arrow keeps for later
+    # Arrow keeps freed memory for reuse, and Python cannot use it until it is released.
+    pa.default_memory_pool().release_unused()
     names = (x.to_numpy(zero_copy_only=False).tolist() for x in (entity_names, relation_names))
     labels = np.full(len(triples), TRUE, np.int8)
     return Graph(table.name, next(names), next(names), triples, labels, (*notes,))
 
 
 def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
-    """Return a triple for each row, also for one that repeats another."""
+    """Return a graph with one triple for each row of data, including repeated rows."""
     source, roles, trims = table.name, columns.roles, options.trim or columns.is_markdown
     labels, scores = LabelColumn(source, options, "negated" in roles), ScoreColumn(source, options)
     readers: dict[str, Any] = {"label": labels, "negated": labels, "score": scores}
@@ -97,7 +102,9 @@ def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
         source=Source(
             unused=table.unused,
             has_header=bool(columns.header),
-            has_labels="label" in roles,  # a negation is part of a statement, and nobody's check
+            # A "negated" column does not count: it is part of the statement, and does not show that
+            # anyone checked the triple.
+            has_labels="label" in roles,
             labels_are_doubtful=is_guessed and labels.spellings == {"1"},
             question=columns.question,
             lines=whole["line"] if table.counts_lines else None,
@@ -121,5 +128,6 @@ def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
 
 
 def graph_of(table: Table, options: ReadOptions) -> Graph:
+    """Detect the table's columns, and return its distinct triples as a graph."""
     graph = rows_of(table, columns_of(table, options), options)
     return without_repeats(graph, options.drop_contradictions, options.merge_scores)

@@ -1,4 +1,4 @@
-"""A file's lines, within the limits."""
+"""Decode a text file and read its lines, within the limits on their length and number."""
 
 import io
 import re
@@ -17,18 +17,21 @@ from ..core.errors import InputError, option
 from .stored import Stored
 
 LINE_END = r"\r\n|\r|\n"
-_BLOCK_CHARACTERS = 1_000_000  # within the limit on a line, so only the last can exceed it
+# This is no more than the limit on a line's length, so only a block's last line can exceed that
+# limit.
+_BLOCK_CHARACTERS = 1_000_000
 _MARK = re.compile("(?<![^\r\n])\ufeff+")
 _OPENING_LINES = 20
 
 
 def line_ends(text: str) -> int:
+    """Count the line endings in a text, where CR LF counts as one."""
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 @dataclass(frozen=True)
 class Block:
-    """Whole lines, which end as in the file."""
+    """A run of whole lines from a file, with their original line endings."""
 
     first_line: int
     text: str
@@ -39,11 +42,14 @@ class Block:
 
     @property
     def plain(self) -> str:
+        """The text with every line ending converted to a line feed."""
         return self.text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)
 class TextFile:
+    """A text file whose encoding is known, with any notes on how it was decoded."""
+
     stored: Stored
     encoding: str
     has_quotes: bool
@@ -54,6 +60,7 @@ class TextFile:
         return self.stored.name
 
     def blocks(self, skip_lines: int = 0) -> Iterator[Block]:
+        """Yield the text in blocks of whole lines, and raise an error if it exceeds a limit."""
         with self.stored.open() as raw, io.TextIOWrapper(raw, self.encoding, newline="") as file:
             first = 1 + sum(1 for _ in islice(file, min(skip_lines, limits.ROWS)))
             while text := file.read(_BLOCK_CHARACTERS) + file.readline(limits.LINE_CHARACTERS + 2):
@@ -72,12 +79,14 @@ class TextFile:
 
     @cached_property
     def opening(self) -> str:
+        """The text of the first block, from which the format is detected."""
         return next((block.plain for block in self.blocks()), "")
 
     def text(self) -> str:
         return "".join(block.plain for block in self.blocks())
 
     def lines(self, matching: str, skip_lines: int = 0) -> Iterator[str]:
+        """Yield the lines in which the regular expression `matching` finds a match."""
         for block in self.blocks(skip_lines):
             lines = compute.split_pattern(pa.array([block.plain.strip("\n")]), "\n").values
             yield from (
@@ -86,6 +95,10 @@ class TextFile:
 
 
 def open_text(stored: Stored, given: str | None = None, takes_options: bool = True) -> TextFile:
+    """Detect the file's encoding unless it is `given`, and check that the file is valid text.
+
+    `takes_options` says whether an error may advise the user to pass the encoding.
+    """
     remedy = f"give the file's {option('encoding')}" if takes_options else "save it as UTF-8"
     content = stored.content()
     encoding = given or encoding_of(content)
@@ -110,7 +123,10 @@ def open_text(stored: Stored, given: str | None = None, takes_options: bool = Tr
 
 
 def opening_of(path: Path) -> str:
-    """In lower case, the lines in which a header may stand; nothing for what is no text file."""
+    """Return the first non-empty lines, where a header may be, in lower case.
+
+    Return "" if the file cannot be read as text.
+    """
     try:
         return "\n".join(islice(open_text(Stored(path)).lines("."), _OPENING_LINES)).lower()
     except InputError:

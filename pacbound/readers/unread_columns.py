@@ -1,4 +1,7 @@
-"""A column without a role may change what the others mean. Where it may, the user is asked."""
+"""Check the columns that have no role, since they may change what the other columns mean.
+
+For example, such a column may hold labels. If the meaning is in doubt, the user is asked.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -14,9 +17,12 @@ from .headers import Columns, are_a_pair, is_bookkeeping, plain_name, role_named
 from .read_options import NAME_ROLES, TYPE_ROLES
 from .rows import SAMPLE_ROWS, Chunk, Table
 
-_MOST_VALUES, _FEW_VALUES = 30, 12  # a column with more is free text, a name or a number
-_LONGEST_VERDICT = 3  # words; a longer one is a sentence
-_ROWS_PER_SENTENCE = 5  # one that comes so often is a stock phrase, and no quotation
+# A column with more distinct values than the first limit holds free text, names or numbers. One
+# with no more than the second may sort the rows into categories.
+_MOST_VALUES, _FEW_VALUES = 30, 12
+_LONGEST_VERDICT = 3  # in words; a longer value is a sentence
+# A sentence that recurs once in this many rows, on average, is a stock phrase and not a quotation.
+_ROWS_PER_SENTENCE = 5
 _VERDICT_NAMES = re.compile(
     r"(human|expert|manual|gold|is)?(annotation|verdict|judge?ment|assessment|evaluation|valid)"
 )
@@ -39,26 +45,39 @@ _ORIGINS = re.compile(
 
 
 def _words(name: str) -> list[str]:
+    """Split a column's name into lower-case words, at punctuation and at camelCase boundaries."""
     parted = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     return re.findall(r"[^\W_]+", parted.lower())
 
 
 def _describes_a_name(name: str) -> bool:
-    """As head_type and source.properties.job do."""
+    """Return whether a column describes an entity or a relation, and not the whole triple.
+
+    Examples are head_type and source.properties.job.
+    """
     first, *more = _words(name) or [""]
-    if role_named(first) == "relation":  # each row has its own relation_status
+    # A column such as relation_status is about the row, so only a few endings count here.
+    if role_named(first) == "relation":
         return bool(more) and more[-1] in (*_TYPE_WORDS, "label", "name")
     return bool(more) and (role_named(first) in NAME_ROLES or first in ("x", "y"))
 
 
 def _is_explained(name: str) -> bool:
+    """Return whether a column's name suggests what it is for.
+
+    It may say where a fact came from, be another name for a role, or describe an entity or a
+    relation.
+    """
     is_origin = any(map(_ORIGINS.fullmatch, _words(name)[-1:]))
     is_a_rival = role_named(name) is not None and plain_name(name) != "type"
     return is_origin or is_a_rival or _describes_a_name(name)
 
 
 def _sounds_like_verdicts(values: Collection[str]) -> bool:
-    """`values` are a column's distinct ones, in lower case."""
+    """Return whether a column's values seem to say which triples are true or false.
+
+    `values` are its distinct values, in lower case.
+    """
     filled = [value for value in values if value]
     labels = sum(map(is_label, filled))
     is_mostly_labels = 2 * labels > len(filled) and any(map(is_verdict, filled))
@@ -67,7 +86,7 @@ def _sounds_like_verdicts(values: Collection[str]) -> bool:
 
 
 class Body:
-    """The rows below a header that hold a triple. `sample` has the first of them."""
+    """The rows below a header that hold a triple. `sample` holds the first of those rows."""
 
     def __init__(self, table: Table, columns: Columns) -> None:
         self.table, self.columns = table, columns
@@ -80,14 +99,18 @@ class Body:
             yield chunk.where((chunk.lines >= self.columns.first_line) & is_triple)
 
     def filled(self, place: int) -> list[str]:
+        """Return a column's non-blank cells in the sample."""
         return [x for cells in self.sample for x in cells[place : place + 1] if x.strip()]
 
     def first_values(self, place: int) -> set[str]:
-        """The distinct ones in the sample, in lower case."""
+        """Return a column's distinct non-blank values in the sample, in lower case."""
         return {cell.strip().lower() for cell in self.filled(place)}
 
     def values(self, places: list[int]) -> dict[int, set[str]]:
-        """Each column's distinct ones in lower case, until it is clear that they are many."""
+        """Return the distinct values of each of these columns in all rows, in lower case.
+
+        A column is not read further once it has more than `_MOST_VALUES` of them.
+        """
         found: dict[int, set[str]] = {place: set() for place in places}
         for rows in self.chunks() if places else ():
             for place in places:
@@ -98,7 +121,11 @@ class Body:
         return found
 
     def name_with_two(self, pairs: Sequence[tuple[int, int]]) -> str | None:
-        """A cell of the pairs' first columns that stands beside different ones in their second."""
+        """Return a name that occurs beside two different values, or None if there is none.
+
+        Each pair holds the index of a column of names and that of a column of values. All pairs are
+        pooled, so the two values may come from different pairs.
+        """
         pieces = [
             pa.table({"name": rows.column(name), "other": rows.column(other)})
             .group_by(["name", "other"], use_threads=False)
@@ -113,7 +140,10 @@ class Body:
 
 
 def _companions(columns: Columns, endings: Sequence[str]) -> list[int]:
-    """Return two columns such as head_id and tail_id, or none."""
+    """Return the indices of two unread columns such as head_id and tail_id, or an empty list.
+
+    The last word of both names must be one of `endings`.
+    """
     found: dict[str | None, int] = {}
     for place in columns.unread():
         *start, ending = _words(columns.names[place]) or [""]
@@ -123,14 +153,18 @@ def _companions(columns: Columns, endings: Sequence[str]) -> list[int]:
 
 
 def _with_distinct_names(columns: Columns, body: Body) -> Columns:
-    """Take the ids as names where several entities share a label."""
+    """Use the columns of ids as head and tail if several entities have the same name.
+
+    If the ids are plain numbers, raise an error that asks the user instead.
+    """
     (head, tail), ids = map(columns.roles.index, _ENDS), _companions(columns, ["id"])
     if not ids or {*_ENDS} & {*dict(columns.given)}:
         return columns
     if (name := body.name_with_two([(head, ids[0]), (tail, ids[1])])) is None:
         return columns
     by_id, source = {ids[0]: "head", ids[1]: "tail"}, body.table.name
-    if all(map(str.isdecimal, body.filled(ids[0]))):  # each column may count on its own
+    # Numeric ids may be counted separately in each column, and then do not identify an entity.
+    if all(map(str.isdecimal, body.filled(ids[0]))):
         raise InputError(
             f"{shown(name)} has several ids in {source}. If the ids tell entities apart, pass "
             f"{columns.advice(by_id)}; if not, {columns.advice({head: 'head', tail: 'tail'})}"
@@ -140,7 +174,10 @@ def _with_distinct_names(columns: Columns, body: Body) -> Columns:
 
 
 def _refuse_typed_ids(columns: Columns, body: Body) -> None:
-    """Ask where one number has several types, in columns such as head_type or type1."""
+    """Raise an error if one numeric id has several types, in columns like head_type or type1.
+
+    Each type may then number its own entities, and only the user can say whether it does.
+    """
     ends = [*map(columns.roles.index, _ENDS)]
     in_turn = [i for i in columns.unread() if plain_name(columns.names[i]).startswith(_TYPE_WORDS)]
     types = _companions(columns, _TYPE_WORDS) or sorted(in_turn, reverse=ends[0] > ends[1])
@@ -155,23 +192,31 @@ def _refuse_typed_ids(columns: Columns, body: Body) -> None:
 
 
 def _with_split_column(columns: Columns, body: Body) -> Columns:
-    """Whatever it is called, a column of train and test says what a model has seen."""
+    """Give the role "split" to a column of values such as train and test, whatever its name.
+
+    Such a column says which triples a model has seen.
+    """
     for place in [] if {"split", "version"} & {*columns.roles} else columns.unread():
         values = body.first_values(place)
-        is_no_verdict = any(x.startswith(("train", "test")) for x in values)  # valid might be one
+        # Require train or test, since "valid" alone might be a label.
+        is_no_verdict = any(x.startswith(("train", "test")) for x in values)
         if is_no_verdict and all(map(_PART.fullmatch, values)):
             return _read_as("split", place, columns, body)
     return columns
 
 
 def _read_as(role: str, place: int, columns: Columns, body: Body) -> Columns:
+    """Give a column a role, and add a note that says so."""
     column = f"The column {shown(columns.names[place])} of {body.table.name}"
     what = "labels" if role == "label" else role
     return columns.with_roles({place: role}, f"{column} was read as the {what}.")
 
 
 def _question(columns: Columns, body: Body, doubtful: list[int], values: set[str]) -> str:
-    """About the first of the doubtful columns, whose `values` these are."""
+    """Return the message that asks the user whether the first doubtful column holds labels.
+
+    `values` are the distinct values of that column.
+    """
     place, places = doubtful[0], [*map(columns.roles.index, NAME_ROLES), doubtful[0]]
     rows = [["".join(cells[i : i + 1]) for i in places] for cells in body.sample]
     examples = " and ".join([*{row[-1]: shown(row, 120) for row in rows}.values()][:2])
@@ -184,7 +229,8 @@ def _question(columns: Columns, body: Body, doubtful: list[int], values: set[str
             f"{doubt}. If it says which triples are true, put yes or no in a column called label; "
             f"and if it does not, pass {skipping}"
         )
-    # The example is only a guess: in many languages the word for no starts with one of these.
+    # The meanings in the example are only a guess: in many languages the word for no starts with
+    # one of the prefixes below.
     words = sorted(value for value in values if not is_label(value))
     pairs = ",".join(f"{x}={'false' if re.match('n|un|in|f|re', x) else 'true'}" for x in words)
     meanings = f" and what each word means, as in {option('labels', pairs)}" if words else ""
@@ -196,6 +242,7 @@ def _question(columns: Columns, body: Body, doubtful: list[int], values: set[str
 
 
 def _may_hold_labels(name: str, values: set[str]) -> bool:
+    """Return whether a column has few distinct values, and its name or values suggest labels."""
     filled = values - {""}
     is_called_so = {"label", "labels", "verdict"} & {*_words(name)} and not _describes_a_name(name)
     has_few = _VERDICT_NAMES.fullmatch(plain_name(name)) and 2 <= len(filled) <= 4
@@ -204,10 +251,11 @@ def _may_hold_labels(name: str, values: set[str]) -> bool:
 
 
 def _is_unexplained(name: str, values: set[str], place: int, body: Body) -> bool:
-    """Tell whether a column sorts the rows into a few kinds for no known reason, or judges them."""
+    """Return whether a column seems to judge the rows, or groups them for no known reason."""
     is_short, rows = all(len(x.split()) <= _LONGEST_VERDICT for x in values), len(body.sample)
     most = min(_FEW_VALUES, rows - 1 if is_short else rows // _ROWS_PER_SENTENCE)
-    texts = [x.strip().lower() for x in body.filled(place) or values - {""}]  # it may start empty
+    # Fall back on the values of all rows, since the column may be empty in the sample.
+    texts = [x.strip().lower() for x in body.filled(place) or values - {""}]
     judging = [text for text in texts if _VERDICT_IN_WORDS.search(text) and text[-1] != "?"]
     is_called_so = bool(texts and {"verdict", "judgement", "judgment"} & {*_words(name)})
     sorts_rows = 2 <= len(values) <= most and not _is_explained(name)
@@ -215,16 +263,19 @@ def _is_unexplained(name: str, values: set[str], place: int, body: Body) -> bool
 
 
 def _with_verdict_column(columns: Columns, body: Body) -> Columns:
-    """Look for labels in other columns, since without labels every triple reads as true.
+    """Look for labels in the unread columns, since without labels every triple reads as true.
 
-    A plain column of verdicts is read, and a likely one is refused. A lesser doubt becomes the
-    question, which only matters where the triples are taken for facts.
+    If only one column is likely to hold labels and it has a name such as "verdict", it is read as
+    the labels. Any other likely column raises an error, unless the table has an empty column of
+    labels. A lesser doubt is stored as the `question`, which matters only if the triples are taken
+    to be true.
     """
     names, roles = [*map(plain_name, columns.names)], columns.roles
     labels = [roles.index("label")] if "label" in roles else []
     if "negated" in roles or (body.filled(labels[0]) if labels else "version" in roles):
         return columns
-    # tail_id belongs to tail, but a target beside a tail may be anything.
+    # Skip a column such as tail_id, which belongs to the tail. But check one such as "target"
+    # beside "tail", which may hold anything.
     spare = {word_of(name) for name in names if role_named(name) in NAME_ROLES}
     spare -= {word_of(names[roles.index(role)]) for role in NAME_ROLES}
     free = [i for i in columns.unread() if names[i] in spare or not role_named(names[i])]
@@ -233,7 +284,7 @@ def _with_verdict_column(columns: Columns, body: Body) -> Columns:
     if labels and found.pop(labels[0], None) != {""}:
         return columns
     found = {i: values - {names[i]} for i, values in found.items()}
-    # A column with two kinds of verdict is likelier than one that always says the same.
+    # A column with at least two different values is more likely to hold labels than a constant one.
     order = sorted(found, key=lambda place: len(found[place] - {""}) < 2)
     likely = [i for i in order if _may_hold_labels(columns.names[i], found[i])]
     if not labels and len(likely) == 1 and _VERDICT_NAMES.fullmatch(names[likely[0]]):
@@ -247,10 +298,11 @@ def _with_verdict_column(columns: Columns, body: Body) -> Columns:
 
 
 def _refuse_rival_names(columns: Columns, body: Body) -> None:
-    """Ask where a vaguely named column of the triple may be the wrong one.
+    """Raise an error if a vaguely named head, relation or tail column may be the wrong one.
 
-    In s,p,o,start,end two pairs could be the ends, and in entity,relation,target,source the last
-    column is not the head. What follows a whole triple with paired ends is no rival.
+    In s,p,o,start,end, either s and o or start and end could be the head and the tail. In
+    entity,relation,target,source, the last column is not the head, despite its name. If the names
+    of the head and the tail form a pair, columns after the whole triple are not rivals.
     """
     names, roles, rivals = columns.names, columns.roles, dict[str, int]()
     head, relation, tail = places = [*map(roles.index, NAME_ROLES)]
@@ -278,7 +330,10 @@ def _refuse_rival_names(columns: Columns, body: Body) -> None:
 
 
 def _refuse_rival_labels(columns: Columns, body: Body) -> None:
-    """Ask where two columns of labels differ. Beside gold, a label may be a model's own guess."""
+    """Raise an error if a second column also seems to hold labels, and the two disagree.
+
+    For example, beside a column "gold", the column "label" may hold a model's own predictions.
+    """
     names, roles = columns.names, columns.roles
     if "label" not in roles or "version" in roles or "label" in dict(columns.given):
         return
@@ -299,7 +354,10 @@ def _refuse_rival_labels(columns: Columns, body: Body) -> None:
 
 
 def with_unread_columns(columns: Columns, table: Table) -> Columns:
-    """Return the columns with any roles that their cells show, and a note on the others."""
+    """Check the columns that have no role, and assign any roles that their cells reveal.
+
+    A note lists those that remain unread. Nothing is done unless the roles came from a header.
+    """
     if not columns.are_named:
         return columns
     _refuse_rival_names(columns, body := Body(table, columns))

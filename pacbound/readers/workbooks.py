@@ -1,4 +1,7 @@
-"""Excel and OpenDocument workbooks, through calamine. Their XML first tells their size."""
+"""Read Excel and OpenDocument workbooks, using calamine.
+
+If a workbook is stored as XML, that is scanned first to check the size of its worksheets.
+"""
 
 import io
 import re
@@ -21,14 +24,15 @@ _REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,9})"')
 _ROWS_SPANNED = re.compile(rb'number-rows-spanned="(\d{1,9})"')
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
-"""The row and column of the first cell and of the last, counted from 0."""
+"""A merged range: the row and column of its first and of its last cell, counted from 0."""
 
 
 @dataclass
 class Outline:
-    """How far the filled cells reach, and how many of them the file spells out.
+    """The extent of a worksheet: its last filled row and column, and its number of cells.
 
-    Only OpenDocument has `merges` here, since calamine gives those of the other formats.
+    `cells` counts only the filled cells that the file lists one by one. `merges` is filled for
+    OpenDocument only, since calamine reports the merged cells of the other formats.
     """
 
     rows: int = 0
@@ -48,6 +52,7 @@ def _excel_outline(xml: bytes) -> Outline:
 
 
 def _count(pattern: re.Pattern[bytes], attributes: bytes) -> int:
+    """Return the number that the pattern finds in an XML tag's attributes, or 1 if none."""
     found = pattern.search(attributes)
     return int(found[1]) if found else 1
 
@@ -74,11 +79,15 @@ def _open_document_outlines(xml: bytes) -> list[Outline]:
 
 
 def _text(value: Any) -> str:
-    """A workbook has no integers, and shows 7.0 as 7."""
+    """Return a cell's value as text, with 7.0 written as 7.
+
+    A workbook stores integers as floats, but shows them without a decimal point.
+    """
     return str(int(value)) if isinstance(value, float) and value.is_integer() else cell_text(value)
 
 
 def _refuse_sparse(outline: Outline, source: str) -> None:
+    """Raise an error if a worksheet is very large and nearly empty."""
     if is_too_sparse(outline.rows, outline.columns, outline.cells):
         raise InputError(
             f"a worksheet of {source} reaches to row {outline.rows:,} and column "
@@ -86,8 +95,11 @@ def _refuse_sparse(outline: Outline, source: str) -> None:
         )
 
 
-def _looked_into(content: bytes, source: str) -> list[Outline]:
-    """Refuses what would be too costly to unpack. Returns the outlines of an .ods file alone."""
+def _checked_outlines(content: bytes, source: str) -> list[Outline]:
+    """Raise an error if a zipped workbook would be too costly to unpack.
+
+    Return the outlines of the worksheets for an .ods file, and an empty list for other formats.
+    """
     if not content.startswith(_MARKS[0]):
         return []
     archive = zipfile.ZipFile(io.BytesIO(content))
@@ -102,7 +114,7 @@ def _looked_into(content: bytes, source: str) -> list[Outline]:
 
 
 def _unmerged(rows: list[list[Any]], merges: list[Merge]) -> list[list[Any]]:
-    """A cell that is merged over several rows speaks for each of them."""
+    """Copy the value of each cell that is merged over several rows into all of them, in place."""
     for (top, left), (bottom, right) in merges:
         for row in rows[top + 1 : bottom + 1]:
             row[left : right + 1] = rows[top][left : right + 1]
@@ -110,17 +122,18 @@ def _unmerged(rows: list[list[Any]], merges: list[Merge]) -> list[list[Any]]:
 
 
 def _worksheets(stored: Stored) -> dict[str, list[Row]]:
-    """Those that are not empty."""
+    """Return the rows of each non-empty worksheet as text, by the worksheet's name."""
     import python_calamine
 
     content = stored.content()
     try:
-        open_document = _looked_into(content, stored.name)
+        open_document = _checked_outlines(content, stored.name)
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {}
         for place, name in enumerate(book.sheet_names):
             sheet = book.get_sheet_by_name(name, load_merged_cells=not open_document)
-            # An .xls file cannot be looked into beforehand, and spends some bytes on each cell.
+            # An .xls file cannot be scanned beforehand, so check it here. Each cell takes some
+            # bytes, so the file's size is an upper limit on the number of cells.
             last_row, last_column = sheet.end or (0, 0)
             _refuse_sparse(Outline(last_row + 1, last_column + 1, len(content)), stored.name)
             merges = open_document[place].merges if open_document else sheet.merged_cell_ranges
@@ -137,6 +150,10 @@ def _worksheets(stored: Stored) -> dict[str, list[Row]]:
 
 
 def _chosen(sheets: dict[str, list[Row]], wanted: str | None, source: str) -> str:
+    """Return the name of the worksheet to read, or raise an error if the choice is unclear.
+
+    It is the one that the user asked for, or else the only one with a header, or the only one.
+    """
     if not sheets:
         raise InputError(f"{source} holds no triples")
     headed = [x for x, rows in sheets.items() if any(looks_like_header(y) for _, y in rows[:20])]
