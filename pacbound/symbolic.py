@@ -1,4 +1,4 @@
-"""The formulas as SymPy expressions: the very ones that the calculator evaluates.
+"""The theorems' formulas as SymPy expressions, the same ones from which bounds are computed.
 
 Attributes:
     paper: The theorems as printed. It has kappa, tau, eta, zeta, theta, margin_gap (Theorem 4.3),

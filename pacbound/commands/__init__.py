@@ -1,1 +1,1 @@
-"""A file per command: its options, its Python function and its flags."""
+"""The commands. Each has a file with its options, its Python function and its flags."""

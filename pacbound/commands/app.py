@@ -1,4 +1,4 @@
-"""The pacbound command."""
+"""Build and run the `pacbound` command line, and turn errors into one-line messages."""
 
 import functools
 import importlib
@@ -17,7 +17,7 @@ from ..core.version import VERSION
 from . import console
 from .flags import SPELLING
 
-# Each has a file of its name here, with a function such as `bound_command`.
+# Each command has a module of the same name here, with a function such as `bound_command`.
 COMMANDS = (
     "bound",
     "train",
@@ -36,12 +36,16 @@ COMMANDS = (
 
 
 def _stop(message: str, status: int = 2) -> NoReturn:
+    """Print a message to standard error, and exit with this status."""
     print(f"pacbound: {console.printable(message)}", file=sys.stderr)
     raise typer.Exit(status)
 
 
 def _discard_output() -> None:
-    """What could not be written would fail once more, and noisily, when Python exits."""
+    """Flush standard output, and redirect it to the null device if that fails.
+
+    Otherwise Python would try to write the same output again at exit, and print a second error.
+    """
     try:
         sys.stdout.flush()
     except OSError:
@@ -49,7 +53,7 @@ def _discard_output() -> None:
 
 
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """What a user can cause ends in one line, never in a traceback."""
+    """Wrap a command so that any error that a user can cause prints one line, not a traceback."""
 
     @functools.wraps(command)
     def guarded(**values: Any) -> None:
@@ -61,7 +65,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             _stop("interrupted; earlier results are unchanged, and a sweep resumes", 130)
         except (InputError, ArithmeticError) as error:
             _stop(str(error))
-        except BrokenPipeError:  # the reader has gone, as `head` does
+        except BrokenPipeError:  # the program that reads the output, such as `head`, has exited
             _discard_output()
             raise typer.Exit(141) from None
         except OSError as error:
@@ -92,7 +96,10 @@ def _about(
 
 
 def app_of(arguments: Sequence[str] = ()) -> typer.Typer:
-    """With only the command that these arguments ask for, if any: that saves half a second."""
+    """Return the Typer app, with only the command that the arguments name, or else with all.
+
+    Not importing the other commands saves half a second.
+    """
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -107,11 +114,12 @@ def app_of(arguments: Sequence[str] = ()) -> typer.Typer:
 
 
 def run() -> None:
+    """Set up the output streams and warnings, and run the command that `sys.argv` names."""
     keep_freed_memory()
     warnings.showwarning = lambda message, *_, **__: console.tell(str(message))
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
-        if stream is None:  # it was closed, and what is saved to files still counts
+        if stream is None:  # it is closed, but the command can still save its files
             setattr(sys, name, open(os.devnull, "w", errors="backslashreplace"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,4 +1,7 @@
-"""Certifying any model, from its scores: it is given, and only a threshold may be learnt."""
+"""The `audit` command: certify any model from its scores and a labelled sample.
+
+The model is taken as given. At most its threshold is fitted here.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -66,8 +69,8 @@ from .result import Result, classifier_claim_names, result_of
 class AuditOptions(RuleOptions, DrawOptions):
     """How to turn a model's scores into answers, and where the labels come from.
 
-    A guarantee needs a `draw`, or `assume_uniform`. Without a rule, the draw's holds, or a
-    threshold is fitted.
+    A guarantee needs a `draw`, or `assume_uniform`. If neither `threshold` nor `all_accepted` is
+    given, the rule that the draw recorded is used. If there is none, a threshold is fitted.
 
     Examples:
         >>> options = pacbound.AuditOptions(all_accepted=True, assume_uniform=True)
@@ -87,12 +90,17 @@ class AuditOptions(RuleOptions, DrawOptions):
 
 
 class Scorer(Protocol):
-    """As pacbound's own predictors, results and saved folders are."""
+    """Any object with a `score` method, such as a predictor, a result or a loaded folder."""
 
     def score(self, triples: Graph) -> Scores: ...
 
 
-def _on_users_word(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
+def _pool_without_draw(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
+    """Return the pool in canonical order and its design, for labels that have no recorded draw.
+
+    That the labelled rows are a uniform sample cannot be checked, only assumed with
+    `assume_uniform`. Raise an error if there are no labels, or if they look misread.
+    """
     if not has_label(graph).any():
         raise InputError(
             f"no row of {graph.name} has a label; draw some with {command('sample')}, label "
@@ -103,7 +111,11 @@ def _on_users_word(graph: Graph, options: AuditOptions) -> tuple[Graph, Design]:
 
 
 def _split(pool: Graph, options: AuditOptions, drawn: Drawn | None) -> Split:
-    """The support is the labelled rows on which a threshold is to be fitted, if one is."""
+    """Split the pool into support, checked and unseen rows.
+
+    The support is a random share of the labelled rows, on which the threshold is fitted. It is
+    empty if no threshold needs fitting.
+    """
     labelled = drawn.counted_places() if drawn else np.flatnonzero(pool.labels != UNLABELLED)
     unseen = np.setdiff1d(np.arange(len(pool)), labelled)
     if not len(labelled):
@@ -122,6 +134,7 @@ def _split(pool: Graph, options: AuditOptions, drawn: Drawn | None) -> Split:
 
 
 def _unused(given: AuditOptions, fits_threshold: bool, drawn: Drawn | None) -> dict[str, str]:
+    """Return the options that have no effect on this audit, each with the reason."""
     unused = unused_without_draw(given)
     if not (drawn and drawn.draw.precision):
         unused["precision"] = f"it needs a draw that {command('sample')} made for a precision"
@@ -133,10 +146,10 @@ def _unused(given: AuditOptions, fits_threshold: bool, drawn: Drawn | None) -> d
 
 
 def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Drawn | None]:
-    """With the options as the draw completes them, and that draw."""
+    """Return the audit's log, its options as completed from the draw's record, and any draw."""
     drawn = drawn_pool(graph, given) if given.draw else None
     options = given
-    if drawn:  # the draw's seed chooses the rows to fit on, so no other can be tried
+    if drawn:  # use the draw's seed to choose the support, so that users cannot try several seeds
         options = AuditOptions.of(with_recorded_rule(given, drawn.draw), seed=drawn.draw.seed)
         drawn = drawn if names_no_rule(options) else drawn.as_planned()
     if graph.scores is None and not options.all_accepted:
@@ -144,7 +157,9 @@ def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Dr
             f"{graph.name} has no score column; call it score in the header, or pass "
             f"{option('all_accepted', True)} if the model accepts every triple in it"
         )
-    pool, design = (drawn.pool, drawn.draw.design()) if drawn else _on_users_word(graph, options)
+    pool, design = (
+        (drawn.pool, drawn.draw.design()) if drawn else _pool_without_draw(graph, options)
+    )
     if not drawn:
         refuse_marked(graph, f"remove those rows, or let {command('sample')} leave them out")
     deleted = np.flatnonzero(drawn.is_deleted) if drawn else np.empty(0, np.int64)
@@ -175,13 +190,14 @@ def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Dr
     return under_draw(log, drawn, options), options, drawn
 
 
-def _apart_from_training(log: Log, training: Graph) -> Log:
+def _checked_against_training(log: Log, training: Graph) -> Log:
+    """Raise an error if the pool holds a training triple, or else note the check in the log."""
     notes = check_names(*spelt_alike(training, log.pool))
     remedy = (
         f"the model has seen them, so give the training triples to {command('sample')}, which "
         "leaves them out"
     )
-    # A labelled triple may have moved from the pool to the graph.
+    # Skip deleted rows: a labelled triple may have been moved from the pool to the training graph.
     present = subset(log.pool, np.delete(np.arange(len(log.pool)), log.background))
     refuse_trained(present, training, remedy)
     log = log.noting(*(notes or [f"No triple is also in {training.name}."]))
@@ -189,6 +205,7 @@ def _apart_from_training(log: Log, training: Graph) -> Log:
 
 
 def _threshold_notes(log: Log, scores: Scores, threshold: float) -> Iterator[str]:
+    """Yield notes on a fitted threshold, and on scores that are missing or equal to it."""
     if log.is_refitted:
         yield (
             f"The threshold was fitted on {len(log.split.support):,} labelled rows, which the "
@@ -199,13 +216,15 @@ def _threshold_notes(log: Log, scores: Scores, threshold: float) -> Iterator[str
 
 
 def _direction_notes(log: Log, scores: Scores, lower_is_better: bool, has_draw: bool) -> list[str]:
+    """Return a note if the labels suggest that `lower_is_better` is set the wrong way round."""
     oriented, support = -scores if lower_is_better else scores, log.split.support
     if not favours_false(oriented, log.signs):
         return []
     hint = "The true triples have the lower scores. If lower is better, pass --lower-is-better"
     if lower_is_better:
         hint = "The true triples have the higher scores, so --lower-is-better seems wrong"
-    is_free = favours_false(oriented[support], log.signs[support])  # no checked label is needed
+    # If the support alone shows it, flipping the direction uses no checked label and is no new try.
+    is_free = favours_false(oriented[support], log.signs[support])
     return [
         f"{hint}." if is_free or has_draw else f"{hint}; that is a second try, so add --tries 2."
     ]
@@ -213,15 +232,16 @@ def _direction_notes(log: Log, scores: Scores, lower_is_better: bool, has_draw: 
 
 @dataclass(frozen=True, eq=False)
 class AuditEvidence:
-    """All that an audit has read.
+    """The inputs of an audit, after they have been read and checked.
 
     Attributes:
         graph: The table as it was given.
         log: Its pool, with the labels and all that is known of how they were drawn.
-        options: As the draw completes them.
+        options: The audit's options, completed from the draw's record.
         drawn: The recorded draw, if there is one.
-        kept_log: The log for the draw's own model, where the present one may have learnt the
-            labels. The old labels still limit that model, and disagreements with it are counted.
+        kept_log: The log for the scores that the draw recorded, if the scores have changed and the
+            present model may have learnt the labels. Those labels still limit the old model's
+            error, and each disagreement between the two models is counted as a further error.
     """
 
     graph: Graph
@@ -241,8 +261,9 @@ def gathered(graph: Graph, given: AuditOptions, training: Graph | None) -> Audit
         log = for_question(log, drawn, options)
         kept_log = kept_log if log.breach and options.threshold is not None else None
     if training is not None:
-        log = _apart_from_training(log, training)
-        # Other draws rest on scores from before their labels, and differ from the unseen by design.
+        log = _checked_against_training(log, training)
+        # Only a uniform sample is tested for leaks. Other draws use scores that were recorded
+        # before their labels, and their checked triples differ from the unseen ones by design.
         if drawn is None or drawn.draw.is_uniform:
             log = log.breached_by(pair_leak(log, training))
     refuse_unused(given, log.unused)
@@ -254,6 +275,7 @@ def gathered(graph: Graph, given: AuditOptions, training: Graph | None) -> Audit
 
 
 def _with_carried_over(finding: Finding, claim: Claim) -> Finding:
+    """Add to a finding the limit that is carried over from the draw's old scores, with a remark."""
     remark = (
         "The old labels still give a limit, through the old scores, whose answers differ on "
         f"{claim.details['disagreements']:,} unseen triples. {sentence_of(claim)}"
@@ -261,8 +283,11 @@ def _with_carried_over(finding: Finding, claim: Claim) -> Finding:
     return replace(finding, more=(*finding.more, claim), remarks=(remark,))
 
 
-def _apart_from_learnt(log: Log, learnt: Learnt) -> Log:
-    """Overrule the assumption that the model has seen no checked label, if it says otherwise."""
+def _checked_against_learnt(log: Log, learnt: Learnt) -> Log:
+    """Mark the log as not proven if the model's training record includes a checked label.
+
+    That record overrules the assumption that the model has seen none of those labels.
+    """
     if log.doubt or UNSEEN_BY_MODEL not in log.premises:
         return log
     if count := int(learnt.knows_label(subset(log.pool, log.split.checked)).sum()):
@@ -280,7 +305,7 @@ def audited(
     evidence = gathered(graph, given, training)
     log, drawn, options = evidence.log, evidence.drawn, evidence.options
     if learnt and len(learnt.labelled):
-        log = _apart_from_learnt(log, learnt)
+        log = _checked_against_learnt(log, learnt)
     if not (drawn and options.draw):
         return audit_result(replace(evidence, log=log))
     record, draw = record_path(options.draw), drawn.draw
@@ -340,6 +365,7 @@ def audit_result(evidence: AuditEvidence) -> Result:
 
 
 def _scored(table: Data, scores: Any, labels: Column | None) -> Graph:
+    """Return the table as a graph with these labels and scores, calling the model if given one."""
     refuse_without_factory(scores)
     is_scorer = callable(getattr(scores, "score", None))
     if not (is_scorer or callable(scores)):
@@ -369,7 +395,7 @@ def audit(
             from a list of (head, relation, tail) to as many numbers.
         labels: One per triple, where None or NaN means unseen.
         training: The triples that the model learnt from. A pool that holds any is refused,
-            and the guarantee is withheld if they seem to hold the checked labels in another form.
+            and the limit is not proven if they seem to hold the checked labels in another form.
         **changes: Fields of `AuditOptions`. One that would have no effect is refused.
 
     Returns:
@@ -389,7 +415,7 @@ def audit(
         table = pool_from(table, chosen.draw)
     known = None if training is None else as_pool(training, literals=True)
     graph = _scored(table, scores, labels)
-    if chosen.draw and not graph.source.origin:  # a draw by groups reads their column again
+    if chosen.draw and not graph.source.origin:  # a draw by groups rereads the group column
         graph = with_source(graph, table=table.source.origin if isinstance(table, Graph) else table)
     return audited(graph, chosen, known, learnt_by(scores))
 

@@ -1,6 +1,7 @@
-"""The calculator, with a case for each combination of the listed values, and a run's ladder.
+"""The `bound` command: compute the theorems' bounds from statistics, a graph or a saved run.
 
-Only the ladder needs torch.
+A flag may list several values, and each combination of them is one case. Only the table of bounds
+for a run needs torch.
 """
 
 import itertools
@@ -50,6 +51,7 @@ _STAND_INS = {
 
 
 def _combinations(levels: Levels) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Yield each combination of the listed values, and the part of it that varies between cases."""
     if (count := math.prod(map(len, levels.values()))) > limits.COMPARED_MODELS:
         raise InputError(
             f"{count:,} cases exceed the limit of {limits.COMPARED_MODELS}; list fewer"
@@ -62,6 +64,7 @@ def _combinations(levels: Levels) -> Iterator[tuple[dict[str, Any], dict[str, An
 def _case(
     varied: dict[str, Any], decoder: str, stats: dict[str, Stats], spec: ModelSpec | None = None
 ) -> Case:
+    """Return a case with the bound for each form's statistics."""
     family = models.DECODERS[decoder].family
     bounds = {form: make_bound(family, form, own) for form, own in stats.items()}
     return Case(varied, stats, bounds, spec)
@@ -70,13 +73,16 @@ def _case(
 def cases_from_stats(
     document: Mapping[str, Any], levels: Levels, source: object, forms: Sequence[str]
 ) -> list[Case]:
-    """`levels` take precedence over the document."""
+    """Return a case for each combination of `levels`, with the other statistics from `document`.
+
+    A value in `levels` takes precedence over the document's.
+    """
     fields = dict(document)
     check_version(fields.pop("format_version", 1), "statistics", source)
     cases = []
     for chosen, varied in _combinations(levels):
         given = {**fields, **chosen}
-        if "diffusion_norms" in chosen:  # a flag gives their sum
+        if "diffusion_norms" in chosen:  # the flag gives the sum of the norms, not a list
             given["diffusion_norms"] = [chosen["diffusion_norms"]]
         decoder = given.pop("decoder", None) or "td"
         if decoder not in ("td", "sm"):
@@ -89,7 +95,11 @@ def cases_from_stats(
 def cases_from_graph(
     graph: Graph, levels: Levels, options: TrainOptions, forms: Sequence[str]
 ) -> list[Case]:
-    """What is not given comes from a preset, or else from the centre of the paper's experiments."""
+    """Return a case for each combination of `levels`, with statistics computed from the graph.
+
+    Settings that are not given come from the preset, if one is named, or else from the central
+    setting of the paper's experiments.
+    """
     log, cases = paper_log(graph, options), []
     refuse_unused(options, log.unused)
     for chosen, varied in _combinations(levels):
@@ -104,10 +114,10 @@ def cases_from_graph(
 
 
 def bounds(run: Run | Result | PathLike, progress: Progress = silent) -> Ladder:
-    """Every bound for one trained model, from the printed theorem down to the witness.
+    """Return every bound for one trained model: each form of the theorem, and the witness bound.
 
-    It takes Theorem 4.4 or 4.5 by the decoder. The first call on a split trains its witness, which
-    is kept for later runs.
+    The decoder decides whether Theorem 4.4 or 4.5 applies. The first call on a split trains its
+    witness, which is cached for later runs.
 
     Args:
         run: What `train`, `import_model` or `certify` returned, or the folder that it was saved in.
@@ -150,6 +160,7 @@ class _Question(Options):
 
     @property
     def forms(self) -> Sequence[str]:
+        """The forms of the theorem to compute."""
         if self.form or self.solve:
             return [self.form or "paper"]
         return STATS_FORMS
@@ -169,7 +180,7 @@ class _BoundOutputs(Options):
 
 
 def _levels(given: Given) -> dict[str, list[Any]]:
-    """Each flag's values to compare."""
+    """Split each flag's comma-separated text into the list of values to compare."""
     return {
         name: [text.strip() for text in value.split(",")] if isinstance(value, str) else [value]
         for name, value in given.items()
@@ -177,11 +188,13 @@ def _levels(given: Given) -> dict[str, list[Any]]:
 
 
 def _refuse(names: Iterable[str], reason: str) -> None:
+    """Raise an error that names the first of these options, if there are any."""
     for name in names:
         raise InputError(f"{option(name)} {reason}")
 
 
 def _from_stats(file: Path | None, settings: Given, stats: Given, asked: _Question) -> list[Case]:
+    """Return the cases for statistics that come from a file, from flags or from both."""
     if not (file or stats):
         raise InputError(
             "give a run's folder, a file of statistics, flags such as --matrix-count, or --data"
@@ -196,13 +209,13 @@ def _from_stats(file: Path | None, settings: Given, stats: Given, asked: _Questi
     if len(levels.get("diffusion_norms", ())) > 1:
         console.tell(f"Each value of {option('diffusion_norms')} is a case: a whole sum Σ k_r.")
     unknown = (asked.solve or "").replace("-", "_")
-    if unknown in _STAND_INS and unknown not in document:  # what is asked for need not be given
+    if unknown in _STAND_INS and unknown not in document:  # the unknown itself need not be given
         levels.setdefault(unknown, [_STAND_INS[unknown]])
     return cases_from_stats(document, levels, file, asked.forms)
 
 
 def _solved(cases: list[Case], asked: _Question) -> tuple[Case, Solution]:
-    """The case at the solution."""
+    """Solve for the statistic that `--solve` names. Return the resulting case and the solution."""
     if len(cases) > 1:
         raise InputError(f"{option('solve')} takes one case; give single values, not lists")
     ((form, stats),) = cases[0].stats.items()
@@ -212,6 +225,7 @@ def _solved(cases: list[Case], asked: _Question) -> tuple[Case, Solution]:
 
 
 def _show(cases: list[Case]) -> None:
+    """Print one case in detail or several as a comparison, and then their assumptions."""
     case = cases[0]
     if len(cases) > 1:
         header, rows = calculations.comparison(cases)
@@ -228,12 +242,14 @@ def _show(cases: list[Case]) -> None:
 
 
 def _theorems(found: Iterable[Bound]) -> str:
+    """Return the LaTeX statements of those bounds that have one."""
     return "\n".join(theorem_latex(bound) for bound in found if has_statement(bound))
 
 
 def _deliver(
     chosen: _BoundOutputs, fields: dict[str, Any], latex: str, show: Callable[[], None]
 ) -> None:
+    """Print the output as JSON, as LaTeX, or else as text by calling `show`."""
     if chosen.as_json:
         console.emit({**fields, "latex": latex} if chosen.latex else fields)
     elif chosen.latex:
@@ -243,6 +259,7 @@ def _deliver(
 
 
 def _deliver_cases(cases: list[Case], asked: _Question, chosen: _BoundOutputs) -> None:
+    """Print the cases in the chosen format, after solving for a statistic if that was asked."""
     fields, answer = cases[0].to_dict(), []
     if len(cases) > 1:
         fields["comparison"] = [case.to_dict() for case in cases]
@@ -265,6 +282,7 @@ def _deliver_cases(cases: list[Case], asked: _Question, chosen: _BoundOutputs) -
 
 
 def _deliver_ladder(folder: Path, chosen: _BoundOutputs) -> None:
+    """Print the table of bounds for a saved folder, and plot it if that was asked."""
     with console.progress_bar() as progress:
         ladder = bounds(folder, progress)
     report = ladder_report(ladder)

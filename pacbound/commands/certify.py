@@ -1,4 +1,7 @@
-"""The main job: train a model, then certify its unseen error. Only the work itself needs torch."""
+"""The `certify` command: train a model, then certify its error on the unseen triples.
+
+Importing this module does not import torch.
+"""
 
 import hashlib
 import json
@@ -50,7 +53,7 @@ _LEARNT_FROM = {"logistic": "labels", "ranking": "ranking facts", "pool": "the p
 
 
 class CertifyOptions(CandidateOptions):
-    """How to certify.
+    """The options of `certify`.
 
     Examples:
         >>> options = pacbound.CertifyOptions(method="carry-over", epochs=1)
@@ -77,6 +80,7 @@ class CertifyOptions(CandidateOptions):
 
 
 def _drawn(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> Drawn | None:
+    """Return the recorded draw from the candidates with its labels, or None if no draw is given."""
     if not options.draw:
         return None
     if candidates is None:
@@ -90,6 +94,10 @@ def _drawn(graph: Graph, candidates: Graph | None, options: CertifyOptions) -> D
 def certify_log(
     graph: Graph, candidates: Graph | None, options: CertifyOptions, drawn: Drawn | None = None
 ) -> Log:
+    """Return the log for `certify`: the pool, its split, and the assumptions behind the limit.
+
+    If no triple is unlabelled, a part of the labelled graph is held back as the unseen triples.
+    """
     if not (candidates or (graph.labels == UNLABELLED).any()):
         log = labelled_log(graph, options)
         log = replace(log, unused={**log.unused, **unused_threshold_share()})
@@ -117,7 +125,8 @@ def certify_log(
 def _model_checksum(graph: Graph, drawn: Drawn, spec: ModelSpec, options: CertifyOptions) -> str:
     """Return a checksum of a model's settings, and of all that it learns from beside the draw.
 
-    Records hold it, so a change here makes an earlier model count as another one.
+    Draw records store this checksum. If the way it is computed changes, a model that was recorded
+    earlier will count as a different model.
     """
     facts = background_of(graph, drawn.pool)
     inputs = hashlib.sha256(fingerprint(facts, facts.labels).encode())
@@ -132,8 +141,12 @@ def _model_checksum(graph: Graph, drawn: Drawn, spec: ModelSpec, options: Certif
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
 
 
-def _on_record(log: Log, drawn: Drawn, model: str, options: CertifyOptions) -> Log:
-    """Note the model in its draw's record, and doubt it if those labels have judged another."""
+def _with_model_recorded(log: Log, drawn: Drawn, model: str, options: CertifyOptions) -> Log:
+    """Note the model in the draw's record, and return the updated log.
+
+    If the draw's labels have already been used to judge another model, the result is not proven,
+    unless `tries` is above 1 or `assume_frozen` is set.
+    """
     assert options.draw
     record = record_path(options.draw)
     log = log.noting(*remember(record, drawn, model))
@@ -146,6 +159,7 @@ def _on_record(log: Log, drawn: Drawn, model: str, options: CertifyOptions) -> L
 
 
 def _new_entity_notes(log: Log) -> list[str]:
+    """Return a note on the entities that occur only in unseen triples, if there are any."""
     ends, split = log.pool.triples[:, [0, 2]], log.split
     count = len(np.setdiff1d(ends[split.unseen], np.delete(ends, split.unseen, axis=0)))
     if not count:
@@ -162,6 +176,7 @@ def _theorems(network: Measured) -> dict[str, Bound]:
 
 
 def judge(log: Log, predictor: "Predictor", options: CertifyOptions) -> tuple[Log, Finding]:
+    """Return the log and the finding that the chosen method gives for a finished predictor."""
     return method_named(options.method).judged(log, predictor, options.seed)
 
 
@@ -187,7 +202,7 @@ def certified(
         finding = replace(finding, rows=(("Learnt from", source), *finding.rows))
     if log.support_share:  # the result records the share that was used
         options = CertifyOptions.of(options, support_share=log.support_share)
-    training = choice if options.protocol == "standard" else None  # the paper's chooses nothing
+    training = choice if options.protocol == "standard" else None  # "paper" makes no choice
     return result_of(
         log.noting(*_new_entity_notes(log), *notes),
         finding,
@@ -202,7 +217,10 @@ def certified(
 
 
 def _learnt(log: Log, options: CertifyOptions, trained: "Trained", given: list[Graph]) -> Learnt:
-    """Return what the model has learnt from. Only the holdout method spares the checked labels."""
+    """Return a record of the triples that the model has learnt from.
+
+    It includes the checked labels for every method except holdout.
+    """
     rows = np.concatenate([log.split.support, log.background])
     if options.method != "holdout":
         rows = np.append(rows, log.split.checked)
@@ -212,8 +230,11 @@ def _learnt(log: Log, options: CertifyOptions, trained: "Trained", given: list[G
     )
 
 
-def _at_its_precision(candidates: Graph, spec: ModelSpec, options: CertifyOptions) -> Result:
-    """Such a draw has its scores already, since it bought its labels by them."""
+def _audit_precision_draw(candidates: Graph, spec: ModelSpec, options: CertifyOptions) -> Result:
+    """Audit a draw that was made for a precision, without training a model.
+
+    Such a draw already has its scores, because it used them to choose the triples to label.
+    """
     reason, of_draw = "a draw for a precision has its model already", set(DrawOptions.model_fields)
     refuse_unused(spec, dict.fromkeys(ModelSpec.model_fields, reason))
     refuse_unused(options, dict.fromkeys(CertifyOptions.model_fields.keys() - of_draw, reason))
@@ -253,7 +274,7 @@ def certify(
     if unlabelled is not None:
         candidates = pool_from(unlabelled, chosen.draw) if chosen.draw else as_pool(unlabelled)
     if candidates is not None and chosen.draw and read_record(record_path(chosen.draw)).precision:
-        return _at_its_precision(candidates, ModelSpec.of(spec), chosen)
+        return _audit_precision_draw(candidates, ModelSpec.of(spec), chosen)
     from ..learn.learner import Learner
 
     method, model_spec = method_named(chosen.method), completed_spec(spec, chosen.protocol)
@@ -264,8 +285,10 @@ def certify(
     refuse_unused(chosen, log.unused)
     trained = method.learn(log, Learner(log.pool, model_spec, chosen, progress))
     progress("Computing the bounds", 0, 1)
-    if drawn:  # only now, so that a run which is stopped while it trains is not noted
-        log = _on_record(log, drawn, _model_checksum(data, drawn, model_spec, chosen), chosen)
+    if drawn:  # record the model after training, so that an interrupted run is not recorded
+        log = _with_model_recorded(
+            log, drawn, _model_checksum(data, drawn, model_spec, chosen), chosen
+        )
     inputs = {"data": data, "unlabelled": candidates}
     learnt = _learnt(log, chosen, trained, [data, candidates] if candidates else [data])
     predictor = replace(trained.predictor, learnt=learnt)

@@ -1,4 +1,7 @@
-"""Which of two models is better: from labels on their disagreements, or from their ranks."""
+"""The `compare` command: say which of two models is better.
+
+It uses either labels on the triples where the two disagree, or both models' ranks.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -59,12 +62,12 @@ class CompareOptions(TwoRules, DrawOptions):
 
 @dataclass(frozen=True)
 class Difference:
-    """The first model's value less the second's lies from `low` to `high`.
+    """Limits on the first model's value minus the second model's.
 
     Attributes:
         low: The lower limit.
         high: The upper limit.
-        estimate: What the checked triples suggest, which guarantees nothing.
+        estimate: The difference as estimated from the checked triples. It is not a guarantee.
 
     Examples:
         >>> facts = {"head": list("abcd"), "relation": ["r"] * 4, "tail": list("efgh")}
@@ -80,18 +83,19 @@ class Difference:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Comparison(Reported, Guarantee):
-    """Limits on the difference between two models. "Cannot tell" is a result too.
+    """Limits on the difference between two models, which may leave open which one is better.
 
     Attributes:
         better: "first", "second", or None where the limits leave it open or are not proven.
         difference: The first model's errors less the second's, as a share of the pool. For ranks,
             its training-filtered MRR less the second's.
         metrics: For ranks, the same for each metric. They all hold together.
-        counts: The pool, the disagreements and who won the checked ones; for ranks, the facts.
-        needed: Where it is open, a forecast of the labels or facts that would settle it in a fresh
-            draw. None if there is no such number.
+        counts: The size of the pool, the number of disagreements, and how many checked ones each
+            model got right. For ranks, the number of facts.
+        needed: If the limits do not show which is better, a forecast of how many labels or facts a
+            fresh draw would need to show it. None if there is no such number.
         delta: The chance that the limits fail.
-        vacuous: They would hold for any two models that differ as often.
+        vacuous: Whether the limits would hold for any two models that disagree as often.
         proof: How far its theorem has been checked, as for a `Claim`.
 
     Examples:
@@ -141,7 +145,10 @@ def _difference(claim: Claim) -> Difference:
 def _verdict(
     claim: Claim, lead: int, names: tuple[str, str], wins: str, advice: str
 ) -> tuple[Better, str]:
-    """The better model and the statement. `lead` is 1 if the first is ahead, and −1 if behind."""
+    """Return which model is better, if the claim shows that, and the statement to print.
+
+    `lead` is 1 if the first model is ahead, −1 if it is behind, and 0 if that is open.
+    """
     if not claim.proven:
         return None, sentence_of(claim)
     if not lead:
@@ -151,13 +158,18 @@ def _verdict(
 
 
 def _labels_to_tell(counts: Mapping[str, int], delta: float) -> int | None:
-    """A forecast for a fresh draw, if the wins go on as they have. None if it takes them all."""
+    """Forecast how many labels a fresh draw would need to show which model is better.
+
+    The forecast assumes that each model keeps winning at its present rate. Return None if no sample
+    short of all the disagreements is likely to do.
+    """
     against_leader = min(counts["first_right"], counts["second_right"]) + counts["unsure"]
     share = (against_leader + 1) / (counts["checked"] + 2)
     return plan(0.5, share, counts["disagreements"], delta / 2).labels
 
 
 def compare_answers(first: Graph, second: Graph, options: CompareOptions) -> Comparison:
+    """Compare two models' errors, from a labelled draw of the triples on which they disagree."""
     if not options.draw:
         raise InputError(
             f"draw some of the disagreements with {command('sample')} and {option('against')}, "
@@ -196,6 +208,7 @@ def compare_answers(first: Graph, second: Graph, options: CompareOptions) -> Com
 
 
 def _facts_and_ranks(source: Data | Ranking, reading: ReadOptions) -> RankedFacts:
+    """Return the checked facts and their ranks, from a `Ranking` or a table of ranks."""
     if isinstance(source, Ranking):
         facts, ranks = checked_ranks(source)
         return with_source(facts, origin=""), ranks
@@ -205,6 +218,7 @@ def _facts_and_ranks(source: Data | Ranking, reading: ReadOptions) -> RankedFact
 
 
 def _rank_log(facts: Graph, others: Graph, breach: str | None, options: CompareOptions) -> Log:
+    """Return the log for a comparison of ranks, in which every fact is a checked one."""
     rows = np.arange(len(facts))
     draw = "draw", "sheets", "assume_frozen", "assume_corrections"
     return Log(
@@ -223,7 +237,11 @@ def _rank_log(facts: Graph, others: Graph, breach: str | None, options: CompareO
 
 
 def _facts_to_tell(changes: Scores, level: float) -> int | None:
-    """A forecast: how many facts like these would settle which model is better."""
+    """Forecast how many facts like these would show which model is better.
+
+    The observed differences are repeated 2, 4, 8, … times until their limits exclude 0. Return None
+    if that takes more than `MOST_LABELS` facts.
+    """
     repeats = 2
     while repeats * len(changes) <= MOST_LABELS:
         if sign_of(BETTING_CHANGE.limits(Quantity("", "", "", np.tile(changes, repeats)), level)):
@@ -235,10 +253,11 @@ def _facts_to_tell(changes: Scores, level: float) -> int | None:
 def compare_ranks(
     sources: tuple[Data | Ranking, Data | Ranking], options: CompareOptions, reading: ReadOptions
 ) -> Comparison:
+    """Compare two models' MRR and Hits@k, from their ranks of the same facts."""
     (facts, first), (others, second) = (_facts_and_ranks(source, reading) for source in sources)
     found = rank_changes((facts, first), (others, second), options.assume_fixed_filter)
     if all(isinstance(x, Ranking) and x.certificate.proven for x in sources):
-        options = CompareOptions.of(options, assume_uniform=True)  # that word was given to `rank`
+        options = CompareOptions.of(options, assume_uniform=True)  # as both rankings are proven
     log, names = _rank_log(facts, others, found.breach, options), model_names(facts, others)
     refuse_unused(options, log.unused)
     changes, usual = found.by_metric, found.usual
@@ -249,7 +268,8 @@ def compare_ranks(
     advice = (
         f"About {needed:,} such facts would tell" if needed else "A million facts would not tell"
     )
-    if sign * (usual[0] - usual[1]) < 0:  # nobody is better whom the usual metric puts behind
+    # Do not call a model better if it has the lower MRR under the usual filter, by all known facts.
+    if sign * (usual[0] - usual[1]) < 0:
         sign, advice = 0, "The usual metric points the other way"
     better, statement = _verdict(claims[0], sign, names, "ranks better", advice)
     if found.uses_fixed:
@@ -292,9 +312,9 @@ def compare(first: Data | Ranking, second: Data | Ranking, **options: Any) -> Co
         second: The same for the other model.
         **options: `draw` is the record that `sample(first, against=second)` wrote, and `sheets`
             are its filled sheets if they have moved. The rule is the draw's, but a
-            `second_threshold` must be repeated. `ranks=True` says that the tables hold ranks; they
-            need your word by `assume_uniform` and `assume_fixed_filter`, and take a `delta`.
-            `tries` pays for trying several pairs.
+            `second_threshold` must be repeated. `ranks=True` says that the tables hold ranks. They
+            take a `delta`, and need `assume_uniform` and `assume_fixed_filter`, which are assumed
+            and not checked. `tries` divides delta among several pairs of models.
 
     Returns:
         The limits, and the better model if they show one.

@@ -1,4 +1,7 @@
-"""Results go to standard output; notes and progress to standard error. Users' text stays text."""
+"""Printing: results go to standard output, and notes and progress to standard error.
+
+Text from users is printed literally, and is never read as markup or as terminal codes.
+"""
 
 import math
 import sys
@@ -19,21 +22,24 @@ _PIPE_WIDTH = 160
 
 
 def printable(text: str) -> str:
-    """A control character in a name must not reach the terminal."""
+    """Return the text with unprintable characters escaped, so that none reaches the terminal."""
     return "".join(x if x.isprintable() else x.encode("unicode_escape").decode() for x in text)
 
 
 def say(*lines: str) -> None:
+    """Print lines to standard output."""
     for line in lines:
         print(printable(line))
 
 
 def tell(*notes: str) -> None:
+    """Print notes to standard error."""
     for note in notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
 
 
 def emit(record: object) -> None:
+    """Print a record to standard output as strict JSON."""
     print(strict_json(record), end="")
 
 
@@ -62,15 +68,20 @@ def table_text(
 def table(
     header: Sequence[str] | None, rows: Iterable[Sequence[str]], right: Sequence[int] = ()
 ) -> None:
+    """Print a table after a blank line."""
     print(f"\n{table_text(header, rows, right)}")
 
 
-# A sweep takes hours, so its log says more than that of a stage of training.
+# How many progress lines to print when there is no terminal. A sweep takes hours, so it gets more.
 _LINES_PER_SWEEP, _LINES_PER_STAGE = 100, 2
 
 
 def _time_left(elapsed: float, done: int, total: int) -> str:
-    """From the mean since the start: parallel runs end in bursts, which mislead a recent rate."""
+    """Return the estimated time left as text, or "" at the start and at the end.
+
+    The estimate uses the mean rate since the start. Parallel runs finish in bursts, so a recent
+    rate would mislead.
+    """
     if not 0 < done < total:
         return ""
     return f"about {timedelta(seconds=math.ceil(elapsed * (total - done) / done))} left"
@@ -78,6 +89,7 @@ def _time_left(elapsed: float, done: int, total: int) -> str:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
+    """Yield a progress callback that draws a bar on a terminal, or else prints a few lines."""
     console, last = Console(stderr=True), ("", -1)
     columns = (
         "{task.description}",

@@ -1,4 +1,4 @@
-"""Where any command's result goes: checked before the work, and written and shown after it."""
+"""A command's outputs: check their paths before the work, then write and print the result."""
 
 import contextlib
 from collections.abc import Collection, Iterable
@@ -44,6 +44,7 @@ class Outputs(Options):
     """Print one JSON object."""
 
     def files(self) -> dict[str, Path]:
+        """Return the single files that were asked for, by the name of their option."""
         named = {"report": self.report, "markdown": self.markdown, "accepted": self.accepted}
         return {name: path for name, path in named.items() if path}
 
@@ -51,11 +52,15 @@ class Outputs(Options):
 def _void_earlier_summary(
     context: typer.Context, parameter: typer.CallbackParam, value: Any
 ) -> Any:
-    """Before anything can fail, or an earlier run's "Met" would pass for this one's."""
+    """Replace an earlier Markdown summary with a "no result" text, if `--overwrite` is given.
+
+    This runs while the flags are parsed, before anything can fail. Otherwise a failed run would
+    leave the earlier run's "Met" in place, where it could be taken for this run's.
+    """
     given = {**context.params, parameter.name: value}
     if given.get("overwrite") and given.get("markdown"):
         path = Path(given["markdown"])
-        with contextlib.suppress(OSError, InputError):  # the command's own check names the cause
+        with contextlib.suppress(OSError, InputError):  # `Delivery.checked` reports the cause
             if path.is_file() and is_summary(path.read_text("utf-8", "replace")):
                 write_file(path, NO_RESULT, overwrite=True)
     return value
@@ -71,6 +76,7 @@ OUTPUTS = {name: flag for name, flag in CLASSIFIER_OUTPUTS.items() if name != "a
 
 
 def _show_claims(report: Report) -> None:
+    """Print a report's statement and its tables of limits."""
     console.say(*report.paragraphs)
     for table in brief_tables(report):
         console.table(table.header, table.rows, table.numbers)
@@ -78,6 +84,7 @@ def _show_claims(report: Report) -> None:
 
 
 def show_report(report: Report) -> None:
+    """Print a report with its tables, assumptions and scope."""
     _show_claims(report)
     if together := brief_together_text(report):
         console.say("", together)
@@ -87,6 +94,7 @@ def show_report(report: Report) -> None:
 
 
 def _next_steps(result: Reported, outputs: Outputs) -> str:
+    """Return the closing line, which says where to find more."""
     page = outputs.report or (outputs.out and outputs.out / REPORT)
     more = f"{page} and --details have" if page else "--details or --report FILE.html gives"
     steps = f"{more} the other limits and assumptions."
@@ -97,11 +105,17 @@ def _next_steps(result: Reported, outputs: Outputs) -> str:
 
 @dataclass(frozen=True)
 class Delivery:
+    """Where a command's result is to be written, and the requirements that it must meet."""
+
     outputs: Outputs
     requirements: Requirements
 
     @classmethod
     def checked(cls, given: Given, claim_names: Collection[str]) -> "Delivery":
+        """Return the delivery for these flags, after checking its paths and requirements.
+
+        `claim_names` are the claims that a requirement may name.
+        """
         outputs, taken = Outputs.of(given), {}
         requirements = [requirement_from(text, claim_names) for text in outputs.require]
         if outputs.out:
@@ -117,14 +131,19 @@ class Delivery:
         return cls(outputs, requirements)
 
     def _spare_files(self, inputs: Iterable[Path]) -> None:
+        """Raise an error if an output would replace one of these input files."""
         out = self.outputs.out
         protect([*(replaced_files(out) if out else []), *self.outputs.files().values()], inputs)
 
     def spare(self, *graphs: Graph | None) -> None:
-        """Delivering checks this too, but only after the work is done."""
+        """Raise an error if an output would replace a file that one of these graphs was read from.
+
+        `deliver` checks this too, but only after the work is done.
+        """
         self._spare_files(path for graph in graphs if graph for path in graph.source.files)
 
     def _write(self, result: Reported, report: Report, gate: Gate | None) -> None:
+        """Write the files that were asked for, leaving out `--accepted` if a requirement fails."""
         outputs, overwrite = self.outputs, self.outputs.overwrite
         if outputs.out:
             result.save(outputs.out, overwrite)
@@ -150,7 +169,10 @@ class Delivery:
         console.say("", *filter(None, [word_text(report), _next_steps(result, self.outputs)]))
 
     def deliver(self, result: Reported) -> None:
-        """Shown even if saving fails, so that a full disk does not cost the answer."""
+        """Write and print the result, and exit with status 1 if it does not meet a requirement.
+
+        The result is printed even if writing fails, so that a full disk does not lose the answer.
+        """
         self._spare_files(log_of(result).files)
         report = report_of(result)
         if self.outputs.accepted:
@@ -158,9 +180,8 @@ class Delivery:
         requirements = [*self.requirements]
         if report.required and (self.outputs.accepted or not requirements):
             requirements = [*dict.fromkeys([*requirements, (None, report.required)])]
-        if (
-            self.outputs.accepted
-        ):  # what is required of the model's answers is required of that file
+        # A requirement on the model's error also applies to the file of accepted facts.
+        if self.outputs.accepted:
             requirements += [("accepted", x) for name, x in requirements if name in (None, "error")]
         gate = gate_for(result, requirements) if requirements else None
         console.tell(*report.notes)

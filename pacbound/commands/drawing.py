@@ -1,4 +1,4 @@
-"""From what a user asks for to a draw's record: its first batch, and each later one."""
+"""Build a draw's record from the user's request: its first batch, and each later one."""
 
 import json
 import secrets
@@ -42,7 +42,7 @@ from ..sampling.walking import BUDGET, usual_size, with_first_batch, with_next_b
 from ..stats.sequential import labels_to_go
 from ..stats.walk_planning import pilot_size
 
-_SEED_BITS = 48  # it survives a spreadsheet and any JSON reader, and never comes twice
+_SEED_BITS = 48  # small enough for spreadsheets and JSON readers, large enough not to repeat
 _NEW_WALK = (
     "This starts a walk down the list, in which the earlier labels are known triples. Its list is "
     "shorter than the earlier one until it has come as far, so keep the facts that you have."
@@ -54,7 +54,7 @@ _OTHER_SCORES = (
 
 
 class Goal(RuleOptions):
-    """What the first batch fixes for the whole draw."""
+    """The settings that the first batch fixes for the whole draw."""
 
     heading = "The draw"
 
@@ -87,7 +87,7 @@ class Request(Goal, TwoRules):
     """How many equal batches you may label. They share delta."""
 
     def fixed(self) -> dict[str, Any]:
-        """Those that were given, of the fields that a draw records."""
+        """Return the options that the user gave and that a draw's record stores."""
         names = Request.model_fields.keys() - {"second_threshold", "budget"}
         return self.model_dump(include=names, exclude_unset=True, exclude_none=True)
 
@@ -111,10 +111,14 @@ class SampleOptions(Request):
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """`graph` is in canonical order. `source` is what it was read from, and `readings` how.
+    """The triples to draw from, with how they were read and which are training triples.
 
-    Disagreements of two models have all triples that those `answered`, and a count of the training
-    triples on which they agree.
+    `graph` is in canonical order. `source` is what it was read from, and `readings` has the reading
+    options by file name. `is_known` marks the triples that the model was trained on.
+
+    When two models are compared, `graph` holds only their disagreements. `answered` then holds all
+    the triples that the models answer, and `known_agreements` counts the training triples on which
+    they agree. Otherwise both are None.
     """
 
     graph: Graph
@@ -128,6 +132,7 @@ class Pool:
 
     @property
     def size(self) -> int:
+        """The number of triples that the model was not trained on."""
         return int((~self.is_known).sum())
 
 
@@ -135,7 +140,8 @@ def fresh_seed() -> int:
     return secrets.randbits(_SEED_BITS)
 
 
-def _refuse_all(size: int, pool: Pool) -> None:
+def _refuse_whole_pool(size: int, pool: Pool) -> None:
+    """Raise an error if a draw of this size would leave no triple unseen."""
     if size >= pool.size:
         kind = "triples that the model was not trained on" if pool.is_known.any() else "triples"
         raise InputError(
@@ -145,6 +151,7 @@ def _refuse_all(size: int, pool: Pool) -> None:
 
 
 def _first_size(pool: Pool, request: SampleOptions) -> int:
+    """Return the size of the first batch: the one given, or else one that suits the goal."""
     if request.size:
         return request.size
     if request.precision:
@@ -157,6 +164,7 @@ def _first_size(pool: Pool, request: SampleOptions) -> int:
 
 
 def _refuse_unused_goals(pool: Pool, request: SampleOptions) -> None:
+    """Raise an error if an option was given that has no effect on this kind of draw."""
     unused = {"sheets": "the first batch needs no labels"}
     if not request.precision:
         unused["budget"] = f"it plans the batches of a {option('precision')}"
@@ -171,11 +179,12 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> 
     """Return a new draw with its first batch. Call it under the folder's writing lock."""
     _refuse_unused_goals(pool, request)
     graph, batch = pool.graph, DrawnBatch(size=_first_size(pool, request), sheet=sheet)
-    _refuse_all(batch.size, pool)
+    _refuse_whole_pool(batch.size, pool)
     scores, left_out = rounded_scores_fingerprint(graph), packed(pool.is_known)
     rule = request.threshold, request.all_accepted, request.lower_is_better
     more: dict[str, object] = {"known_agreements": pool.known_agreements, "is_comparison": True}
-    if pool.known_agreements is None:  # a corrected model has other disagreements, and a new order
+    # A comparison needs no salt: a corrected model has other disagreements, and so a new order.
+    if pool.known_agreements is None:
         salt = salt_of(json.dumps([scores, left_out, *rule]).encode()) if scores or left_out else 0
         more = {"salt": salt, "scores": packed_numbers(graph.scores, SCORE)}
     if request.by:
@@ -212,6 +221,11 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> 
 
 
 def refuse_other_settings(earlier: Draw, request: SampleOptions, sheet: str | None) -> None:
+    """Raise an error if the request conflicts with the draw that it extends.
+
+    It may not change a setting that the first batch fixed, give an option that has no effect, or
+    reuse the name of an earlier sheet.
+    """
     for name, value in request.fixed().items():
         if value != getattr(earlier, name):
             raise InputError(
@@ -226,6 +240,7 @@ def refuse_other_settings(earlier: Draw, request: SampleOptions, sheet: str | No
 
 
 def _refuse_other_training(earlier: Draw, is_known: Mask, rows: Ids | slice) -> None:
+    """Raise an error if the model now has training triples that the draw did not leave out."""
     if earlier.heeds_training_marks and (is_known & ~earlier.is_left_out()[rows]).any():
         raise InputError(
             "the model's training triples are not those that the first draw left out, so it is "
@@ -233,9 +248,10 @@ def _refuse_other_training(earlier: Draw, is_known: Mask, rows: Ids | slice) -> 
         )
 
 
-def _changed(
+def _after_pool_change(
     earlier: Draw, record: Path, pool: Pool, size: int | None, sheet: str
 ) -> tuple[Draw, list[str]]:
+    """Return the draw updated for a pool that has gained or lost triples, and notes on that."""
     graph = pool.graph
     if not earlier.checksums or earlier.is_comparison or pool.known_agreements is not None:
         raise another_pool(earlier, record, graph)
@@ -260,14 +276,15 @@ def _changed(
     return draw, notes
 
 
-def _walked_further(
+def _with_precision_batch(
     earlier: Draw, record: Path, pool: Pool, request: SampleOptions, sheet: str
 ) -> tuple[Draw, list[str]]:
+    """Return a draw for a precision with its next batch, planned from its labels, and any notes."""
     so_far = drawn_pool(pool.graph, DrawOptions(draw=record, sheets=request.sheets))
     unlabelled = int(so_far.walk().is_open.sum())
     usual = usual_size(Draw.of(earlier, budget=request.budget or earlier.budget))
     size = request.size or max(1, min(usual, unlabelled - 1))
-    _refuse_all(pool.size - unlabelled + size, pool)
+    _refuse_whole_pool(pool.size - unlabelled + size, pool)
     notes = [] if earlier.budget else [_NEW_WALK]
     return with_next_batch(so_far, size, request.budget, sheet), notes
 
@@ -279,17 +296,17 @@ def extended(
     earlier, graph = read_record(record), pool.graph
     refuse_other_settings(earlier, request, None if may_share_sheet else sheet)
     if earlier.present_sha256 != fingerprint(graph):
-        return _changed(earlier, record, pool, request.size, sheet)
+        return _after_pool_change(earlier, record, pool, request.size, sheet)
     earlier = read_draw(record, graph)
     rows = places_in(checksums(graph), earlier.kept_checksums()) if earlier.changes else slice(None)
     _refuse_other_training(earlier, pool.is_known, rows)
     if earlier.precision:
-        return _walked_further(earlier, record, pool, request, sheet)
+        return _with_precision_batch(earlier, record, pool, request, sheet)
     if not earlier.changes:
-        _refuse_all(earlier.size + (request.size or earlier.batches[0].size), pool)
+        _refuse_whole_pool(earlier.size + (request.size or earlier.batches[0].size), pool)
     draw = with_batch(earlier, request.size, sheet)
     if not (~draw.is_drawn() & ~draw.is_left_out())[rows].any():
-        _refuse_all(pool.size, pool)
+        _refuse_whole_pool(pool.size, pool)
     notes = [_OTHER_SCORES] if graph.scores is not None and scores_changed(earlier, graph) else []
     if gone := draw.size - earlier.size - len(batch_of(draw, graph, sheet)):
         notes.append(
@@ -300,7 +317,10 @@ def extended(
 
 
 def batch_of(draw: Draw, graph: Graph, sheet: str) -> Graph:
-    """Return the present triples that were drawn for a sheet. A mere deletion draws none."""
+    """Return the triples that were drawn for a sheet and are still in the pool.
+
+    There are none if the pool has only lost triples, since that draws no new batch.
+    """
     size = sum(batch.size for batch in draw.batches if batch.sheet == sheet)
     rows = draw.rows()[draw.size - size :]
     if draw.changes:

@@ -1,4 +1,7 @@
-"""A command's flags, made from its options. Its help shows first the few that matter."""
+"""Generate a command's flags from its options classes.
+
+`--help` shows only the main flags, and `--help-all` shows the rest too.
+"""
 
 import functools
 import inspect
@@ -31,7 +34,10 @@ FolderArgument = Annotated[Path, typer.Argument(help="A folder that --out wrote.
 
 @dataclass(frozen=True)
 class Flag:
-    """`on_parsing` is called with its value before any other flag is looked at."""
+    """One command-line flag: the field that declares it, and its heading in the help.
+
+    `on_parsing`, if set, is called with the flag's value before the ordinary flags are processed.
+    """
 
     declared: FieldInfo
     heading: str
@@ -40,7 +46,11 @@ class Flag:
 
 
 def flags_of(options: type[Options], only: str = "", omit: str = "") -> dict[str, Flag]:
-    """Each stands under the heading of the class that declares it. Names are parted by spaces."""
+    """Return a flag for each field of an options class, by the field's name.
+
+    Each flag gets the heading of the class that first declares its field. `only` and `omit` are
+    lists of field names, separated by spaces.
+    """
     owners = [owner for owner in options.__mro__ if issubclass(owner, Options)]
     return {
         name: Flag(declared, [x for x in owners if name in x.model_fields][-1].heading)
@@ -50,16 +60,19 @@ def flags_of(options: type[Options], only: str = "", omit: str = "") -> dict[str
 
 
 def _parts_of(annotation: Any) -> list[Any]:
+    """Return a type annotation and, recursively, all of its arguments."""
     return [annotation, *(x for part in typing.get_args(annotation) for x in _parts_of(part))]
 
 
 def _metavar(declared: FieldInfo) -> str:
+    """Return the placeholder that the help shows for a flag's value, such as N or PATH."""
     parts = [*_parts_of(declared.annotation), *declared.metadata]
     kinds = ((IN_PERCENT, "SHARE"), (int, "N"), (float, "X"), (Path, "PATH"))
     return next((name for kind, name in kinds if kind in parts), "TEXT")
 
 
 def _help(flag: Flag) -> str:
+    """Return a flag's help text: its field's description, with any choices and default."""
     declared = flag.declared
     text = " ".join((declared.description or "").split())
     parts = _parts_of(declared.annotation)
@@ -73,7 +86,11 @@ def _help(flag: Flag) -> str:
 
 
 def _parameter(name: str, flag: Flag, is_first: bool) -> inspect.Parameter:
-    """The value stays text, so that its option reads and checks it as it does a keyword's."""
+    """Return the function parameter from which Typer makes this flag.
+
+    Typer leaves the value as text, so that the options class parses and checks it just as it does a
+    Python keyword. `is_first` says whether plain `--help` shows the flag.
+    """
     annotation = flag.declared.annotation
     with spelled(SPELLING):
         spelling = option_name(name)
@@ -102,6 +119,7 @@ def _keyword(name: str, annotation: Any) -> inspect.Parameter:
 
 
 def _show_all_flags(context: typer.Context, wanted: bool | None) -> None:
+    """Print the help with the hidden flags included, and exit. This is `--help-all`."""
     if wanted:
         for parameter in context.command.params:
             vars(parameter)["hidden"] = False
@@ -112,9 +130,11 @@ def _show_all_flags(context: typer.Context, wanted: bool | None) -> None:
 def command_line(
     example: str, first: str = "", **groups: type[Options] | Mapping[str, Flag]
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Each group's flags join the command, which gets those that were given as one dict.
+    """Return a decorator that adds groups of flags to a command's function.
 
-    `first` names those that the plain help shows, in order. By default it shows all.
+    For each group, the function receives one dict of the flags that the user gave, under the
+    group's keyword. `example` is added to the help. `first` names the flags that plain `--help`
+    shows, in order and separated by spaces. By default it shows all.
     """
     flags = {title: flags_of(x) if isinstance(x, type) else x for title, x in groups.items()}
     every = {name: flag for group in flags.values() for name, flag in group.items()}

@@ -1,4 +1,4 @@
-"""A model that was trained elsewhere, as a run."""
+"""Turn a model that was trained elsewhere into a `Run`, so that its bounds can be computed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -61,7 +61,10 @@ class _Scored:
 
 @dataclass(frozen=True, eq=False)
 class _Given:
-    """A model and what came with it, in its library's types. A ReED has the ids of `named`."""
+    """The user's model and the arguments that came with it, still in their own library's types.
+
+    If the model is a `ReED`, its entity and relation ids are those of the graph `named`.
+    """
 
     model: Any
     data: Data
@@ -74,7 +77,7 @@ class _Given:
         return is_pyg_model(self.model) and not is_pykeen_model(self.model)
 
     def rebuilt(self) -> Rebuilt:
-        """Raises `NoReed` for a model that can only be asked for its scores."""
+        """Return the model rebuilt as a ReED, or raise `NoReed` if only its scores can be used."""
         model = self.model
         if self.is_pyg:
             features = getattr(message_graph(self.training, self.data), "x", None)
@@ -94,12 +97,13 @@ class _Given:
         raise NoReed("the model is known by its scores alone")
 
     def scores(self, pool: Graph) -> Scores:
+        """Return the model's own score for each triple of the pool."""
         model, named = self.model, self.named
         if self.is_pyg:
             return pyg_margins(model, self.score, pool)
         if is_pykeen_model(model):
             return pykeen_margins(model, self.data, self.training, pool)
-        if isinstance(model, ReED):  # a subclass with steps of its own
+        if isinstance(model, ReED):  # a subclass that computes its scores differently
             own = from_reed(model, named)
             return where_known(pool, own.entities, own.relations, own.own_scores)
         if isinstance(model, _Scored):
@@ -109,6 +113,7 @@ class _Given:
 
 
 def _guessed(call: str) -> Assumption:
+    """Return the assumption that the user's code scores triples with the call that was guessed."""
     return Assumption(
         f"Assumed, not checked: your own code scores triples as {call}, on the data as they were "
         "given, with no further step or edge. If it does not, pass score=.",
@@ -117,14 +122,18 @@ def _guessed(call: str) -> Assumption:
 
 
 def _known_part(graph: Graph, rebuilt: Rebuilt) -> Graph:
-    """In the model's ids."""
+    """Return the triples whose names the model knows, in the model's ids."""
     ids = translate(graph, rebuilt.entities, rebuilt.relations)
     graph = replace(graph, entities=rebuilt.entities, relations=rebuilt.relations, triples=ids)
     return subset(graph, ids.min(axis=1) >= 0)
 
 
 def _check_scores(rebuilt: Rebuilt, triples: Ids) -> str:
-    """On some of the data's triples and as many random ones. Returns a note."""
+    """Check that the rebuilt network gives the model's own scores, and return a note on that.
+
+    The check uses a sample of the data's triples and some random triples. Raise `NoReed` if the
+    scores differ.
+    """
     rng, entities = np.random.default_rng(0), len(rebuilt.entities)
     drawn = rng.integers([entities, len(rebuilt.relations), entities], size=(_COMPARED_TRIPLES, 3))
     tried = np.concatenate([drawn, rng.permutation(triples)[:_COMPARED_TRIPLES]])
@@ -143,27 +152,33 @@ def _check_scores(rebuilt: Rebuilt, triples: Ids) -> str:
 
 
 def _graph_is_independent(model: ReED, data: Graph, log: Log) -> bool:
-    """Edges that are triples of the data depend on its split, or give its labels away."""
+    """Return whether the model's message-passing graph appears independent of the data's triples.
+
+    Edges that are triples of the data either depend on its split or give its labels away.
+    """
     inputs = model.layout.inputs
     edges, sizes = np.reshape(inputs.edges, (-1, 3)), (inputs.entities, inputs.relations)
     if inputs.messages is not None and not len(edges):
-        return False  # its kinds of edge are not the data's relations, so nothing can be told
+        return False  # its edge types are not the data's relations, so this cannot be checked
     known = keys_of(data.triples, *sizes)
     if np.isin(keys_of(edges, *sizes), known).any():
         return False
-    # A symmetric relation turns some edges of any graph into triples of the data, but not most.
+    # With a symmetric relation, some reversed edges of any graph are triples of the data. So
+    # reversed edges count as dependence only if most of them are.
     if 2 * np.isin(keys_of(edges[:, ::-1], *sizes), known).sum() > len(edges):
         return False
-    # Under other relations, the training triples still show by their entities.
+    # Training triples that were given other relations can still be detected by their entity pairs.
     return pair_leak(log, replace(data, triples=edges.astype(np.int64))) is None
 
 
 def _best_threshold(log: Log, scores: Scores) -> float:
+    """Return the threshold with the fewest errors on the training triples."""
     rows = log.split.checked
     return fitted_threshold(scores[rows], log.signs[rows])
 
 
 def _with_notes(log: Log, scores: Scores, threshold: float) -> Log:
+    """Add notes on missing scores, and on a threshold that accepts almost all triples or none."""
     if len(lacking := np.flatnonzero(np.isnan(scores))):
         first = shown(log.pool.names(lacking[:1])[0])
         log = log.noting(
@@ -182,6 +197,10 @@ def _with_notes(log: Log, scores: Scores, threshold: float) -> Log:
 def _run_by_scores(
     log: Log, given: _Given, threshold: float | None, options: TrainOptions, why: str
 ) -> Run:
+    """Return a run for a model that is not a ReED, and so gets only the witness bound.
+
+    `why` says why it is not one. A `threshold` of None is fitted to the training triples.
+    """
     scores, name = given.scores(log.pool), type(given.model).__name__
     threshold = _best_threshold(log, scores) if threshold is None else threshold
     log = _with_notes(log, scores, threshold).noting(f"Only the witness limits its gap: {why}.")
@@ -194,6 +213,10 @@ def _run_by_scores(
 def _run_as_reed(
     log: Log, graph: Graph, rebuilt: Rebuilt, threshold: float | None, options: TrainOptions
 ) -> Run:
+    """Return a run for a model that was rebuilt as a ReED, with its scores less the threshold.
+
+    A `threshold` of None is fitted to the training triples, and the theorems are then not proven.
+    """
     network, names = rebuilt.model, (rebuilt.entities, rebuilt.relations)
     scores = where_known(log.pool, *names, ExactNetwork(network).margins)
     known = _known_part(graph, rebuilt)
@@ -223,10 +246,10 @@ def import_model(
     score: Callable[[Any, torch.Tensor], torch.Tensor] | None = None,
     **options: Any,
 ) -> Run:
-    """Take a model that is already trained as a run, for `bounds`.
+    """Turn a model that is already trained into a run, for `bounds`.
 
-    Where it is a ReED it is rebuilt as one, with the same scores, and gets every bound. Any other
-    model gets the witness.
+    If the model is a case of ReED, it is rebuilt as one with the same scores, and gets every bound.
+    Any other model gets only the witness bound.
 
     Args:
         model: A PyKEEN model, or the result of its `pipeline`; a PyG model; a `ReED` from your own
@@ -273,7 +296,7 @@ def import_model(
     refuse_inductive(given.model)
     if learnt is not None:
         graph = with_training(graph, as_graph(learnt))
-        # A folder's ids are in an order of its own, which stands unless names were added.
+        # A folder numbers its names in its own order. Keep those ids unless names were added.
         if {*named.entities, *named.relations} != {*graph.entities, *graph.relations}:
             given = replace(given, named=graph)
     log = imported_log(graph, chosen)

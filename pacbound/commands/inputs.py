@@ -1,4 +1,4 @@
-"""From flags to graphs and to a model."""
+"""Read the graphs and build the model specification that a command's flags describe."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -49,13 +49,14 @@ class TrainingFile(Options):
 
 
 _SPEC_FLAGS = flags_of(ModelSpec, omit="embed last_phi projection_radius")
-# What is left unset depends on the command and the protocol.
+# The help shows no defaults for these flags, because they depend on the command and the protocol.
 MODEL_FLAGS = flags_of(_Preset) | {
     name: replace(flag, shows_default=False) for name, flag in _SPEC_FLAGS.items()
 }
 
 
 def graph_from(data: str, reading: Given, features: Given) -> Graph:
+    """Read a graph, and attach the features that the flags ask for."""
     graph, chosen = read_graph(data, reading), FeatureFlags.of(features)
     if chosen.given_features:
         graph = with_given_features(graph)
@@ -64,7 +65,7 @@ def graph_from(data: str, reading: Given, features: Given) -> Graph:
 
 
 def pool_from(data: Data, draw: Path | None, **reading: Any) -> Graph:
-    """Read a pool to judge as its draw read it, apart from what `reading` says."""
+    """Read a pool with the reading options that its draw recorded, overridden by `reading`."""
     options = ReadOptions.of(remembered_reading(data, draw), **reading)
     return as_pool(data, options, keeps_literals(draw))
 
@@ -72,7 +73,11 @@ def pool_from(data: Data, draw: Path | None, **reading: Any) -> Graph:
 def second_graph(
     name: str, given: Given, reading: Given, draw: Path | None = None, literals: bool = False
 ) -> Graph | None:
-    """Read a second file with its own flags, and with the main one's only if it needs them."""
+    """Read the file that the flag `name` gives, such as `--training`, or return None without one.
+
+    The file is read with its own reading flags and the main file's `--trim`. Only if that fails are
+    the main file's other flags tried too, except for `--columns`.
+    """
     data, columns = given.get(name), given.get(f"{name}_columns")
     if data is None:
         for flag in {f"{name}_columns", f"{name}_reading"} & given.keys():
@@ -99,5 +104,6 @@ def second_graph(
 
 
 def spec_from(model: Given) -> ModelSpec:
+    """Return the model specification that the flags give, starting from any `--model` preset."""
     changes = {name: value for name, value in model.items() if name != "model"}
     return ModelSpec.preset(model["model"], **changes) if "model" in model else ModelSpec(**changes)

@@ -1,4 +1,4 @@
-"""Showing how a file is read."""
+"""The `inspect` command: show how a file is read."""
 
 from ..readers.read_options import ReadOptions
 from ..readers.reading import read_graph

@@ -1,4 +1,4 @@
-"""Reading a person's answer from the terminal, so that no stray key passes for one."""
+"""Read a person's answer from the terminal, without mistaking a stray key for an answer."""
 
 import time
 from collections.abc import Callable
@@ -8,12 +8,13 @@ from prompt_toolkit.keys import Keys
 
 # Keys that follow each other more quickly than this are one word.
 PAUSE_SECONDS = 0.7
-# The key u is an answer, and so is the n that follows it in "undo" and "unsure".
+# Wait longer after u. Otherwise a slowly typed "undo" or "unsure" would be two answers, u and n.
 PAUSE_AFTER_U_SECONDS = 2.5
 _POLL_SECONDS = 0.01
 
 
 def _pause_after(word: str) -> float:
+    """Return how many seconds without a key end this word."""
     return PAUSE_AFTER_U_SECONDS if word[0] in "uU" else PAUSE_SECONDS
 
 

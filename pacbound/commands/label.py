@@ -1,4 +1,4 @@
-"""Labelling until a goal is settled: at the terminal, or by a function."""
+"""The `label` command: ask a person or a function for labels until a goal is settled."""
 
 import sys
 import uuid
@@ -65,7 +65,11 @@ class LabelOptions(Goal):
 
 @dataclass(eq=False)
 class _Session:
-    """A draw whose batches all go into one sheet. `labels` are the drawn triples', as last read."""
+    """The state of labelling one draw, whose batches all go into a single sheet.
+
+    `rows` are the drawn triples' rows in the pool, and `labels` are their labels as last read from
+    the sheet.
+    """
 
     pool: Pool
     options: LabelOptions
@@ -84,16 +88,22 @@ class _Session:
 
     @property
     def done(self) -> int:
+        """The number of drawn triples that have a label."""
         return int((self.labels != UNLABELLED).sum())
 
     def _request(self, size: int | None) -> SampleOptions:
+        """Return the options for drawing a batch of this size towards the goal."""
         goal = self.options.model_dump(include=set(Goal.model_fields), exclude_unset=True)
         if self.options.precision and self.options.budget:
             goal["budget"] = self.options.budget
         return SampleOptions.of(goal, size=size)
 
     def save(self, answers: Mapping[int, int], expected: int = UNLABELLED) -> None:
-        """Save answers by their places in the draw, and take in what else the sheet now holds."""
+        """Write answers to the sheet, and read all of its labels back.
+
+        `answers` are keyed by position in the draw. Each is written only if the sheet still has the
+        `expected` label there.
+        """
         self.labels = GrowingSheet(self.sheet, self.drawn).update(answers, expected)
 
     def _load(self) -> None:
@@ -111,6 +121,7 @@ class _Session:
         self.save({})
 
     def _change_draw(self, change: Callable[[], Draw]) -> None:
+        """Reload the draw under the writing lock, and save what `change` returns as its record."""
         with writing_lock(self.record.parent):
             self._load()
             write_file(self.record, change().to_json(), overwrite=True)
@@ -139,7 +150,7 @@ class _Session:
         return [*pool.graph.notes, *draw.caveats()]
 
     def open(self, progress: Progress) -> list[str]:
-        """Go on with the sheet's draw, or start one. Return the notes to show."""
+        """Resume the sheet's draw, or start a new one. Return the notes to show."""
         if self.sheet.suffix.lower() != ".csv":
             raise InputError(f"the sheet's name must end in .csv, got {self.sheet}")
         refuse_inputs([self.sheet, self.record], self.pool.graph.source.files)
@@ -152,14 +163,16 @@ class _Session:
         return self._start(progress)
 
     def result(self) -> Result:
+        """Audit the labels so far, and note them in the draw's record."""
         return audited(self.pool.graph, AuditOptions(draw=self.record), None)
 
-    def _draws_more(self) -> bool:
-        """Add a batch if more labels would help and the budget allows it."""
-        # Nobody sees this result, so the record does not count it, and answers can still be undone.
+    def _add_batch_if_useful(self) -> bool:
+        """Add a batch if more labels would help and the budget allows. Return whether it did."""
+        # This interim result is never shown, so its labels are not noted in the draw's record, and
+        # answers can still be undone.
         evidence = gathered(self.pool.graph, AuditOptions(draw=self.record), None)
         size = audit_result(evidence).next_batch or 0
-        if self.draw.require:  # small steps, so that it ends close to where it can
+        if self.draw.require:  # use small batches, to stop soon after the requirement is settled
             size = min(size, max(_SMALLEST_STEP, self.draw.size // 10))
         size = min(size, (self.options.budget or self.pool.size) - self.draw.size)
         if size <= 0:
@@ -171,16 +184,18 @@ class _Session:
         return True
 
     def blanks(self) -> Iterator[list[int]]:
-        """Yield the places that wait for a label, again and again until the goal is settled."""
-        while self.done < len(self.labels) or self._draws_more():
+        """Yield the positions that still need a label, adding batches until no more are needed."""
+        while self.done < len(self.labels) or self._add_batch_if_useful():
             if places := np.flatnonzero(self.labels == UNLABELLED).tolist():
                 yield places
 
     def mark_as_a_functions(self) -> None:
+        """Note in the draw's record that its labels come from a function, not a person."""
         self._change_draw(lambda: Draw.of(self.draw, is_labelled_by_function=True))
 
 
 def _verdicts(ask: Judge, triples: list[Triple]) -> list[int]:
+    """Call `ask` on the triples, check its answers, and return them as labels."""
     answers = ask(triples)
     if isinstance(answers, str) or not hasattr(answers, "__iter__"):
         raise InputError(f"ask must return a verdict for each triple, got {shown(answers)}")
@@ -189,13 +204,14 @@ def _verdicts(ask: Judge, triples: list[Triple]) -> list[int]:
         raise InputError(
             f"ask got {len(triples):,} triples, and returned {len(answers):,} verdicts"
         )
-    # The text "no" and a probability of 0.1 are both true to Python.
+    # Refuse other values: Python would treat the text "no" or a probability of 0.1 as true.
     if odd := [x for x in answers if x is not None and x not in (True, False)]:
         raise InputError(f"each verdict of ask must be True, False or None, got {shown(odd[0])}")
     return [UNSURE if x is None else TRUE if x else FALSE for x in answers]
 
 
 def _ask_function(session: _Session, ask: Judge) -> None:
+    """Label each batch by calling `ask`, and save its answers, until no more are needed."""
     for places in session.blanks():
         if not session.draw.is_labelled_by_function:
             session.mark_as_a_functions()
@@ -208,13 +224,18 @@ def _ask_function(session: _Session, ask: Judge) -> None:
 
 
 def _sheet_in_cache() -> Path:
-    """Return a new sheet's path. They share one folder, so that a retry is seen as one."""
+    """Return a path for a new sheet in the cache folder.
+
+    All such sheets share one folder, so that a further draw from the same triples is recognised as
+    a retry.
+    """
     folder = Path(pooch.os_cache("pacbound")) / "labels"
     folder.mkdir(parents=True, exist_ok=True)
     return folder / f"{uuid.uuid4().hex}.csv"
 
 
 def _begun_draw(sheet: Path | None) -> Path | None:
+    """Return the path of the sheet's draw record if it exists, or else None."""
     return record_path(sheet) if sheet and record_path(sheet).exists() else None
 
 
@@ -226,7 +247,9 @@ def label(
     progress: Progress = silent,
     **options: Any,
 ) -> Result:
-    """Ask a function for labels until a goal is settled. The limit is no better than its verdicts.
+    """Ask a function for labels until a goal is settled.
+
+    The resulting limit is only as reliable as the function's verdicts.
 
     Args:
         candidates: The pool, as anything that `read_graph` takes.
@@ -261,6 +284,7 @@ def label(
 def _show(
     session: _Session, place: int, readable: Mapping[str, str], evidence: SheetColumns
 ) -> None:
+    """Print one drawn triple, with its readable names and any other columns to show."""
     row = int(session.rows[place])
     (triple,) = session.pool.graph.names([row])
     of_all = f" of at most {session.options.budget:,}" if session.options.budget else ""

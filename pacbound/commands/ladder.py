@@ -1,4 +1,4 @@
-"""Every bound on one trained model's gap, beside the gap that was measured."""
+"""The table of all bounds on one trained model's gap, beside the gap that was measured."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -69,9 +69,10 @@ class Ladder(Mapping[str, Bound]):
 
     @property
     def error_gap(self) -> float | None:
-        """The 0-1 error on the pool less the 0-1 error on the training triples, or None likewise.
+        """The 0-1 error on the pool less the 0-1 error on the training triples.
 
-        Unlike the paper's gap, it does not depend on the scale of the scores.
+        Unlike the paper's gap, it does not depend on the scale of the scores. It is None where the
+        unseen triples have no labels.
         """
         return measured_error_gap(self._evidence)
 
@@ -87,7 +88,7 @@ class Ladder(Mapping[str, Bound]):
 
     @property
     def statement(self) -> str:
-        """The witness's limits in words, with those that do not depend on the scale first."""
+        """The witness's limits in words, starting with those on the 0-1 error."""
         error, error_gap, witness = self.unseen_error, self.error_gap_limits, self[WITNESS]
         if error is None or error_gap is None:
             sentences = [f"There is no witness, because {witness.withheld}."]
@@ -104,6 +105,7 @@ class Ladder(Mapping[str, Bound]):
         return " ".join([*sentences, *self._why_negative()])
 
     def _why_negative(self) -> list[str]:
+        """Return a sentence that explains a negative gap, if the margin loss is its cause."""
         own = self._evidence
         gap = self[WITNESS].gap if self.measured_gap is None else self.measured_gap
         if gap >= 0 or own.margin_loss <= own.train_error:
@@ -130,6 +132,7 @@ class Ladder(Mapping[str, Bound]):
         return draw_ladder(axes, self._subject, ladder_gaps(self))
 
     def _references(self) -> list[Gap]:
+        """Return the gaps shown beside the bounds: the trivial, worst-case and measured ones."""
         return gaps_of((), self.free_bound, self.worst_case_gap, self.measured_gap)
 
     def to_dict(self) -> dict[str, Any]:
@@ -165,7 +168,7 @@ def ladder_of(
     """Build the table of bounds for one model.
 
     Args:
-        network: The model as a ReED, or a text that says why it is none.
+        network: The model as a ReED, or a text that says why it is not one.
         evidence: Its losses and the sizes of its split.
         error: The claim on its unseen errors, or a text that says why there is none.
         subject: The model, in words.
@@ -181,7 +184,7 @@ def ladder_of(
 
 
 def ladder_gaps(ladder: Ladder) -> list[Gap]:
-    """Return what a picture of the ladder shows."""
+    """Return the bounds and measured gaps that a plot of the ladder shows."""
     gaps = gaps_of(ladder.values(), ladder.free_bound, ladder.worst_case_gap, ladder.measured_gap)
     if (limits := ladder.error_gap_limits) and limits.high is not None:
         name = "Bound, by a witness, in 0-1 error"
@@ -192,10 +195,10 @@ def ladder_gaps(ladder: Ladder) -> list[Gap]:
 
 
 def ladder_report(ladder: Ladder) -> Report:
-    """Return all that is shown of a ladder.
+    """Return the report from which a ladder is printed or shown as HTML.
 
-    Its headline is always the witness. Each bound spends the whole of δ, so the smallest of them
-    would hold with less confidence.
+    Its headline is always the witness bound, not the smallest bound. Each bound uses the whole of
+    δ, so the smallest of them would hold with less confidence.
     """
     return Report(
         question="How large can this model's gap be?",

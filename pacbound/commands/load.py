@@ -1,4 +1,4 @@
-"""Opening a saved folder."""
+"""Load a saved result and its model from a folder."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -48,13 +48,13 @@ class Saved:
         return self.predictor.model
 
     def score(self, triples: Triples, seed: int = 0) -> Scores:
-        """The margin of each triple; see `Predictor.score`."""
+        """Return the margin of each triple; see `Predictor.score`."""
         return self.predictor.score(triples, seed)
 
     def answers(
         self, head: str | None, relation: str, tail: str | None = None, *, coverage: float = 0.9
     ) -> list[str]:
-        """A saved ranking's certified set of answers; see `Ranking.answers`."""
+        """Return a saved ranking's certified set of answers; see `Ranking.answers`."""
         if self._sets is None:
             raise InputError(
                 "this folder holds no answer sets; save a ranking whose model pacbound trains"
@@ -63,6 +63,7 @@ class Saved:
 
 
 def _answer_sets(saved: SavedFolder, predictor: "Predictor") -> AnswerSets | None:
+    """Read the folder's answer sets, or return None if it has none."""
     from ..files.model_file import read_answer_sets
 
     if ANSWER_SETS not in saved.seal.files_sha256:
@@ -73,7 +74,10 @@ def _answer_sets(saved: SavedFolder, predictor: "Predictor") -> AnswerSets | Non
 
 
 def _learnt_in_folder(saved: SavedFolder, predictor: "Predictor") -> Learnt:
-    """Return the training triples that the folder lists, for a model that does not hold them."""
+    """Return the training triples from the folder's answer sets, or an empty record without any.
+
+    This is for a saved model that has no record of its own training triples.
+    """
     sets = _answer_sets(saved, predictor)
     if sets is None:
         return Learnt()

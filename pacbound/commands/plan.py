@@ -1,4 +1,4 @@
-"""How many labels a target needs. The forecast itself is in `stats.planning`."""
+"""The `plan` command: forecast how many labels a target needs, using `stats.planning`."""
 
 from dataclasses import asdict
 
@@ -12,6 +12,7 @@ _GUESSES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 
 
 def _show_reach(plans: list[Plan], as_json: bool) -> None:
+    """Print the limit that a fixed number of labels is likely to give, for each guessed error."""
     first = plans[0]
     if as_json:
         return console.emit(asdict(first) if len(plans) == 1 else {"plans": [*map(asdict, plans)]})
@@ -27,6 +28,7 @@ def _show_reach(plans: list[Plan], as_json: bool) -> None:
 
 
 def _what_to_label(found: Plan, wish: PlanOptions) -> str:
+    """Return the start of the sentence that says how many triples to label, and for what."""
     assert found.labels
     target = share_text(found.target) + (" of the whole pool" if wish.whole_pool else "")
     if wish.precision:

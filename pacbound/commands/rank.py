@@ -1,4 +1,7 @@
-"""Certifying a link predictor's MRR and Hits@k. A table of ranks needs no torch."""
+"""The `rank` command: certify lower limits on a link predictor's MRR and Hits@k.
+
+Certifying a table of ranks does not need torch.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -51,8 +54,9 @@ from .reported import Reported, log_of
 if TYPE_CHECKING:
     from ..learn.predictor import Predictor
 
-_SIZED_SETS = 2_000  # their mean size is no guarantee, so a sample of the queries will do
-_COMPARED_FACTS = 1_000  # of the test and of the validation part
+# The most queries on which to measure the answer sets' mean size. It is only an estimate.
+_SIZED_SETS = 2_000
+_COMPARED_FACTS = 1_000  # the most from each of the test and validation parts, to compare them
 _GIVEN_RANKS = on_word(
     "the ranks are among all entities (only true answers filtered, no tie in the model's favour)"
 )
@@ -70,15 +74,15 @@ class RankOptions(RankingPace, TriedOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RankCertificate(Guarantee):
-    """If `proven`, all the limits of a ranking hold together with probability 1 − delta.
+    """The status of a ranking's limits. If `proven`, all hold together with chance 1 − delta.
 
     Attributes:
-        predictor: In words, the model.
-        facts: In words, the facts that the limits speak of.
+        predictor: A description of the model.
+        facts: A description of the facts that the limits apply to.
         delta: The chance that any limit fails.
-        vacuous: The limit on the MRR is 0.
+        vacuous: Whether the lower limit on the MRR is 0.
         proof: How far its theorem has been checked, as for a `Claim`.
-        pool: In words, the checked and the training facts.
+        pool: A description of the checked and the training facts.
 
     Examples:
         >>> pacbound.rank("generated", epochs=1).certificate.delta
@@ -92,12 +96,13 @@ class RankCertificate(Guarantee):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ranking(Reported):
-    """Lower limits on a link predictor's metrics, with all that stands behind them.
+    """Lower limits on a link predictor's metrics, with their measurements and assumptions.
 
     Attributes:
-        limits: Over both sides, if the model ranks both. They hold together with all the others.
-        observed: The same metrics on the checked facts, which guarantee nothing.
-        limits_by_side: For "head" and for "tail".
+        limits: The lower limits, over heads and tails if the model ranks both. They hold together
+            with all the other limits of this ranking.
+        observed: The same metrics as measured on the checked facts. They are not guarantees.
+        limits_by_side: The lower limits for "head" and for "tail" separately.
         certificate: Whether the limits are proven, for which facts and on what assumptions.
 
     Examples:
@@ -119,7 +124,7 @@ class Ranking(Reported):
 
     @property
     def predictor(self) -> "Predictor":
-        """The model that pacbound trained. Its scores rank, and their sign means nothing."""
+        """The model that pacbound trained. Only the order of its scores matters, not their sign."""
         if self._predictor is None:
             raise InputError("pacbound did not train this model, and holds no copy of it")
         return self._predictor
@@ -127,12 +132,15 @@ class Ranking(Reported):
     def answers(
         self, head: str | None, relation: str, tail: str | None = None, *, coverage: float = 0.9
     ) -> list[str]:
-        """A set of tails, or of heads if `head` is None, without training facts. The best first.
+        """Return a certified set of tails, or of heads if `head` is None, with the best first.
 
-        With the certificate's confidence, such sets hold the true answer for at least `coverage`
-        of the facts that its limits speak of. That is no promise for this one query. A coverage
-        that unknown names put out of reach is refused. The first call for a side and a coverage
-        may put up to 2,000 queries to the model, to find the smaller kind of set.
+        Answers that are training facts are left out. With the certificate's confidence, such sets
+        hold the true answer for at least `coverage` of the facts that its limits apply to. That is
+        no promise for this one query.
+
+        A coverage is refused if too many checked facts have names that the model does not know. The
+        first call for a side and a coverage may put up to 2,000 queries to the model, to find the
+        smaller kind of set.
         """
         if self._sets is None:
             raise InputError("answer sets need a model that scores every answer")
@@ -156,7 +164,10 @@ class Ranking(Reported):
             }
             for side, limits in self.limits_by_side.items()
         }
-        sentences = sentence_of(claims["mrr"]), *_on_mirrors(claims.get("unlinked"), checked)
+        sentences = (
+            sentence_of(claims["mrr"]),
+            *_linked_fact_sentences(claims.get("unlinked"), checked),
+        )
         return Report(
             question="How well does this model rank?",
             subject=self.certificate.predictor,
@@ -176,11 +187,16 @@ class Ranking(Reported):
 
 
 def checked_ranks(ranking: Ranking) -> tuple[Graph, Mapping[str, Ranks]]:
+    """Return a ranking's checked facts, and their ranks for each side."""
     log = log_of(ranking)
     return subset(log.pool, log.split.checked), ranking._ranks  # noqa: SLF001
 
 
-def _on_mirrors(unlinked: Claim | None, checked: int) -> Iterator[str]:
+def _linked_fact_sentences(unlinked: Claim | None, checked: int) -> Iterator[str]:
+    """Yield sentences on the checked facts whose two entities a training fact also links.
+
+    They say how common such facts are, and give the limit on the MRR of the other facts.
+    """
     if unlinked is None:
         return
     yield (
@@ -201,7 +217,7 @@ def _ranking(
     /,
     **inputs: Graph | None,
 ) -> Ranking:
-    """All that follows from the ranks alone."""
+    """Return a `Ranking` with the limits that follow from the ranks alone, and no answer sets."""
     filtered = {side: own.filtered for side, own in ranks.items()}
     shares, linked = Shares.of_ranking(len(ranks)), is_linked(log)
     claims = metric_claims(log, filtered, shares)
@@ -229,9 +245,10 @@ def _ranking(
 
 
 def _with_sets(ranking: Ranking, sets: AnswerSets, askers: Mapping[str, Asker]) -> Ranking:
-    """Each side has a claim on its sets, and one on a plain list.
+    """Return the ranking with its answer sets, and claims on how often they hold the true answer.
 
-    They hold together, so the sets may become those lists wherever that makes them smaller.
+    Each side has one claim on its answer sets and one on a top-k list. The claims hold together, so
+    the top-k list may serve as the answer set wherever it is smaller on average.
     """
     log, share, sample = log_of(ranking), ranking.claims["hits@1"].share, sets.sample
     claims, chosen = list(ranking.claims.values()), {}
@@ -274,6 +291,7 @@ def ranked_by(
     progress: Progress,
     data: Graph | None = None,
 ) -> Ranking:
+    """Rank the checked facts with a model, and return the limits with its answer sets."""
     log, (training, checked, known) = held.log, held.ids(ranker.entities, ranker.relations)
     if (unknown := int((checked < 0).any(axis=1).sum())) == len(checked):
         raise InputError(
@@ -299,6 +317,7 @@ def ranked_by(
 def _train_and_rank(
     graph: Graph, spec: ModelSpec, options: RankOptions, progress: Progress
 ) -> Ranking:
+    """Split the graph, train a link predictor, and certify it on the checked facts."""
     from ..learn.learner import Learner
     from ..learn.link_predictor import link_predictor
 
@@ -322,6 +341,7 @@ def ranked_in_table(
     training: Graph | None,
     options: RankOptions,
 ) -> Ranking:
+    """Read a table of ranks, and return the limits that follow from it."""
     facts, columns = read_ranks(source, reading)
     log = checked_facts_log(facts, training, None, options).resting_on(_GIVEN_RANKS)
     refuse_unused(options, log.unused)
@@ -333,7 +353,10 @@ def ranked_in_table(
 def _ranker_of(
     model: Any, factory: Any, entities: Sequence[str], relations: Sequence[str]
 ) -> Ranker:
-    """A PyKEEN model needs its `factory`, and a function is offered these names."""
+    """Wrap a PyKEEN model, a pacbound predictor or a scoring function as a `Ranker`.
+
+    A PyKEEN model needs its `factory`. A function is asked about these entities and relations.
+    """
     if is_pykeen_model(model):
         if factory is None:
             raise InputError(
@@ -353,9 +376,10 @@ def _ranker_of(
 
 
 def _after_tuning_test(held: HeldFacts, ranker: Ranker) -> HeldFacts:
-    """Doubt a split whose test part ranks clearly better than its validation part.
+    """Mark the limits as not proven if the test part ranks clearly better than the validation.
 
-    A model is tuned on the validation part, so that is what happens if the two were swapped.
+    A model is tuned on the validation part, so a better test part suggests that the two parts were
+    swapped.
     """
     split = held.log.split
     if held.log.doubt or not len(split.unseen):

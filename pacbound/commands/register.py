@@ -1,4 +1,4 @@
-"""Adding a user's own decoder or encoder to the catalogue."""
+"""Add a user's own decoder or encoder to the catalogue of models."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +19,10 @@ from .stress import small_inputs
 
 
 def _try_out(spec: ModelSpec, kind: type) -> None:
-    """A mistake in the class should show now, and not in the middle of a run."""
+    """Build and run a small model, so that a mistake in the user's class shows before any run.
+
+    Raise an error if two calls give different scores, since random matrices have no bound.
+    """
     model = models.ReED(architecture_of(ModelSpec.of(spec, width=24)), small_inputs())
     triples = torch.as_tensor(model.layout.inputs.edges)
     if not torch.equal(model(triples).nan_to_num(), model(triples).nan_to_num()):
@@ -36,6 +39,7 @@ def _register(
     entry_of: Callable[[str, type], Any],
     fields: dict[str, str],
 ) -> ModelSpec:
+    """Add a class to a catalogue and return its new preset. Undo the addition if its test fails."""
     before = dict(catalogue)
     try:
         catalogue[name] = entry_of(name, kind)

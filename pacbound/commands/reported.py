@@ -1,4 +1,4 @@
-"""What every command's result is: claims that can be shown, saved, gated and verified."""
+"""The base class of results: claims that can be shown, saved and held to a requirement."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -23,11 +23,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Reported(ABC):
-    """A command gives its report and its sheets. All else is the same for each.
+    """A command's result, which can be shown, saved and checked against a requirement.
+
+    A subclass supplies its report and any extra files. Everything else is shared.
 
     Attributes:
         notes: What was skipped, chosen or noticed on the way.
-        version: Of the pacbound that computed it.
+        version: The version of pacbound that computed it.
     """
 
     notes: tuple[str, ...] = field(repr=False)
@@ -40,7 +42,7 @@ class Reported(ABC):
     def _make_report(self) -> Report: ...
 
     def _files(self) -> dict[str, str | bytes]:
-        """Those of its folder, beside the result, the report and the model."""
+        """Return the files to save beside the result, the report and the model, by name."""
         return {}
 
     @cached_property
@@ -59,15 +61,15 @@ class Reported(ABC):
         return {claim.name: claim for claim in self._report.claims}
 
     def meets(self, max_error: float | str) -> bool:
-        """Whether a proven limit reaches this, at the delta that was asked for.
+        """Return whether a proven limit meets this requirement, at the delta that was asked for.
 
-        A number is for the main limit. A text such as "recall=80%" names another.
+        A number applies to the main limit. A text such as "recall=80%" names another limit.
         """
         names = [name for name in self.claims if ":" not in name]
         return gate_for(self, [requirement_from(max_error, names)]).met
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         report = self._report
         return {
             "statement": report.statement,
@@ -79,7 +81,7 @@ class Reported(ABC):
         }
 
     def report(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write the self-contained HTML report to `path`, which must be new or `overwrite`."""
+        """Write a self-contained HTML report to `path`. Replacing a file needs `overwrite`."""
         protect([path], self._log.files)
         write_file(path, report_page(self._report), overwrite)
 
@@ -94,7 +96,7 @@ class Reported(ABC):
         return card(self._report)
 
 
-# These two are for pacbound's own commands, and no part of a result's public face.
+# These two accessors are for pacbound's own commands, and are not part of the public interface.
 def report_of(result: Reported) -> Report:
     return result._report  # noqa: SLF001
 
@@ -104,4 +106,5 @@ def log_of(result: Reported) -> Log:
 
 
 def gate_for(result: Reported, requirements: Requirements) -> Gate:
+    """Check a result against the requirements, and return the outcome with its reason."""
     return gate_of(report_of(result), requirements, log_of(result).design.price.asked)

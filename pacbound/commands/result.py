@@ -1,4 +1,4 @@
-"""What `certify` and `audit` return: the claims on a classifier, and their wording."""
+"""`Result`, which `certify` and `audit` return, and the wording of its report."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -54,7 +54,7 @@ class Sizes:
     """How many triples each part of the pool holds.
 
     Attributes:
-        support: Those from which the model was learnt; in an audit, its threshold.
+        support: Those from which the model was learnt; in an audit, those that fit the threshold.
         checked: Those whose errors give the limit.
         unseen: Those that the limit is about.
 
@@ -71,18 +71,21 @@ class Sizes:
 
 @dataclass(frozen=True, kw_only=True)
 class Certificate(Guarantee):
-    """If `proven`: with probability 1 − delta, `predictor` errs on at most `unseen_limit`.
+    """The main limit on a classifier's error, with its confidence and assumptions.
+
+    If it is `proven`, then with probability 1 − delta, `predictor` is wrong on a share of at most
+    `unseen_limit` of the unseen triples.
 
     Attributes:
         method: The method's name, such as "holdout".
-        predictor: In words, what is covered.
+        predictor: A description of the classifier that the limit applies to.
         unseen_limit: The limit on the share of unseen triples that are wrong, rounded up.
-        unseen_errors: The limit as a count, where it is one.
+        unseen_errors: The limit as a number of triples, or None if the method gives no count.
         delta: The chance that it fails.
-        vacuous: It holds for any model.
+        vacuous: Whether the limit would hold for any model.
         proof: How far its theorem has been checked, as for a `Claim`.
-        pool: In words, the triples that it speaks of.
-        terms: The numbers from which the method made it.
+        pool: A description of the triples that it applies to.
+        terms: The numbers from which the method computed the limit.
         pool_limit: From a self-certified network, the same limit as a share of the checked and
             unseen triples together. The paper's theorems speak of that error.
 
@@ -105,14 +108,14 @@ class Certificate(Guarantee):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result(Reported):
-    """A certificate with all that stands behind it. An audit has no model and no bounds.
+    """A certificate with its measurements and further limits. An audit has no model or bounds.
 
     Attributes:
-        sizes: Of the support, the checked and the unseen triples.
+        sizes: The numbers of support, checked and unseen triples.
         certificate: The limit, whether it is proven, and on what assumptions.
-        observed: Measurements, which guarantee nothing.
+        observed: The measured errors. They are not guarantees.
         breakdown: Limits by answer and by relation, from the holdout method.
-        seed: Of the random choices.
+        seed: The seed of the random choices.
         bounds: The theorems' bounds for the same network, by form.
         subset: The confident subset that `max_error` asked for.
         threshold: In an audit, the one that was given or fitted.
@@ -160,20 +163,21 @@ class Result(Reported):
         return self.predictor.model
 
     def part(self, name: str) -> Graph:
-        """The "support", "checked" or "unseen" triples."""
+        """Return the "support", "checked" or "unseen" triples."""
         if name not in ("support", "checked", "unseen"):
             raise InputError(f"a part is support, checked or unseen, got {name!r}")
         return subset(self._log.pool, getattr(self._log.split, name))
 
     def score(self, triples: Triples, seed: int = 0) -> Scores:
-        """The certified predictor's margin for each triple; see `Predictor.score`."""
+        """Return the certified predictor's margin for each triple; see `Predictor.score`."""
         return self.predictor.score(triples, seed)
 
     def accepted(self) -> Graph:
-        """The facts to add: those labelled true, and the unlabelled ones that the model accepts.
+        """Return the facts to add: those labelled true, and unlabelled ones the model accepts.
 
-        With `max_error`, only as many of those as are certified at it. `claims["accepted"]` is the
-        limit on these facts, which may lie far above that on all answers.
+        With `max_error`, only as many unlabelled ones are included as can be certified at that
+        error. `claims["accepted"]` is the limit on the error among these facts, which may be far
+        above the limit on all answers.
         """
         rows, claim = self._facts_to_add
         notes = (_accepted_text(claim, self.subset),)
@@ -182,6 +186,7 @@ class Result(Reported):
 
     @cached_property
     def _facts_to_add(self) -> tuple[Ids, Claim]:
+        """The pool's rows of the facts to add, and the claim on their error."""
         if self._finding.accepted is not None:
             return self._finding.accepted, self._finding.error
         source = next((x for x in self._claims if x.name == "wrongly_accepted"), self._claims[0])
@@ -197,7 +202,8 @@ class Result(Reported):
         accepts_all, names = finding.predictions.accepts_all, [x.name for x in fields(Result)]
         highlights = [_subset_text(self.subset, log, finding)] if self.subset else []
         accuracy = next((x for x in self._claims if x.name == "accuracy" and x.proven), None)
-        # Under a threshold the subset has rejected triples too, and would pass for the file's.
+        # With a threshold, the confident subset includes rejected triples. Its limit is then left
+        # out here, because it could be mistaken for the limit on the file of accepted facts.
         on_accepted = [*highlights] if accepts_all else []
         if accepted is not finding.error:
             on_accepted.append(_accepted_text(accepted, self.subset))
@@ -218,7 +224,7 @@ class Result(Reported):
             required=self._required,
             on_accepted=[*on_accepted, *on_accuracy, *remarks],
             measurements=_measurements(self.sizes, finding, is_audit),
-            beside=_beside(finding),
+            beside=_shares_beside_limit(finding),
             scope=_LIST_SCOPE if accepts_all else _POOL_SCOPE,
             appendix=_found_errors(log, finding),
             notes=self.notes,
@@ -235,7 +241,10 @@ class Result(Reported):
 
 
 def result_of(log: Log, finding: Finding, strata: Strata | None = None, **more: Any) -> Result:
-    """With every further claim that the finding allows. `more` are the result's other fields."""
+    """Build a `Result` from a finding, adding every further claim that the finding allows.
+
+    `more` holds the result's other fields.
+    """
     error, predictions, breakdown = finding.error, finding.predictions, None
     claims = [error, *finding.more]
     if finding.is_frozen:
@@ -282,23 +291,31 @@ def ladder_of_result(result: Result) -> Ladder:
 
 
 def classifier_claim_names() -> list[str]:
-    """Those that a requirement may name."""
+    """Return the names of the claims on a classifier that a requirement may refer to."""
     return ["error", *FURTHER_CLAIMS, "pool_error", "carried_over", "accepted"]
 
 
 def chooses_facts(result: Result) -> bool:
-    """Whether it accepts some unlabelled triples, and not simply all."""
+    """Return whether the pool has unlabelled triples and the result selects among them.
+
+    A result that accepts every triple selects nothing, unless it has a confident subset.
+    """
     accepts_all = result._finding.predictions.accepts_all and not result.subset  # noqa: SLF001
     return not accepts_all and bool((log_of(result).pool.labels == UNLABELLED).any())
 
 
 def facts_sheet(result: Result) -> tuple[str, int]:
-    """The facts to add as CSV, and their number."""
+    """Return the facts to add as CSV text, and their number."""
     rows, _ = result._facts_to_add  # noqa: SLF001 (it is private to this module)
     return accepted_sheet(log_of(result).pool, rows), len(rows)
 
 
 def _cutoff_claims(log: Log, finding: Finding) -> list[Claim]:
+    """Return the limits on the confident subsets at each cutoff, if there are at least two.
+
+    There are none if the classifier has learnt from the checked labels, or if the assumptions do
+    not cover its scores.
+    """
     if not (finding.is_frozen and log.trusts_scores):
         return []
     predictions = finding.predictions
@@ -306,8 +323,11 @@ def _cutoff_claims(log: Log, finding: Finding) -> list[Claim]:
     return claims if len(claims) > 1 else []
 
 
-def _commoner(observed: Observed) -> tuple[str, str, float]:
-    """The commoner answer, the part of the pool on which its error is known, and that error."""
+def _majority(observed: Observed) -> tuple[str, str, float]:
+    """Return the majority label, the part of the pool to judge it on, and its error there.
+
+    That part is "unseen" if the unseen triples have labels, and otherwise "checked".
+    """
     answer = "true" if observed.commoner_label else "false"
     if observed.commoner_unseen_error is None:
         return answer, "checked", observed.commoner_checked_error
@@ -315,17 +335,18 @@ def _commoner(observed: Observed) -> tuple[str, str, float]:
 
 
 def _warnings(finding: Finding, log: Log) -> list[str]:
+    """Return warnings if a constant answer does as well, or if checked rows lack a clear label."""
     observed, found = finding.observed, []
     accepts_all = finding.predictions.accepts_all
     if finding.is_uniform and accepts_all and not observed.commoner_label:
         found.append("Most checked triples are false: rejecting them all would do better.")
     if finding.is_uniform and not accepts_all and not observed.beats_commoner:
         found.append(
-            f'The model is no better than always answering "{_commoner(observed)[0]}", as far '
+            f'The model is no better than always answering "{_majority(observed)[0]}", as far '
             f"as the checked triples show: it errs on {share_text(observed.checked_error)} of "
             f"them, that answer on {share_text(observed.commoner_checked_error)}."
         )
-    deleted = np.intersect1d(log.background, log.split.checked)  # nobody can settle those
+    deleted = np.intersect1d(log.background, log.split.checked)  # these cannot be labelled
     if observed.unsettled > (log.signs[deleted] == 0).sum():
         gain = "Settling them could lower the limit"
         if finding.is_frozen and observed.settled_limit is not None:
@@ -338,6 +359,7 @@ def _warnings(finding: Finding, log: Log) -> list[str]:
 
 
 def _measurements(sizes: Sizes, finding: Finding, is_audit: bool) -> list[tuple[str, str]]:
+    """Return the report's table of measurements, as rows of name and text."""
     observed, support = finding.observed, "for the threshold" if is_audit else "support"
     parts = {support: sizes.support, "checked": sizes.checked, "unseen": sizes.unseen}
     rows = [
@@ -353,18 +375,18 @@ def _measurements(sizes: Sizes, finding: Finding, is_audit: bool) -> list[tuple[
         return [*rows, *finding.rows]
     if observed.unseen_error is not None:
         rows.append(("True unseen error", share_text(observed.unseen_error)))
-    elif sizes.unseen and (
-        is_audit or sizes.support
-    ):  # an error on learnt labels estimates nothing
+    # The error on labels that the model was trained on is not an estimate of the unseen error.
+    elif sizes.unseen and (is_audit or sizes.support):
         estimate = round(observed.checked_error * sizes.unseen)
         rows.append(("Estimate, not a limit", f"about {estimate:,} unseen triples are wrong"))
     if not finding.predictions.accepts_all:
-        answer, part, error = _commoner(observed)
+        answer, part, error = _majority(observed)
         rows.append((f'Always "{answer}"', f"{share_text(error)} {part} error"))
     return [*rows, *finding.rows]
 
 
-def _beside(finding: Finding) -> dict[str, float]:
+def _shares_beside_limit(finding: Finding) -> dict[str, float]:
+    """Return the measured errors to draw beside the main limit, if the sample is uniform."""
     if not finding.is_uniform:
         return {}
     observed = finding.observed
@@ -372,13 +394,16 @@ def _beside(finding: Finding) -> dict[str, float]:
     if observed.unseen_error is not None:
         shares["Truly wrong among the unseen"] = observed.unseen_error
     if not finding.predictions.accepts_all:
-        answer, _, error = _commoner(observed)
+        answer, _, error = _majority(observed)
         shares[f'Wrong when always answering "{answer}"'] = error
     return shares
 
 
 def _found_errors(log: Log, finding: Finding) -> dict[str, TextTable]:
-    """The boldest of them. A randomised predictor has no fixed ones."""
+    """Return a table of the most confident errors among the checked triples, under its title.
+
+    There is no table for a randomised predictor, because its errors are not fixed.
+    """
     predictions, checked = finding.predictions, log.split.checked
     wrong = checked[errors_of(log, predictions.margins)[checked] & (log.signs[checked] != 0)]
     if finding.margins is not None or not len(wrong):
@@ -407,6 +432,7 @@ def _found_errors(log: Log, finding: Finding) -> dict[str, TextTable]:
 
 
 def _accuracy_text(claim: Claim | None) -> list[str]:
+    """Return a sentence with the estimated accuracy and its limits, if there is such a claim."""
     if claim is None:
         return []
     return [
@@ -416,6 +442,7 @@ def _accuracy_text(claim: Claim | None) -> list[str]:
 
 
 def _accepted_text(claim: Claim, confident: ConfidentSubset | None) -> str:
+    """Return the sentences that state the limit on the facts to add."""
     if claim.unseen:
         return f"{sentence_of(claim)} {claim.checked:,} of them were labelled true."
     text = f"All of the {claim.checked:,} facts to add were labelled true."
@@ -425,7 +452,11 @@ def _accepted_text(claim: Claim, confident: ConfidentSubset | None) -> str:
 
 
 def _subset_rule(confident: ConfidentSubset, predictions: Predictions) -> str:
-    """Every digit is given: scores may lie so close that a rounded rule selects other rows."""
+    """Return in words which scores belong to the confident subset.
+
+    Cutoffs are given with every digit, because scores may lie so close together that a rounded
+    cutoff would select other rows.
+    """
     better, worse = ("less", "more") if predictions.lower_is_better else ("more", "less")
     if predictions.accepts_all:
         return f"a score of {confident.cutoff!r} or {better}"
@@ -438,6 +469,7 @@ def _subset_rule(confident: ConfidentSubset, predictions: Predictions) -> str:
 
 
 def _subset_text(confident: ConfidentSubset, log: Log, finding: Finding) -> str:
+    """Return the sentences that state the confident subset's limit, or that there is no subset."""
     level, part = f"{100 * confident.max_error:g}%", confident.part
     if part is None:
         return (

@@ -1,4 +1,4 @@
-"""A trained model with the losses that the theorems speak of, and the worst case beside it."""
+"""`Run`, a trained model with its measured losses, and the search for the worst-case network."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -40,21 +40,22 @@ _NO_MODEL_TO_USE = (
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Run(Reported):
-    """A trained model with its measured losses. `bounds(run)` gives its ladder.
+    """A trained model with its measured losses. `bounds(run)` gives its table of bounds.
 
-    Under the standard protocol the losses leave out the support, from which the graph is built.
+    Under the standard protocol the losses leave out the support, from which the message-passing
+    graph is built.
 
     Attributes:
-        options: Those that it was trained with.
+        options: The options that it was trained with.
         margin_loss: L_γ on the training triples.
-        train_error: The error on them.
+        train_error: The 0-1 error on the training triples.
         full_loss: The error on the pool.
-        unseen_error: The error on its held-back part.
-        seconds_per_epoch: The median.
-        epochs: How many there were; 0 for an imported model.
+        unseen_error: The error on the held-back part of the pool.
+        seconds_per_epoch: The median time of an epoch.
+        epochs: The number of epochs trained; 0 for an imported model.
         worst_case_gap: The gap of `worst_case(run)`, if `train` was asked for it.
-        is_worst_case: It came from `worst_case`, and so has learnt from the unseen labels.
-        pool: In words, the triples.
+        is_worst_case: Whether it came from `worst_case`, and so has learnt from the unseen labels.
+        pool: A description of the pool.
         evidence: What the theorems need to know of the run.
 
     Examples:
@@ -77,12 +78,12 @@ class Run(Reported):
     _margins: Scores = field(repr=False)
     _subject: str = field(repr=False)
     _why_no_reed: str = field(default="", repr=False)
-    # It holds the witness's margins once they are known, since they take time to learn.
+    # A cache for the witness's margins, which are slow to compute: empty, or one array.
     _witness: list[Scores] = field(default_factory=list, repr=False)
 
     @property
     def predictor(self) -> "Predictor":
-        """The network, with its names."""
+        """The network, with the names of its entities and relations."""
         if self._predictor is None:
             raise InputError(f"this run has no network: {self._why_no_reed}")
         return self._predictor
@@ -99,7 +100,7 @@ class Run(Reported):
 
     @property
     def seed(self) -> int:
-        """Of the random choices."""
+        """The seed of the run's random choices."""
         return self.options.seed
 
     @cached_property
@@ -117,9 +118,9 @@ class Run(Reported):
         super().save(folder, overwrite)
 
     def meets(self, max_error: float | str) -> bool:
-        """Return whether a proven limit reaches this. A worst case meets no requirement.
+        """Return whether a proven limit meets this requirement. A worst case never does.
 
-        A number is for the witness bound. A text such as "error=5%" names another limit.
+        A number applies to the witness bound. A text such as "error=5%" names another limit.
         """
         return super().meets(max_error) and not self.is_worst_case
 
@@ -169,6 +170,7 @@ class Run(Reported):
 
 
 def ladder_of_run(run: Run, progress: Progress = silent) -> Ladder:
+    """Return a run's table of bounds, after training or loading its witness if need be."""
     run._find_witness(progress)  # noqa: SLF001 (both are private to this module)
     return run._ladder  # noqa: SLF001
 
@@ -205,6 +207,7 @@ def run_from_margins(
 
 
 def _measured(run: Run) -> Measured:
+    """Return a run's network with its evidence, or raise an error if the argument is not a run."""
     if not isinstance(run, Run):
         raise InputError(
             f"expected a run, got a {type(run).__name__}; for a model that you trained yourself, "
@@ -218,7 +221,7 @@ def run_stats(run: Run, form: str = "paper") -> Stats:
 
     Args:
         run: What `train` or `import_model` returned.
-        form: That of the bound which they are for. A named model has other N_w and s in each.
+        form: The form of the bound that they are for. A named model's N_w and s depend on it.
 
     Returns:
         The statistics, for `td_bound` or `sm_bound`.
@@ -230,7 +233,8 @@ def run_stats(run: Run, form: str = "paper") -> Stats:
     """
     network = _measured(run)
     stats = network.stats(form)
-    # Statistics hold no measured gap, so one that contradicts their bound must show in this way.
+    # `Stats` has no field for the measured gap. If that gap exceeds the bound, uniform=False makes
+    # sure that a bound from these statistics is not reported as proven.
     is_contradicted = network.bound(form).gap < run.gap and form != "paper"
     return Stats.of(stats, uniform=False) if is_contradicted else stats
 
@@ -270,7 +274,7 @@ def worst_case(
     Args:
         run: What `train` or `import_model` returned.
         epochs: The most steps of Adam, each on all the triples.
-        learning_rate: Its first rate, which then falls to 0 along a cosine.
+        learning_rate: Adam's initial rate, which then falls to 0 along a cosine.
         progress: Called with a stage's name, the steps done and the steps in all.
 
     Returns:
@@ -310,5 +314,5 @@ def worst_case(
             _subject=f"the worst case of {model_name(predictor.spec)}",
         )
 
-    # The search may have shrunk its start, and then have found nothing worse.
+    # The search may shrink the starting weights and end at a smaller gap. Keep the original then.
     return worst if (worst := as_run(model)).gap >= run.gap else as_run(start)

@@ -1,4 +1,4 @@
-"""Drawing the triples to label, and writing their sheet and record."""
+"""The `sample` command: draw the triples to label, and write their sheet and record."""
 
 import os
 import shlex
@@ -62,10 +62,10 @@ class Sample:
         delta: The chance of failure that an audit of all batches so far will have.
         number: Its place among the draws from these triples in its folder. Draw j is computed at
             delta / (j (j − 1)) from the second on.
-        question: In words, what the draw has recorded as its question.
-        seed: Of the draw.
+        question: The question that the draw has recorded, in words.
+        seed: The seed of the draw.
         notes: What was skipped or noticed on the way.
-        version: Of the pacbound that drew it.
+        version: The version of pacbound that drew it.
 
     Examples:
         >>> drawn = pacbound.sample([(f"e{i}", "treats", "flu") for i in range(1000)], 50)
@@ -103,7 +103,10 @@ def question_text(draw: Draw) -> str:
 
 
 def _replaced_draw(record: Path, pool: Graph) -> Draw | None:
-    """Refuses to replace a record that labels depend on."""
+    """Return the draw that a new record at this path would replace, or None if none can be read.
+
+    Raise an error if that draw has labels, because they depend on its record.
+    """
     try:
         earlier = read_record(record)
     except InputError:
@@ -117,8 +120,8 @@ def _replaced_draw(record: Path, pool: Graph) -> Draw | None:
     return earlier
 
 
-def _keeping(replaced: Draw | None, draw: Draw, record: Path) -> list[str]:
-    """Sets the replaced draw's record aside, unless the new one says the same."""
+def _keep_replaced_record(replaced: Draw | None, draw: Draw, record: Path) -> list[str]:
+    """Keep a copy of a replaced draw's record and return a note, unless the new one is the same."""
     if replaced is None or replaced.to_json() == draw.to_json():
         return []
     kept = keep_replaced(replaced, record)
@@ -129,6 +132,7 @@ def _keeping(replaced: Draw | None, draw: Draw, record: Path) -> list[str]:
 
 
 def _check_outputs(sheet: Path, record: Path, inputs: list[Path], overwrite: bool) -> None:
+    """Raise an error if an output would replace an input, or if the sheet may not be written."""
     refuse_inputs([sheet, record], inputs)
     if holds_labels(sheet):
         raise InputError(
@@ -138,12 +142,14 @@ def _check_outputs(sheet: Path, record: Path, inputs: list[Path], overwrite: boo
 
 
 def column_names(show: str | Sequence[str] | None) -> Sequence[str] | None:
+    """Return the column names that the `show` option lists. The text "none" means no columns."""
     if not isinstance(show, str):
         return show
     return () if show == "none" else [name.strip() for name in show.split(",")]
 
 
 def _unnamed(batch: Graph, readable: dict[str, str]) -> list[str]:
+    """Return a note if readable names were given, but some names in the batch have none."""
     missing = sorted({name for triple in batch.names() for name in triple} - readable.keys())
     if not readable or not missing:
         return []
@@ -157,7 +163,11 @@ def _warn(cost: str) -> None:
 def pool_of(
     source: Data, request: Request, training: Data | None, against: Data | None, draw: Path | None
 ) -> Pool:
-    """Its graph has the notes, and among its files those of the training triples."""
+    """Read the pool to draw from, and mark the triples that the model was trained on.
+
+    With `against`, the pool holds the triples on which the two models disagree. The pool's graph
+    carries any notes, and lists the training triples' files among its own.
+    """
     graph, answered = in_order(pool_from(source, draw)), None
     readings, literals = readings_of(graph), bool(graph.source.reading.get("literals"))
     if against is not None:
@@ -182,7 +192,10 @@ def pool_of(
 
 
 def ranked_pool(pool: Pool, progress: Progress) -> Pool:
-    """A precision target needs an order. Without scores, a model learns one from the graph."""
+    """Return the pool with scores, which a draw for a precision needs to order its triples.
+
+    If the pool has none, a link predictor is trained on the training triples to give them.
+    """
     graph = pool.graph
     if graph.scores is not None:
         return pool
@@ -199,7 +212,7 @@ def ranked_pool(pool: Pool, progress: Progress) -> Pool:
 
 
 def names_for(names: Names | Sequence[Names], graph: Graph) -> tuple[dict[str, str], list[Path]]:
-    """The readable ones, and the files that they came from."""
+    """Return the readable names for a graph, and the files that they were read from."""
     tables: list[Any] = list(names) if isinstance(names, list | tuple) else [names]
     files = [Path(table) for table in tables if isinstance(table, str | os.PathLike)]
     return readable_names(tables, graph), files
@@ -266,13 +279,13 @@ def sample(
         check_file(record, overwrite or bool(extend))
 
     if request.precision and not extend:
-        with writing_lock(record.parent):  # before any training
+        with writing_lock(record.parent):  # fail early, before any model is trained
             check_outputs()
         found = ranked_pool(found, progress)
     graph = found.graph
     agreed: Price | None = None
     while True:
-        with writing_lock(record.parent):  # from the files as they are now
+        with writing_lock(record.parent):  # work from the files' current contents
             check_outputs()
             if extend:
                 draw, remarks = extended(record, found, request, name)
@@ -289,10 +302,11 @@ def sample(
             if is_change or not draw.cost() or draw.price() == agreed:
                 carried, on_columns = carried_columns(pool, batch, column_names(request.show))
                 content = blank_sheet(sheet, batch, readable, carried)
-                remarks += [*_keeping(replaced, draw, record), *on_columns]
+                remarks += [*_keep_replaced_record(replaced, draw, record), *on_columns]
                 write_draw(draw, record, sheet, content)
                 break
-        # The caller may take long to agree, so others may write meanwhile, and the cost change.
+        # Ask without holding the lock, since the caller may take long to agree. Others may write
+        # meanwhile and change the cost, so the loop then computes the batch again.
         agreed = draw.price()
         on_cost(draw.cost())
     return Sample(
@@ -310,7 +324,7 @@ def sample(
 
 
 def _agree_to(cost: str) -> None:
-    """A person at a terminal is asked. A script is told, and goes on."""
+    """Print what a batch costs, and ask for confirmation if a person is at the terminal."""
     console.tell(cost)
     is_person = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
     if is_person and not typer.confirm("Record this batch?", err=True):
@@ -318,6 +332,7 @@ def _agree_to(cost: str) -> None:
 
 
 def _ask_for_labels(drawn: Sample, things: str, next_command: list[str]) -> None:
+    """Print what was drawn, how to fill in the sheet, and the command to run next."""
     console.say(
         f"Drew {len(drawn.triples):,} of {drawn.pool_size:,} {things} into {drawn.sheet}. The "
         f"recorded question is {drawn.question}. Fill the sheet's label column with yes, no or "
@@ -327,6 +342,7 @@ def _ask_for_labels(drawn: Sample, things: str, next_command: list[str]) -> None
 
 
 def _show_next_step(drawn: Sample, pool: str, has_scores: bool) -> None:
+    """Print the `audit` command to run next, with any instructions for labelling."""
     words = ["pacbound", "audit", pool, "--draw", str(drawn.record)]
     draw = read_record(drawn.record)
     if draw.precision:
@@ -371,7 +387,7 @@ def sample_command(
     graph = pool_from(pool, earlier, **reading)
     training = second_graph("training", other_files, reading, literals=True)
     against = files.against and pool_from(files.against, earlier, **reading)
-    # A bar would draw over the question that a costly batch asks.
+    # A progress bar would hide the confirmation prompt, so show one only if a model may be trained.
     with console.progress_bar() if "precision" in options else nullcontext(silent) as progress:
         drawn = sample(
             graph,

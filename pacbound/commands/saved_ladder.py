@@ -20,7 +20,7 @@ _SAVED_WITHOUT = "the run was saved without a witness, and its data are not at h
 
 
 def _of_run(saved: SavedFolder) -> Ladder:
-    """Return a run's bounds. Its losses and its witness's counts are taken as given."""
+    """Return a saved run's bounds, taking its stored losses and witness counts as given."""
     result = saved.result
     predictor = saved.read_predictor() if saved.seal.model_sha256 else None
     try:

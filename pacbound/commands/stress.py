@@ -1,4 +1,7 @@
-"""The Lipschitz and perturbation checks, on a model. Only the work itself needs torch."""
+"""The `stress` command: run the Lipschitz and perturbation checks on a model.
+
+Importing this module does not import torch.
+"""
 
 import os
 from collections.abc import Mapping
@@ -25,7 +28,8 @@ if TYPE_CHECKING:
 
 MOST_WEIGHTS = 50_000_000
 _TRIPLES = 2_000
-# Of these the checks use only the margin, so a run too small for the theorems serves too.
+# Placeholder evidence. The checks use only its margin, so they also work on a run that is too small
+# for the theorems.
 _STAND_IN = Evidence(
     train_size=20,
     total_size=40,
@@ -53,7 +57,7 @@ class Stressed:
     """What `stress` found. These are tests, not proofs.
 
     Attributes:
-        holds: Every check holds.
+        holds: Whether every check holds.
         checks: Each one, with what was measured and what is allowed.
 
     Examples:
@@ -66,12 +70,13 @@ class Stressed:
 
 
 def small_inputs() -> "models.GraphInputs":
-    """A graph on which to try a model that has no data of its own."""
+    """Return a small random graph, on which to try a model that has no data of its own."""
     edges = np.unique(np.random.default_rng(0).integers([12, 3, 12], size=(40, 3)), axis=0)
     return models.GraphInputs(12, 3, edges)
 
 
 def _model_and_margin(given: Any, seed: int) -> tuple["ReED", float]:
+    """Return the network and the margin γ for any kind of model that `stress` accepts."""
     evidence = getattr(given, "evidence", _STAND_IN)
     if isinstance(given, str | os.PathLike):
         saved = open_folder(given)

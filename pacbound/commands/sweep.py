@@ -1,4 +1,7 @@
-"""Many runs under the paper's protocol, kept as they finish and resumed after a stop."""
+"""The `sweep` command: train a grid of models under the paper's protocol.
+
+Each run is saved as it finishes, so an interrupted sweep can be resumed.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -47,8 +50,8 @@ class Sweep:
         table: The file that holds them.
         reused: How many were in it already.
         failures: Why each of the other runs failed.
-        notes: On the data, and on runs that fit poorly.
-        version: Of the pacbound that ran it.
+        notes: Notes on the data, and on runs that fit poorly.
+        version: The version of pacbound that ran it.
 
     Examples:
         >>> grid = {"data": "generated", "epochs": 1, "width": 4}
@@ -65,7 +68,7 @@ class Sweep:
 
 
 def _jobs(runs: Sequence[RunSettings], folder: Path) -> "list[Job]":
-    """Everything is read and checked before the first run starts."""
+    """Pair each run with its graph, reading and checking everything before any run starts."""
     from ..experiments.workers import settings_spec
 
     graphs: dict[tuple[str, str], Graph] = {}
@@ -79,8 +82,11 @@ def _jobs(runs: Sequence[RunSettings], folder: Path) -> "list[Job]":
     return [(run, graphs[run.data, run.features]) for run in runs]
 
 
-def _keep(table: Path, result: RunResult) -> None:
-    """Under a lock and from the file itself, so that two sweeps can share a table."""
+def _save_run(table: Path, result: RunResult) -> None:
+    """Add one run's result to the table.
+
+    The file is read again and written under a lock, so that two sweeps can share a table.
+    """
     try:
         table.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(table.with_name(f".{table.name}.lock"), timeout=60):
@@ -128,7 +134,7 @@ def sweep(
     else:
         checked_device(device)
     check_file(where.out, overwrite=True)
-    with spelled(Keywords()):  # a run's settings are the keys of its grid, in a shell too
+    with spelled(Keywords()):  # errors name settings as grid keys, not as flags, even in a shell
         return _sweep(grid, where, progress, tell)
 
 
@@ -138,6 +144,7 @@ def _sweep(
     progress: Progress,
     tell: Callable[[str], None],
 ) -> Sweep:
+    """Run the grid's runs that are not yet in the table, and save each as it finishes."""
     from ..experiments.workers import on_cores, on_ray
 
     table, ray, device = where.out, where.ray, where.device
@@ -157,7 +164,7 @@ def _sweep(
             if isinstance(outcome, str):
                 failures.append(outcome)
             else:
-                _keep(table, outcome)
+                _save_run(table, outcome)
                 done[outcome.key] = outcome
             progress(RUNS, count, len(waiting))
     results = tuple(done[run.key] for run in runs if run.key in done)

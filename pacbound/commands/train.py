@@ -1,4 +1,7 @@
-"""Training a network once on all the training labels. Only the work needs torch."""
+"""The `train` command: train a network once on all the training labels, and measure its gap.
+
+Importing this module does not import torch.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def run_of(log: Log, predictor: "Predictor", options: TrainOptions, data: Graph) -> Run:
-    """Measure a network that pacbound has trained."""
+    """Measure the losses of a network that pacbound has trained, and return it as a `Run`."""
     from ..learn.one_run import margins_under
 
     margins = margins_under(options.protocol, predictor, log.pool)

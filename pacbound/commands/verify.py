@@ -1,4 +1,4 @@
-"""The command that checks a saved result, and has Coq check its limits."""
+"""The `verify` command: check a saved result against its data, and optionally with Coq."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +16,7 @@ from .flags import AsJson, FolderArgument, Given, command_line
 
 
 def _coq_lines(coq: CoqCheck) -> list[str]:
+    """Return the lines that report what was written for Coq, and whether Coq checked it."""
     if not coq.file:
         return [f"Nothing was written for Coq to check: {coq.failure}."]
     limits = "the main limit"
