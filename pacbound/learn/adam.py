@@ -1,4 +1,7 @@
-"""AdamW through torch's own function. Its optimiser class takes over a second to import."""
+"""An AdamW optimiser that calls torch's `adamw` function directly.
+
+Torch's own optimiser class is avoided because it takes over a second to import.
+"""
 
 from collections.abc import Iterable
 
@@ -8,7 +11,7 @@ from torch.optim.adamw import adamw
 
 
 class Adam:
-    """Takes AdamW steps on some weights. Its `rate` may be changed between steps."""
+    """An AdamW optimiser for some weights. Its learning `rate` may be changed between steps."""
 
     def __init__(self, weights: Iterable[Tensor], rate: float, weight_decay: float) -> None:
         self.weights, self.rate, self.weight_decay = list(weights), rate, weight_decay

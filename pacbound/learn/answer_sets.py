@@ -1,4 +1,7 @@
-"""Sets of answers with a certified coverage. No torch."""
+"""Answering a query with a set that holds the true answer with a certified probability.
+
+This module does not import torch.
+"""
 
 import warnings
 from collections.abc import Mapping
@@ -13,22 +16,26 @@ from .asking import Asker, Ranker, SetRule
 
 
 class _Wish(Record):
+    """Validates the coverage that the user asks for."""
+
     coverage: OpenShare
 
 
 @dataclass(frozen=True, eq=False)
 class AnswerSets:
-    """All that it takes to answer a query with a certified set.
+    """A model, with the calibration data needed to answer a query with a certified set.
 
     Attributes:
         training: The facts that the model learnt from, in its ids.
-        log_shares: For each side, those of the checked facts' true answers.
-        ranks: Likewise, their ranks without the training facts. Without those there are no lists.
+        log_shares: For each side (head or tail), the log softmax probability of each checked
+            fact's true answer.
+        ranks: For each side, the ranks of those answers once the training facts are left out. A
+            side that is missing here gets no top-k lists.
         sample: Some checked facts, on whose queries the sets' sizes are compared.
         unknown: How many checked facts have a name that the model does not know.
-        level: The chance with which one coverage may fail.
-        withheld: Why it is not proven, or None.
-        chosen: By side and coverage, the rules that are settled so far.
+        level: The probability with which one claim of coverage may fail.
+        withheld: Why the coverage is not proven, or None if it is.
+        chosen: A cache of the rule that was chosen for each side and coverage.
     """
 
     ranker: Ranker
@@ -47,17 +54,25 @@ class AnswerSets:
         return {x: Asker.of(x, size, self.training, self.training) for x in self.log_shares}
 
     def can_cover(self, side: str, coverage: float) -> bool:
-        """Unknown names may put it out of reach."""
+        """Return whether few enough checked facts have unknown names to reach this coverage.
+
+        A fact with a name that the model does not know is in no set, however large.
+        """
         return sets_can_cover(self.unknown, len(self.log_shares[side]), coverage, self.level)
 
     def by_share(self, side: str, coverage: float) -> SetRule:
+        """Return the rule that reaches this coverage by a threshold on the softmax probability."""
         return SetRule(set_level(self.log_shares[side], coverage, self.level))
 
     def list_length(self, side: str, coverage: float) -> int | None:
+        """Return the smallest k whose top-k lists are certified for this coverage, or None."""
         return top_k(self.ranks[side], coverage, self.level) if side in self.ranks else None
 
     def _smaller(self, side: str, coverage: float) -> SetRule:
-        """Sets and lists are certified together, so either may be taken, on any grounds."""
+        """Return the threshold rule or the top-k rule, whichever gives smaller sets on average.
+
+        Both rules are certified together, so the choice between them may be made on any grounds.
+        """
         rule, length = self.by_share(side, coverage), self.list_length(side, coverage)
         if length and self._askers[side].mean_set_sizes(self.ranker, self.sample, rule)[0] > length:
             return SetRule(length=length)
@@ -66,6 +81,11 @@ class AnswerSets:
     def answers(
         self, head: str | None, relation: str, tail: str | None, coverage: float
     ) -> list[str]:
+        """Return the names in the certified answer set of one query, best first.
+
+        Exactly one of `head` and `tail` is None: the one that is asked for. If the coverage is not
+        proven, a warning says why.
+        """
         if (head is None) == (tail is None):
             raise InputError("give a head or a tail, and None for the one that is asked for")
         side, given = ("tail", head) if tail is None else ("head", tail)

@@ -1,4 +1,8 @@
-"""Asking a model for every answer to a query: its ranks, and its sets' members. No torch."""
+"""Scoring every entity as the answer to a query, to compute ranks and answer sets.
+
+A query is a triple with its head or its tail missing, and its "side" is the missing end. Importing
+this module does not import torch.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +22,7 @@ if TYPE_CHECKING:
     from .predictor import Predictor
 
 TailFunction = Callable[[str, str, list[str]], ArrayLike]
-# Scores that are held at once, which bounds the memory whatever the graph's size.
+# The most scores to hold at once. This limits the memory whatever the graph's size.
 _SCORES_AT_ONCE = 2**23
 _QUERIES_AT_ONCE = 256
 Query = tuple[Ids, Ids]  # the given entities, and the relations
@@ -27,6 +31,7 @@ ScoreFunction = Callable[[list[tuple[str, str, str]]], ArrayLike]
 
 
 def checked_scores(answer: ArrayLike, size: int, things: str) -> Scores:
+    """Return what a user's function gave as `size` floats, or raise an error if it is not that."""
     rule = f"the function must return a number for each of the {size:,} {things}"
     try:
         # NumPy cannot take a tensor that is on a GPU, in bfloat16 or has a gradient.
@@ -40,7 +45,10 @@ def checked_scores(answer: ArrayLike, size: int, things: str) -> Scores:
 
 
 class Ranker(Protocol):
-    """Its ids are positions in its own lists of names. `sides` are the ends that it can rank."""
+    """A model that can score every entity as the answer to a query.
+
+    Its ids are positions in its own lists of names. `sides` are the ends that it can rank.
+    """
 
     @property
     def description(self) -> str: ...
@@ -55,14 +63,16 @@ class Ranker(Protocol):
     def sides(self) -> tuple[str, ...]: ...
 
     def scores(self, entities: Ids, relations: Ids, side: str) -> Scores:
-        """A row per query, and a column for each entity at the `side` that is asked for.
+        """Return the scores with a row per query, and a column per entity as its `side`.
 
-        The caller may overwrite them.
+        The caller may overwrite the array.
         """
         ...
 
 
 class NetworkRanker:
+    """A `Ranker` that scores with a trained network's margins, in float64."""
+
     sides = SIDES
 
     def __init__(self, predictor: "Predictor") -> None:
@@ -77,6 +87,8 @@ class NetworkRanker:
 
 @dataclass(frozen=True, eq=False)
 class FunctionRanker:
+    """A `Ranker` that calls a user's function to score the tails. It cannot rank heads."""
+
     function: TailFunction
     entities: Sequence[str]
     relations: Sequence[str]
@@ -92,7 +104,7 @@ class FunctionRanker:
 
 
 def _places(side: str) -> tuple[int, int]:
-    """In a triple: of the entity that is given, and of the answer."""
+    """Return the columns of a triple that hold the given entity and the answer."""
     return (0, 2) if side == "tail" else (2, 0)
 
 
@@ -109,6 +121,7 @@ class KnownAnswers:
         self.table = sparse.csr_array((np.ones(len(facts), bool), (rows, facts[:, answer])), shape)
 
     def of(self, entities: Ids, relations: Ids) -> Cells:
+        """Return the row (the query's index) and the column (the entity) of each known answer."""
         wanted = relations * self.entities + entities
         rows = np.searchsorted(self.keys, wanted)
         found = self.table[np.where(self.keys[rows] == wanted, rows, len(self.keys) - 1)].tocoo()
@@ -116,7 +129,11 @@ class KnownAnswers:
 
 
 def _to_log_shares(scores: Scores, trained: Cells) -> Scores:
-    """In place: the softmax over the answers that are not training facts. Where it fails, −∞."""
+    """Turn each row of scores into log softmax probabilities, in place, and return them.
+
+    Answers that are training facts are left out of the softmax. They get −∞, as do NaN scores, and
+    the whole of any row whose largest remaining score is not finite.
+    """
     scores[trained] = -np.inf
     highest = scores.max(axis=1, keepdims=True)
     if not np.isfinite(highest).all():
@@ -125,13 +142,16 @@ def _to_log_shares(scores: Scores, trained: Cells) -> Scores:
         is_lost = ~np.isfinite(highest[:, 0])
         scores[is_lost], highest[is_lost] = -np.inf, 0
     scores -= highest
-    # A row's largest term is 1, unless the row is lost.
+    # A row's largest term is 1, so the clip only affects rows that are all −∞.
     scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True).clip(1))
     return scores
 
 
 def _rank_among(scores: Scores, answers: Ids, *left_out: Cells) -> list[Ids]:
-    """One rank for each set of cells to leave out. Ties and NaNs go ahead of the true answer."""
+    """Return the true answers' ranks, once for each set of cells to leave out.
+
+    Ties and NaNs are ranked ahead of the true answer. The true answer itself is never left out.
+    """
     is_behind = scores < scores[np.arange(len(scores)), answers][:, None]
     whole = scores.shape[1] - np.array([np.count_nonzero(row) for row in is_behind])
     ranks = []
@@ -143,13 +163,17 @@ def _rank_among(scores: Scores, answers: Ids, *left_out: Cells) -> list[Ids]:
 
 @dataclass(frozen=True)
 class SetRule:
-    """A set holds the open answers whose log share reaches `lowest`, or the best `length`."""
+    """The rule that decides which answers belong to a set.
+
+    If `length` is given, a set holds the best `length` answers. Otherwise it holds those whose log
+    softmax probability is at least `lowest`. Answers that are training facts are never in it.
+    """
 
     lowest: float = -np.inf
     length: int | None = None
 
     def members(self, scores: Scores, trained: Cells) -> Mask:
-        """It overwrites the scores."""
+        """Return a mask of the answers in each query's set. This overwrites `scores`."""
         if self.length is None:
             inside = _to_log_shares(scores, trained) >= self.lowest
         else:
@@ -164,7 +188,10 @@ class SetRule:
 
 @dataclass(frozen=True, eq=False)
 class Asker:
-    """Puts the queries of one side to a model."""
+    """Puts the queries of one side to a model, and computes ranks and answer sets from its scores.
+
+    `trained` has the answers that the training facts give, and `known` those of all known facts.
+    """
 
     side: str
     trained: KnownAnswers
@@ -175,7 +202,10 @@ class Asker:
         return cls(side, *(KnownAnswers(facts, side, entities) for facts in (training, known)))
 
     def _pieces(self, ranker: Ranker, facts: Ids) -> Iterator[tuple[Ids, Query, Ids, Scores]]:
-        """Rows of `facts`, their queries, their true answers, and the scores of all answers."""
+        """Yield batches of (rows of `facts`, their queries, true answers, scores of all answers).
+
+        Facts with a name that the model does not know (a negative id) are skipped.
+        """
         given, answer = _places(self.side)
         rankable = np.flatnonzero((facts >= 0).all(axis=1))
         rankable = rankable[np.argsort(facts[rankable, 1], kind="stable")]
@@ -186,6 +216,7 @@ class Asker:
             yield rows, queries, facts[rows, answer], ranker.scores(*queries, self.side)
 
     def filtered_ranks(self, ranker: Ranker, facts: Ids) -> Scores:
+        """Return each fact's rank with the other known answers left out, or ∞ if it has none."""
         ranks = np.full(len(facts), np.inf)
         for rows, queries, answers, scores in self._pieces(ranker, facts):
             (ranks[rows],) = _rank_among(scores, answers, self.known.of(*queries))
@@ -194,7 +225,11 @@ class Asker:
     def ranks(
         self, ranker: Ranker, facts: Ids, progress: Progress = silent, nudge: float = 0
     ) -> Ranks:
-        """Rank each fact's answer, after adding `nudge` times the query's largest score to it."""
+        """Return the ranks and the log softmax probability of each fact's true answer.
+
+        First `nudge` times the query's largest absolute score is added to the true answer's score.
+        That shows how far rounding errors could move a rank.
+        """
         filtered, fixed = np.full(len(facts), np.inf), np.full(len(facts), np.inf)
         shares, done = np.full(len(facts), -np.inf), 0
         for rows, queries, answers, scores in self._pieces(ranker, facts):
@@ -208,7 +243,7 @@ class Asker:
         return Ranks(filtered, fixed, shares)
 
     def mean_set_sizes(self, ranker: Ranker, facts: Ids, rule: SetRule) -> tuple[float, float]:
-        """Of the answer sets: as they are, and without the other known answers."""
+        """Return the answer sets' mean size, both with and without the other known answers."""
         whole = others = count = 0
         for _, queries, answers, scores in self._pieces(ranker, facts):
             inside = rule.members(scores, self.trained.of(*queries))
@@ -219,7 +254,7 @@ class Asker:
         return float(whole / max(1, count)), float((whole - others) / max(1, count))
 
     def answer_set(self, ranker: Ranker, entity: int, relation: int, rule: SetRule) -> Ids:
-        """The best first."""
+        """Return the ids of the entities in one query's answer set, best first."""
         query = np.array([entity]), np.array([relation])
         scores = ranker.scores(*query, self.side)
         inside = np.flatnonzero(rule.members(scores.copy(), self.trained.of(*query))[0])

@@ -1,7 +1,8 @@
 """Placing a network's boundary between true and false, with a few real labels.
 
-A logistic regression reads four clues. It has a few numbers per relation, each shrunk toward
-those of all relations, so a hundred labels go a long way.
+The boundary is a logistic regression on four features of a triple (see `Clues`). Each relation has
+its own intercept and its own slope on the margin. These are shrunk toward the values that all
+relations share, so a hundred labels go a long way.
 """
 
 from dataclasses import dataclass
@@ -20,7 +21,11 @@ _FOLDS = 5
 
 
 class _Coefficients(NamedTuple):
-    """`shared` weighs a constant and each clue. The others are each relation's departure."""
+    """The regression's coefficients.
+
+    `shared` has the intercept and a weight for each feature. `offsets` and `slopes` are what each
+    relation adds to the intercept and to the weight of the margin.
+    """
 
     shared: Scores
     offsets: Scores
@@ -34,7 +39,10 @@ _RELATION_PRECISION = 3.0
 
 
 class _Crowds:
-    """How many candidates have each pair of a relation and a head, or a tail."""
+    """The number of candidates that share each (head, relation) or each (relation, tail) pair.
+
+    `place` is the entity's column in a triple: 0 for heads, and 2 for tails.
+    """
 
     def __init__(self, candidates: Ids, place: int, relations: int) -> None:
         self.place, self.relations = place, relations
@@ -45,16 +53,17 @@ class _Crowds:
         return triples[:, self.place] * self.relations + triples[:, 1]
 
     def of(self, candidates: Ids) -> Scores:
+        """Return the logarithm of that number for each triple, which must be a candidate."""
         return self.log_counts[np.searchsorted(self.keys, self._keys_of(candidates))]
 
 
 def _sums(triples: Ids, relations: int, values: Scores | None = None) -> Scores:
-    """Per relation: of the values, or else the number of triples."""
+    """Return each relation's sum of `values`, or its number of triples if there are no values."""
     return np.bincount(triples[:, 1], values, relations).astype(float)
 
 
 def usual_margins(network: ExactNetwork, facts: Ids, candidates: Ids) -> Scores:
-    """Each relation's mean margin on its facts, or on its candidates where it has none."""
+    """Return each relation's mean margin on its facts, or on its candidates if it has no facts."""
     relations = network.model.layout.inputs.relations
     triples = np.concatenate([facts, candidates[~np.isin(candidates[:, 1], facts[:, 1])]])
     totals = _sums(triples, relations, network.margins(triples))
@@ -62,11 +71,13 @@ def usual_margins(network: ExactNetwork, facts: Ids, candidates: Ids) -> Scores:
 
 
 class Clues:
-    """What is known of a candidate without any label:
+    """The regression's four features of a candidate, none of which needs a label.
 
-    - its margin, less the mean margin of the relation's facts, since ranking leaves that free;
-    - how many candidates compete for its head and relation, and for its relation and tail;
-    - how much commoner its relation is among the candidates than among the facts.
+    - Its margin, less the mean margin of the relation's facts. Training to rank does not fix the
+      level of a relation's margins.
+    - How many candidates share its head and relation.
+    - How many candidates share its relation and tail.
+    - How much commoner its relation is among the candidates than among the facts.
     """
 
     def __init__(self, model: "models.ReED", facts: Ids, candidates: Ids) -> None:
@@ -80,12 +91,16 @@ class Clues:
         self.scales = np.where(deviations > 1e-9, deviations, 1)
 
     def _raw(self, candidates: Ids) -> Scores:
+        """Return the four features of each candidate, before they are standardised."""
         margins, relations = self.network.margins(candidates), candidates[:, 1]
         crowds = [crowd.of(candidates) for crowd in self.crowds]
         return np.column_stack([margins - self.usual[relations], *crowds, self.excess[relations]])
 
     def table(self, candidates: Ids) -> sparse.csr_array:
-        """A row per candidate, and a column for each of the `_Coefficients`."""
+        """Return the design matrix: a row per candidate, and a column per coefficient.
+
+        The columns are in the order of `_Coefficients`.
+        """
         clues = (self._raw(candidates) - self.centres) / self.scales
         size = len(candidates)
         places = np.arange(size), candidates[:, 1]
@@ -97,7 +112,11 @@ class Clues:
         return sparse.hstack([shared, *by_relation], format="csr")
 
     def boundary(self, fitted: _Coefficients) -> "models.Boundary":
-        """The regression, multiplied out. Its logit is divided by any gain above 1."""
+        """Convert the fitted regression into a `Boundary` of gains and offsets.
+
+        A boundary allows no gain above 1 in size. If there is one, the whole logit is divided by
+        the largest, which changes no answer.
+        """
         constant, weights = fitted.shared[0], fitted.shared[1:] / self.scales
         gains = weights[0] + fitted.slopes / self.scales[0]
         offsets = constant + fitted.offsets - gains * (self.usual + self.centres[0])
@@ -110,7 +129,10 @@ class Clues:
 
 
 def _regression(table: sparse.csr_array, truth: np.ndarray) -> Scores:
-    """The most probable coefficients, in the order of the table's columns."""
+    """Fit the logistic regression, and return its maximum a posteriori coefficients.
+
+    They are in the order of the table's columns.
+    """
     others = table.shape[1] - len(_SHARED_MEANS)
     means = np.append(_SHARED_MEANS, np.zeros(others))
     precisions = np.append(_SHARED_PRECISIONS, np.full(others, _RELATION_PRECISION))
@@ -126,14 +148,21 @@ def _regression(table: sparse.csr_array, truth: np.ndarray) -> Scores:
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """`fair_margins` are those of the labelled triples, each from a fit that did not see it."""
+    """A fitted boundary, with cross-validated margins of the labelled triples.
+
+    Each of the `fair_margins` comes from a fit that did not see that triple's label.
+    """
 
     boundary: "models.Boundary"
     fair_margins: Scores
 
 
 def place_boundary(clues: Clues, labelled: Examples) -> Placement:
-    """The labelled triples are among the candidates. The network has not seen their labels."""
+    """Fit the boundary to the labelled triples, and cross-validate it.
+
+    The labelled triples must be among the candidates, and the network must not have seen their
+    labels.
+    """
     table, folds = clues.table(labelled.triples), np.arange(len(labelled)) % _FOLDS
     fair_margins = np.empty(len(labelled))
     for fold in np.unique(folds):

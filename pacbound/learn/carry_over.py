@@ -1,4 +1,7 @@
-"""Carry-over: a second model is wrong only where the first is, or where the two disagree."""
+"""The carry-over method: certify one model, and extend its limit to a second, better trained one.
+
+The second model is wrong only where the first is, or where the two disagree.
+"""
 
 import math
 from dataclasses import replace
@@ -17,7 +20,7 @@ from .losses import Examples, examples_of
 from .methods import Method
 from .predictor import Predictor, support_predictor
 
-# The second model trains for this much less time, and this much more slowly, than the first.
+# The second model's epochs and learning rate are those of the usual recipe, divided by this.
 _GENTLER = 3
 
 
@@ -44,10 +47,10 @@ class CarryOver(Method):
 
 
 def carried_on(first: Trained, log: Log, learner: Learner) -> Trained:
-    """Go on training with every known label.
+    """Return the second model: a copy of the first that is trained further on every known label.
 
-    Half of the unseen triples join in with the first model's answers, since every disagreement
-    with it is paid for.
+    Half of the unseen triples are added, labelled with the first model's answers, because every
+    disagreement with the first model raises the limit.
     """
     split, predictor = log.split, first.predictor
     rows = np.concatenate([split.support, split.checked])

@@ -1,4 +1,4 @@
-"""The witness's answers: the vote of three unlike networks, which is kept for later runs."""
+"""Training and caching the witness, which is the majority vote of three different networks."""
 
 import contextlib
 import hashlib
@@ -20,14 +20,17 @@ from ..core.torch_modes import default_torch_modes
 from ..core.version import VERSION
 from ..core.writing import write_file
 
-# Unlike networks err in different places, so their vote errs less than any one of them.
+# Different networks err in different places, so their vote errs less than any one of them.
 MEMBERS = ModelSpec(), ModelSpec(decoder="td"), ModelSpec(decoder="complex", width=64)
 OPTIONS = LearningOptions()
 
 
 @default_torch_modes()  # a run may ask for its witness long after its own call has returned
 def _vote(log: Log, device: str, progress: Progress) -> Scores:
-    """The median margin on each triple of the pool. Only the support's labels are read."""
+    """Train the three networks, and return their median margin on each triple of the pool.
+
+    Only the support's labels are read.
+    """
     from .learner import Learner
     from .losses import examples_of
 
@@ -44,11 +47,13 @@ def _vote(log: Log, device: str, progress: Progress) -> Scores:
 
 
 def witness_bytes(margins: Scores) -> bytes:
+    """Return the contents of a witness file: the margins as float32, in safetensors format."""
     version = {"format_version": str(NEWEST["witness"])}
     return safetensors.numpy.save({"margins": margins.astype(np.float32)}, version)
 
 
 def read_witness(path: Path) -> Scores:
+    """Return the margins that a witness file holds."""
     try:
         with safetensors.safe_open(path, "np") as file:
             check_version((file.metadata() or {}).get("format_version"), "witness", path)
@@ -58,16 +63,24 @@ def read_witness(path: Path) -> Scores:
     return margins
 
 
-def _place(log: Log) -> Path:
-    """It holds a number per triple and no names. Its own name is a checksum of all that made it."""
+def _cache_path(log: Log) -> Path:
+    """Return the path of the cache file for this log's witness.
+
+    The file holds a number per triple and no names. Its own name is a checksum of the data, the
+    split, pacbound's version and the training settings.
+    """
     made_from = f"{data_fingerprint(log)} {VERSION} {MEMBERS!r} {OPTIONS!r}"
     name = hashlib.sha256(made_from.encode()).hexdigest()
     return Path(pooch.os_cache("pacbound")) / "witnesses" / f"{name}.safetensors"
 
 
 def kept_witness(log: Log, device: str, progress: Progress) -> Scores:
-    """For a `witness_log`. It is trained once, unless the cache cannot be read or written."""
-    place = _place(log)
+    """Return the witness's margins from the cache, or train the witness and cache them.
+
+    `log` must come from `witness_log`. If the cache cannot be read or written, the witness is
+    trained again on each call.
+    """
+    place = _cache_path(log)
     with contextlib.suppress(InputError):
         return read_witness(place)
     margins = _vote(log, device, progress)

@@ -1,9 +1,12 @@
-"""The fast way to train ComplEx to rank: a step touches only the rows that its facts name.
+"""Fast training of ComplEx for ranking, in which a step updates only the rows that it uses.
 
 Entities and relations share one table of complex rows, of shape (rows, 2, width): the real parts,
-then the imaginary ones. The score of a fact is Re Σ head · relation · conj(tail). The loss of a
-fact is the cross-entropy of each of its three places given the other two, plus the penalty times
-its rows' cubed moduli. The gradient is written out, so that no table-sized one is ever made.
+then the imaginary ones. The score of a fact is Re Σ head · relation · conj(tail).
+
+A fact has three "places": head, relation and tail. Its loss is the cross-entropy of each place
+given the other two, plus the penalty times its rows' cubed moduli. Each softmax runs over a sample
+of other answers, the "rivals". The gradient is computed by hand, so that no gradient of the size of
+the whole table is ever allocated.
 """
 
 import math
@@ -18,12 +21,14 @@ from ..core.graph import Ids, Scores
 from ..core.network import models
 from ..core.randomness import Stream
 
-# Of the three cross-entropies, in the order of a fact's places.
+# The weights of the cross-entropies of the head, the relation and the tail.
 WEIGHTS = (1.0, 0.5, 1.0)
 _FIRST_SIZE = 1e-3
-# The penalty is paid once for each fact, so common entities would pay too much without this power.
+# A row is penalised once for each of its facts, which is too much for common entities. So an
+# entity's penalty is divided by its degree, relative to the mean degree, to this power.
 _COMMON_DISCOUNT = 0.2
-# The model is a running mean of the table, in which the latest fifth of the time counts most.
+# The trained model is a running mean of the table, in which the latest fifth of the training counts
+# most.
 _MEANS_PER_EPOCH, _MEAN_HASTE = 8, 5
 _ROUND_QUERIES = 32
 Drawn = tuple[Ids, Scores]
@@ -31,7 +36,11 @@ Drawn = tuple[Ids, Scores]
 
 @dataclass(frozen=True)
 class Settings:
-    """`width` counts complex numbers, and `rivals` those that a step offers for each place."""
+    """The hyperparameters of a `Table`.
+
+    `width` is the number of complex numbers in a row. `rivals` is the number of answers that a step
+    samples for each place.
+    """
 
     width: int
     rivals: int
@@ -41,6 +50,7 @@ class Settings:
 
 
 def product(left: Tensor, right: Tensor, conjugate_right: bool = False) -> Tensor:
+    """Return the elementwise product of complex rows, each of shape (2, width)."""
     sign = -1 if conjugate_right else 1
     result = left * right[:, :1]
     result[:, 0].addcmul_(left[:, 1], right[:, 1], value=-sign)
@@ -49,7 +59,11 @@ def product(left: Tensor, right: Tensor, conjugate_right: bool = False) -> Tenso
 
 
 def inclusion_chances(weights: Scores, size: int) -> Scores:
-    """They sum to `size`, and are in proportion to the weights except where that would exceed 1."""
+    """Return each item's probability of being in a sample of `size` distinct items.
+
+    The probabilities sum to `size`, and are in proportion to the weights except where that would
+    exceed 1.
+    """
     chances, is_certain = np.ones(len(weights)), np.full(len(weights), size >= len(weights))
     while not is_certain.all():
         others = weights[~is_certain]
@@ -62,7 +76,10 @@ def inclusion_chances(weights: Scores, size: int) -> Scores:
 
 
 class Urn:
-    """Draws distinct rivals for one place, by the root of how often each fills it."""
+    """Samples distinct rivals for one place of a fact.
+
+    A row's probability follows the square root of how often it fills that place.
+    """
 
     def __init__(self, answers: Ids, rows: range, size: int) -> None:
         counts = np.bincount(answers - rows.start, minlength=len(rows))
@@ -71,14 +88,17 @@ class Urn:
         self.ends = self.chances.cumsum()[:-1]
 
     def draw(self, stream: Stream) -> Drawn:
-        """Sorted rows, and how many each stands for, as a logarithm."""
+        """Return a systematic sample of rows, sorted, and −log of each one's inclusion chance."""
         start = stream.below(2**32, 1) / 2**32
         drawn = np.searchsorted(self.ends, start + np.arange(self.size), side="right")
         return self.first + drawn, -np.log(self.chances[drawn])
 
 
 class Table:
-    """Adagrad with a rate for each entry. All chance comes from the host, on any device."""
+    """The table of ComplEx embeddings, trained by Adagrad with a learning rate for each entry.
+
+    All random numbers are drawn on the CPU, whichever device holds the table.
+    """
 
     def __init__(
         self,
@@ -98,11 +118,12 @@ class Table:
         self.mean, self.means_taken, self.epochs = self.rows.clone(), 0, 0
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        """Not every device has float64."""
+        """Move an array to the device, narrowing float64 to float32, since some devices lack it."""
         narrow = array.astype(np.float32) if array.dtype == np.float64 else array
         return torch.from_numpy(narrow).to(self.device)
 
     def learn_from(self, facts: Ids) -> None:
+        """Set the facts to train on, and with them the samplers of rivals and the penalties."""
         self.facts = facts + np.array([0, self.entities, 0])
         entities, relations = range(self.entities), range(self.entities, len(self.rows))
         self.urns = [
@@ -113,14 +134,16 @@ class Table:
         self.penalties = np.full(len(self.rows), self.penalty)
         self.penalties[: self.entities] *= (degrees / degrees.mean()) ** -_COMMON_DISCOUNT
 
-    def _rivalry(
+    def _softmax_sums(
         self, place: int, batch: Ids, queries: Tensor, own: Tensor, drawn: Drawn, rivals: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """One place's softmax. With p the shares of the wrong answers, it returns for each fact
-        Σ p · rival and Σ p, and for each rival Σ p · query.
+        """Return the three sums that the gradient of one place's sampled softmax needs.
 
-        Many facts ask the same query. It is multiplied once, and the first of them is given the
-        Σ p · rival of them all, which moves the same rows.
+        With p the softmax probabilities of the wrong answers, they are Σ p · rival and Σ p for each
+        fact, and Σ p · query for each rival.
+
+        Many facts ask the same query, so its scores are computed once. The first of those facts is
+        given the Σ p · rival of them all, which updates the same rows.
         """
         numbers, log_counts = drawn
         first, shared = map(self._tensor, _distinct_queries(batch, place, len(self.rows)))
@@ -136,7 +159,7 @@ class Table:
         return expected.view_as(queries), shares.sum(1), (summed.T @ asked).view_as(rivals)
 
     def gradient(self, batch: Ids) -> tuple[Tensor, Tensor, Tensor]:
-        """The numbers of the rows that a batch touches, those rows, and its loss's gradient."""
+        """Return the indices of the rows that a batch uses, those rows, and their gradient."""
         draws = [_with_spare(*urn.draw(self.stream)) for urn in self.urns]
         groups = [*batch.T, *(numbers for numbers, _ in draws)]
         touched, where = np.unique(np.concatenate(groups), return_inverse=True)
@@ -152,14 +175,15 @@ class Table:
         gradient = _cubes_gradient(rows, self._tensor(uses * self.penalties[touched]))
         wrong, wrong_share = [], torch.zeros_like(own)
         for i, weight in enumerate(WEIGHTS):
-            expected, share, of_rivals = self._rivalry(
+            expected, share, of_rivals = self._softmax_sums(
                 i, batch, queries[i], own, draws[i], rivals[i]
             )
             gradient.index_add_(0, places[3 + i], of_rivals.to(rows), alpha=weight)
             wrong.append(expected if weight == 1 else expected.mul_(weight))
             wrong_share.add_(share, alpha=weight)
 
-        # Each row is drawn to its own query, and pushed from those with one wrong place.
+        # Each row is pulled toward its own query, and pushed away from the queries in which one of
+        # the other two places holds a wrong answer.
         wrong_head, wrong_relation, wrong_tail = wrong
         pushes = (
             product(wrong_tail, relation, True).add_(product(tail, wrong_relation, True)),
@@ -180,10 +204,11 @@ class Table:
         self.rows.index_put_((numbers,), rows)
 
     def epoch(self) -> bool:
-        """Whether the weights stayed finite."""
+        """Train for one epoch, and return whether the weights stayed finite."""
         order = self.stream.shuffled(np.arange(len(self.facts)))
         steps = math.ceil(len(order) / self.settings.batch_size)
-        # The last batch is filled up from the first, since a product is prepared for one shape.
+        # The last batch is filled up from the first, so that all batches have the same size: a
+        # matrix product is prepared for one shape at a time.
         batches = np.resize(order, (steps, math.ceil(len(order) / steps)))
         with fast_arithmetic():
             for part in np.array_split(batches, min(steps, _MEANS_PER_EPOCH)):
@@ -196,9 +221,10 @@ class Table:
 
 
 def _distinct_queries(batch: Ids, place: int, rows: int) -> tuple[Ids, Ids]:
-    """The first fact that asks each query, and each fact's query.
+    """Return the first fact that asks each distinct query, and the index of each fact's query.
 
-    Queries that no fact asks fill up to a round number, so that products have few shapes.
+    The list of queries is padded to a round length with unused ones, so that the matrix products
+    come in few different shapes.
     """
     one, other = np.delete(batch, place, axis=1).T
     _, first, shared = np.unique(one * rows + other, return_index=True, return_inverse=True)
@@ -206,12 +232,12 @@ def _distinct_queries(batch: Ids, place: int, rows: int) -> tuple[Ids, Ids]:
 
 
 def _with_spare(numbers: Ids, log_counts: Scores) -> Drawn:
-    """One more column, which counts for nothing."""
+    """Append a spare rival of weight 0, whose column holds a true answer that was not drawn."""
     return np.append(numbers, numbers[-1]), np.append(log_counts, -np.inf)
 
 
 def _cubes_gradient(rows: Tensor, factors: Tensor) -> Tensor:
-    """Of Σ factor · |z|³."""
+    """Return the gradient of the penalty Σ factor · |z|³ with respect to the rows."""
     real, imaginary = rows.unbind(1)
     moduli = real.square().addcmul_(imaginary, imaginary).sqrt_()
     return rows * moduli.mul_(3 * factors[:, None])[:, None]
@@ -219,7 +245,10 @@ def _cubes_gradient(rows: Tensor, factors: Tensor) -> Tensor:
 
 @torch.no_grad()
 def write_into(model: "models.ReED", rows: Tensor) -> None:
-    """A network's margin is one ComplEx less another, so each takes half of the coordinates."""
+    """Copy the table's rows into a ComplEx network, so that its margin is the table's score.
+
+    A network's margin is one ComplEx score less another, so each takes half of the coordinates.
+    """
     entities = model.layout.inputs.entities
     scores = (model.true_score, 1), (model.false_score, -1)
     for (decoder, sign), half in zip(scores, rows.chunk(2, dim=2), strict=True):

@@ -1,4 +1,8 @@
-"""Which way to learn: each that may suit the log is tried, and the support's labels decide."""
+"""Choosing how to train: each objective that may suit the data is tried on the support's labels.
+
+The entrants are networks that rank a graph's facts, networks that learn from the unlabelled pool,
+and a classifier that learns from labels.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -19,12 +23,16 @@ from .predictor import ExactNetwork
 
 # With fewer labels than this, none can be held out to show what learning from them is worth.
 _FEWEST_TO_COMPARE = 10
-_HOPELESS = 2  # times the errors of the best other entrant
+# A classifier with this many times the errors of the best other entrant is not worth tuning.
+_HOPELESS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    """A network with its boundary, and its margins on labels that played no part in either."""
+    """A trained network with its boundary, and its cross-validated margins on the labelled triples.
+
+    No triple's label played a part in its own margin.
+    """
 
     trained: Trained
     fair_margins: Scores
@@ -32,13 +40,17 @@ class _Entry:
 
 @dataclass(frozen=True, eq=False)
 class _Contest:
-    """`labelled` is a uniform draw from the `candidates`, which no entrant has learnt from."""
+    """The data on which the entrants are given boundaries and compared.
+
+    `labelled` is a uniform draw from the `candidates`. No entrant has learnt from these labels.
+    """
 
     learner: Learner
     candidates: Ids
     labelled: Examples
 
     def entry(self, trained: Trained, facts: Ids) -> _Entry:
+        """Return a copy of a trained network with a boundary that is fitted to the labels."""
         model = with_own_weights(trained.predictor.model)
         placement = place_boundary(Clues(model, facts, self.candidates), self.labelled)
         model.boundary = placement.boundary.to(next(model.parameters()).device)
@@ -50,32 +62,39 @@ class _Contest:
         return _Entry(placed, placement.fair_margins)
 
     def rankers(self, facts: Ids) -> Iterator[_Entry]:
+        """Yield an entry for each network that is trained to rank the facts."""
         return (self.entry(trained, facts) for trained in rankers(self.learner, facts))
 
     def pool_learners(self, facts: Ids) -> Iterator[_Entry]:
+        """Yield an entry for each network that learns the candidates and facts without labels."""
         triples = np.concatenate([self.candidates, facts])
         return (self.entry(trained, triples) for trained in pool_learners(self.learner, triples))
 
     def best(self, entries: Iterable[_Entry]) -> _Entry:
-        """By the squared error of the probabilities, which few labels measure more steadily."""
+        """Return the entry whose probabilities have the least squared error (Brier score).
+
+        With few labels this varies less than the number of errors does.
+        """
         truth = self.labelled.truth
         return min(entries, key=lambda x: np.square(special.expit(x.fair_margins) - truth).sum())
 
     def errors(self, margins: Scores) -> float:
+        """Return the smoothed number of errors that these margins make on the labelled triples."""
         return soft_errors(margins, self.labelled.truth)
 
     def own_errors(self, trained: Trained) -> float:
-        """Of a network as it is, with no boundary placed for it."""
+        """Return the smoothed number of errors of a network as it is, with no fitted boundary."""
         return self.errors(ExactNetwork(trained.predictor.model).margins(self.labelled.triples))
 
 
 def _cautious_rate(errors: float, size: int) -> float:
-    """An error rate plus its standard error, so that luck on a few labels wins nothing."""
+    """Return the error rate plus its standard error, so that luck on a few labels does not win."""
     rate = (errors + 1) / (size + 2)
     return rate + math.sqrt(rate * (1 - rate) / size)
 
 
 def _without_facts() -> InputError:
+    """Return the error for a ranking objective that has too few true triples to learn from."""
     return InputError(
         f"{option('objective', 'ranking')} needs true triples to learn from, and the support has "
         f"too few; give a graph of facts, or choose {option('objective', 'pool')}"
@@ -83,7 +102,11 @@ def _without_facts() -> InputError:
 
 
 def _with_background(contest: _Contest, background: Examples, objective: str) -> Trained:
-    """The networks learn from the graph, and the labels only place their boundaries."""
+    """Return the best network for a pool that comes with a background graph of labelled triples.
+
+    The networks learn from that graph or from the unlabelled pool. The pool's labels only place
+    their boundaries and choose among them.
+    """
     facts, entries = background.triples[background.truth], []
     if objective == "ranking" and not len(facts):
         raise _without_facts()
@@ -97,7 +120,12 @@ def _with_background(contest: _Contest, background: Examples, objective: str) ->
 
 
 def _against_classifier(contest: _Contest, background: Examples, entries: list[_Entry]) -> Trained:
-    # Real mistakes often fool a classifier whatever its settings. Then searching those is no use.
+    """Train a classifier on the background, and return it unless an entry is clearly better.
+
+    The classifier competes as an entry too, with a boundary fitted to the labels.
+    """
+    # Real false triples often fool a classifier whatever its settings. So the settings are searched
+    # only if the classifier does reasonably well with the default ones.
     learner, labels = contest.learner, len(contest.labelled)
     to_beat = labels * _cautious_rate(contest.errors(contest.best(entries).fair_margins), labels)
     classifier = learner.learn(background, choice=Choice())
@@ -113,6 +141,12 @@ def _against_classifier(contest: _Contest, background: Examples, entries: list[_
 
 
 def _from_pool_alone(contest: _Contest, objective: str) -> Trained:
+    """Return the best network for a pool that has no background graph.
+
+    The ranking objective learns the true triples in most of the labels, and places its boundary
+    with the rest. Otherwise networks learn from the unlabelled pool. Under "auto", with enough
+    labels, the best of them is compared with a classifier that learns from the labels.
+    """
     learner, labelled = contest.learner, contest.labelled
     if objective == "ranking":
         held, used = learner.held_and_used(labelled)
@@ -132,14 +166,18 @@ def _from_pool_alone(contest: _Contest, objective: str) -> Trained:
 
 
 def learn_from_support(log: Log, learner: Learner) -> Trained:
-    """A model that has seen no checked label."""
+    """Train a model by the objective that the options name, or else by the one that does best.
+
+    The model sees the support's labels, and no checked label.
+    """
     options = learner.options
     assert isinstance(options, CandidateOptions)
     own_rows = np.setdiff1d(log.split.support, log.background)
     candidates = log.pool.triples[np.union1d(own_rows, log.covered)]
     contest = _Contest(learner, candidates, examples_of(log.pool, own_rows))
     size = len(contest.labelled)
-    # Where labels abound they teach more than the pool can, and without any no boundary is placed.
+    # Under "auto", the classifier is trained directly in two cases: if labels are plentiful, as
+    # they then teach more than the pool can, and if there are none with which to place a boundary.
     abound = not len(log.background) and (2 * size > len(candidates) or size > SEARCHED_SIZES[-1])
     if learns_from_labels_alone(options) or (options.objective == "auto" and (abound or not size)):
         return learner.learn(examples_of(log.pool, log.split.support))

@@ -1,4 +1,4 @@
-"""Networks that learn without labels: to rank a graph's facts, or to know the pool's triples."""
+"""Training without labels: to rank a graph's facts, or to tell the pool from its corruptions."""
 
 import math
 from collections.abc import Iterator
@@ -14,10 +14,11 @@ from .predictor import Predictor
 from .ranking_loss import RankingLoss, Sides, check_room
 from .table_plan import PENALTIES, TablePlan, suits_a_table
 
-# What ranks where the user names no model.
+# The model that is trained to rank if the user names none.
 RANKER = ModelSpec(encoder="none", decoder="complex", width=128)
-# The strengths to choose from. Too much of either flattens every score, at a point that varies
-# with the graph. A distance grows more slowly with its rows than a product does.
+# The penalties and weight decays to choose from. Too much of either flattens every score, at a
+# point that varies with the graph. TD decoders get smaller penalties, since a distance grows more
+# slowly with its embeddings than a product does.
 RANKING_PENALTIES = {"sm": (0.06, 0.02), "td": (0.01, 0.002)}
 POOL_DECAYS = (4.0, 2.0, 8.0)
 
@@ -29,6 +30,7 @@ _POOL_STEPS = 100
 def _trained(
     learner: Learner, loss: Loss[Ids], rows: Ids, recipe: Recipe, choice: Choice
 ) -> Trained:
+    """Train the loss's model to the end with progress reports, and return it as a `Trained`."""
     stage = "Learning to rank" if choice.objective == "ranking" else "Learning from the pool"
     seconds = fit(
         loss,
@@ -49,7 +51,11 @@ def trained_to_rank(
     steps_per_epoch: int = 12,
     longer: float = 1,
 ) -> Trained:
-    """For any network. A large graph gets fewer epochs, and more steps in each."""
+    """Train a network of any architecture to rank the facts.
+
+    A large graph gets fewer epochs, and more steps in each. `longer` multiplies the number of
+    epochs, unless the options set that number.
+    """
     options, sides = learner.options, Sides(facts, len(learner.pool.entities))
     queries = len(sides.queries)
     epochs = min(max(_QUERIES_IN_ALL // queries, _FEWEST_RANKING_EPOCHS), most_epochs)
@@ -69,7 +75,11 @@ def trained_to_rank(
 
 
 def trained_on_pool(learner: Learner, triples: Ids, weight_decay: float) -> Trained:
-    """`triples` are the pool's, and any facts from outside it. Messages pass along them too."""
+    """Train a network to tell `triples` from corruptions of them.
+
+    `triples` are the pool's, and any facts from outside it. The encoder passes its messages along
+    them too.
+    """
     choice = Choice("pool", 0, objective="pool", strength=weight_decay)
     recipe = replace(learner.recipe(len(triples), choice, _POOL_STEPS), cools=True)
     model = learner.network(learner.limited_edges(triples), recipe, len(triples))
@@ -78,7 +88,7 @@ def trained_on_pool(learner: Learner, triples: Ids, weight_decay: float) -> Trai
 
 
 def rankers(learner: Learner, facts: Ids) -> Iterator[Trained]:
-    """One for each penalty."""
+    """Yield a network that is trained to rank the facts, for each of two penalties."""
     if not learner.spec.model_fields_set:
         learner = replace(learner, spec=RANKER)
     if suits_a_table(learner):
@@ -90,6 +100,6 @@ def rankers(learner: Learner, facts: Ids) -> Iterator[Trained]:
 
 
 def pool_learners(learner: Learner, triples: Ids) -> Iterator[Trained]:
-    """One for each weight decay."""
+    """Yield a network that is trained on the unlabelled triples, for each weight decay."""
     for decay in POOL_DECAYS:
         yield trained_on_pool(learner, triples, decay)

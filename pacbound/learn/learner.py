@@ -1,4 +1,4 @@
-"""What the standard protocol settles on the support. It is stored with the result."""
+"""Training a classifier from labels, and choosing its settings on the support."""
 
 import copy
 import math
@@ -32,12 +32,16 @@ from .predictor import Predictor
 
 @dataclass(frozen=True)
 class Choice:
-    """Messages pass along the support's true triples ("facts") or along all of the pool's, whose
-    labels play no part ("pool"). `extra_weight` is that of the extra false triples.
+    """The training settings that were chosen on the support. They are stored with the result.
+
+    `edges` says along which triples messages pass: the support's true ones ("facts"), or all of the
+    pool's, whose labels play no part ("pool"). `extra_weight` is the weight in the loss of the
+    corruptions that are added as extra false triples.
 
     `strength` is the ranking objective's penalty, or the pool objective's weight decay.
-    `boundary_labels` placed the boundary; with none, the network has only its own. For a
-    self-certified network, `objective` and `strength` are its prior's, or "bound" for a zero prior.
+    `boundary_labels` is the number of labels that placed the boundary; if it is 0, no boundary was
+    fitted. For a self-certified network, `objective` and `strength` are those of its prior, and the
+    objective of a zero prior is "bound".
     """
 
     edges: str = "facts"
@@ -48,7 +52,8 @@ class Choice:
     boundary_labels: int = 0
 
 
-# Extra false triples help where the pool's are random, and harm where they are hard.
+# The settings that the search tries. Extra false triples help where the pool's false triples are
+# random, and harm where they are hard to tell from true ones.
 CANDIDATES = (Choice("facts", 0.3), Choice("facts", 0.05), Choice("pool", 0.02), Choice("pool", 0))
 
 
@@ -57,12 +62,15 @@ BATCH_SIZE = 65_536
 MOST_EDGES = 250_000
 SEARCHED_SIZES = range(100, 100_001)
 _VALIDATION_SHARE, _LOOKS, _FEWEST_EPOCHS = 0.2, 4, 15
-# A candidate goes on while its errors are within this factor of the leader's. Some start slowly.
+# A candidate stays in the search while its errors are within this factor of the best one's. The
+# factor is larger at the first evaluation, because some candidates start slowly.
 _FIRST_LEEWAY, _LEEWAY = 1.15, 1.05
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
+    """A trained predictor, with the settings that it was trained with and its time per epoch."""
+
     predictor: Predictor
     choice: Choice
     seconds_per_epoch: float
@@ -83,13 +91,19 @@ def require_labels(support: Examples) -> None:
 
 
 def with_own_weights(model: "models.ReED") -> "models.ReED":
-    """A copy to train further. It shares the layout, which holds the graph."""
+    """Return a copy of the model whose weights can be changed without affecting the original.
+
+    The copy shares the layout, which holds the graph.
+    """
     return copy.deepcopy(model, {id(model.layout): model.layout})
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    """Sees the pool's triples, and no labels but those of the examples that it is handed."""
+    """Builds and trains networks on one pool.
+
+    It drops the pool's labels, so it sees no labels but those of the examples that it is handed.
+    """
 
     pool: Graph
     spec: ModelSpec
@@ -102,6 +116,10 @@ class Learner:
         object.__setattr__(self, "pool", blind)
 
     def recipe(self, size: int, choice: Choice, steps: int = STEPS) -> Recipe:
+        """Return the epochs, learning rate and batch size for training on `size` examples.
+
+        Values in the options come first. The standard protocol otherwise aims at `steps` steps.
+        """
         options = self.options
         if options.protocol == "paper":
             rate = options.learning_rate or PAPER_RATES[models.DECODERS[self.spec.decoder].family]
@@ -112,43 +130,50 @@ class Learner:
         return Recipe(options.epochs or choice.epochs or epochs, rate, batch_size, options.seed)
 
     def edges(self, support: Examples, choice: Choice) -> Ids:
+        """Return the triples along which the encoder passes messages."""
         facts = support.triples[support.truth]
         if self.options.protocol == "paper" and self.spec.layers:
             return paper_edges(facts)
         return self.limited_edges(facts if choice.edges == "facts" else self.pool.triples)
 
     def limited_edges(self, edges: Ids) -> Ids:
+        """Return the edges, or a random `MOST_EDGES` of them. A model with no layer gets none."""
         if not self.spec.layers:
             return edges[:0]
         rows = Stream(self.options.seed, "learning", salt=3).shuffled(np.arange(len(edges)))
         return edges[np.sort(rows[:MOST_EDGES])]
 
     def network(self, edges: Ids, recipe: Recipe, size: int) -> "models.ReED":
+        """Build an untrained network on the device, after checking that it fits in memory."""
         layout, device = layout_of(self.spec, self.pool, edges), checked_device(self.options.device)
         check_memory(layout, min(size, recipe.batch_size or size), device)
         return models.ReED(layout.architecture, layout.inputs, self.options.seed).to(device)
 
     def loss(self, model: "models.ReED", choice: Choice) -> LabelLoss:
+        """Return the hinge loss under the paper's protocol, and otherwise the logistic loss."""
         if self.options.protocol == "paper":
             return HingeLoss(model, margin_of(self.options))
         return LogisticLoss(model, self.pool.triples, choice.extra_weight, self.options.seed)
 
     def start(self, support: Examples, examples: Examples, choice: Choice) -> Training:
+        """Set up the training of a new network on `examples`, with its graph from `support`."""
         recipe = self.recipe(len(examples), choice)
         loss = self.loss(self.network(self.edges(support, choice), recipe, len(examples)), choice)
         penalised = Penalised(loss, self.penalty) if self.penalty else loss
         return Training(penalised, examples, recipe, self.spec)
 
     def held_and_used(self, support: Examples) -> tuple[Examples, Examples]:
-        """A fifth of the support to judge by, and the rest to learn from."""
+        """Split the support at random into a fifth for validation and the rest for training."""
         order = Stream(self.options.seed, "learning").shuffled(np.arange(len(support)))
         held, used = cut(order, _VALIDATION_SHARE)
         return support[held], support[used]
 
     def search(self, support: Examples) -> Search:
-        """Train the candidates on most of the support, and count their errors on the rest.
+        """Train the candidate settings on most of the support, and return the best on the rest.
 
-        They are looked at four times. Each look may become the last epoch, and drops the losers.
+        The candidates are evaluated after each quarter of the epochs, and those that lag behind are
+        dropped. Unless the options set the epochs, any of these points may be chosen as the last
+        epoch.
         """
         held, used = self.held_and_used(support)
         running = {candidate: self.start(used, used, candidate) for candidate in CANDIDATES}
@@ -170,13 +195,17 @@ class Learner:
         return Search(best, errors[best], len(held))
 
     def _tell_search(self, running: Collection[Training], epochs: int) -> None:
-        """A candidate that was dropped counts as done."""
+        """Report the search's progress. A candidate that was dropped counts as done."""
         left = sum(epochs - len(training.seconds) for training in running)
         self.progress(
             "Choosing settings", len(CANDIDATES) * epochs - left, len(CANDIDATES) * epochs
         )
 
     def choose(self, support: Examples) -> Choice:
+        """Return the best settings from a search, or the default ones where none is run.
+
+        There is no search under the paper's protocol, or if the support is very small or large.
+        """
         if self.options.protocol == "paper" or len(support) not in SEARCHED_SIZES:
             return Choice()
         return self.search(support).best
@@ -184,7 +213,10 @@ class Learner:
     def learn(
         self, support: Examples, examples: Examples | None = None, choice: Choice | None = None
     ) -> Trained:
-        """The graph and the settings come from `support`, the weights from `examples`."""
+        """Train a classifier on `examples`, which are by default the support.
+
+        The graph comes from `support`, and so do the settings unless `choice` gives them.
+        """
         require_labels(support)
         choice = choice or self.choose(support)
         training = self.start(support, support if examples is None else examples, choice)

@@ -1,4 +1,4 @@
-"""The model behind `rank`. A validation part chooses its penalty, and says when to stop."""
+"""Training the link predictor of `rank`, with a penalty and a last epoch chosen by validation."""
 
 import math
 from dataclasses import dataclass, replace
@@ -23,29 +23,31 @@ from .label_free import trained_to_rank
 from .learner import Learner, Trained
 from .table_plan import PENALTIES, STAGE, TablePlan, suits_a_table
 
-# More effort goes mostly into the default model's width, which helps most.
+# `effort` scales the default model's width and epochs by these powers. Width helps more.
 _POWER_OF_WIDTH, _POWER_OF_EPOCHS = 0.6, 0.25
-# With fewer facts to learn from, a choice would be luck.
+# With fewer training facts than this, a choice by validation would be luck.
 _FEWEST_TO_VALIDATE = 200
 _HELD_SHARE = 0.1
-# So many facts are ranked at each look. Many entities make that slow, so there they are fewer.
+# How many facts are ranked in each validation. Ranking is slow with many entities, so the number is
+# then lowered to keep to about `_SCORES_PER_LOOK` scores.
 _MOST_VALIDATED, _FEWEST_VALIDATED, _SCORES_PER_LOOK = 5_000, 1_000, 60_000_000
 _LOOKS, _PATIENCE, _FEWEST_TRIALS = 5, 2, 2
-# A penalty must beat the one before it by this factor. Closer calls are noise, the more so since
-# the checked facts count as wrong answers in validation.
+# A penalty's MRR must beat that of the one before it by this factor. Smaller differences are noise,
+# the more so since the checked facts count as wrong answers in validation.
 _CLEARLY = 1.015
 
-# For the models that no table can train.
+# The settings for models that cannot be trained as a `Table`.
 _OTHER_PENALTIES = {"sm": (0.055, 0.035, 0.02), "td": (0.01, 0.003, 0.001)}
 _MOST_SEARCHED, _OTHER_EPOCHS, _OTHER_STEPS = 100_000, 30, 6
 
 
 @dataclass(frozen=True, eq=False)
 class _Facts:
-    """Those to learn from, and to validate on. Ranks are filtered by these, and no checked ones.
+    """The facts to train on (`used`) and to validate on (`held`).
 
-    `in_the_end` are those that the finished model may have learnt. A published validation part is
-    not among them.
+    Validation ranks are filtered by `known`, which has the training and validation facts and no
+    checked ones. `in_the_end` are the facts that the finished model may learn. A validation part
+    that was published with the data is not among them.
     """
 
     used: Ids
@@ -55,6 +57,7 @@ class _Facts:
 
     @classmethod
     def of(cls, learner: Learner, training: Ids, validation: Ids | None) -> "_Facts":
+        """Validate on a sample of `validation`, or if that is None on held-out training facts."""
         stream, entities = Stream(learner.options.seed, "learning"), len(learner.pool.entities)
         most = min(max(_SCORES_PER_LOOK // entities, _FEWEST_VALIDATED), _MOST_VALIDATED)
         if validation is not None:
@@ -66,6 +69,8 @@ class _Facts:
 
 
 class _Validation:
+    """Measures a model's filtered MRR on the validation facts, over heads and tails."""
+
     def __init__(self, facts: _Facts, entities: int) -> None:
         self.held = facts.held
         self.askers = [Asker.of(side, entities, facts.used, facts.known) for side in SIDES]
@@ -76,7 +81,10 @@ class _Validation:
 
 
 class TableRanker:
-    """In single precision, which is good enough for a choice."""
+    """A `Ranker` that scores with a `Table`'s running mean.
+
+    It computes in single precision, which is good enough for validation.
+    """
 
     description, sides = "a table", SIDES
 
@@ -92,13 +100,19 @@ class TableRanker:
 
 
 class _Trial(NamedTuple):
+    """A briefly trained table and its validation MRR. `rung` is its index in `PENALTIES`."""
+
     rung: int
     mrr: float
     table: Table
 
 
 class _Search:
-    """Each penalty gets a fifth of the epochs, and the best one goes on from there."""
+    """The search for a table's penalty and number of epochs.
+
+    Each penalty that is tried gets a fifth of the epochs, and the best one is trained on from
+    there.
+    """
 
     def __init__(self, plan: TablePlan, facts: _Facts) -> None:
         self.plan, self.facts, self.stride = plan, facts, round(plan.epochs / _LOOKS)
@@ -115,12 +129,14 @@ class _Search:
         return self.validation.mrr(TableRanker(table, self.plan.learner.pool))
 
     def _trial(self, rung: int) -> _Trial:
+        """Train a new table with `PENALTIES[rung]` for a fifth of the epochs, and validate it."""
         self.trials += 1
         table = self.plan.start(self.facts.used, PENALTIES[rung])
         self.last_mrr = self._mrr_after(table, self.stride)
         return _Trial(rung, self.last_mrr, table)
 
     def _climbed(self, best: _Trial, step: int) -> _Trial:
+        """Step through `PENALTIES` while the MRR clearly improves, and return the best trial."""
         while best.rung + step in range(len(PENALTIES)):
             trial = self._trial(best.rung + step)
             if trial.mrr <= _CLEARLY * best.mrr:
@@ -129,15 +145,21 @@ class _Search:
         return best
 
     def _winner(self) -> _Trial:
-        """From the usual penalty upward while that helps, or downward if it plainly hurt."""
+        """Return the trial of the best penalty.
+
+        The search goes up from the usual penalty while that helps. It goes down instead if the
+        first step up clearly hurt.
+        """
         first = PENALTIES.index(self.plan.usual_penalty)
         best = self._climbed(self._trial(first), 1)
         # The MRR flattens toward its peak, so a step down gains less than the step up has lost.
         may_gain = best.rung == first and best.mrr > _CLEARLY**2 * self.last_mrr
         return self._climbed(best, -1) if may_gain else best
 
-    def _best_look(self, table: Table, highest: float, last: int) -> tuple[Tensor, int]:
-        """Train until the MRR stops rising. Returns the best rows, and their epoch."""
+    def _train_with_early_stopping(
+        self, table: Table, highest: float, last: int
+    ) -> tuple[Tensor, int]:
+        """Train until the MRR stops rising, and return the best rows with their epoch."""
         rows, epoch = table.mean.clone(), table.epochs
         while table.epochs < min(last, epoch + _PATIENCE * self.stride):
             mrr = self._mrr_after(table, min(self.stride, last - table.epochs))
@@ -147,6 +169,7 @@ class _Search:
         return rows, epoch
 
     def trained(self) -> Trained:
+        """Choose the penalty, finish training its table, and return the result as a network."""
         plan, facts = self.plan, self.facts
         _, highest, table = self._winner()
         # Facts that were held out of the training part are learnt in the last epochs.
@@ -156,7 +179,7 @@ class _Search:
             self._run(table, last - table.epochs)
             rows, epoch = table.mean, table.epochs
         else:
-            rows, epoch = self._best_look(table, highest, last)
+            rows, epoch = self._train_with_early_stopping(table, highest, last)
         if saved_for_all:
             table.learn_from(facts.in_the_end)
             self._run(table, saved_for_all)
@@ -166,7 +189,11 @@ class _Search:
 
 
 def _any_network(learner: Learner, facts: _Facts, longer: float) -> Trained:
-    """Its rate falls to 0 over a fixed number of epochs, so each penalty is trained to the end."""
+    """Train a link predictor that cannot be a `Table`, choosing its penalty by validation.
+
+    Its learning rate falls to 0 over a fixed number of epochs, so each penalty is trained to the
+    end. With very few or very many facts, the middle penalty is taken without a search.
+    """
     penalties = _OTHER_PENALTIES[models.DECODERS[learner.spec.decoder].family]
 
     def trained(rows: Ids, penalty: float) -> Trained:
@@ -186,7 +213,10 @@ def _any_network(learner: Learner, facts: _Facts, longer: float) -> Trained:
 
 
 def default_model(entities: int, facts: int, effort: float = 1) -> ModelSpec:
-    """Width helps unless the entities are few, and there is time for it if the facts are."""
+    """Return the ComplEx model to train if the user names none, with a width to suit the graph.
+
+    It is wider if there are many entities, where width helps, and few enough facts to afford it.
+    """
     usual = 256 if entities >= 1_000 and facts <= 60_000 else 128
     width = 32 * math.ceil(usual * effort**_POWER_OF_WIDTH / 32)
     return ModelSpec(encoder="none", decoder="complex", width=width)
@@ -195,7 +225,11 @@ def default_model(entities: int, facts: int, effort: float = 1) -> ModelSpec:
 def link_predictor(
     learner: Learner, training: Ids, validation: Ids | None = None, effort: float = 1
 ) -> Trained:
-    """Without a `validation` part, some training facts are held out for a while."""
+    """Train a link predictor on the `training` facts.
+
+    Without a `validation` part, some training facts are held out to choose the settings, and are
+    learnt afterwards.
+    """
     longer = effort
     if not learner.spec.model_fields_set:
         spec = default_model(len(learner.pool.entities), len(training), effort)
@@ -210,7 +244,10 @@ def link_predictor(
 
 
 def candidate_scores(graph: Graph, candidates: Graph, progress: Progress) -> Scores:
-    """From a link predictor that learns the graph's facts, and nothing of the candidates' truth."""
+    """Train a link predictor on the graph's facts, and return its scores for the candidates.
+
+    It learns nothing about which candidates are true.
+    """
     facts = facts_of(graph)
     both = joined(graph.name, [facts, candidates])
     learner = Learner(both, ModelSpec(), LearningOptions(), progress)

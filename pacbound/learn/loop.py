@@ -23,7 +23,10 @@ _WARM_UP_EPOCHS = 3
 
 @dataclass(frozen=True)
 class Recipe:
-    """No `batch_size` means full batches. With `cools`, the rate falls evenly to 0."""
+    """The settings of one training run.
+
+    A `batch_size` of None means full batches. With `cools`, the learning rate falls linearly to 0.
+    """
 
     epochs: int
     learning_rate: float
@@ -42,6 +45,7 @@ def _batches(examples: Fitted, size: int | None, stream: Stream) -> Iterator[Fit
 
 
 def diverged(epoch: int, learning_rate: float) -> InputError:
+    """Return the error to raise when the loss or the weights become NaN or infinite."""
     return InputError(
         f"the loss became NaN or infinite in epoch {epoch}; lower {option('learning_rate')} (it "
         f"was {learning_rate:g}), set a small {option('norm')}, or use "
@@ -50,6 +54,7 @@ def diverged(epoch: int, learning_rate: float) -> InputError:
 
 
 def hold_to_norm(model: "models.ReED", spec: ModelSpec) -> None:
+    """Rescale or clip the model's matrices to the spec's norm, in place, if it sets one."""
     if spec.norm:
         model.normalise_(spec.norm, only_shrink=spec.normalise == "clip")
 
@@ -80,10 +85,11 @@ class Training(Generic[Fitted]):
 
     @property
     def seconds_per_epoch(self) -> float:
-        """The median."""
+        """The median time of an epoch, without the warm-up epochs if there are later ones."""
         return statistics.median(self.seconds[_WARM_UP_EPOCHS:] or self.seconds)
 
     def run_to(self, last: int, after_epoch: Callable[[int], None] = lambda epoch: None) -> None:
+        """Continue training up to and including epoch `last`. Raise an error if it diverges."""
         recipe = self.recipe
         with fast_arithmetic(), torch.enable_grad():
             for epoch in range(len(self.seconds) + 1, last + 1):

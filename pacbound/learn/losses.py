@@ -1,4 +1,4 @@
-"""The base class of all losses, the two that learn from labels, and the one that learns the pool.
+"""The losses that learn from labels or from the unlabelled pool, and the base class of all losses.
 
 Batches and random numbers come from the CPU, wherever the model is, so a seed draws the same ones
 on every device.
@@ -19,14 +19,16 @@ from ..core.negatives import among, corrupt
 from ..core.network import models
 from ..core.randomness import Stream
 
-# Below this share of triples inside the margin, it pays to find them first and differentiate
-# only those. The gradient is the same.
+# If less than this share of the triples has a hinge loss above 0, it is faster to find those first
+# and differentiate only them. The gradient is the same.
 _SPARSE_SHARE = 0.45
 DROPOUT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """Labelled triples: their ids, and whether each is true."""
+
     triples: Ids
     truth: Mask
 
@@ -38,13 +40,16 @@ class Examples:
 
 
 def examples_of(pool: Graph, rows: Ids) -> Examples:
-    """Those of the rows that are labelled true or false."""
+    """Return those of the pool's `rows` that are labelled true or false, as examples."""
     known = rows[pool.labels[rows] > UNLABELLED]
     return Examples(pool.triples[known], pool.labels[known] == TRUE)
 
 
 def soft_errors(margins: Scores, truth: Mask) -> float:
-    """A close call counts as about half an error, which steadies a choice on few triples."""
+    """Return a smoothed count of errors, in which a margin near 0 counts as about half of one.
+
+    This makes a choice on few triples less noisy. A NaN counts as a whole error.
+    """
     return float(np.nan_to_num(special.expit(np.where(truth, -4, 4) * margins), nan=1).sum())
 
 
@@ -53,7 +58,7 @@ Penalty = Callable[["models.ReED"], Tensor]
 
 
 class Loss(Generic[Fitted]):
-    """Called with a batch: some of the rows that its model is fitted to."""
+    """The base class of losses. Calling one with a batch of training rows returns its value."""
 
     weight_decay = 0.0
 
@@ -75,21 +80,26 @@ class Penalised(Loss[Examples]):
     def __init__(self, loss: Loss[Examples], penalty: Penalty) -> None:
         super().__init__(loss.model)
         self.loss, self.penalty, self.weight_decay = loss, penalty, loss.weight_decay
-        self.model.zero_unread_rows_()  # no gradient reaches them, so they would hold s up
+        self.model.zero_unread_rows_()  # no gradient reaches them, so they would keep s large
 
     def __call__(self, examples: Examples) -> Tensor:
         return self.loss(examples) + self.penalty(self.model)
 
 
 class LabelLoss(Loss[Examples]):
-    """Indexes a batch anew only when it is another one than last time."""
+    """The base class of losses on labelled examples."""
 
     _last: "tuple[Examples, models.Batch, Tensor] | None" = None
 
     def signs(self, examples: Examples) -> Tensor:
+        """Return 1 for each true example and −1 for each false one."""
         return self.tensor(np.where(examples.truth, 1, -1).astype(np.float32))
 
     def indexed(self, examples: Examples) -> tuple["models.Batch", Tensor]:
+        """Return the examples as a model's batch, with their signs.
+
+        The result is reused if the same examples come again, as in full-batch training.
+        """
         if self._last is None or self._last[0] is not examples:
             self._last = examples, self.model.batch(examples.triples), self.signs(examples)
         return self._last[1:]
@@ -115,10 +125,11 @@ class HingeLoss(LabelLoss):
 
 
 class LogisticLoss(LabelLoss):
-    """The logistic loss of the margins, with dropout on H and weight decay.
+    """The logistic loss of the margins, with weight decay and dropout on the entity encodings H.
 
     With `extra_weight`, each step also counts fresh corruptions of the true examples as false.
-    They avoid the whole pool, whose triples may be true; no label outside the examples is read.
+    Corruptions that are in the pool are dropped, since its triples may be true. No label outside
+    the examples is read.
     """
 
     weight_decay = 0.5
@@ -130,6 +141,7 @@ class LogisticLoss(LabelLoss):
         self.generator = torch.Generator().manual_seed(seed)
 
     def _corruptions(self, examples: Examples) -> Ids:
+        """Return two random corruptions of each true example, less those that are in the pool."""
         facts = examples.triples[examples.truth]
         tried = corrupt(np.concatenate([facts, facts]), self.entities, self.stream)
         tried_keys = keys_of(tried, self.entities, self.relations)
@@ -152,10 +164,10 @@ class LogisticLoss(LabelLoss):
 
 
 class PoolLoss(Loss[Ids]):
-    """Tell the pool's triples from corruptions of them.
+    """The logistic loss of telling the pool's triples from corruptions of them, without labels.
 
-    Its true triples follow patterns and its false ones do so less. Strong weight decay lets a
-    network learn the patterns alone, and so score the false ones low.
+    The pool's true triples follow patterns, and its false ones do so less. Strong weight decay lets
+    a network learn the patterns alone, and so score the false ones low.
     """
 
     def __init__(self, model: "models.ReED", weight_decay: float, seed: int) -> None:

@@ -1,4 +1,7 @@
-"""The ways to train a classifier so that its error can be limited. Only their use needs torch."""
+"""The methods that train a classifier and certify a limit on its error.
+
+Importing this module does not import torch; only using a method does.
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
     from .learner import Learner, Trained
     from .predictor import Predictor
 
-# Each method's file and class.
+# Each method's module and class.
 METHODS = {
     "holdout": (".methods", "Holdout"),
     "pac-bayes": (".pac_bayes", "PacBayes"),
@@ -26,23 +29,33 @@ METHODS = {
 
 
 class Method(ABC):
-    """One without a support learns from the very labels that it checks."""
+    """A way to train a classifier and to certify it.
+
+    If `has_support` is False, no labels are set aside for training: the model learns from the same
+    labels on which it is checked.
+    """
 
     has_support: ClassVar[bool] = True
 
     def check_model(self, spec: ModelSpec) -> None:  # noqa: B027
-        """Refuse a model that the method cannot certify, before any training."""
+        """Raise an error, before any training, if the method cannot certify this model."""
 
     @abstractmethod
     def learn(self, log: Log, learner: "Learner") -> "Trained":
-        """The predictor to certify. It may read the labels that the limit pays for."""
+        """Train the predictor to certify.
+
+        It may read checked labels only as far as the method's limit accounts for that.
+        """
 
     @abstractmethod
     def judge(self, log: Log, predictor: "Predictor", seed: int) -> Finding:
-        """The claims on a finished predictor. `verify` repeats this, so it must learn nothing."""
+        """Return the claims on a finished predictor.
+
+        `verify` repeats this step, so it must not train anything.
+        """
 
     def judged(self, log: Log, predictor: "Predictor", seed: int) -> tuple[Log, Finding]:
-        """Return the claims, and the log with any doubt that the data raise about it.
+        """Return the log, with any doubt that the data raise about it, and the claims.
 
         If held-back labels contradict the main limit, no claim on the same log is proven.
         """
@@ -57,13 +70,13 @@ class Method(ABC):
         return log, self.judge(log, predictor, seed)
 
     def log_for_theorems(self, log: Log, predictor: "Predictor") -> Log:
-        """The log as the paper's theorems see it, with any choice that they must pay for."""
+        """Return the log for the paper's theorems, with δ shared over any choice of model."""
         return log
 
     def for_theorems(
         self, log: Log, predictor: "Predictor", finding: Finding, margin: float
     ) -> tuple[Log, Evidence]:
-        """Return that log, and the network's losses at this margin."""
+        """Return the log for the paper's theorems, and the network's losses at this margin."""
         own = self.log_for_theorems(log, predictor)
         margins = finding.predictions.margins if finding.margins is None else finding.margins
         at_their_level = replace(log, tries=own.tries)
@@ -71,6 +84,8 @@ class Method(ABC):
 
 
 class Holdout(Method):
+    """Trains a model on the support, and counts its errors on the checked triples."""
+
     def learn(self, log: Log, learner: "Learner") -> "Trained":
         from .contest import learn_from_support
 

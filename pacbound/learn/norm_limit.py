@@ -8,7 +8,7 @@ import torch
 from ..core.network import models
 
 _INSIDE = 1 - 1e-6  # weights are in single precision, and must not round to above their limit
-_AIM = 0.998  # a step is only right to first order, so it aims a little under the limit
+_AIM = 0.998  # a Newton step is only right to first order, so it aims a little under the limit
 _MOST_STEPS = 30
 
 

@@ -21,12 +21,15 @@ from .predictor import Predictor
 
 
 def train_log(graph: Graph, options: TrainOptions) -> Log:
+    """Return the log of a training run: its pool and split, tested for signs of a biased split."""
     log = paper_log(graph, options) if options.protocol == "paper" else labelled_log(graph, options)
-    # The model learns the checked labels, so its scores would show a shift in any split.
+    # The shift test gets no scores. The model learns the checked labels, so its scores would differ
+    # between checked and unseen triples in any split.
     return replace(after_label_test(after_shift_test(log, None)), files=graph.source.files)
 
 
 def _penalty(spec: ModelSpec, options: TrainOptions) -> Penalty | None:
+    """Return the term that adds the bound to the loss, or None if the options ask for none."""
     if not options.penalty:
         return None
     if spec.norm and spec.normalise == "exact":
@@ -38,6 +41,10 @@ def _penalty(spec: ModelSpec, options: TrainOptions) -> Penalty | None:
 
 
 def trained_once(log: Log, spec: ModelSpec, options: TrainOptions, progress: Progress) -> Trained:
+    """Train one network on the labels of both the support and the checked triples.
+
+    Under the standard protocol, only the support's labels go into its graph and its settings.
+    """
     pool, split = log.pool, log.split
     training = examples_of(pool, np.concatenate([split.support, split.checked]))
     support = training if options.protocol == "paper" else examples_of(pool, split.support)
@@ -45,7 +52,11 @@ def trained_once(log: Log, spec: ModelSpec, options: TrainOptions, progress: Pro
 
 
 def margins_under(protocol: str, predictor: Predictor, pool: Graph) -> Scores:
-    """The authors measure them in single precision."""
+    """Return the predictor's margins on the pool, in the precision that the protocol uses.
+
+    That is single precision for the paper's protocol, as its authors measure them, and otherwise
+    double.
+    """
     if protocol != "paper":
         return predictor.score(pool)
     model = predictor.model

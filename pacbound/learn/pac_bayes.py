@@ -1,4 +1,8 @@
-"""PAC-Bayes with a learnt prior: Gaussian noise on an SM decoder, around the support's model."""
+"""The PAC-Bayes method, with a prior that is learnt from the support.
+
+The prior and the posterior add Gaussian noise to the matrices of an SM decoder. The prior is
+centred on the model that was trained on the support.
+"""
 
 import math
 from dataclasses import replace
@@ -23,7 +27,8 @@ from .learner import Learner, Trained, with_own_weights
 from .methods import Method
 from .predictor import ExactNetwork, Predictor
 
-# The prior's σ, as shares of a typical margin. The choice among them shares δ.
+# The values of the prior's σ that are tried, as shares of a typical margin. δ is divided among
+# them.
 NOISE_SHARES = (0.02, 0.1)
 _POSTERIOR_STEPS = 25
 _ROUND_UP = 1 + 1e-9
@@ -40,7 +45,7 @@ class PacBayes(Method):
             )
 
     def learn(self, log: Log, learner: Learner) -> Trained:
-        # Naming the decoder keeps the learner from choosing a model without it.
+        # Set the decoder explicitly, or the learner could choose a model that has no SM decoder.
         prior = learn_from_support(
             log, replace(learner, spec=ModelSpec.of(learner.spec, decoder="sm"))
         )
@@ -84,49 +89,60 @@ class PacBayes(Method):
 
 
 def _sign_flip_chances(margins: Scores, deviations: Scores) -> Scores:
-    """Φ(−margin / deviation). Without noise it is 0 or 1, and for a tie or NaN it is 1."""
+    """Return the probability Φ(−margin / deviation) that the noise leaves a margin below 0.
+
+    Without noise it is 0 or 1, and it is 1 if the margin is then a tie. It is also 1 for a NaN.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         chances: Scores = np.nan_to_num(ndtr(-margins / deviations), nan=1.0)
     return chances
 
 
 def _error_chances(signs: Ids, margins: Scores, deviations: Scores) -> Scores:
-    """A triple without a label is an error for sure."""
+    """Return each triple's probability of an error under the noise, or 1 if it has no label."""
     return np.where(signs != 0, _sign_flip_chances(signs * margins, deviations), 1.0)
 
 
 def _mean_above(chances: Scores) -> float:
+    """Return the mean of the probabilities, rounded up but at most 1."""
     return min(1.0, float(chances.mean()) * _ROUND_UP)
 
 
 def _decoder_difference(model: "models.ReED") -> Tensor:
-    """D = Ū¹ − Ū⁰, in which the margin is linear."""
+    """Return D = Ū¹ − Ū⁰, the decoder's matrices for true less those for false.
+
+    The margin is linear in D.
+    """
     true = next(model.true_score.parameters()).detach().cpu().double()
     false = next(model.false_score.parameters()).detach().cpu().double()
     return true - false
 
 
 def _divergence(posterior: Predictor) -> float:
-    """The KL from the prior, rounded up."""
+    """Return the posterior's KL divergence from the prior, rounded up."""
     assert posterior.reference
     moved = _decoder_difference(posterior.model) - _decoder_difference(posterior.reference)
     return float(moved.square().sum()) / (2 * posterior.noise**2) * _ROUND_UP
 
 
 def _checked_error(exact: ExactNetwork, noise: float, log: Log) -> float:
-    """The exact Gibbs error on the checked triples, rounded up."""
+    """Return the exact Gibbs error on the checked triples, rounded up."""
     triples, signs = log.pool.triples[log.split.checked], log.signs[log.split.checked]
     deviations = noise * exact.spreads(triples)
     return _mean_above(_error_chances(signs, exact.margins(triples), deviations))
 
 
 def _gibbs_limit(log: Log, error: float, kl: float, level: float | None = None) -> float:
+    """Return the PAC-Bayes limit on the unseen Gibbs error, with δ divided among the σ tried."""
     share = (level or log.level_for_any_model) / len(NOISE_SHARES)
     return gibbs_bound(error, kl, len(log.split.checked), len(log.covered), share).unseen_limit
 
 
 def _noise_grid(prior: ExactNetwork, triples: Ids) -> list[float]:
-    """From the prior and the triples alone, so that no checked label shapes it."""
+    """Return the values of σ to try, scaled to the prior's median margin per unit of noise.
+
+    They depend on the prior and the triples alone, and on no checked label.
+    """
     spreads = prior.spreads(triples)
     ratios = np.abs(prior.margins(triples))[spreads > 0] / spreads[spreads > 0]
     typical = float(np.median(ratios)) if len(ratios) else 0.0
@@ -136,14 +152,17 @@ def _noise_grid(prior: ExactNetwork, triples: Ids) -> list[float]:
 
 
 def _price_of_kl(log: Log, error: float) -> float:
-    """How much checked error raises the limit as far as one unit of KL does."""
+    """Return the rise in checked error that raises the limit as much as one unit of KL does."""
     limit = _gibbs_limit(log, error, 0)
     per_error = (_gibbs_limit(log, error + 1e-4, 0) - limit) / 1e-4
     return (_gibbs_limit(log, error, 1) - limit) / per_error if per_error > 0 else 1.0
 
 
 def _moved_model(prior: Predictor, exact: ExactNetwork, log: Log) -> "models.ReED":
-    """Minimise the bound, linearised at the prior, over D = D_0 + σ Z."""
+    """Return the posterior's mean: the prior's network with its decoder moved to lower the bound.
+
+    L-BFGS minimises the bound, linearised at the prior, over Z in D = D_0 + σ Z.
+    """
     noise = prior.noise
     price = _price_of_kl(log, min(0.99, _checked_error(exact, noise, log)))
     triples = log.pool.triples[log.split.checked]
@@ -173,7 +192,10 @@ def _moved_model(prior: Predictor, exact: ExactNetwork, log: Log) -> "models.ReE
 
 
 def best_posterior(support: Predictor, log: Log) -> Predictor:
-    """The encoder stays frozen. The bound holds for every posterior, so the best may be kept."""
+    """Return the posterior with the lowest limit, among each σ's prior and its optimised version.
+
+    The encoder stays frozen. The bound holds for all posteriors at once, so the best may be kept.
+    """
     exact, posteriors = ExactNetwork(support.model), []
     for noise in _noise_grid(exact, log.pool.triples[log.covered]):
         prior = replace(support, noise=noise, reference=support.model)

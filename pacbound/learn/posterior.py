@@ -1,4 +1,4 @@
-"""Training a mean and a deviation for every weight, by minimising the bound on a drawn network."""
+"""Training a Gaussian posterior over the weights, to minimise the bound on one draw from it."""
 
 import math
 from collections.abc import Callable
@@ -30,17 +30,21 @@ _RATES = {
     goal: sympy.lambdify([transductive.q, transductive.v, m, N], rate, "math")
     for goal, rate in transductive.EXCHANGE_RATES.items()
 }
-# A margin of this share of the typical one counts as about a quarter of an error.
+# In the smoothed error, a right answer whose margin is this share of the mean absolute margin
+# counts as about a quarter of an error.
 _SOFTNESS = 0.1
 _STEPS_PER_RATE, _DRAWS_PER_ESTIMATE = 25, 8
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """`goal` is the limit to minimise: that on the "unseen" error, or on the "pool"'s.
+    """The settings for training a posterior.
 
-    Over the first `warm_up` of the steps the KL comes in and the error sharpens. Without that, a
-    network that knows nothing yet falls back to its prior.
+    `goal` names the error whose limit is minimised: "unseen" or "pool". `first_log_scale` is the
+    starting value of ln(σ/σ₀), the posterior's deviation over the prior's.
+
+    `warm_up` is the share of the steps over which the KL term is phased in and the smoothed error
+    is sharpened. Without that, a network that has learnt nothing yet falls back to its prior.
     """
 
     goal: str
@@ -57,7 +61,10 @@ FROM_POOL = Schedule("unseen", 200, 0.05, 65_536)
 
 @dataclass(frozen=True)
 class Stakes:
-    """The bound's sizes and level. Of the `checked` triples, those without a label are errors."""
+    """The bound's fixed inputs: the numbers of checked and of all triples, and δ as `level`.
+
+    Checked triples without a label count as errors.
+    """
 
     checked: int
     total: int
@@ -67,7 +74,11 @@ class Stakes:
         return gibbs_bound(error, max(0, divergence), self.checked, self.total, self.level)
 
     def exchange_rate(self, goal: str, error: float, divergence: float) -> float:
-        """The bound's own slopes. Where it says nothing it has none, so take them nearby."""
+        """Return how many nats of KL raise the goal's limit as much as one unit of error does.
+
+        This comes from the bound's slopes. A vacuous bound is flat, so the error and the limit are
+        first clipped to a range in which there are slopes.
+        """
         error = min(max(error, 1 / (2 * self.checked + 2)), 0.45)
         unseen = min(self.bound(error, divergence).unseen_limit, 0.9)
         return float(_RATES[goal](error, unseen, self.checked, self.total))
@@ -75,7 +86,11 @@ class Stakes:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """`expected_limit` is the goal's limit at the mean error and log ratio. It proves nothing."""
+    """A trained distribution of weights, with its prior.
+
+    `expected_limit` is the goal's limit at the mean error and the mean log ratio (the KL). It
+    serves to choose among posteriors, and is no guarantee.
+    """
 
     prior: Prior
     weights: Gaussian
@@ -84,7 +99,7 @@ class Posterior:
 
 
 class _Margins(nn.Module):
-    """So that torch can call `margins` with other weights."""
+    """A wrapper that lets `torch.func.functional_call` compute the margins with other weights."""
 
     def __init__(self, model: "models.ReED") -> None:
         super().__init__()
@@ -95,7 +110,11 @@ class _Margins(nn.Module):
 
 
 class _Distribution:
-    """Kept in units of the prior's deviations, so that one learning rate suits every weight."""
+    """The posterior while it is trained: an independent Gaussian for each weight.
+
+    Its parameters are relative to the prior's deviations, so that one learning rate suits every
+    weight.
+    """
 
     def __init__(self, prior: Prior, first_log_scale: float, seed: int) -> None:
         self.prior, self.model = prior, with_own_weights(prior.centre)
@@ -105,6 +124,7 @@ class _Distribution:
         self.generator = torch.Generator().manual_seed(seed)
 
     def divergence(self) -> Tensor:
+        """Return the KL divergence from the prior."""
         total: Tensor = _KL(self.shifts, self.log_scales).sum()
         return total
 
@@ -115,6 +135,7 @@ class _Distribution:
         return self.prior.deviations * self.log_scales.exp()
 
     def drawn_margins(self, batch: "models.Batch") -> Tensor:
+        """Draw one set of weights, and return the batch's margins under it, with gradients."""
         noise = torch.randn(len(self.centre), generator=self.generator).to(self.centre.device)
         drawn = shaped_like(self.model, self.means() + self.deviations() * noise)
         weights = {f"model.{name}": values for name, values in drawn.items()}
@@ -123,6 +144,7 @@ class _Distribution:
 
     @torch.no_grad()
     def normalise_means(self) -> None:
+        """Rescale or clip the mean weights to the spec's norm, if it sets one."""
         spec = self.prior.spec
         if spec.norm:
             set_weights(self.model, self.means())
@@ -133,6 +155,7 @@ class _Distribution:
 def _signed_batches(
     model: "models.ReED", examples: Examples, size: int, seed: int
 ) -> list[tuple["models.Batch", Tensor]]:
+    """Shuffle the examples into batches, each with its signs: 1 for true and −1 for false."""
     order = Stream(seed, "learning", salt=6).shuffled(np.arange(len(examples)))
     batches = []
     for rows in np.array_split(order, math.ceil(len(order) / size)):
@@ -143,7 +166,10 @@ def _signed_batches(
 
 
 def _smooth_error(signed: Tensor, softness: float) -> Tensor:
-    """Like the error, it does not change when every margin is multiplied alike."""
+    """Return a differentiable stand-in for the 0-1 error of these signed margins.
+
+    Like the 0-1 error, it does not change when all margins are scaled by one positive factor.
+    """
     return torch.sigmoid(-signed / (softness * signed.abs().mean().clamp(min=1e-30))).mean()
 
 
@@ -155,6 +181,11 @@ def trained_posterior(
     options: LearningOptions,
     after_step: Callable[[int, int], None],
 ) -> Posterior:
+    """Train a posterior for this prior by gradient descent on the bound.
+
+    Each step draws one network. The loss is its smoothed error, weighted by the bound's exchange
+    rate, plus the KL divergence.
+    """
     law = _Distribution(prior, schedule.first_log_scale, options.seed)
     batch_size = options.batch_size or schedule.batch_size
     batches = _signed_batches(law.model, examples, batch_size, options.seed)

@@ -1,4 +1,4 @@
-"""A network's random weights as one flat row: its matrices, then any boundary's offsets."""
+"""Scoring triples with a trained network, and reading or writing its weights as one flat vector."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,11 @@ from ..theory.gaussians import Gaussian, Weights
 
 @dataclass(frozen=True, eq=False)
 class Lineage:
-    """Where a drawn network came from. Its prior, one of `priors`, is centred on a network."""
+    """The distributions behind a network that was drawn at random.
+
+    It was drawn from `posterior`. The prior has `prior_deviations` and is centred on the
+    predictor's `reference`. `priors` is the number of priors among which it was chosen.
+    """
 
     posterior: Gaussian
     prior_deviations: Weights
@@ -29,7 +33,7 @@ class Lineage:
 
 
 def weight_groups(model: "models.ReED") -> dict[str, Tensor]:
-    """By their names in the network. They share its memory."""
+    """Return the model's parameters and any boundary's offsets by name, sharing their memory."""
     groups = {name: weights.detach() for name, weights in model.named_parameters()}
     if model.boundary is not None:
         groups["boundary.offsets"] = model.boundary.offsets
@@ -37,10 +41,12 @@ def weight_groups(model: "models.ReED") -> dict[str, Tensor]:
 
 
 def flat_weights(model: "models.ReED") -> Tensor:
+    """Return the weights as one vector: the matrices, then any boundary's offsets."""
     return torch.cat([group.flatten() for group in weight_groups(model).values()])
 
 
 def shaped_like(model: "models.ReED", flat: Tensor) -> dict[str, Tensor]:
+    """Split a flat vector of weights into tensors with the model's names and shapes."""
     groups = weight_groups(model)
     pieces = flat.split([group.numel() for group in groups.values()])
     return {
@@ -50,6 +56,7 @@ def shaped_like(model: "models.ReED", flat: Tensor) -> dict[str, Tensor]:
 
 
 def set_weights(model: "models.ReED", flat: Tensor) -> None:
+    """Overwrite the model's weights with those of a flat vector."""
     groups = weight_groups(model)
     for name, values in shaped_like(model, flat.detach()).items():
         groups[name].copy_(values)
@@ -75,7 +82,10 @@ class ExactNetwork:
 
     @cached_property
     def _where_it_trained(self) -> tuple[ReED, "models.Encoding"]:
-        """Not every other kind of device has float64."""
+        """The float64 model and its encoding: on the GPU if it came from CUDA, else on the CPU.
+
+        Not every other kind of device has float64.
+        """
         if self._device.type != "cuda":
             return self.model, self.encoding
         model = self.model.exact_copy().to(self._device)
@@ -91,7 +101,10 @@ class ExactNetwork:
         return torch.cat(parts).cpu().numpy()
 
     def answer_margins(self, entities: Ids, relations: Ids, ask_tails: bool) -> Scores:
-        """A row per query, in order of relation, and a column for each entity as its answer."""
+        """Return the margins with a row per query, and a column per entity as its answer.
+
+        The queries must be sorted by relation.
+        """
         model, inputs = self.model, self.model.layout.inputs
         if model.boundary is not None:  # its offsets belong to whole triples
             columns = np.broadcast_arrays(
@@ -110,14 +123,18 @@ class ExactNetwork:
         return margins
 
     def gains(self, triples: Ids) -> Scores:
-        """What the boundary, if there is one, multiplies each triple's scores by."""
+        """Return the factor by which the boundary multiplies each triple's scores, or else 1."""
         if self.model.boundary is None:
             return np.ones(len(triples))
         gains: Scores = self.model.boundary.gains.numpy()[triples[:, 1]]
         return gains
 
     def spreads(self, triples: Ids) -> Scores:
-        """|gain| ‖H[h]‖ ‖H[t]‖: the deviation of an SM margin under unit noise on D."""
+        """Return the standard deviation of each SM margin under unit Gaussian noise on D.
+
+        D is the decoder's matrix for true less that for false. The deviation is |gain| ‖H[h]‖
+        ‖H[t]‖, where H holds the entities' encodings.
+        """
         entities, _ = self.encoding
         spreads: Scores = np.abs(self.gains(triples))
         if entities is not None:  # one-hot rows have length 1
@@ -134,10 +151,11 @@ class Predictor:
         model: The network, an ordinary nn.Module on ids.
         spec: Its encoder, decoder and sizes.
         entities: The entities' names, in order of id.
-        relations: The relations' names, likewise.
-        noise: Above 0, this is the randomised predictor of a PAC-Bayes certificate.
-        reference: The network trained on the support alone, where `model` went on from it to
-            learn from the checked labels too. For a self-certified one, its prior's centre.
+        relations: The relations' names, in order of id.
+        noise: The standard deviation σ of the noise on the decoder. If it is above 0, this is the
+            randomised predictor of a PAC-Bayes certificate.
+        reference: The network trained on the support alone, if `model` was trained on from it with
+            the checked labels too. For a self-certified network, the centre of its prior.
         lineage: For a self-certified network, what `verify` needs. Its fields are not public.
         learnt: Checksums of the triples that it was trained or tuned on. They are not public.
 
@@ -161,6 +179,7 @@ class Predictor:
         return ExactNetwork(self.model)
 
     def _ids(self, triples: Triples) -> Ids:
+        """Translate named triples into the model's ids. Raise an error for an unknown name."""
         if isinstance(triples, Graph):
             ids = translate(triples, self.entities, self.relations)
             if (ids < 0).any():
@@ -180,7 +199,7 @@ class Predictor:
         Args:
             triples: Rows of head, relation and tail, a data frame of them, a `Graph`, or another
                 library's graph, in its own order.
-            seed: From which a randomised predictor draws its noise.
+            seed: The seed from which a randomised predictor draws its noise.
 
         Returns:
             A margin per triple: above 0 means true.
@@ -194,13 +213,17 @@ class Predictor:
 
 
 def support_predictor(predictor: Predictor) -> Predictor:
-    """The stage of the predictor that has seen no checked label."""
+    """Return the predictor's `reference` network, which has seen no checked label.
+
+    A predictor without a reference is returned as it is.
+    """
     if predictor.reference is None:
         return predictor
     return Predictor(predictor.reference, predictor.spec, predictor.entities, predictor.relations)
 
 
 def _unknown_name(ids: Ids, rows: Sequence[Sequence[str]]) -> InputError:
+    """Return the error that reports the first name that the model does not know."""
     row, place = np.argwhere(ids < 0)[0]
     return InputError(
         f"the model does not know the {'relation' if place == 1 else 'entity'} "
@@ -210,6 +233,7 @@ def _unknown_name(ids: Ids, rows: Sequence[Sequence[str]]) -> InputError:
 
 
 def _named_rows(triples: Any) -> list[list[str]]:
+    """Return a data frame or an iterable of triples as rows of three strings."""
     if is_data_frame(triples):
         frame: Any = triples
         has_named_columns = set(_PLACES) <= set(frame.columns)

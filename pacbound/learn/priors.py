@@ -1,4 +1,8 @@
-"""The priors of a self-certified network. No label of the pool goes into any of them."""
+"""The priors of a self-certified network. No label of the pool goes into any of them.
+
+A zero prior is centred on weights of 0. A pool prior is centred on a network that was trained
+without the pool's labels.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,13 +21,14 @@ from .loop import Recipe, hold_to_norm
 from .losses import Examples
 from .predictor import ExactNetwork, flat_weights, set_weights, weight_groups
 
-# A zero prior pays for every weight that is learnt, so the narrowest networks do best.
+# Under a zero prior every weight that is learnt adds to the KL, so the narrowest networks do best.
 NARROW = tuple(ModelSpec(encoder="none", decoder="rescal", width=width) for width in (2, 3))
-# Its deviation, as a share of a typical first weight. That only sets the scale of the scores,
-# unless a norm holds the weights fixed; then the second value is tried too.
+# A zero prior's deviation, as a share of a typical initial weight. It only sets the scale of the
+# scores, so one value is enough unless the spec sets a norm; then the second is tried too.
 _ZERO_NOISES = (0.6, 1.2)
-# Each pool prior accepts one of these shares of the pool, and has one of these pairs of noises:
-# on the matrices, as a share of their typical entry, and on the offsets, of a typical margin.
+# Each pool prior accepts one of these shares of the pool, and has one of these pairs of deviations.
+# The first of a pair is for the matrices, as a share of their typical entry. The second is for the
+# relations' offsets, as a share of a typical margin.
 ACCEPTED_SHARES = (0.01, *np.linspace(0.05, 0.95, 19), 0.99)
 POOL_NOISES = ((0.05, 0.05), (0.1, 0.3))
 _SMALLEST_SIZE = 1e-6
@@ -31,7 +36,7 @@ _SMALLEST_SIZE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """Normal around the weights of `centre`. The posterior's mean begins at `start`."""
+    """A Gaussian prior around the weights of `centre`. The posterior's mean begins at `start`."""
 
     centre: "models.ReED"
     deviations: Tensor
@@ -42,14 +47,17 @@ class Prior:
 
 @dataclass(frozen=True, eq=False)
 class Shortlist:
-    """Those that are worth training, out of `count` priors. All of those are paid for."""
+    """The priors that are worth training a posterior for, out of `count` that were considered.
+
+    δ is divided among all `count` of them.
+    """
 
     priors: list[Prior]
     count: int
 
 
 def _typical_sizes(model: "models.ReED") -> Tensor:
-    """For each weight, the root mean square of its group."""
+    """Return, for each weight, the root mean square of the weights in its group."""
     sizes = [
         group.square().mean().sqrt().clamp(min=_SMALLEST_SIZE).expand(group.numel())
         for group in weight_groups(model).values()
@@ -58,7 +66,10 @@ def _typical_sizes(model: "models.ReED") -> Tensor:
 
 
 def zero_priors(learner: Learner, edges: Ids) -> Shortlist:
-    """Each group of matrices has one deviation, in proportion to its first weights."""
+    """Return the priors that are centred on weights of 0.
+
+    Each group of matrices has one deviation, in proportion to the size of its initial weights.
+    """
     priors = []
     for spec in [learner.spec] if learner.spec.model_fields_set else NARROW:
         own = replace(learner, spec=spec)
@@ -75,7 +86,10 @@ def zero_priors(learner: Learner, edges: Ids) -> Shortlist:
 
 @dataclass(frozen=True, eq=False)
 class _Centre:
-    """A network with an offset per relation, and its errors on the training labels."""
+    """A possible centre of a pool prior: a network with an offset per relation.
+
+    `errors` is its number of errors on the training labels.
+    """
 
     trained: Trained
     offsets: Scores
@@ -86,7 +100,10 @@ class _Centre:
 def _centres(
     trained: Trained, facts: Ids, candidates: Ids, labelled: Examples
 ) -> Iterator[_Centre]:
-    """One per accepted share. The labels count each one's errors, and shape none."""
+    """Yield a centre for each of the `ACCEPTED_SHARES`, with offsets that accept that share.
+
+    The labels are used only to count each centre's errors.
+    """
     network = ExactNetwork(trained.predictor.model)
     usual = usual_margins(network, facts, candidates)
     of_pool, of_labelled = (
@@ -101,6 +118,7 @@ def _centres(
 
 
 def _around(centre: _Centre, noise: float, offset_noise: float) -> Prior:
+    """Return the prior around a centre, with these relative deviations for matrices and offsets."""
     predictor = centre.trained.predictor
     model = with_own_weights(predictor.model)
     matrix_deviations = noise * _typical_sizes(model)
@@ -114,7 +132,10 @@ def _around(centre: _Centre, noise: float, offset_noise: float) -> Prior:
 
 
 def pool_priors(learner: Learner, facts: Ids, candidates: Ids, labelled: Examples) -> Shortlist:
-    """`facts` are true triples from outside the pool. The labels only pick among the priors."""
+    """Train networks without the pool's labels, and return the priors around the best centre.
+
+    `facts` are true triples from outside the pool. The labels only pick among the priors.
+    """
     centres: list[_Centre] = []
     if len(facts):
         for trained in rankers(learner, facts):

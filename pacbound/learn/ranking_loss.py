@@ -14,13 +14,17 @@ from ..core.randomness import Stream
 from .loop import Recipe
 from .losses import Loss
 
-# In a graph with more entities, each step compares a fact with a sample of this size.
+# In a graph with more entities than the first number, each step compares a fact with only a sample
+# of entities, whose size is the second.
 MOST_CANDIDATES, SAMPLED_CANDIDATES = 4096, 1024
 
 
 @dataclass(frozen=True, eq=False)
 class _Side:
-    """The facts, sorted by query. Those of query q are the rows starts[q] to starts[q + 1]."""
+    """The facts, grouped by their query for a tail or for a head.
+
+    The facts of query q are the rows from starts[q] up to, but not including, starts[q + 1].
+    """
 
     facts: Ids
     starts: Ids
@@ -37,7 +41,7 @@ class _Side:
         return len(self.starts) - 1
 
     def answers_to(self, queries: Ids) -> tuple[Ids, Ids]:
-        """The facts that answer these queries, and the place of each one's query among them."""
+        """Return the facts that answer these queries, and each fact's index into `queries`."""
         sizes = self.starts[queries + 1] - self.starts[queries]
         places = np.repeat(np.arange(len(queries)), sizes)
         within = np.arange(len(places)) - (np.cumsum(sizes) - sizes)[places]
@@ -53,7 +57,10 @@ class Sides:
         self.queries = np.arange(len(self.tails) + len(self.heads))
 
     def apart(self, queries: Ids) -> list[tuple[_Side, Ids]]:
-        """Each side that has any of these queries, with its own numbers for them, in order."""
+        """Split query numbers into those for tails and for heads, as (side, sorted numbers) pairs.
+
+        The numbers that are returned count within their side. A side with no query is left out.
+        """
         for_tails = queries < len(self.tails)
         parts = (
             (self.tails, queries[for_tails]),
@@ -75,7 +82,8 @@ class RankingLoss(Loss[Ids]):
 
     A batch is a list of queries, by number. Facts that answer the same query share its scores,
     which makes an epoch several times as fast. `penalty` weighs the squared size of a query's
-    rows once for each of its facts, so common entities are held back as firmly as rare ones.
+    embeddings once for each of its facts, so common entities are regularised as firmly as rare
+    ones.
     """
 
     def __init__(self, model: "models.ReED", sides: Sides, penalty: float, seed: int) -> None:
@@ -83,12 +91,16 @@ class RankingLoss(Loss[Ids]):
         self.sides, facts = sides, sides.facts
         self.answers_per_query = 2 * len(facts) / len(sides.queries)
         self.penalty, self.stream = penalty, Stream(seed, "learning", salt=4)
-        # Common entities are the real rivals, so each is in the urn as often as it occurs, plus 1.
+        # Common entities are the true answer's main competitors, so each entity is sampled in
+        # proportion to how often it occurs, plus 1.
         self.urn = np.concatenate([facts[:, 0], facts[:, 2], np.arange(self.entities)])
         self.chances = np.bincount(self.urn) / len(self.urn)
 
     def _candidates(self) -> tuple[Tensor, Tensor | None]:
-        """With the logarithm of how often each is expected in such a sample, if it is one."""
+        """Return the entities to score, and the log of each one's expected count in the sample.
+
+        In a small graph these are all the entities, and the second value is None.
+        """
         if self.entities <= MOST_CANDIDATES:
             return self.tensor(np.arange(self.entities)), None
         drawn = self.urn[self.stream.below(len(self.urn), SAMPLED_CANDIDATES)]
@@ -96,6 +108,7 @@ class RankingLoss(Loss[Ids]):
         return self.tensor(drawn), self.tensor(np.log(expected).astype(np.float32))
 
     def _side_total(self, side: _Side, numbers: Ids, encoding: "models.Encoding") -> Tensor:
+        """Return the summed cross-entropy and penalty of the facts that answer these queries."""
         model, (candidates, log_expected) = self.model, self._candidates()
         first = self.tensor(side.facts[side.starts[numbers]])
         queries = models.Queries.sorted_by_relation(

@@ -1,4 +1,4 @@
-"""A self-certified network: it learns from every training label, and is certified on those."""
+"""The self-certified method: a network is trained and certified on the same labels."""
 
 import math
 import time
@@ -39,7 +39,7 @@ from .priors import Shortlist, pool_priors, zero_priors
 _FIXED_PRIORS = "Every prior that was tried was fixed without the checked triples' labels."
 _ONE_DRAW = "The network was drawn once. The confidence is over that draw too."
 _LEARNT_OFFSETS = "the theorems do not cover offsets that were learnt from these labels"
-# Far beyond what any pool could pay for. It stands in for a log ratio that is not finite.
+# This stands in for a log ratio that is not finite. It makes the bound vacuous for any pool.
 _HOPELESS_RATIO = 1e300
 
 
@@ -65,7 +65,8 @@ class SelfCertified(Method):
             )
             for prior in shortlist.priors
         ]
-        # The choice comes before the draw: choosing among drawn networks would be a second look.
+        # Choose the posterior first, and draw once. The bound covers a single draw, and not the
+        # best of several drawn networks.
         best = min(posteriors, key=lambda posterior: posterior.expected_limit)
         predictor = drawn_predictor(best, shortlist.count, log, options.seed)
         seconds = (time.perf_counter() - start) / best.epochs
@@ -82,19 +83,29 @@ class SelfCertified(Method):
             error,
             replace(observed, settled_limit=None),
             Predictions(margins, margins),
-            more=(on_pool, _rung(log, error)),
+            more=(on_pool, _gap_bound(log, error)),
             rows=(("Paid for", f"log ratio {ratio:,.1f}, choice among {priors:,} priors"),),
             remark=", on labels that it learnt from",
         )
 
     def log_for_theorems(self, log: Log, predictor: Predictor) -> Log:
-        """The theorems need the architecture fixed, and here the labels chose among a few."""
+        """Return the log with δ divided among the priors, for the paper's theorems.
+
+        The theorems need a fixed architecture, and here the labels chose among a few. They do not
+        cover learnt offsets, so for a network with a boundary they are not proven.
+        """
         assert predictor.lineage
         log = replace(log, tries=log.tries * predictor.lineage.priors)
         return log if predictor.model.boundary is None else log.breached_by(_LEARNT_OFFSETS)
 
 
 def _one_draw(ratio: float, priors: int) -> Estimator:
+    """Return the estimator that limits the unseen errors of one network drawn from a posterior.
+
+    `ratio` is ln(posterior density / prior density) at its weights, and δ is divided among `priors`
+    priors.
+    """
+
     def limits(errors: Quantity, level: float) -> Limits:
         wrong, checked, unseen = int(errors.values.sum()), len(errors.values), errors.unseen or 0
         share = share_above(wrong, checked)
@@ -108,6 +119,7 @@ def _one_draw(ratio: float, priors: int) -> Estimator:
 
 
 def priors_of(log: Log, learner: Learner, kind: str) -> Shortlist:
+    """Return the priors to train from: zero priors if `kind` is "zero", and else pool priors."""
     outside = examples_of(log.pool, log.background)
     facts, candidates = outside.triples[outside.truth], log.pool.triples[log.covered]
     if kind == "zero":
@@ -116,6 +128,7 @@ def priors_of(log: Log, learner: Learner, kind: str) -> Shortlist:
 
 
 def drawn_predictor(posterior: Posterior, priors: int, log: Log, seed: int) -> Predictor:
+    """Draw one network from the posterior, and return it with what `verify` needs to check it."""
     prior = posterior.prior
     rng = np.random.default_rng(Stream(seed, "network").below(2**63, 2))
     model = with_own_weights(prior.centre)
@@ -126,6 +139,10 @@ def drawn_predictor(posterior: Posterior, priors: int, log: Log, seed: int) -> P
 
 
 def _log_ratio_and_priors(predictor: Predictor) -> tuple[float, int]:
+    """Return the log ratio of posterior to prior at the drawn weights, and the count of priors.
+
+    The ratio is rounded up. Raise an error if another method made the predictor.
+    """
     lineage, centre = predictor.lineage, predictor.reference
     if lineage is None or centre is None:
         raise InputError(f"this model was not made by {option('method', transductive.FORM)}")
@@ -134,7 +151,8 @@ def _log_ratio_and_priors(predictor: Predictor) -> tuple[float, int]:
     return min(ratio, _HOPELESS_RATIO), lineage.priors
 
 
-def _rung(log: Log, error: Claim) -> Bound:
+def _gap_bound(log: Log, error: Claim) -> Bound:
+    """Restate the claim on the network's error as a bound on its gap, for the table of bounds."""
     details, checked, total = error.details, len(log.split.checked), len(log.covered)
     values = {
         m: checked,

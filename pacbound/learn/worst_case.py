@@ -21,15 +21,15 @@ from .loop import Recipe
 from .norm_limit import NormLimit
 
 _TRIPLES_AT_ONCE = 2**17  # this limits the memory; each step still follows the whole gradient
-_LARGEST_TYPICAL_SCORE = 4  # in margins
+_LARGEST_TYPICAL_SCORE = 4  # as a multiple of the margin γ
 _SHRINKING = 0.8
 
 
 @torch.no_grad()
 def _working_scale(model: "models.ReED", batch: "models.Batch", margin: float) -> float:
-    """Return the factor on the weights at which random ones give scores of a few margins at most.
+    """Return the factor on the weights at which random ones give scores of a few times γ at most.
 
-    With the sum aggregator or many layers the scores can be thousands of times the margin. Adam
+    With the sum aggregator or many layers the scores can be thousands of times the margin γ. Adam
     then finds little, unless the weights and its steps are both made smaller by this factor.
     """
     probe, scale = with_own_weights(model), 1.0
@@ -71,7 +71,8 @@ def worst_network(
         map(model.batch, torch.as_tensor(log.pool.triples[log.covered]).split(_TRIPLES_AT_ONCE))
     )
     is_training = torch.as_tensor(log.is_checked, device=device)
-    # A triple's room is how far its margin lies on the side that widens the gap.
+    # A triple's "room" is how far its margin lies on the side that widens the gap: right by more
+    # than γ for a training triple, and wrong for an unseen one.
     sides = torch.as_tensor(log.signs[log.covered], device=device) * torch.where(is_training, 1, -1)
     needed = margin * is_training
     weights = torch.where(is_training, 1 / len(log.split.checked), 1 / len(log.split.unseen))
