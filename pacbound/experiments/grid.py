@@ -1,4 +1,4 @@
-"""From a sweep file or a preset to its list of runs."""
+"""Expanding a sweep file or a preset into its list of runs."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ PRESET_NAMES = ("paper", "depth", "dimension", "sharing", "normalising", "quick"
 
 
 def read_grid(source: PathLike | Mapping[str, Any]) -> tuple[list[RunSettings], Path]:
-    """The distinct runs, and the folder in which their data files are looked up."""
+    """Return a sweep's distinct runs, and the folder in which their data files are looked up."""
     if isinstance(source, Mapping):
         return _expand(dict(source), "the sweep"), Path()
     if not Path(source).is_file() and source in PRESET_NAMES:
@@ -29,6 +29,10 @@ def read_grid(source: PathLike | Mapping[str, Any]) -> tuple[list[RunSettings], 
 
 
 def _expand(document: dict[str, Any], source: object) -> list[RunSettings]:
+    """Return the distinct runs of a parsed sweep file, sorted by seed.
+
+    `source` names the file in error messages.
+    """
     check_version(document.pop("format_version", 1), "sweep file", source)
     blocks = document.pop("grid", [{}])
     blocks = [blocks] if isinstance(blocks, dict) else blocks
@@ -48,12 +52,17 @@ def _expand(document: dict[str, Any], source: object) -> list[RunSettings]:
         ]
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    # Whole seeds first, so that a sweep cut short still compares like with like.
+    # Start all runs of one seed before the next, so that a sweep that is cut short can still
+    # compare settings on the same seeds.
     return sorted(dict.fromkeys(runs), key=lambda run: run.seed)
 
 
 def _products(block: dict[str, Any]) -> Iterator[dict[str, list[Any]]]:
-    """The centre, then the centre with each factor of `vary` replaced in turn."""
+    """Yield the grids of one block, each as a mapping from a setting to its list of values.
+
+    The first has the block's own values. Each further one replaces one setting's values with those
+    in the block's `vary` table.
+    """
     vary = block.pop("vary", {})
     if not isinstance(vary, dict):
         raise InputError(f"vary must be a table such as {{ layers = [1, 3] }}, got {shown(vary)}")
@@ -64,6 +73,7 @@ def _products(block: dict[str, Any]) -> Iterator[dict[str, list[Any]]]:
 
 
 def _levels(name: str, value: Any) -> list[Any]:
+    """Return a setting's value as a list of values. Raise an error if it is an empty list."""
     if value == []:
         raise InputError(f"{name} is an empty list; give it a value")
     return value if isinstance(value, list) else [value]

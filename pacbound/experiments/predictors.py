@@ -1,4 +1,4 @@
-"""Which number predicts the measured gap? Kendall's τ over a sweep's runs."""
+"""Measuring how well each bound or size predicts the measured gap, by Kendall's τ over a sweep."""
 
 import statistics
 from collections.abc import Collection, Sequence
@@ -19,7 +19,7 @@ PREDICTORS = {
     "log10_spectral_product": "The product of spectral norms",
 }
 _MODEL = RunSettings.model_fields.keys() - {"data", "features", "decoder"}
-# For each column, the settings in which the runs that are compared may differ, beside the seed.
+# For each column of the table, the settings besides the seed in which compared runs may differ.
 _SCOPES: dict[str, Collection[str]] = {
     "Over all runs": RunSettings.model_fields,
     "One graph and decoder": _MODEL,
@@ -30,7 +30,10 @@ PREDICTORS_HEADER = ("Number", *_SCOPES)
 
 
 def mean_tau(groups: Sequence[Sequence[RunResult]], name: str) -> float | None:
-    """Over the groups in which both the number and the gap vary; None if there is none."""
+    """Return Kendall's τ between the field `name` and the gap, averaged over groups of runs.
+
+    Only groups in which both vary count. Return None if there is no such group.
+    """
     taus = []
     for runs in groups:
         numbers, gaps = [getattr(run, name) for run in runs], [run.gap for run in runs]
@@ -40,12 +43,18 @@ def mean_tau(groups: Sequence[Sequence[RunResult]], name: str) -> float | None:
 
 
 def _groups(runs: Sequence[RunResult], free: Collection[str]) -> list[list[RunResult]]:
-    """Those in which something beside the seed does differ, where it may."""
+    """Group the runs that differ only in the seed and the `free` settings.
+
+    If any setting is free, groups whose runs differ in the seed alone are dropped.
+    """
     return [own for own in grouped(runs, free) if not free or len(grouped(own, ())) > 1]
 
 
 def predictor_rows(results: Sequence[RunResult]) -> list[list[str]]:
-    """From the runs that have every number, so that the rows can be compared."""
+    """Return the table's rows: for each predictor, its title and its mean τ in each column.
+
+    Only runs that have every predictor are used, so that the rows can be compared.
+    """
     runs = [run for run in results if run.witness_gap is not None]
     columns = [_groups(runs, free) for free in _SCOPES.values()]
     rows = []

@@ -15,7 +15,10 @@ from ..core.writing import PathLike, write_file
 
 
 class RunSettings(Record):
-    """One run under the paper's protocol. The defaults are its centre on UMLS-43."""
+    """The settings of one run under the paper's protocol.
+
+    The defaults are the paper's central setting on UMLS-43, around which it varies each factor.
+    """
 
     data: Annotated[str, Field(min_length=1)]
     features: Literal["none", "given"] = "none"
@@ -36,6 +39,7 @@ class RunSettings(Record):
 
     @property
     def key(self) -> tuple[Any, ...]:
+        """The settings as a tuple to sort by, with 0 in place of None."""
         return tuple(getattr(self, name) or 0 for name in RunSettings.model_fields)
 
 
@@ -44,33 +48,35 @@ class RunResult(RunSettings):
 
     Attributes:
         data: The graph.
-        features: "none", or "given" for those that come with it.
-        encoder: As in `ModelSpec`, and so are the next nine.
+        features: "none", or "given" for the features that come with the graph.
+        encoder: The encoder. This and the next nine attributes are as in `ModelSpec`.
         decoder: The decoder.
-        layers: L.
+        layers: The number of layers, L.
         width: The hidden size.
         aggregator: "mean" or "sum".
-        bases: Of an R-GCN.
-        blocks: Of an R-GCN.
-        norm: s.
+        bases: The number of bases of an R-GCN.
+        blocks: The number of blocks of an R-GCN.
+        norm: The Frobenius norm s to which the weight matrices are held.
         normalise: "exact" or "clip"; or "none", which leaves the weights free of `norm`.
-        entity_radius: To which entity representations are clipped.
-        margin: γ.
-        learning_rate: Adam's rate.
-        epochs: How many there were.
-        seed: Of the run.
-        margin_loss: L_γ on the training triples.
-        train_error: The error on them.
-        full_loss: The error on the pool.
-        gap: That less the margin loss.
-        paper_log10_gap: log10 of the bound as printed.
-        explicit_log10_gap: The same with proven constants.
-        layerwise_log10_gap: The same with the network's own norms.
-        counting_log10_gap: The same by counting. It and the rest are None in a row of version 1.
-        witness_gap: The witness rung itself, which is proven only where the split is uniform.
-        largest_norm: s as it was measured.
-        parameter_count: Of the model's own weights.
-        log10_spectral_product: Of the largest spectral norm in each layer and in the decoder.
+        entity_radius: The length to which entity representations are clipped.
+        margin: The margin γ.
+        learning_rate: Adam's learning rate.
+        epochs: The number of epochs.
+        seed: The run's random seed.
+        margin_loss: The margin loss L_γ on the training triples.
+        train_error: The 0-1 error on the training triples.
+        full_loss: The 0-1 error on the pool.
+        gap: The error on the pool less the margin loss.
+        paper_log10_gap: log10 of the bound as the paper prints it.
+        explicit_log10_gap: log10 of the bound with proven constants.
+        layerwise_log10_gap: log10 of the bound with the network's own norms.
+        counting_log10_gap: log10 of the bound that counts rounded networks. This and the
+            following attributes are None in a row of format version 1.
+        witness_gap: The witness bound, not as a logarithm. It is proven only for a uniform split.
+        largest_norm: The largest norm s, as measured on the trained network.
+        parameter_count: The number of the model's own weights.
+        log10_spectral_product: log10 of the product of the largest spectral norms of each layer
+            and of the decoder.
 
     Examples:
         >>> (row,) = pacbound.sweep({"data": "generated", "epochs": 1, "width": 4}).results
@@ -93,7 +99,7 @@ class RunResult(RunSettings):
 
     @property
     def plain_gap(self) -> float:
-        """The gap in plain errors: the error on the pool less that on the training triples."""
+        """The gap in 0-1 error: the error on the pool less that on the training triples."""
         return self.full_loss - self.train_error
 
 
@@ -101,7 +107,10 @@ _COLUMNS = ("format_version", *RunResult.model_fields)
 
 
 def _header_fault(header: Sequence[str]) -> str | None:
-    """A sweep rewrites its table, so a column that it does not know would be lost."""
+    """Return what is wrong with a table's header, or None if nothing is.
+
+    An unknown column is a fault, because a sweep rewrites its table and would lose that column.
+    """
     needed = [name for name in _COLUMNS if name not in LATER_SWEEP_COLUMNS]
     if len(header) == 1 and all(name in header[0] for name in needed):
         return "its columns must be separated by commas; save it so"
@@ -129,6 +138,7 @@ def read_results(path: PathLike) -> list[RunResult]:
 
 
 def _parse(row: dict[Any, Any], place: str) -> RunResult:
+    """Convert one CSV row into a result. `place` names the line in error messages."""
     version = row.pop("format_version")
     check_version(version, "sweep table", place)
     if None in row or None in row.values():  # how DictReader marks a row too long or too short
@@ -138,7 +148,10 @@ def _parse(row: dict[Any, Any], place: str) -> RunResult:
 
 
 def write_results(path: PathLike, results: Iterable[RunResult]) -> None:
-    """Sorted by settings, so that the order in which runs finish leaves no trace."""
+    """Write the results as a CSV table, replacing any file at the path.
+
+    The rows are sorted by settings, so the file does not depend on the order in which runs finish.
+    """
     ordered = sorted(results, key=lambda result: result.key)
     columns = {name: [getattr(result, name) for result in ordered] for name in _COLUMNS[1:]}
     text = sheet_text({_COLUMNS[0]: [NEWEST["sweep table"]] * len(ordered), **columns}, "\n")

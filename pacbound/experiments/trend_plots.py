@@ -1,4 +1,4 @@
-"""Measured gaps beside the bounds' trend, one figure per factor."""
+"""Plots of how the measured gap and the bounds change with each factor of a sweep."""
 
 import statistics
 from collections import defaultdict
@@ -28,7 +28,11 @@ _WITNESS_MARKERS = "x+12"
 
 
 def centre_distance(run: RunResult, results: Sequence[RunResult], skipped: str = "") -> int:
-    """In how many factors a run leaves the commonest setting of its data and decoder."""
+    """Return the number of factors in which a run differs from their commonest values.
+
+    Those are taken over the runs with the same data, features, encoder and decoder. The factor
+    `skipped` is not counted.
+    """
     peers = [x for x in results if x.key[:4] == run.key[:4]]
     commonest = {
         name: statistics.median_low(statistics.multimode(getattr(x, name) or 0 for x in peers))
@@ -39,6 +43,10 @@ def centre_distance(run: RunResult, results: Sequence[RunResult], skipped: str =
 
 
 def _central_series(results: Sequence[RunResult], factor: str) -> dict[str, dict[str, Series]]:
+    """Return, by data and decoder, the factor's series that is nearest to the commonest settings.
+
+    The data whose largest series has the most runs comes first.
+    """
     found = [series for series in all_series(results) if series.factor == factor]
     found.sort(key=lambda series: centre_distance(series.runs[0], results, factor))
     by_data: dict[str, dict[str, Series]] = defaultdict(dict)
@@ -50,6 +58,10 @@ def _central_series(results: Sequence[RunResult], factor: str) -> dict[str, dict
 
 
 def _draw(gaps: Axes, bounds: Axes, series: Series, places: Sequence[float], style: int) -> None:
+    """Plot one series: its gaps and any witness bound on `gaps`, and two bounds on `bounds`.
+
+    Those two, the printed and the layerwise bound, are divided by their values at the first level.
+    """
     colour, marker, line = _STYLES[style % len(_STYLES)]
     groups = [series.at(level) for level in series.levels]
     points = [[100 * run.gap for run in runs] for runs in groups]
@@ -91,12 +103,16 @@ def _draw(gaps: Axes, bounds: Axes, series: Series, places: Sequence[float], sty
 
 
 def _mean_bounds(series: Series, form: str) -> NDArray[np.float64]:
+    """Return the mean over seeds of one form's log10 bound, at each level of the series."""
     groups = map(series.at, series.levels)
     return np.array([np.mean([getattr(x, f"{form}_log10_gap") for x in runs]) for runs in groups])
 
 
 def _scale_bounds(axes: Axes, panel: dict[str, Series]) -> None:
-    """The decoders' bounds lie many powers of ten apart, so each is drawn against its start."""
+    """Title the bounds' axes with their starting values, and use a log scale if they grow far.
+
+    The decoders' bounds lie many powers of ten apart, so each is drawn relative to its first value.
+    """
     starts = (
         f"{name} {power_text(_mean_bounds(x, 'paper')[0])}"
         for name, x in sorted(panel.items(), reverse=True)
@@ -108,7 +124,10 @@ def _scale_bounds(axes: Axes, panel: dict[str, Series]) -> None:
 
 
 def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
-    """None if no runs differ in this factor alone."""
+    """Plot the measured gap and the bounds against one factor, with a pair of panels per graph.
+
+    Return None if no runs differ in this factor alone.
+    """
     panels = _central_series(results, factor)
     if not panels:
         return None
@@ -152,7 +171,7 @@ def trend_figure(results: Sequence[RunResult], factor: str) -> Figure | None:
 
 
 def verdict_changes(found: Sequence[Verdict]) -> Changes:
-    """Return what each verdict found, for both kinds of measured gap."""
+    """Return each verdict's mean change and interval, for both kinds of measured gap."""
     return {
         "{0}\n{2} on {1}, {3}".format(*verdict.cells()): {
             "Measured gap": (verdict.change, verdict.interval),
@@ -163,7 +182,10 @@ def verdict_changes(found: Sequence[Verdict]) -> Changes:
 
 
 def changes_figure(changes: Changes, title: str) -> Figure | None:
-    """Draw how far each kind of gap rises without a remedy. Return None if there is no row."""
+    """Plot each comparison's mean change and its interval, with a panel per kind of gap.
+
+    Return None if there is no comparison.
+    """
     if not changes:
         return None
     kinds, places = list(next(iter(changes.values()))), range(len(changes))

@@ -1,4 +1,8 @@
-"""Does the measured gap grow with a factor, as the paper claims? Paired over seeds."""
+"""Testing whether the measured gap grows with each factor, as the paper claims.
+
+A factor is a setting that a sweep varies, and its values are its levels. Runs at different levels
+are compared in pairs with the same seed.
+"""
 
 import math
 from collections import defaultdict
@@ -29,9 +33,10 @@ HEADER = (
 
 @dataclass(frozen=True)
 class Series:
-    """Runs that differ in one factor and the seed alone.
+    """Runs that differ only in one factor and the seed.
 
-    `groups` has them by level, in the order in which the paper expects the gap to rise.
+    `groups` maps each level of the factor to its runs, in the order in which the paper expects the
+    gap to rise.
     """
 
     factor: str
@@ -67,6 +72,7 @@ def _encoder_text(run: RunSettings) -> str:
 
 
 def grouped(runs: Iterable[RunResult], but_for: Collection[str]) -> list[list[RunResult]]:
+    """Group the runs that agree in every setting except the seed and those in `but_for`."""
     fixed = [name for name in RunSettings.model_fields if name not in (*but_for, "seed")]
     groups = defaultdict(list)
     for run in runs:
@@ -75,13 +81,17 @@ def grouped(runs: Iterable[RunResult], but_for: Collection[str]) -> list[list[Ru
 
 
 def _along(factor: str, runs: Sequence[RunResult]) -> Series:
-    """Group runs by a factor. The bounds grow as the margin falls, and no radius is the largest."""
+    """Return the runs as a series, with the factor's levels in the order in which the bounds grow.
+
+    That is ascending, except for the margin. None, which means no limit on the radius, comes last.
+    """
     found = {getattr(run, factor) for run in runs}
     levels = sorted(found, key=lambda x: (x is None, x), reverse=factor == "margin")
     return Series(factor, {x: [run for run in runs if getattr(run, factor) == x] for x in levels})
 
 
 def all_series(results: Iterable[RunResult]) -> list[Series]:
+    """Return every series, of any factor, that has at least two levels."""
     ordered = sorted(results, key=lambda run: run.key)
     found = [_along(factor, runs) for factor in FACTORS for runs in grouped(ordered, [factor])]
     return [series for series in found if len(series.levels) > 1]
@@ -94,11 +104,16 @@ def level_text(level: Any) -> str:
 
 
 def _varying(runs: Sequence[RunSettings], names: Iterable[str]) -> list[str]:
+    """Return those of the named settings that differ among the runs."""
     return [name for name in names if len({getattr(run, name) for run in runs}) > 1]
 
 
 def _setting_text(run: RunResult, skipped: str = "", others: Sequence[RunResult] = ()) -> str:
-    """Describe a run's model, and its training where that differs among `others` like it."""
+    """Describe a run's settings in a few words, leaving out the factor `skipped`.
+
+    A training setting is named only if it varies among the `others` that have the same data,
+    features, encoder and decoder.
+    """
     peers = [x for x in others if x.key[:4] == run.key[:4]]
     parts = {
         "aggregator": run.aggregator,
@@ -116,7 +131,7 @@ Interval = tuple[float, float] | None
 
 
 def t_interval(changes: Scores) -> Interval:
-    """Of their mean, at 95%. One change alone has none."""
+    """Return the 95% Student's t interval of the changes' mean, or None for fewer than two."""
     if len(changes) < 2:
         return None
     mean, quantile = float(changes.mean()), special.stdtrit(len(changes) - 1, 0.975)
@@ -125,6 +140,7 @@ def t_interval(changes: Scores) -> Interval:
 
 
 def outcome_of(interval: Interval) -> str:
+    """Return "holds" for an interval above 0, "contradicted" below 0, and else "inconclusive"."""
     low, high = interval or (0, 0)
     if low > 0:
         return "holds"
@@ -132,7 +148,7 @@ def outcome_of(interval: Interval) -> str:
 
 
 def change_text(change: float, interval: Interval) -> str:
-    """In points."""
+    """Format a change and its interval, if it has one, in percentage points."""
     if interval is None:
         return f"{100 * change:+.2f}"
     return f"{100 * change:+.2f} ({100 * interval[0]:+.2f} to {100 * interval[1]:+.2f})"
@@ -140,10 +156,12 @@ def change_text(change: float, interval: Interval) -> str:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`change` is the mean gap at the highest level less that at the lowest, seed by seed.
+    """How the measured gap changes along one series.
 
-    `interval` is its 95% t interval, and `correlation` is Spearman's, of paper form and gap.
-    The last two are for the gap in 0-1 error, which no margin enters.
+    `change` is the gap at the last level less that at the first, averaged over the seeds that both
+    have, and `interval` is its 95% t interval. `correlation` is Spearman's, between the printed
+    bound and the gap. `plain_change` and `plain_interval` are for the gap in 0-1 error, which does
+    not involve the margin.
     """
 
     series: Series
@@ -164,6 +182,7 @@ class Verdict:
         return outcome_of(self.interval)
 
     def cells(self) -> list[str]:
+        """Return the verdict as a row of text, in the order of `HEADER`."""
         series, levels = self.series, self.series.levels
         return [
             f"{series.factor} {level_text(levels[0])} → {level_text(levels[-1])}",
@@ -187,7 +206,8 @@ class Verdict:
 
 
 def _verdict(series: Series, results: Sequence[RunResult]) -> Verdict | None:
-    from scipy import stats  # it takes half a second, which the list of commands should not
+    """Compare a series' first and last levels seed by seed. Return None if they share no seed."""
+    from scipy import stats  # imported late, or listing the commands takes half a second more
 
     low, high = ({run.seed: run for run in series.at(series.levels[i])} for i in (0, -1))
     pairs = [(low[seed], high[seed]) for seed in sorted(low.keys() & high.keys())]
@@ -222,7 +242,10 @@ def means_table(results: Sequence[RunResult]) -> tuple[list[str], list[list[str]
 
 
 def underfit_notes(results: Sequence[RunResult]) -> list[str]:
-    """The gap is the error less the margin loss, so a poor fit can pass for a trend."""
+    """Return a warning about the runs whose margin loss is high, or no note if there are none.
+
+    The gap is the error less the margin loss, so a poor fit can pass for a trend.
+    """
     poor = [run for run in results if run.margin_loss > _POOR_FIT]
     if not poor:
         return []

@@ -1,4 +1,7 @@
-"""A sweep's runs, on cores or on Ray. Each has one thread, so its result is the same anywhere."""
+"""Running a sweep's runs in parallel, on local cores or on a Ray cluster.
+
+Each run uses one thread, so its result is the same wherever it runs.
+"""
 
 import math
 import os
@@ -37,6 +40,7 @@ LESS_MEMORY = "lower its width or layers in the grid, or sweep on a larger machi
 
 
 def settings_spec(settings: RunSettings) -> ModelSpec:
+    """Return the `ModelSpec` that a run's settings describe."""
     fields = settings.model_dump(include=set(ModelSpec.model_fields))
     if settings.normalise == "none":
         fields |= {"norm": None, "normalise": "exact"}
@@ -44,6 +48,7 @@ def settings_spec(settings: RunSettings) -> ModelSpec:
 
 
 def _findings(log: Log, predictor: Predictor, options: TrainOptions) -> dict[str, float]:
+    """Return a trained network's losses, gap, bounds and sizes, rounded for the sweep's table."""
     margins = margins_under("paper", predictor, log.pool)
     evidence = evidence_of(log, margins, margin_of(options), independent_graph=False)
     if not sizes_suffice(evidence.train_size, evidence.total_size):
@@ -72,7 +77,10 @@ def _findings(log: Log, predictor: Predictor, options: TrainOptions) -> dict[str
 
 
 def measure(settings: RunSettings, graph: Graph, device: str, in_worker: bool) -> RunResult | str:
-    """The result, or why there is none."""
+    """Train and measure one run, and return its result or a message that says why it failed.
+
+    Bad input and a lack of memory give a message. Other errors are raised.
+    """
     if in_worker:
         keep_freed_memory()
     chosen = settings.model_dump(include={"margin", "learning_rate", "epochs", "seed"})
@@ -99,7 +107,10 @@ _QUIET = {"logging_level": "error", "log_to_driver": False, "include_dashboard":
 
 @contextmanager
 def _kept_to_loopback() -> Iterator[None]:
-    """Left alone, a new Ray looks for its public address and asks cloud metadata services."""
+    """Set up the environment so that a Ray started in this context uses only the loopback address.
+
+    By default a new Ray looks for its public address and queries cloud metadata services.
+    """
     with tempfile.TemporaryDirectory() as home:
         # Without this file Ray asks which cloud it is in, even with usage statistics off.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
@@ -120,7 +131,10 @@ def _kept_to_loopback() -> Iterator[None]:
 
 @contextmanager
 def ray_cluster(address: str) -> Iterator[Any]:
-    """The `ray` module, connected. A connection that the caller had made is used and left open."""
+    """Yield the `ray` module, connected to the cluster, and disconnect afterwards.
+
+    If the caller had already made a connection, that one is used and left open.
+    """
     ray = import_extra("ray", "ray", "a sweep on Ray")
     if ray.is_initialized():
         yield ray
@@ -147,11 +161,12 @@ _RETRIES_ON_RAY = 2
 
 
 def _numbered(number: int, job: Job, device: str, in_worker: bool) -> tuple[int, RunResult | str]:
+    """Measure a job, and return its number with the outcome, since jobs finish in any order."""
     return number, measure(*job, device, in_worker)
 
 
 def _alone(job: Job, device: str) -> RunResult | str:
-    """In a process of its own, with all the memory."""
+    """Measure one job in a process of its own, so that no other job competes for memory."""
     try:
         with loky.ProcessPoolExecutor(1) as process:
             return process.submit(_numbered, 0, job, device, True).result()[1]
@@ -162,6 +177,10 @@ def _alone(job: Job, device: str) -> RunResult | str:
 def on_cores(
     jobs: Sequence[Job], workers: int | None, device: str, tell: Callable[[str], None]
 ) -> Outcomes:
+    """Run the jobs in parallel on this machine, and yield each outcome as it finishes.
+
+    If a worker dies, the remaining jobs are run one at a time.
+    """
     count = min(len(jobs), workers or (joblib.cpu_count() if device == "cpu" else 1))
     parallel = joblib.Parallel(
         count, return_as="generator_unordered", batch_size=1, max_nbytes=None
@@ -170,7 +189,8 @@ def on_cores(
     calls = [joblib.delayed(_numbered)(*x, device, count > 1) for x in waiting.items()]
     try:
         with warnings.catch_warnings():
-            # joblib takes the memory that a worker keeps for a leak, and replaces it between runs.
+            # joblib mistakes the memory that a worker keeps for a leak, and replaces the worker
+            # between runs.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
             for number, outcome in parallel(calls):
                 del waiting[number]
@@ -184,6 +204,7 @@ def on_cores(
 
 
 def on_ray(jobs: Sequence[Job], address: str, device: str) -> Outcomes:
+    """Run the jobs on a Ray cluster, and yield each outcome as it finishes."""
     with ray_cluster(address) as ray:
         gpus = int(device != "cpu")
         if gpus and not ray.cluster_resources().get("GPU"):
