@@ -1,1 +1,1 @@
-"""What everything needs: the graph, options, errors and safe writes."""
+"""The basics that all other packages use: graphs, options, errors and atomic file writes."""

@@ -1,4 +1,4 @@
-"""A setting of the C allocator, for processes that are pacbound's own."""
+"""Tuning of the C memory allocator, only for processes that pacbound owns."""
 
 import contextlib
 import ctypes
@@ -8,7 +8,11 @@ _TRIM_THRESHOLD, _MMAP_MAX = -1, -4
 
 
 def keep_freed_memory() -> None:
-    """By default glibc returns each large tensor to the kernel, and every epoch faults it back."""
+    """Tell glibc to keep freed memory for reuse. Do nothing on other systems.
+
+    By default glibc returns each large tensor's memory to the kernel, so every epoch pays for the
+    page faults again.
+    """
     if sys.platform == "linux":
         with contextlib.suppress(OSError, AttributeError):
             mallopt = ctypes.CDLL(None).mallopt

@@ -1,4 +1,4 @@
-"""Where and how torch computes. A run that cannot fit is refused before it starts."""
+"""Choosing torch's device and arithmetic, and checking in advance that a run fits in memory."""
 
 import contextlib
 from collections.abc import Iterator
@@ -12,12 +12,13 @@ from threadpoolctl import threadpool_limits
 from .errors import InputError, option, shown
 from .network import models
 
-# Weights, gradient, two moments of Adam, and the float64 copies from which results are computed.
+# For the weight, its gradient, Adam's two moments, and the float64 copies used to compute results.
 _BYTES_PER_WEIGHT = 32
 _CGROUP = Path("/sys/fs/cgroup/memory.max")
 
 
 def checked_device(name: str) -> torch.device:
+    """Return the torch device of this name, or raise an error if torch cannot compute on it."""
     try:
         device = torch.device(name)
         float(torch.ones(1, device=device).sum())
@@ -30,6 +31,7 @@ def checked_device(name: str) -> torch.device:
 
 
 def available_bytes(device: torch.device) -> int:
+    """Return the free memory: the least that the machine, cgroup, process limit and GPU allow."""
     process = psutil.Process()
     room = [psutil.virtual_memory().available]
     with contextlib.suppress(OSError, ValueError):
@@ -43,12 +45,14 @@ def available_bytes(device: torch.device) -> int:
 
 
 def weight_count(layout: "models.Layout") -> int:
+    """Return the number of parameters in a network of this layout, without allocating them."""
     with torch.device("meta"):
         skeleton = models.ReED(layout.architecture, layout.inputs)
     return sum(weights.numel() for weights in skeleton.parameters())
 
 
 def needed_bytes(layout: "models.Layout", batch_rows: int) -> int:
+    """Estimate the memory needed to train a network on batches of `batch_rows` triples."""
     architecture, inputs = layout.architecture, layout.inputs
     messages = (2 * len(inputs.edges) + 3 * inputs.entities) * (3 + 2 * (architecture.bases or 0))
     rows = messages * layout.depth + 8 * batch_rows
@@ -58,7 +62,10 @@ def needed_bytes(layout: "models.Layout", batch_rows: int) -> int:
 def check_memory(
     layout: "models.Layout", batch_rows: int, device: torch.device, other_numbers: int = 0
 ) -> None:
-    """`other_numbers` are those that a step's loss holds beside the network's own."""
+    """Raise an error if training would need more memory than is free.
+
+    `other_numbers` counts the floats that the loss holds in one step, on top of the network's own.
+    """
     needed, room = needed_bytes(layout, batch_rows) + 4 * other_numbers, available_bytes(device)
     if needed <= room:
         return
@@ -72,24 +79,30 @@ def check_memory(
 
 
 def product_type(device: torch.device) -> torch.dtype:
-    """For matrix products in training. Where hardware has bfloat16, it is over twice as fast."""
+    """Return the dtype for matrix products in training: bfloat16 if supported, else float32.
+
+    On hardware that supports it, bfloat16 is over twice as fast.
+    """
     if device.type == "cuda":
         has_it = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        # Older versions cannot tell.
+        # Older versions of torch lack `get_capabilities`, and so get float32.
         abilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
         has_it = device.type == "cpu" and abilities.get("avx512_bf16", False)
     return torch.bfloat16 if has_it else torch.float32
 
 
 def _flushes_denormals() -> bool:
-    """torch has no way to ask, so try one."""
+    """Return whether torch flushes denormal floats to zero.
+
+    torch has no way to query that setting, so this computes a denormal and looks at the result.
+    """
     return float(torch.tensor(1e-38, dtype=torch.float32) / 16) == 0
 
 
 @contextmanager
 def fast_arithmetic() -> Iterator[None]:
-    """Flush denormals, and keep NumPy's threads from competing with torch's."""
+    """Flush denormals to zero, and limit BLAS to one thread so that NumPy cannot slow torch."""
     was_flushing = _flushes_denormals()
     torch.set_flush_denormal(True)
     try:

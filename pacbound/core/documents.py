@@ -1,4 +1,4 @@
-"""Turning bytes into text, and reading JSON and TOML."""
+"""Detecting a file's text encoding, and reading JSON and TOML files."""
 
 import json
 import re
@@ -27,6 +27,7 @@ def encoding_of(content: bytes) -> str:
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a JSON object's pairs as a dict. Raise an error if a key has two different values."""
     fields: dict[str, Any] = {}
     for key, value in pairs:
         if fields.setdefault(key, value) is not value and fields[key] != value:
@@ -35,6 +36,7 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_document(path: PathLike, limit: int = limits.SETTINGS_BYTES) -> dict[str, Any]:
+    """Return the fields of a JSON or TOML file, which may have at most `limit` bytes."""
     path = Path(path)
     try:
         with path.open("rb") as file:

@@ -1,6 +1,7 @@
-"""The error for bad input. It names an option as the caller would: as a keyword, or as a flag.
+"""The error for bad input, and helpers that name an option as a keyword or as a flag.
 
-Only errors are spelled so. A result's notes are stored, and read the same wherever it was made.
+A message uses keywords for a caller in Python, and flags on the command line. Only errors adapt in
+this way: a result's notes are saved, so they must read the same wherever the result was made.
 """
 
 import importlib
@@ -14,7 +15,7 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Something that the caller can correct. The message gives rule, value and remedy.
+    """Bad input that the caller can correct. The message gives the rule, the value and a remedy.
 
     Examples:
         >>> try:
@@ -26,6 +27,7 @@ class InputError(ValueError):
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:
+    """Raise an error that says which extra to install, if an optional module is missing."""
     if importlib.util.find_spec(module) is None:
         raise InputError(
             f"{purpose} needs the {extra} extra; in pacbound's folder run pip install '.[{extra}]'"
@@ -38,28 +40,39 @@ def import_extra(module: str, extra: str, purpose: str) -> Any:
 
 
 def shown(value: object, length: int = 80) -> str:
-    """A user's value for a message: quoted, with control characters escaped, and short."""
+    """Return a user's value for a message: quoted, shortened, and with control codes escaped."""
     text = repr(value)
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
 @dataclass(frozen=True)
 class Keywords:
-    """`function` is the one that takes the keywords, where the caller called another."""
+    """The spelling of options as Python keywords, such as `width=8`.
+
+    `function` names the function that takes the keywords, if it is not the one that the user
+    called.
+    """
 
     function: str | None = None
 
 
 @dataclass(frozen=True)
 class Flags:
-    """`renamed` holds the options whose flag is not simply their name."""
+    """The spelling of options as command-line flags, such as `--width 8`.
+
+    `renamed` gives the flag's name for each option whose flag differs from its own name.
+    """
 
     renamed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Inside:
-    """For options that are given as pairs of name and value, in the one called `holder`."""
+    """The spelling of options that are passed as name=value pairs inside another option.
+
+    `holder` is that other option, and `outer` its own spelling. An example is `--sheet-reading
+    quotes=true`.
+    """
 
     holder: str
     outer: Keywords | Flags
@@ -76,6 +89,7 @@ def current_spelling() -> Spelling:
 
 @contextmanager
 def spelled(spelling: Spelling) -> Iterator[None]:
+    """Make error messages use this spelling of options within the `with` block."""
     token = _current.set(spelling)
     try:
         yield
@@ -85,13 +99,14 @@ def spelled(spelling: Spelling) -> Iterator[None]:
 
 @contextmanager
 def inside(holder: str) -> Iterator[None]:
+    """Make error messages spell options as name=value pairs of the option `holder`."""
     outer = current_spelling()
     with spelled(Inside(holder, outer.outer if isinstance(outer, Inside) else outer)):
         yield
 
 
 def option_name(name: str) -> str:
-    """The bare keyword or flag."""
+    """Return an option's keyword or flag in the current spelling, without a value."""
     spelling = current_spelling()
     if not isinstance(spelling, Flags):
         return name
@@ -99,7 +114,10 @@ def option_name(name: str) -> str:
 
 
 def option(name: str, value: object = None) -> str:
-    """What the caller should type: `header=False` or --no-header, `width=8` or --width 8."""
+    """Return what the user should type to set an option, in the current spelling.
+
+    Examples are `header=False` or --no-header, and `width=8` or --width 8.
+    """
     spelling = current_spelling()
     if isinstance(spelling, Inside):
         text = str(value).lower() if isinstance(value, bool) else "…" if value is None else value
@@ -117,5 +135,5 @@ def option(name: str, value: object = None) -> str:
 
 
 def command(name: str) -> str:
-    """A command, or the function of the same name."""
+    """Return a command's name for a message: `pacbound NAME` in a shell, else `pacbound.NAME`."""
     return f"`pacbound {name}`" if isinstance(current_spelling(), Flags) else f"`pacbound.{name}`"

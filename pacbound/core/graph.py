@@ -1,4 +1,4 @@
-"""A pool of triples with names."""
+"""The `Graph` class, a set of named triples, and functions to select, find and hash its rows."""
 
 import hashlib
 import json
@@ -20,17 +20,22 @@ Rows = slice | Ids | Mask | list[int]
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Where a graph's rows came from.
+    """Where a graph's rows came from, and how they were read.
 
-    `origin` and `reading` are what it takes to read them again, or `table` if it was in memory.
-    `files` are all that were read, and
-    `unused` names the reading options that such a source has no use for. The labels are
-    doubtful where a column without a header holds nothing but 1. `overlap` says where a
-    published split had one triple in two parts. A `question` must be settled before the labels
-    are relied on, which those of a pool of candidates are not.
-
-    The last four have an entry per row: its line, whether a published split has it for training,
-    or for validation beside a test part, and whether the table marks it as the model's own.
+    Attributes:
+        origin: The file, folder or known graph from which the rows can be read again, or "".
+        table: The table itself, if it was in memory.
+        reading: The reading options that were used.
+        unused: The reading options that have no effect on such a source, each with the reason.
+        labels_are_doubtful: The label column has no header and holds only 1, so it may not be one.
+        overlap: A message that says where a published split has one triple in two parts.
+        question: A message about a column that may hold labels. The user must settle it before the
+            labels are relied on. A pool of candidates ignores it, as nobody takes those for true.
+        files: All the files that were read.
+        lines: For each row, its line in the file.
+        in_train: For each row, whether a published split uses it for training.
+        in_validation: For each row, whether a split with a test part uses it for validation.
+        seen_by_model: For each row, whether the table says that the model was trained on it.
     """
 
     origin: str = ""
@@ -54,13 +59,13 @@ class Graph:
     """Distinct triples with names, as `read_graph` returns them.
 
     Attributes:
-        name: Of the file, folder or known graph.
+        name: The name of the file, folder or known graph.
         entities: The entities' names.
         relations: The relations' names.
         triples: A row of (head, relation, tail) per triple, as positions in those two lists.
         labels: Per triple: 1 for true, 0 for false, −1 for none and −2 for unsure.
         notes: What was skipped or guessed in reading.
-        scores: Per triple, if the table had any.
+        scores: A score per triple, or None if the table had no scores.
         entity_features: A row per entity, or None for one-hot inputs.
         relation_features: A row per relation, per inverse and for the self-loop, or None.
         source: pacbound's own bookkeeping. It is not public, and may change.
@@ -92,16 +97,17 @@ class Graph:
 
     @property
     def negatives(self) -> int:
-        """How many are labelled false."""
+        """How many triples are labelled false."""
         return int((self.labels == FALSE).sum())
 
     def names(self, rows: Rows = slice(None)) -> list[tuple[str, str, str]]:
-        """The triples by name: all, or the `rows` that a slice, a mask or positions choose."""
+        """Return the names of all triples, or of the `rows` given as a slice, mask or positions."""
         entities, relations = self.entities, self.relations
         return [(entities[h], relations[r], entities[t]) for h, r, t in self.triples[rows].tolist()]
 
 
 def noted(graph: Graph, *notes: str) -> Graph:
+    """Return a copy of the graph with these notes added."""
     return replace(graph, notes=(*graph.notes, *notes))
 
 
@@ -110,15 +116,21 @@ def with_source(graph: Graph, **changes: Any) -> Graph:
 
 
 def with_files(graph: Graph, *paths: Path) -> Graph:
+    """Return a copy of the graph whose source also lists these files as read."""
     return with_source(graph, files=(*graph.source.files, *(path.resolve() for path in paths)))
 
 
 def with_scores(graph: Graph, scores: Scores) -> Graph:
-    """The scores are not in the graph's file, so that file no longer counts as its origin."""
+    """Return a copy of the graph with these scores, and with no origin.
+
+    The scores are not in the graph's file, so reading that file again would not give this graph.
+    """
     return with_source(replace(graph, scores=scores), origin="")
 
 
 def subset(graph: Graph, rows: Rows) -> Graph:
+    """Return a graph of only these rows, with the same lists of entities and relations."""
+
     def chosen(column: NDArray[Any] | None) -> Any:
         return None if column is None else column[rows]
 
@@ -139,37 +151,45 @@ def subset(graph: Graph, rows: Rows) -> Graph:
 
 
 def marked_as_training(graph: Graph) -> Mask:
-    """By the table's own column in_training, as PyKEEN writes it, or split."""
+    """Return a mask of the triples that the table says the model was trained on.
+
+    The marks come from a column `in_training`, as PyKEEN writes it, or from a column `split`.
+    """
     marks = graph.source.seen_by_model
     return np.zeros(len(graph), bool) if marks is None else marks
 
 
 def where(graph: Graph, row: int) -> str:
-    """A triple's place, for a message."""
+    """Return a triple's place for a message, such as "line 7 of facts.csv"."""
     if graph.source.lines is None:
         return f"row {row + 1} of {graph.name}"
     return f"line {graph.source.lines[row]} of {graph.name}"
 
 
 def keys_of(triples: Ids, entities: int, relations: int) -> NDArray[Any]:
-    """One number per triple, ordered by head, relation and tail."""
+    """Return a unique integer for each triple, which sorts by head, then relation, then tail."""
     fits = entities * entities * relations < 2**63
     heads, middles, tails = (triples if fits else triples.astype(object)).T
     return (heads * relations + middles) * entities + tails
 
 
 def keys(graph: Graph) -> NDArray[Any]:
+    """Return a unique integer for each of the graph's triples, as `keys_of` does."""
     return keys_of(graph.triples, len(graph.entities), len(graph.relations))
 
 
 def _ranks(names: Sequence[str]) -> Ids:
+    """Return each name's position in sorted order."""
     ranks = np.empty(len(names), dtype=np.int64)
     ranks[sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names))
     return ranks
 
 
 def canonical_order(graph: Graph) -> Ids:
-    """The rows in order of their names, which neither labels nor the file's order can change."""
+    """Return the row indices, sorted by the names of head, relation and tail.
+
+    This order depends neither on the labels nor on the order of the file's rows.
+    """
     entities, relations = _ranks(graph.entities), _ranks(graph.relations)
     heads, middles, tails = graph.triples.T
     ranked = np.stack([entities[heads], relations[middles], entities[tails]], axis=1)
@@ -177,7 +197,7 @@ def canonical_order(graph: Graph) -> Ids:
 
 
 def fingerprint(graph: Graph, *columns: NDArray[Any]) -> str:
-    """SHA-256 of the named triples and any per-row columns, whatever the rows' order."""
+    """Return a SHA-256 of the triples' names and any per-row `columns`, ignoring row order."""
     order = canonical_order(graph)
     digest = hashlib.sha256()
     for place, names in enumerate((graph.entities, graph.relations, graph.entities)):
@@ -191,34 +211,34 @@ def fingerprint(graph: Graph, *columns: NDArray[Any]) -> str:
 
 
 def positions(names: Sequence[str], among: Sequence[str]) -> Ids:
-    """Where each name stands in `among`, or −1."""
+    """Return each name's index in `among`, or −1 if it is missing."""
     index = {name: i for i, name in enumerate(among)}
     return np.array([index.get(name, -1) for name in names], dtype=np.int64)
 
 
 def translate(graph: Graph, entities: Sequence[str], relations: Sequence[str]) -> Ids:
-    """The graph's triples as positions in other lists of names; −1 where a name is not there."""
+    """Return the graph's triples as indices into other lists of names; −1 for a missing name."""
     entity, relation = positions(graph.entities, entities), positions(graph.relations, relations)
     heads, middles, tails = graph.triples.T
     return np.stack([entity[heads], relation[middles], entity[tails]], axis=1)
 
 
 def places_in(wanted: NDArray[Any], held: NDArray[Any]) -> Ids:
-    """Where each number stands among the held ones, or −1."""
+    """Return the index in `held` of each number in `wanted`, or −1 if it is missing."""
     order = np.argsort(held)
     places = order[np.searchsorted(held[order], wanted).clip(max=len(held) - 1)]
     return np.where(held[places] == wanted, places, -1)
 
 
 def locate(graph: Graph, pool: Graph) -> Ids:
-    """The row of `pool` that holds each of the graph's triples, or −1."""
+    """Return the row of `pool` that holds each of the graph's triples, or −1 if none does."""
     triples = translate(graph, pool.entities, pool.relations)
     wanted, held = keys_of(triples, len(pool.entities), len(pool.relations)), keys(pool)
     return np.where((triples >= 0).all(axis=1), places_in(wanted, held), -1)
 
 
 class DataFrame(Protocol):
-    """What pacbound uses of a pandas data frame. It does not depend on pandas."""
+    """The parts of a pandas data frame that pacbound uses, so that it need not depend on pandas."""
 
     @property
     def iloc(self) -> Any: ...

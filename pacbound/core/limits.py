@@ -2,10 +2,10 @@
 
 LINE_CHARACTERS = 1_000_000
 UNPACKED_BYTES = 8 * 2**30
-UNPACKED_RATIO = 300  # gzip reaches about 1,030 on a run of one byte; triples stay under 100
+UNPACKED_RATIO = 300  # gzip packs one repeated byte about 1,030 to 1, and triples under 100 to 1
 ROWS = 100_000_000
 COLUMNS = 20_000
-# A table is refused if it is this large, with fewer than one cell in so many filled.
+# A table is refused if it has over SPARSE_CELLS cells, and fewer than 1 in SPARSE_RATIO is filled.
 SPARSE_CELLS, SPARSE_RATIO = 2_000_000, 20
 SETTINGS_BYTES = 2**20
 RECORD_BYTES = 2**30

@@ -1,6 +1,7 @@
-"""Locks that lie beside the files that they guard, so that every job and user meets the same one.
+"""File locks that keep two runs from writing in the same place.
 
-The system frees a lock whose holder is killed. Its file exists only while it is held.
+A lock file lies beside the files that it guards, so that every job and user finds the same one. It
+is removed on release, and the system frees the lock if its holder is killed.
 """
 
 import contextlib
@@ -31,6 +32,7 @@ def _acquire(path: Path, timeout: float) -> FileLock:
 
 @contextlib.contextmanager
 def _holding(path: Path, guarded: Path, timeout: float) -> Iterator[None]:
+    """Hold the lock file at `path`, then remove it. `guarded` is what an error names as in use."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = _acquire(path, timeout)

@@ -1,4 +1,4 @@
-"""Joining graphs, renaming, and what to do when a triple occurs twice."""
+"""Joining graphs, renaming entities and relations, and handling repeated triples."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -25,13 +25,17 @@ from .negatives import among
 
 
 def _sorted_names(names: Sequence[str], rename: Callable[[str], str]) -> tuple[list[str], Ids]:
+    """Return the distinct new names in sorted order, and each old name's index among them."""
     new = [rename(name) for name in names]
     ordered = sorted(set(new))
     return ordered, positions(new, ordered)
 
 
 def renamed(graph: Graph, entity: Callable[[str], str], relation: Callable[[str], str]) -> Graph:
-    """Also sorts the names, so that ids do not depend on the order of a file's rows."""
+    """Return the graph with its entities and relations renamed by these two functions.
+
+    The new names are sorted, so that ids do not depend on the order of a file's rows.
+    """
     entities, entity_ids = _sorted_names(graph.entities, entity)
     relations, relation_ids = _sorted_names(graph.relations, relation)
     heads, middles, tails = graph.triples.T
@@ -40,6 +44,10 @@ def renamed(graph: Graph, entity: Callable[[str], str], relation: Callable[[str]
 
 
 def _refuse_conflict(graph: Graph, first: Ids, later: Ids, clash: str, remedy: str = "") -> None:
+    """Raise an error about the earliest conflict, if there is any.
+
+    Row `later[i]` conflicts with row `first[i]`, and `clash` says in words how.
+    """
     if not len(later):
         return
     pair = np.argmin(later)
@@ -54,11 +62,15 @@ def _refuse_conflict(graph: Graph, first: Ids, later: Ids, clash: str, remedy: s
 
 
 def dropping_remedy() -> str:
+    """Return the end of an error message, which suggests the option `drop_contradictions`."""
     return f", or leave such triples out with {option('drop_contradictions', True)}"
 
 
 def _merged(scores: Scores, first: Ids, later: Ids, how: str) -> Scores:
-    """Each first row's score with those of its later rows. A missing score does not count."""
+    """Return the scores, with each `first` row's replaced by the max, min or mean of its copies.
+
+    The copies are that row and its `later` rows. Missing scores (NaN) are ignored.
+    """
     merged = scores.copy()
     if how != "mean":
         {"max": np.fmax, "min": np.fmin}[how].at(merged, first, scores[later])
@@ -71,9 +83,9 @@ def _merged(scores: Scores, first: Ids, later: Ids, how: str) -> Scores:
 
 
 def _repeats(graph: Graph) -> tuple[Ids, Ids]:
-    """For each row that repeats an earlier one: the first such row, and itself."""
+    """Return two aligned arrays: the first occurrence of each repeated row, and the repeat."""
     all_keys = keys(graph)
-    ordered = np.sort(all_keys)  # far quicker than finding the order, which few rows need
+    ordered = np.sort(all_keys)  # far quicker than argsort, and few rows need their positions
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
     rows = np.flatnonzero(among(all_keys, repeated)) if len(repeated) else np.empty(0, np.int64)
     _, firsts, which = np.unique(all_keys[rows], return_index=True, return_inverse=True)
@@ -84,7 +96,12 @@ def _repeats(graph: Graph) -> tuple[Ids, Ids]:
 def without_repeats(
     graph: Graph, drop_contradictions: bool = False, merge_scores: str | None = None
 ) -> Graph:
-    """Drop rows that repeat an earlier one. Those that contradict it are refused by default."""
+    """Return the graph without the rows that repeat an earlier triple.
+
+    Copies with different labels raise an error, unless `drop_contradictions` leaves that triple
+    out. So do copies with different scores, unless `merge_scores` is max, min or mean. A triple
+    that occurs both with and without a label is always an error.
+    """
     first, later = _repeats(graph)
     if not len(later):
         return graph
@@ -112,7 +129,7 @@ def without_repeats(
         elif count := len(np.unique(first[differ])):
             graph = replace(graph, scores=_merged(graph.scores, first, later, merge_scores))
             notes.append(f"{count:,} triples with different scores got their {merge_scores}.")
-    if (marks := graph.source.seen_by_model) is not None:  # a mark on any of its rows counts
+    if (marks := graph.source.seen_by_model) is not None:  # a mark on any copy counts
         marks = marks.copy()
         marks[first[marks[later]]] = True
         graph = with_source(graph, seen_by_model=marks)
@@ -122,6 +139,7 @@ def without_repeats(
 
 
 def refuse_overlap(graph: Graph, other: Graph, remedy: str) -> None:
+    """Raise an error if the two graphs have a triple in common."""
     shared = np.flatnonzero(locate(graph, other) >= 0)
     if len(shared):
         raise InputError(
@@ -135,7 +153,10 @@ def joined(
     parts: Sequence[Graph],
     names: tuple[Sequence[str], Sequence[str]] | None = None,
 ) -> Graph:
-    """The parts' rows in turn, over the given entities and relations or else all of theirs."""
+    """Return one graph with the rows of all parts, in order. Scores and features are not kept.
+
+    `names` gives its entities and relations. By default they are all those of the parts, sorted.
+    """
     entities, relations = names or (
         sorted({entity for part in parts for entity in part.entities}),
         sorted({relation for part in parts for relation in part.relations}),

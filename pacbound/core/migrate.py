@@ -1,4 +1,4 @@
-"""The one place that knows older formats. All other code sees the present ones alone."""
+"""Converting saved files from older formats, so that all other code sees only the present ones."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,7 @@ NEWEST = {
     "sweep file": 1,
     "sweep table": 2,
 }
-# Version 1 of a sweep's table lacks these. Left out or empty, each has its default.
+# Version 1 of a sweep's table lacks these columns. A missing or empty one takes its default.
 LATER_SWEEP_COLUMNS = (
     *("bases", "blocks", "normalise", "entity_radius"),
     *("counting_log10_gap", "witness_gap"),
@@ -41,23 +41,27 @@ _EACH_ON_ITS_OWN = (
 
 
 def _result_2(result: Fields) -> Fields:
+    """Upgrade a result to version 2, with a caveat that its files have no checksums."""
     return {"files_sha256": {}, "caveats": [_NO_CHECKSUMS], **result}
 
 
 def _result_3(result: Fields) -> Fields:
-    """There was one objective, and no part of a draw was set aside for another."""
+    """Upgrade a result to version 3, by adding the option `objective` to a certificate.
+
+    Earlier versions had only the logistic objective, and set no part of a draw aside for another.
+    """
     if result["kind"] != "certify" or result["options"].get("protocol") == "paper":
         return result
     return {**result, "options": {**result["options"], "objective": "logistic"}}
 
 
 def _result_4(result: Fields) -> Fields:
-    """Add the options that give what was then done unasked."""
+    """Upgrade a result to version 4, by adding options for what version 3 did by default."""
     options, inputs = dict(result["options"]), dict(result.get("inputs", {}))
     caveats, sizes = result.get("caveats", []), result.get("sizes", {})
     inputs.pop("training_leak", None)  # the certificate says the same
     if options.get("protocol") == "paper":
-        options["keep_split"] = None  # it kept any given split, whatever was asked
+        options["keep_split"] = None  # that protocol kept any given split, whatever the option said
     if options.get("draw"):
         options["assume_corrections"] = True
         caveats = [*caveats, _UNCOUNTED]
@@ -75,7 +79,7 @@ def _result_4(result: Fields) -> Fields:
 
 
 def _claims_behind(result: Fields) -> Fields:
-    """Name the claims of a result that stored only their summaries, each with its share of δ."""
+    """Return the claims' names and shares of δ, for a result that stored only their summaries."""
     claims: Fields = {form: {} for form in result.get("bounds", {})}
     if result["kind"] == "rank":
         sides = result["sides"]
@@ -98,7 +102,10 @@ def _claims_behind(result: Fields) -> Fields:
 
 
 def _result_5(result: Fields) -> Fields:
-    """Replace the field `replay` by `basis`: the sizes of the split, δ and the number of tries."""
+    """Upgrade a result to version 5, by replacing the field `replay` with `basis`.
+
+    `basis` holds the sizes of the split, δ and the number of tries.
+    """
     result, options = dict(result), result["options"]
     replay = result.pop("replay")
     looks = {name: replay.get(name) for name in ("look", "carried_look")}
@@ -117,13 +124,19 @@ def _result_5(result: Fields) -> Fields:
 
 
 def _draw_2(draw: Fields) -> Fields:
-    """It knew neither the pool's labels and training triples, nor how its seed was chosen."""
+    """Upgrade a draw's record to version 2, with defaults for what version 1 did not record.
+
+    That includes the pool's existing labels, its training triples, and how the seed was chosen.
+    """
     unknown = {"rounded_scores_sha256": None, "seed_was_fresh": False, "labelled_before": ""}
     return {**unknown, "left_out": "", "heeds_training_marks": False, **draw}
 
 
 def _draw_4(draw: Fields) -> Fields:
-    """A record of version 1 that had been extended held null for what it did not know."""
+    """Upgrade a draw's record to version 4, by replacing null marks with empty ones.
+
+    A record of version 1 that was later extended holds null for the marks that it did not know.
+    """
     marks = {name: draw[name] or "" for name in ("left_out", "labelled_before")}
     return {
         "heeds_training_marks": draw["left_out"] is not None,
@@ -134,7 +147,11 @@ def _draw_4(draw: Fields) -> Fields:
 
 
 def _draw_5(draw: Fields) -> Fields:
-    """Replace the list of looks by the question of the first, and give each group a combination."""
+    """Upgrade a draw's record to version 5, which has no list of questions (`looks`).
+
+    The first question supplies the draw's number and, if the draw had no rule, its threshold. Each
+    group also gets an entry of its own in `combinations`.
+    """
     draw = dict(draw)
     looks = draw.pop("looks", [])
     draw["changes"] = [{**x, "takes_one_batch": True} for x in draw.get("changes", [])]
@@ -150,7 +167,7 @@ def _draw_5(draw: Fields) -> Fields:
     return draw
 
 
-# For each kind, the step that leads to each version.
+# For each kind of file, the function that upgrades it to each version.
 _STEPS: dict[str, dict[int, Callable[[Fields], Fields]]] = {
     "result": {2: _result_2, 3: _result_3, 4: _result_4, 5: _result_5},
     "draw": {2: _draw_2, 4: _draw_4, 5: _draw_5},
@@ -158,6 +175,7 @@ _STEPS: dict[str, dict[int, Callable[[Fields], Fields]]] = {
 
 
 def check_version(found: object, kind: str, source: object) -> int:
+    """Return a file's format version as an int. Raise an error if it is invalid or too new."""
     if isinstance(found, str) and (whole := re.fullmatch(r"([0-9]{1,9})([.,]0*)?", found.strip())):
         found = int(whole[1])  # a spreadsheet or pandas may have made it 1.0
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
@@ -171,11 +189,12 @@ def check_version(found: object, kind: str, source: object) -> int:
 
 
 def stamp(kind: str) -> Fields:
+    """Return the fields that state a JSON file's kind and its present format version."""
     return {"format": f"pacbound-{kind}", "format_version": NEWEST[kind]}
 
 
 def read_stored(path: PathLike, kind: str) -> tuple[Fields, Fields]:
-    """A result or a draw as it stands in its file, and in the present format."""
+    """Return a saved result's or draw's fields twice: as stored, and in the present format."""
     stored = read_document(path, limits.RECORD_BYTES)
     present = dict(stored)
     if present.pop("format", None) != f"pacbound-{kind}":

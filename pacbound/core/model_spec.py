@@ -1,4 +1,7 @@
-"""The choice of a model, the names that users build one from, and each protocol's defaults."""
+"""`ModelSpec`, which describes a model, with its presets and each protocol's defaults.
+
+It also exports the classes from which users build their own encoders and decoders.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -84,7 +87,7 @@ class ModelSpec(Options):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "ModelSpec":
-        """The model that `--model NAME` gives, with some fields changed."""
+        """Return the model that `--model NAME` gives, with any `changes` to its fields."""
         if name not in PRESETS:
             known = ", ".join(PRESETS)
             raise InputError(f"{option_name('model')} must be one of {known}, got {shown(name)}")
@@ -92,7 +95,7 @@ class ModelSpec(Options):
 
 
 def model_name(spec: ModelSpec) -> str:
-    """In words, for a report."""
+    """Return a description of the model in words, for a report."""
     decoder = f"{spec.decoder} decoder of width {spec.width}"
     if not spec.layers:
         return f"ReED with the {decoder}"
@@ -102,7 +105,11 @@ def model_name(spec: ModelSpec) -> str:
 
 
 def changed_spec(spec: ModelSpec, changes: dict[str, Any]) -> ModelSpec:
-    """Change fields, dropping those of the old encoder that a new one could not take."""
+    """Return the spec with these fields changed.
+
+    If the encoder changes, the settings that belonged to the old one are dropped, since the new one
+    may not accept them.
+    """
     fields = spec.model_dump(exclude_unset=True)
     if changes.get("encoder", spec.encoder) != spec.encoder:
         for name in ("aggregator", "phi", "bases", "blocks"):
@@ -113,6 +120,7 @@ def changed_spec(spec: ModelSpec, changes: dict[str, Any]) -> ModelSpec:
 
 
 def architecture_of(spec: ModelSpec) -> "models.Architecture":
+    """Return the `models.Architecture` for a spec, with the encoder's defaults filled in."""
     encoder = "ramp" if spec.encoder == "none" else spec.encoder
     entry = models.ENCODERS[encoder]
     aggregator = spec.aggregator or entry.aggregator
@@ -129,7 +137,7 @@ def architecture_of(spec: ModelSpec) -> "models.Architecture":
 
 
 def spec_of(architecture: "models.Architecture") -> ModelSpec:
-    """The spec whose architecture computes the same."""
+    """Return a spec that describes the same network as this architecture."""
     fields = asdict(architecture)
     if architecture.aggregator == "mean" and models.ENCODERS[fields["encoder"]].mean_per_relation:
         fields["aggregator"] = "joint-mean"
@@ -139,6 +147,7 @@ def spec_of(architecture: "models.Architecture") -> ModelSpec:
 
 
 def layout_of(spec: ModelSpec, graph: Graph, edges: Ids) -> "models.Layout":
+    """Return the layout of a network for this spec and graph, which passes messages on `edges`."""
     inputs = models.GraphInputs(
         len(graph.entities),
         len(graph.relations),
@@ -182,7 +191,7 @@ STANDARD_MARGIN = 0.5
 
 
 def completed_spec(spec: ModelSpec | Mapping[str, Any] | None, protocol: str) -> ModelSpec:
-    """Under the paper's protocol, what the user left unset comes from its centre."""
+    """Return the spec, with unset fields taken from `PAPER_CENTRE` under the paper's protocol."""
     given = ModelSpec.of(spec)
     if protocol != "paper":
         return given
@@ -190,9 +199,10 @@ def completed_spec(spec: ModelSpec | Mapping[str, Any] | None, protocol: str) ->
 
 
 def margin_of(options: LearningOptions) -> float:
+    """Return the margin γ from the options, or else the protocol's default."""
     return options.margin or (PAPER_MARGIN if options.protocol == "paper" else STANDARD_MARGIN)
 
 
 def paper_edges(facts: Ids) -> Ids:
-    """The paper's graph is the first half of the true training triples."""
+    """Return the paper's message-passing edges: the first half of the true training triples."""
     return facts[: len(facts) // 2]

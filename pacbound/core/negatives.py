@@ -15,13 +15,14 @@ _OWN_ATTEMPTS, _ATTEMPTS = 100, 400
 
 
 def among(wanted: NDArray[Any], sorted_keys: NDArray[Any]) -> Mask:
+    """Return a mask of the `wanted` keys that occur in `sorted_keys`."""
     places = np.searchsorted(sorted_keys, wanted).clip(max=len(sorted_keys) - 1)
     found: Mask = sorted_keys[places] == wanted
     return found
 
 
 def corrupt(facts: Ids, entities: int, rng: Stream) -> Ids:
-    """Replace each triple's head or tail by any entity."""
+    """Return the triples, each with its head or tail replaced by a uniformly random entity."""
     changed = facts.copy()
     places = 2 * rng.below(2, len(facts))
     changed[np.arange(len(facts)), places] = rng.below(entities, len(facts))
@@ -29,7 +30,7 @@ def corrupt(facts: Ids, entities: int, rng: Stream) -> Ids:
 
 
 class _Plausible:
-    """Replaces a head or a tail by an entity seen in that place under that relation."""
+    """A corrupter that replaces a head or tail by an entity seen there under the same relation."""
 
     def __init__(self, facts: Ids, relations: int) -> None:
         slots = [np.stack([2 * facts[:, 1] + side, facts[:, 2 * side]], 1) for side in (0, 1)]
@@ -45,7 +46,11 @@ class _Plausible:
 
 
 def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
-    """Add one distinct false triple per true one, never a triple that the graph holds."""
+    """Return the graph with one distinct, generated false triple added for each true one.
+
+    A generated triple is never one that the graph already holds. If too few are found, a note says
+    so, and if none is found an error is raised.
+    """
     order = canonical_order(graph)
     facts = waiting = order[graph.labels[order] == TRUE]
     sizes, wanted = (len(graph.entities), len(graph.relations)), len(waiting)
@@ -53,7 +58,7 @@ def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
     known, made_keys = np.sort(keys(graph)), keys(graph)[:1]
     made, parents = [], []
     for attempt in range(_ATTEMPTS):
-        if attempt >= _OWN_ATTEMPTS:  # all corruptions of these are taken, so others stand in
+        if attempt >= _OWN_ATTEMPTS:  # these facts seem to have no corruption left, so use others
             waiting = facts[rng.below(wanted, len(waiting))]
         tried = change(graph.triples[waiting], sizes[0], rng)
         distinct, rows = np.unique(keys_of(tried, *sizes), return_index=True)
@@ -70,7 +75,7 @@ def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
             f"true; label some false triples, or try {option('negatives', 'uniform')}"
         )
     in_train = graph.source.in_train
-    if in_train is not None:  # a false triple goes where the true one that it was made from is
+    if in_train is not None:  # a false triple joins the same part of the split as its true one
         in_train = np.append(in_train, in_train[np.concatenate(parents)])
     pool = replace(
         graph,

@@ -1,4 +1,4 @@
-"""The one way from pacbound to the `models` package, whose name users may have taken."""
+"""The only import of the `models` package, which works even if a user's module has that name."""
 
 import importlib
 import importlib.util
@@ -12,6 +12,7 @@ _SPARE_NAME = "_pacbound_models"
 
 
 def _name_is_ours() -> bool:
+    """Return whether `import models` would find pacbound's own package."""
     try:
         found = importlib.util.find_spec("models")
     except ValueError:  # a stand-in without a spec sits in sys.modules
@@ -20,6 +21,7 @@ def _name_is_ours() -> bool:
 
 
 def _load() -> ModuleType:
+    """Import pacbound's `models` package, under a spare name if its own is taken."""
     if _name_is_ours():
         return importlib.import_module("models")
     spec = importlib.util.spec_from_file_location(_SPARE_NAME, _OURS)

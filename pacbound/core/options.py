@@ -11,6 +11,8 @@ from .records import Delta, NonNegative, OpenShare, Options, Positive, Real, See
 
 
 class ClaimOptions(Options):
+    """The options that every guarantee takes."""
+
     heading = "The guarantee"
 
     delta: Delta = 0.05
@@ -20,6 +22,8 @@ class ClaimOptions(Options):
 
 
 class TriedOptions(ClaimOptions):
+    """The options for a guarantee on a model that may be one of several tries."""
+
     tries: Annotated[Size, Field(le=limits.TRIES)] = 1
     """How many rules, models or seeds you fixed before any label. They share delta."""
     name: str | None = None
@@ -27,6 +31,8 @@ class TriedOptions(ClaimOptions):
 
 
 class DrawOptions(TriedOptions):
+    """The options for a guarantee whose labels may come from a recorded draw."""
+
     heading = "A recorded draw"
 
     draw: Path | None = None
@@ -49,6 +55,8 @@ class DrawOptions(TriedOptions):
 
 
 class PaceOptions(Options):
+    """The basic options for training: its length, step size, device, seed and split."""
+
     heading = "Training"
 
     epochs: Size | None = None
@@ -67,6 +75,8 @@ class PaceOptions(Options):
 
 
 class RankingPace(PaceOptions):
+    """The options for training a ranking model."""
+
     split: Literal["test"] | None = None
     """test takes a published split as papers do: learn from train, stop by valid, check test, and
     filter by all three."""
@@ -84,6 +94,8 @@ class RankingPace(PaceOptions):
 
 
 class LearningOptions(PaceOptions, ClaimOptions):
+    """The options for training a classifier and making a guarantee on it."""
+
     protocol: Literal["standard", "paper"] = "standard"
     """The standard one chooses its settings on the support alone; paper is the authors'."""
     margin: Annotated[Positive, Field(ge=1e-12, le=1e30)] | None = None
@@ -110,7 +122,7 @@ class TrainOptions(LearningOptions):
 
 
 class CandidateOptions(LearningOptions, DrawOptions):
-    """Training where the unseen triples may really have no labels."""
+    """The options for training where the unseen triples may have no labels at all."""
 
     objective: Literal["auto", "logistic", "ranking", "pool"] = "auto"
     """Learn from labels (logistic), from facts alone (ranking) or from the pool's triples (pool).
@@ -130,11 +142,17 @@ class CandidateOptions(LearningOptions, DrawOptions):
 
 
 def learns_from_labels_alone(options: CandidateOptions) -> bool:
-    """Then no network needs labels to place its boundary, and none are set aside for that."""
+    """Return whether the options allow only an objective that trains directly on labels.
+
+    Such a network needs no further labels to place its boundary between true and false, so none are
+    set aside for that.
+    """
     return options.protocol == "paper" or options.objective == "logistic"
 
 
 class RuleOptions(Options):
+    """The options that turn a model's scores into accepted and rejected triples."""
+
     heading = "Which triples count as accepted"
 
     threshold: Real | None = None
@@ -152,6 +170,8 @@ class RuleOptions(Options):
 
 
 class TwoRules(RuleOptions):
+    """The options that say which triples each of two compared models accepts."""
+
     second_threshold: Real | None = None
     """The second model's threshold, if its scores are on another scale."""
 
@@ -165,4 +185,5 @@ class TwoRules(RuleOptions):
 
 
 def names_no_rule(options: RuleOptions) -> bool:
+    """Return whether the options give neither a threshold nor `all_accepted`."""
     return options.threshold is None and not options.all_accepted

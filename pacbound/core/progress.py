@@ -1,4 +1,4 @@
-"""How long jobs tell of their progress."""
+"""The callback through which long jobs report their progress."""
 
 from collections.abc import Callable
 
@@ -8,4 +8,4 @@ RUNS = "Runs"  # the one stage of a sweep
 
 
 def silent(stage: str, done: int, total: int) -> None:
-    """Shows nothing."""
+    """Ignore a progress report."""

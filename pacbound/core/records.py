@@ -1,4 +1,4 @@
-"""Frozen, validated records whose errors give rule, value and remedy."""
+"""Frozen, validated records, whose errors give the rule, the value and a remedy."""
 
 import contextlib
 import difflib
@@ -14,13 +14,14 @@ from .errors import InputError, Keywords, option, option_name, shown, spelled
 
 
 def _not_a_flag(value: Any) -> Any:
+    """Raise an error if the value is a bool, which would otherwise pass as the number 0 or 1."""
     if isinstance(value, bool):
         raise ValueError(f"must be a number, got {value}")
     return value
 
 
 def from_percent(value: Any) -> Any:
-    """A share may be typed as 0.02 or as 2%."""
+    """Convert a text such as "2%" to 0.02, and return any other value unchanged."""
     if isinstance(value, str) and value.strip().endswith("%"):
         with contextlib.suppress(ValueError):
             return float(f"{value.strip()[:-1]}e-2")
@@ -30,7 +31,7 @@ def from_percent(value: Any) -> Any:
 def _check_delta(delta: float) -> float:
     if not 0 < delta < 1:
         raise ValueError(f"must be between 0 and 1, got {delta:g}; for 95% confidence pass 0.05")
-    if delta < 1e-200:  # its shares must not round to 0
+    if delta < 1e-200:  # δ is divided into shares, which must not underflow to 0
         raise ValueError(f"must be at least 1e-200, got {delta:g}")
     return delta
 
@@ -49,6 +50,8 @@ Delta = Annotated[Real, IN_PERCENT, AfterValidator(_check_delta)]
 
 
 class Record(BaseModel):
+    """A frozen pydantic model that raises `InputError` for an invalid or unknown field."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     def __init__(self, **fields: Any) -> None:
@@ -60,6 +63,7 @@ class Record(BaseModel):
 
     @classmethod
     def _describe(cls, problem: Any) -> str:
+        """Return the message for one of pydantic's validation errors."""
         field = ".".join(str(part) for part in problem["loc"])
         if problem["type"] == "missing":
             return f"{field} is missing"
@@ -77,7 +81,7 @@ class Record(BaseModel):
 
     @classmethod
     def of(cls, given: "Record | Mapping[str, Any] | None" = None, /, **changes: Any) -> Self:
-        """From a record, a mapping or nothing, with some fields changed."""
+        """Return a record made from another record, a mapping or None, with `changes` applied."""
         if isinstance(given, cls) and not changes:
             return given
         if isinstance(given, Record):
@@ -92,7 +96,10 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 def record_from_file(kind: type[AnyRecord], fields: Mapping[str, Any], place: str) -> AnyRecord:
-    """An error starts with `place`, and names the file's own keys even in a shell."""
+    """Return a record made from a file's fields. Any error message starts with `place`.
+
+    The message names the file's keys, not flags, even on the command line.
+    """
     try:
         with spelled(Keywords()):
             return kind.of(fields)
@@ -101,23 +108,27 @@ def record_from_file(kind: type[AnyRecord], fields: Mapping[str, Any], place: st
 
 
 class Options(Record):
-    """What a user may set. The command line makes its flags and their help from the fields."""
+    """Settings that a user may choose. The command line makes flags and help from the fields."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
     heading: ClassVar[str] = "Options"
 
 
 def refuse_unused(options: Record, reasons: Mapping[str, str]) -> None:
-    """The one rule for a setting that would have no effect, however it was given."""
+    """Raise an error if an option that would have no effect is set to other than its default.
+
+    `reasons` maps each such option to why it has no effect. The rule is the same however the option
+    was given.
+    """
     for name, reason in reasons.items():
         if getattr(options, name) != type(options).model_fields[name].default:
             raise InputError(f"{option(name)} has no effect, since {reason}; omit it")
 
 
 def plain(value: Any) -> Any:
-    """For strict JSON, in which a number that is not finite becomes None.
+    """Return the value converted for strict JSON. A number that is not finite becomes None.
 
-    A dataclass gives its public fields, unless it has a `to_dict` of its own.
+    A dataclass becomes a dict of its public fields, unless it has a `to_dict` of its own.
     """
     if hasattr(value, "to_dict"):
         return value.to_dict()
@@ -135,5 +146,6 @@ def plain(value: Any) -> Any:
 
 
 def public_fields(record: Any) -> dict[str, Any]:
+    """Return a dataclass's public fields as a dict for strict JSON."""
     names = (field.name for field in fields(record) if not field.name.startswith("_"))
     return {name: plain(getattr(record, name)) for name in names}

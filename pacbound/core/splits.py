@@ -1,4 +1,4 @@
-"""The pool, and its uniform split into support, checked and unseen triples."""
+"""Building the pool, and splitting it uniformly into support, checked and unseen triples."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,10 @@ TRAIN_SHARE = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Rows of a pool. `salt` went into the choice of the support, beside the seed."""
+    """The rows of a pool that are support, checked and unseen triples.
+
+    `salt` is the number that was combined with the seed to choose the support.
+    """
 
     support: Ids
     checked: Ids
@@ -23,13 +26,14 @@ class Split:
 
 
 def in_order(graph: Graph) -> Graph:
+    """Return the graph with its rows sorted by name, in the canonical order."""
     return subset(graph, canonical_order(graph))
 
 
 def labelled_pool(graph: Graph, negatives: Negatives, seed: int) -> tuple[Graph, str]:
-    """The labelled triples in canonical order, and the words that say what they are.
+    """Return the labelled triples in canonical order, and a description of them in words.
 
-    Where none is false, a false one is generated for each.
+    If no triple is labelled false, a false one is generated for each true one.
     """
     labelled = graph.labels > UNLABELLED
     if not graph.positives:
@@ -48,24 +52,27 @@ def labelled_pool(graph: Graph, negatives: Negatives, seed: int) -> tuple[Graph,
 
 
 def cut(rows: Ids, share: float) -> tuple[Ids, Ids]:
+    """Return the first `share` of the rows and the rest, each sorted."""
     size = round(share * len(rows))
     return np.sort(rows[:size]), np.sort(rows[size:])
 
 
 def salt_for(labelled: Ids) -> int:
-    """Return a number that depends on which rows are labelled, to go into a cut beside the seed.
+    """Return a checksum of which rows are labelled, to combine with the seed when splitting them.
 
-    By the seed alone, every sample would be cut at the same places in the order of its names, and
-    its parts would be no uniform draws.
+    With the seed alone, every sample would be split at the same positions in its order by name, and
+    its parts would not be uniform draws.
     """
     return salt_of(labelled.astype("<i8").tobytes())
 
 
 def cut_at_random(rows: Ids, share: float, seed: int, salt: int = 0) -> tuple[Ids, Ids]:
+    """Return a random `share` of the rows and the rest, each sorted."""
     return cut(Stream(seed, "split", salt).shuffled(rows), share)
 
 
 def checked_split(split: Split, name: str) -> Split:
+    """Return the split, or raise an error if one of its three parts is empty."""
     sizes = len(split.support), len(split.checked), len(split.unseen)
     if not all(sizes):
         raise InputError(
@@ -76,7 +83,7 @@ def checked_split(split: Split, name: str) -> Split:
 
 
 def given_split(graph: Graph, in_train: Mask, support_share: float, seed: int) -> Split:
-    """The training triples are given; only the support is drawn from among them."""
+    """Return a split that keeps the given training triples, and draws the support from them."""
     labelled = np.flatnonzero(in_train)
     salt = salt_for(labelled)
     support, checked = cut_at_random(labelled, support_share, seed, salt)
@@ -85,13 +92,16 @@ def given_split(graph: Graph, in_train: Mask, support_share: float, seed: int) -
 
 
 def train_size_of(graph: Graph) -> int:
-    """That of its given split, if it has one."""
+    """Return the number of training triples: as in the graph's own split, or else the default."""
     share = TRAIN_SHARE if graph.source.in_train is None else float(graph.source.in_train.mean())
     return round(share * len(graph))
 
 
 def drawn_split(graph: Graph, support_share: float, seed: int) -> Split:
-    """Depends on the pool's size and the seed alone, never on a label."""
+    """Return a uniformly random split of the pool.
+
+    It depends only on the parts' sizes and the seed, never on a label.
+    """
     shuffled = Stream(seed, "split").shuffled(np.arange(len(graph)))
     train_size = train_size_of(graph)
     split = Split(*cut(shuffled[:train_size], support_share), np.sort(shuffled[train_size:]))
@@ -99,7 +109,11 @@ def drawn_split(graph: Graph, support_share: float, seed: int) -> Split:
 
 
 def refuse_overlapping_parts(graph: Graph, asked: str | None = None) -> None:
-    """Without the triples that it has twice, a split is no longer the published one."""
+    """Raise an error if the graph's published split has a triple in two parts.
+
+    Such repeats are dropped in reading, and without them the split is not the published one.
+    `asked` is the option that asked to keep the split, as the message should spell it.
+    """
     if graph.source.overlap:
         raise InputError(
             f"{graph.source.overlap}, so its split cannot be kept; omit "

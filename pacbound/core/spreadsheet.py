@@ -1,4 +1,4 @@
-"""CSV for spreadsheets, in which a user's text stays text."""
+"""Writing CSV so that a spreadsheet does not turn a user's text into formulas, numbers or dates."""
 
 import io
 import re
@@ -28,11 +28,12 @@ def unguard(text: str) -> str:
 
 
 def _guarded(column: pa.Array) -> pa.Array:
+    """Return a column with `guard` applied to each text, and with empty texts as nulls."""
     if pa.types.is_dictionary(column.type):
         return _guarded(column.dictionary).take(column.indices)
     if not pa.types.is_string(column.type):
         return column
-    # Arrow only finds the candidates, since it knows no digits or spaces beyond ASCII.
+    # Arrow's regex knows only ASCII digits and spaces, so it just picks the cells for `guard`.
     is_risky = compute.match_substring_regex(column, f"{_AT_RISK}|[^ -~]").fill_null(False)
     guarded = pa.array(map(guard, column.filter(is_risky).to_pylist()), pa.string())
     column = compute.replace_with_mask(column, is_risky, guarded)
@@ -40,12 +41,17 @@ def _guarded(column: pa.Array) -> pa.Array:
 
 
 def _heading(name: str) -> str:
+    """Return a column's name as a CSV cell, guarded and quoted unless it is a safe identifier."""
     is_plain = name.isidentifier() and guard(name) == name
     return name if is_plain else '"' + guard(name).replace('"', '""') + '"'
 
 
 def sheet_text(columns: Mapping[str, Any], newline: str = "\r\n") -> str:
-    """All text is quoted, since a spreadsheet may split a bare cell at a semicolon too."""
+    """Return the columns as CSV, with text guarded against a spreadsheet's rewriting.
+
+    Every text cell under the header is quoted, since a spreadsheet may also split an unquoted one
+    at a semicolon.
+    """
     arrays = [x if isinstance(x, pa.Array) else pa.array(x) for x in columns.values()]
     body, table = io.BytesIO(), pa.table([*map(_guarded, arrays)], names=list(columns))
     csv.write_csv(table, body, csv.WriteOptions(include_header=False))

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 @contextmanager
 def default_torch_modes() -> Iterator[None]:
-    """Leave any inference mode and autocast, which break training and round scores.
+    """Turn off the caller's inference mode and autocast, which break training and round scores.
 
     Gradients stay off where the caller had them off, since the caller's own scoring function may
     rely on that. Each of pacbound's training loops turns them on for itself.

@@ -1,4 +1,7 @@
-"""Writes that happen whole or not at all, and never replace a result unasked."""
+"""Atomic writes of files and folders, which replace an existing result only on request.
+
+Content first goes to a temporary file, called a draft, which is then renamed into place.
+"""
 
 import contextlib
 import json
@@ -16,6 +19,7 @@ _DRAFT = ".pacbound-"
 
 
 def strict_json(record: object) -> str:
+    """Return a record as indented JSON. Raise an error if it holds NaN or infinity."""
     return json.dumps(record, indent=1, allow_nan=False) + "\n"
 
 
@@ -32,7 +36,10 @@ def _prepare_folder(folder: Path) -> None:
 
 
 def check_file(path: PathLike, overwrite: bool) -> Path:
-    """Refuse an unusable output now, before any long work."""
+    """Return the path of an output file, or raise an error if it may not be written.
+
+    Call this before any long work, so that a bad path fails early.
+    """
     path = Path(path)
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a plain file; name a file to write")
@@ -43,6 +50,10 @@ def check_file(path: PathLike, overwrite: bool) -> Path:
 
 
 def check_folder(path: PathLike, overwrite: bool) -> Path:
+    """Return the path of an output folder, or raise an error if it may not be written.
+
+    This also rolls back any write that a killed run left unfinished there.
+    """
     path = Path(path)
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; name a folder to write")
@@ -65,7 +76,7 @@ def as_bytes(content: bytes | str) -> bytes:
 
 
 def _write_draft(draft: Path, content: bytes | str, target: Path) -> None:
-    """Write a new file through to the disk, with the permissions of any file that it replaces."""
+    """Write a new file and sync it to disk, with the permissions of `target` if that exists."""
     with draft.open("xb") as file:
         if target.is_file():
             if hasattr(os, "chown"):
@@ -99,10 +110,11 @@ def write_file(
 
 
 def _undo(folder: Path, drafts: Path) -> None:
-    """Take back an unfinished `write_folder`, and remove its drafts.
+    """Roll back an unfinished `write_folder`, and remove its drafts.
 
-    `placing` has an empty file for each new one whose move into the folder may have begun. It goes
-    when all are in place, and from then on there is nothing to take back.
+    The subfolder `placing` holds an empty marker for each new file whose move into the folder may
+    have begun. It is renamed once all files are in place, and from then on there is nothing to roll
+    back.
     """
     if (drafts / "placing").exists():
         for mark in (drafts / "placing").iterdir():
@@ -120,10 +132,10 @@ def write_folder(
     overwrite: bool = False,
     outdated: Collection[str] = (),
 ) -> None:
-    """Write all the files or none. Of the folder's other files, only `outdated` ones go.
+    """Write all the files or none. Remove the `outdated` files, and leave any others alone.
 
-    Everything is on the disk before the first rename. A failure undoes the renames, and after a
-    kill the next run does.
+    All content is on disk before the first rename. A failure undoes the renames. If the process is
+    killed, the next run undoes them.
     """
     folder = check_folder(path, overwrite)
     is_new, drafts = not folder.exists(), folder / f"{_DRAFT}{uuid.uuid4().hex}"
