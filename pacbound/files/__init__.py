@@ -1,1 +1,1 @@
-"""What pacbound saves: a result's folder, models, draws and sheets."""
+"""Writing and reading pacbound's own files: result folders, models, draws' records and sheets."""

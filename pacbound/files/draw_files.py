@@ -29,9 +29,10 @@ def has_answers(draw: Draw, record: Path, pool: Graph | None) -> bool:
 def remember(
     record: Path, drawn: Drawn, model: str = "", has_passed: bool | None = None
 ) -> list[str]:
-    """Note in a record the labels behind a result, its model, and whether its gate was passed.
+    """Save in a draw's record a result's labels, its model, and whether it passed its gate.
 
-    No limit depends on this. Return a note if the record cannot be written.
+    Labels and a model that the record already has are kept. No limit depends on this, so a record
+    that cannot be written is not an error: the returned list then holds a note for the user.
     """
     try:
         with writing_lock(record.parent) if os.access(record.parent, os.W_OK) else nullcontext():
@@ -55,22 +56,31 @@ def remember(
 
 
 def keep_replaced(earlier: Draw, record: Path) -> Path:
-    """A copy of its sheet may be out for labelling. Call it under the writing lock."""
+    """Save the record of a draw that is being replaced under a new name, and return its path.
+
+    It is kept because someone may still be labelling a copy of its sheet. Call this under the
+    writing lock.
+    """
     stem = record.name.removesuffix(".draw.json")
     names = (record.with_name(f"{stem}-replaced-{number}.draw.json") for number in count(1))
     kept = next(path for path in names if not path.exists())
-    # The first sheet's name goes to the new draw.
+    # The new draw takes over the first sheet's name, so the kept record must not refer to it.
     batches = DrawnBatch.of(earlier.batches[0], sheet=None), *earlier.batches[1:]
     write_file(kept, Draw.of(earlier, batches=batches).to_json(), like=record)
     return kept
 
 
 def _waiting_record(sheet: Path, record: Path) -> Path:
+    """Return the temporary path at which a new record waits until its sheet is written."""
     return record.with_name(f".pacbound-{sheet.name}-{record.name}.waiting")
 
 
 def recover(sheet: Path, record: Path) -> None:
-    """After a run that was killed between its two files. Call it under the writing lock."""
+    """Finish or undo a `write_draw` that was killed between writing its two files.
+
+    If the sheet has labels, the waiting record is put in place. Otherwise the sheet and the waiting
+    record are removed. Call this under the writing lock.
+    """
     waiting = _waiting_record(sheet, record)
     if not waiting.exists():
         return
@@ -82,7 +92,7 @@ def recover(sheet: Path, record: Path) -> None:
 
 
 def write_draw(draw: Draw, record: Path, sheet: Path, content: str | bytes) -> None:
-    """Both files or neither. Call it under the writing lock."""
+    """Write a draw's record and its sheet, both or neither. Call this under the writing lock."""
     waiting = _waiting_record(sheet, record)
     earlier_sheet = sheet.read_bytes() if sheet.exists() else None
     try:

@@ -1,4 +1,4 @@
-"""The other draws in a record's folder: which of them a new one repeats, and what they found."""
+"""Finding which other draws in a folder a new draw retries, and what they labelled false."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,7 +20,10 @@ _QUESTION = _RULE | {
 
 
 def records_in(folder: Path) -> dict[Path, Draw]:
-    """Return the folder's records. A damaged one is passed over, since it is not the user's job."""
+    """Return the draws' records in a folder, by path.
+
+    A damaged record is skipped, since the user did not ask about it.
+    """
 
     def readable() -> Iterator[tuple[Path, Draw]]:
         for path in sorted(folder.glob("*.draw.json")):
@@ -33,10 +36,12 @@ def records_in(folder: Path) -> dict[Path, Draw]:
 
 
 def _agree(draw: Draw, other: Draw, names: set[str]) -> bool:
+    """Return whether two draws have equal values in all the named fields."""
     return all(getattr(draw, name) == getattr(other, name) for name in names)
 
 
 def _mostly_among(some: Checksums, others: Checksums) -> bool:
+    """Return whether more than half of the checksums in `some` are in `others`."""
     return 2 * int(np.isin(some, others, kind="sort").sum()) > len(some)
 
 
@@ -49,7 +54,11 @@ def _is_retried(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
 
 
 def _ends_series(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
-    """Return whether it passed a gate that is at least as strict, on mostly the same triples."""
+    """Return whether an earlier draw passed its gate, so that retries are counted afresh.
+
+    Its gate must be at least as strict as the new draw's, with the same threshold and on mostly the
+    same triples.
+    """
     if not (earlier.has_passed and earlier.require and draw.require):
         return False
     is_as_strict = earlier.require <= draw.require and earlier.delta <= draw.delta
@@ -61,10 +70,11 @@ def _ends_series(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
 
 
 def numbered(draw: Draw, others: Mapping[Path, Draw], graph: Graph, whole: Graph) -> Draw:
-    """Return a new draw with its number among the retries in its folder, and an order of its own.
+    """Return the new draw with its retry number, its ordinal in the folder and its salt set.
 
-    `graph` is what it draws from, and `whole` all that its question is about. An unlabelled draw
-    with the same seed, size and question is the same draw, and no retry.
+    The salt gives a retry its own random order even if it reuses a seed. `graph` holds the triples
+    to draw from, and `whole` all the triples that the draw's question is about. If an unlabelled
+    draw has the same seed, size and question, the new one is that same draw and not a retry.
     """
     ordinal = 1 + max((other.ordinal for other in others.values()), default=0)
     for path, other in others.items():

@@ -1,4 +1,4 @@
-"""A result's folder: result.json, and with it the model, the predictions and the report."""
+"""Saving and opening a result's folder: result.json, the model, the predictions and the report."""
 
 import hashlib
 import os
@@ -26,7 +26,10 @@ NO_MODEL = "this folder holds no model: its result is about scores, ranks or a m
 
 
 class Origin(Record):
-    """What it takes to read a graph again. `origin` is empty for one that came from memory."""
+    """The place and the options with which to read a graph again.
+
+    `origin` is empty if the graph came from memory.
+    """
 
     origin: str
     options: dict[str, Any]
@@ -42,10 +45,14 @@ class Provenance(Record):
 
 
 def provenance_of(kind: str, options: Record, basis: Basis, **inputs: Graph | None) -> Provenance:
-    """It has the defaults too, so that later ones change nothing."""
+    """Return the provenance to save with a result: its options, its inputs' origins and `basis`.
+
+    Default values are saved too, so that a later release with other defaults verifies the same
+    result.
+    """
     chosen = options.model_dump(mode="json")
     if isinstance(options, DrawOptions) and options.draw:
-        # A draw has a delta of its own, and a saved result verifies from any folder.
+        # The draw's record holds delta. Paths are absolute, so that `verify` works from any folder.
         del chosen["delta"]
         chosen["draw"] = str(options.draw.resolve())
         chosen["sheets"] = [str(sheet.resolve()) for sheet in options.sheets]
@@ -59,9 +66,9 @@ def provenance_of(kind: str, options: Record, basis: Basis, **inputs: Graph | No
 
 
 class Seal(Record):
-    """The checksums of a result's data and files, and its folder's place, if that is known.
+    """The checksums of a result's data and files, and the path at which it was saved, if known.
 
-    `caveats` say what an earlier release did not take care of.
+    `caveats` are warnings about a result in an older format, which lacks some later safeguards.
     """
 
     data_sha256: str | None = None
@@ -76,6 +83,7 @@ def _sha256(content: bytes | str) -> str:
 
 
 def replaced_files(folder: PathLike) -> list[Path]:
+    """Return the paths that saving a result in this folder may replace or remove."""
     return [Path(folder) / name for name in FILES]
 
 
@@ -87,6 +95,7 @@ def save_folder(
     more_files: Mapping[str, str | bytes],
     overwrite: bool,
 ) -> None:
+    """Write result.json with its checksums, any model and `more_files`, all or none of them."""
     files = dict(more_files)
     if predictor:
         from .model_file import model_bytes
@@ -101,14 +110,18 @@ def save_folder(
     files[RESULT] = strict_json(
         {**stamp("result"), **result, **seal.model_dump(exclude_defaults=True)}
     )
-    # An earlier result's files would pass for this one's; a user's files of the same name stay.
+    # Remove an earlier result's files, which would be mistaken for this one's. If there is no
+    # earlier result, files with those names are the user's, and are not removed.
     outdated = FILES if (Path(folder) / RESULT).exists() else ()
     write_folder(folder, files, overwrite, outdated)
 
 
 @dataclass(frozen=True)
 class SavedFolder:
-    """`stored` is result.json as it stands, and `result` the same in the present format."""
+    """A saved result's folder, opened for reading.
+
+    `stored` is result.json as it was saved, and `result` the same in the present format.
+    """
 
     path: Path
     stored: dict[str, Any]
@@ -117,14 +130,15 @@ class SavedFolder:
     seal: Seal
 
     def record(self, kind: type[AnyRecord], fields: Any) -> AnyRecord:
+        """Return saved fields as a record of this kind, or raise an error that they are damaged."""
         return record_from_file(kind, fields, f"{self.path / RESULT} is damaged")
 
     def present_place(self, path: Path) -> Path:
-        """Of an input, which may have been moved or copied along with the result."""
+        """Return the present path of an input, which may have moved along with the result."""
         folder, saved_in = self.path.resolve(), self.seal.saved_in
         if not path.is_absolute():
             return path
-        if saved_in is None:  # then the end of the path is looked for near the result
+        if saved_in is None:  # the old place is unknown, so look for the path's end near the result
             tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
             guesses = [near / tail for tail in tails for near in folder.parents[:2]]
             return next((place for place in (path, *guesses) if place.exists()), path)
@@ -135,6 +149,7 @@ class SavedFolder:
         return moved_along if moved_along.exists() else path
 
     def is_unchanged(self, name: str) -> bool:
+        """Return whether one of the folder's files still has its saved checksum."""
         saved = self.seal.model_sha256 if name == MODEL else self.seal.files_sha256[name]
         try:
             with (self.path / name).open("rb") as file:
@@ -143,7 +158,7 @@ class SavedFolder:
             raise InputError(f"cannot read {self.path / name}: {error.strerror}") from None
 
     def changed_files(self) -> list[str]:
-        """In words, what has happened to the files beside the model."""
+        """Return a message for each file, other than the model, that is missing or has changed."""
         changes = []
         for name in FILES:
             if name not in self.seal.files_sha256:
@@ -165,7 +180,7 @@ class SavedFolder:
 
         if self.seal.model_sha256 is None:
             raise InputError(NO_MODEL)
-        predictor = read_model(self.path / MODEL)  # first, since its errors say more
+        predictor = read_model(self.path / MODEL)  # before the checksum, since its errors say more
         self.refuse_changed(MODEL)
         return predictor
 

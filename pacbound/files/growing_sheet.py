@@ -33,7 +33,10 @@ def sheet_content(triples: Graph, labels: Labels) -> str:
 
 
 def _refuse_other_content(path: Path, triples: int) -> None:
-    """Raise an error if the file holds more than a header and so many labelled triples."""
+    """Raise an error if rewriting the sheet would lose something that a person added to it.
+
+    That is an extra column, a cell under no heading, or more rows than the number of `triples`.
+    """
     (_, header), *rows = rows_in(path)
     names = [name.strip() for name in header]
     lost = []
@@ -70,7 +73,7 @@ class GrowingSheet:
         with writing_lock(self.path.resolve().parent):
             try:
                 found = read_sheet(self.path, self.drawn)
-            except InputError as error:  # its own remedy is a flag that `label` does not have
+            except InputError as error:  # drop its remedy, a flag that `label` does not have
                 cause = str(error).partition("; ")[0]
                 raise InputError(f"{cause}; correct the sheet, whose labels are {_WORDS}") from None
             _refuse_other_content(self.path, len(found))

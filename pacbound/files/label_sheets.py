@@ -1,4 +1,4 @@
-"""The sheet that a curator fills in, as CSV or as a workbook."""
+"""Writing the sheet on which a person labels triples, as CSV or as an Excel workbook."""
 
 import datetime
 import io
@@ -29,14 +29,17 @@ _INSTRUCTIONS = (
     "If several people label these rows, each fills in a copy, without conferring.",
     "Save the file as a workbook, and send it back.",
 )
-# The triple's columns are so narrow that the label is in view beside them. Longer names wrap.
+# The triple's columns are kept narrow, so that the label is in view beside them. Longer names wrap.
 _WIDEST_OF_TRIPLE, _WIDEST_COLUMN, _LINE_HEIGHT, _MOST_LINES = 36, 60, 15, 20
 _IRI = re.compile(r"<?https?://\S*[/#]([^/#\s>]+)/?>?")
 SheetColumns = Mapping[str, Sequence[Any]]
 
 
 def _with_short_iris(readable: Mapping[str, str], drawn: Graph) -> dict[str, str]:
-    """An IRI with no readable name gets its last part, unless another in the sheet ends alike."""
+    """Return `readable`, with each IRI that has no readable name mapped to its last part.
+
+    An IRI is left whole if its last part would look the same as another name in the sheet.
+    """
     unnamed = {name for triple in drawn.names() for name in triple} - readable.keys()
     short = {x: unquote(iri[1]) if (iri := _IRI.fullmatch(x)) else x for x in unnamed}
     uses = Counter(short.values())
@@ -44,7 +47,11 @@ def _with_short_iris(readable: Mapping[str, str], drawn: Graph) -> dict[str, str
 
 
 def label_columns(drawn: Graph, readable: Mapping[str, str], carried: SheetColumns) -> SheetColumns:
-    """The label is always the fourth. With readable names, the pool's own move to the right."""
+    """Return a blank sheet's columns: the triple, the label, `carried` and the format's version.
+
+    The label is always the fourth column. If there are `readable` names, they fill the first three,
+    and the pool's own names move to the right.
+    """
     own = dict(zip(NAME_ROLES, zip(*drawn.names(), strict=True), strict=True))
     rest = {"label": [""] * len(drawn), **carried}
     version = {FORMAT_COLUMN: [NEWEST["sheet"]] * len(drawn)}
@@ -55,6 +62,7 @@ def label_columns(drawn: Graph, readable: Mapping[str, str], carried: SheetColum
 
 
 def _check_fit(columns: SheetColumns) -> None:
+    """Raise an error if there are too many rows, or too long a name, for an Excel worksheet."""
     longest = max((name for role in NAME_ROLES for name in columns[role]), key=len)
     if len(longest) > _CELL_CHARACTERS or len(columns["label"]) >= _WORKSHEET_ROWS:
         raise InputError(
@@ -65,6 +73,7 @@ def _check_fit(columns: SheetColumns) -> None:
 
 
 def _write_labels(book: Any, columns: SheetColumns) -> None:
+    """Add the worksheet Labels to a workbook, with a drop-down list in the label column."""
     page, last_row = book.add_worksheet("Labels"), len(columns["label"])
     as_text = {"num_format": "@", "valign": "top", "text_wrap": True}
     heading = book.add_format({"bold": True, "bottom": 1, "num_format": "@"})
@@ -77,7 +86,7 @@ def _write_labels(book: Any, columns: SheetColumns) -> None:
         width = min(longest + 2, _WIDEST_OF_TRIPLE if column < place else _WIDEST_COLUMN)
         page.set_column(column, column, width, None, {"hidden": name == FORMAT_COLUMN})
         page.write_string(0, column, name, heading)
-        # The pool's own names, where others stand for them, are not there to be read.
+        # Where readable names are shown, nobody needs to read the pool's own, so those do not wrap.
         wraps = column < place or name not in NAME_ROLES
         for row, cell in enumerate(map(str, cells)):
             style = to_fill if column == place else plain if wraps else unwrapped
@@ -95,12 +104,13 @@ def _write_labels(book: Any, columns: SheetColumns) -> None:
 
 
 def _workbook(columns: SheetColumns) -> bytes:
+    """Return an .xlsx file with a worksheet to label and a worksheet of instructions."""
     import xlsxwriter
 
     _check_fit(columns)
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
-        # Without today's date, the same draw gives the same file.
+        # Use a fixed date, so that the same draw always gives the same file.
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})
         _write_labels(book, columns)
         page = book.add_worksheet("Instructions")
@@ -111,13 +121,17 @@ def _workbook(columns: SheetColumns) -> bytes:
 
 
 def label_sheet(path: Path, columns: SheetColumns) -> str | bytes:
+    """Return a sheet's content: a workbook if the path ends in .xlsx, and otherwise CSV."""
     return _workbook(columns) if path.suffix.lower() == ".xlsx" else csv_sheet(columns)
 
 
 def blank_sheet(
     path: Path, drawn: Graph, readable: Mapping[str, str], carried: SheetColumns
 ) -> str | bytes:
-    """Programs read a CSV file by position, so only a workbook has its IRIs shortened."""
+    """Return the content of a sheet for the drawn triples, with an empty label column.
+
+    IRIs are shortened only in a workbook, since programs read a CSV file's columns by position.
+    """
     has_names = any(f"{role}_name" in carried for role in NAME_ROLES)
     if path.suffix.lower() == ".xlsx" and not has_names:
         readable = _with_short_iris(readable, drawn)

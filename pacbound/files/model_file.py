@@ -1,4 +1,4 @@
-"""A predictor as one safetensors file, which holds no code."""
+"""Saving and loading predictors and answer sets as safetensors files, which hold no code."""
 
 import json
 from pathlib import Path
@@ -26,7 +26,11 @@ _PROBES_PER_RELATION = 8
 
 
 def _probe(model: "models.ReED") -> dict[str, Any]:
-    """A user's own class is not saved, so some scores are: another class gives other ones."""
+    """Return some random triples and their margins, if the encoder or decoder is a user's own.
+
+    A user's class is not saved with the model. These margins are, so that loading can tell if a
+    different class has been registered under the same name.
+    """
     layout, inputs = model.layout, model.layout.inputs
     if not (layout.encoder.is_custom or layout.decoder.is_custom):
         return {}
@@ -37,6 +41,7 @@ def _probe(model: "models.ReED") -> dict[str, Any]:
 
 
 def _check_probe(arrays: dict[str, Any], model: "models.ReED") -> None:
+    """Raise an error if the loaded model does not reproduce the margins that `_probe` saved."""
     if "probe.triples" not in arrays:
         return
     saved, now = arrays["probe.margins"], ExactNetwork(model).margins(arrays["probe.triples"])
@@ -50,6 +55,7 @@ def _check_probe(arrays: dict[str, Any], model: "models.ReED") -> None:
 
 
 def model_bytes(predictor: Predictor) -> bytes:
+    """Return a predictor as the content of a safetensors file."""
     description = {
         "spec": predictor.spec.model_dump(),
         "entities": list(predictor.entities),
@@ -77,10 +83,12 @@ def model_bytes(predictor: Predictor) -> bytes:
 
 
 def _under(prefix: str, named: dict[str, Any]) -> dict[str, Any]:
+    """Return the entries whose names start with `prefix`, with that prefix removed."""
     return {name.removeprefix(prefix): x for name, x in named.items() if name.startswith(prefix)}
 
 
 def _network(layout: "models.Layout", arrays: dict[str, Any], prefix: str) -> "models.ReED":
+    """Return a network of this layout, with the saved weights whose names start with `prefix`."""
     state = {name: torch.from_numpy(array) for name, array in _under(prefix, arrays).items()}
     if weight_count(layout) > sum(weights.numel() for weights in state.values()):
         raise ValueError("it has fewer weights than its model needs")
@@ -95,6 +103,7 @@ def _network(layout: "models.Layout", arrays: dict[str, Any], prefix: str) -> "m
 
 
 def _lineage(arrays: dict[str, Any], model: "models.ReED") -> Lineage | None:
+    """Return the saved posterior and prior that the network was drawn with, or None."""
     stored = _under("lineage.", arrays)
     if not stored:
         return None
@@ -108,6 +117,7 @@ def _lineage(arrays: dict[str, Any], model: "models.ReED") -> Lineage | None:
 
 
 def _predictor(arrays: dict[str, Any]) -> Predictor:
+    """Rebuild a predictor from the arrays of a model file."""
     description = json.loads(arrays["description"].tobytes())
     spec = ModelSpec.of(description["spec"])
     entities, relations = description["entities"], description["relations"]
@@ -144,7 +154,10 @@ def read_model(path: Path) -> Predictor:
 
 
 def answer_sets_bytes(sets: AnswerSets) -> bytes:
-    """What a ranking's sets need beside its model, which knows every name."""
+    """Return a ranking's answer sets as the content of a safetensors file.
+
+    The names of entities and relations are left out, since the model's file has them.
+    """
     arrays = {"training": sets.training, "sample": sets.sample, "level": np.array([sets.level])}
     arrays |= {**sets.log_shares, **{f"ranks.{side}": x for side, x in sets.ranks.items()}}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -152,7 +165,7 @@ def answer_sets_bytes(sets: AnswerSets) -> bytes:
 
 
 def read_answer_sets(path: Path, predictor: Predictor, withheld: str | None) -> AnswerSets:
-    """From a file whose checksum has been checked."""
+    """Read a ranking's answer sets. The caller must have checked the file's checksum."""
     with safetensors.safe_open(path, "np") as file:
         check_version(file.metadata().get("format_version"), "answer sets", path)
         arrays = {name: file.get_tensor(name) for name in list(file.keys())}

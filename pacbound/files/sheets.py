@@ -1,4 +1,4 @@
-"""Tables of triples as CSV that a spreadsheet opens, and the files that are never replaced."""
+"""Writing tables of triples as CSV for spreadsheets, and protecting files from being replaced."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,15 +26,16 @@ from ..readers.text_file import opening_of
 
 # Without a byte-order mark, Excel reads UTF-8 in the local code page.
 EXCEL_MARK = "\ufeff"
-LABEL_WORDS = ("no", "yes", "unsure", "")  # by their numbers: 0, 1, −2 and −1
+LABEL_WORDS = ("no", "yes", "unsure", "")  # indexed by the labels 0, 1, −2 and −1
 
 
 def csv_sheet(columns: Mapping[str, Any]) -> str:
+    """Return the columns as CSV, with the byte-order mark that Excel needs."""
     return EXCEL_MARK + sheet_text(columns)
 
 
 def triples_sheet(graph: Graph, columns: Mapping[str, Any]) -> str:
-    """A row per triple: its names, these columns and the format's version."""
+    """Return CSV with a row per triple: its names, these columns and the format's version."""
     vocabularies = graph.entities, graph.relations, graph.entities
     names = [_words(x, ids) for x, ids in zip(vocabularies, graph.triples.T, strict=True)]
     version = np.full(len(graph), NEWEST["sheet"])
@@ -44,13 +45,20 @@ def triples_sheet(graph: Graph, columns: Mapping[str, Any]) -> str:
 
 
 def _words(choices: Sequence[str], chosen: NDArray[Any]) -> pa.Array:
-    """A negative choice counts from the end."""
+    """Return a column with the word from `choices` at each index in `chosen`.
+
+    A negative index counts from the end.
+    """
     places = chosen.astype(np.int64) % len(choices)
     return pa.DictionaryArray.from_arrays(places, pa.array(choices, pa.string()))
 
 
 def holds_labels(path: Path) -> bool:
-    """Whether somebody's work may be in it. A table that no longer reads may well hold some."""
+    """Return whether a file may hold labels that somebody has filled in.
+
+    A file that cannot be read as a sheet is taken to hold some, unless it is empty or has only one
+    line.
+    """
     if not path.is_file():
         return False
     try:
@@ -61,7 +69,10 @@ def holds_labels(path: Path) -> bool:
 
 
 def is_filled_sheet(path: Path) -> bool:
-    """Unlike a report, a picture or a table of predictions or ranks, which may be replaced."""
+    """Return whether a file is a sheet that may hold labels, and so must not be replaced.
+
+    A report, a picture, or pacbound's own table of predictions or ranks does not count.
+    """
     if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"):
         return False
     is_our_table = re.search(r"prediction,part|_rank,pacbound_format", opening_of(path))
@@ -69,7 +80,11 @@ def is_filled_sheet(path: Path) -> bool:
 
 
 def prediction_sheet(log: Log, predictions: Predictions) -> str:
-    """Without the rows from outside the pool, which the model only learnt from."""
+    """Return CSV with each triple's prediction, its part of the split, its label and any score.
+
+    Background rows are left out: they are from outside the pool, and the model only learnt from
+    them.
+    """
     pool, split = log.pool, log.split
     margins, parts = predictions.margins, np.zeros(len(pool))
     parts[split.checked], parts[split.unseen] = 1, 2
@@ -89,13 +104,16 @@ def prediction_sheet(log: Log, predictions: Predictions) -> str:
 
 
 def accepted_sheet(pool: Graph, rows: Ids) -> str:
-    """`basis` says whether a fact rests on a label or on the model."""
+    """Return CSV of the accepted facts, with a column `basis` that says "labelled" or "model"."""
     bases = _words(("model", "labelled"), pool.labels[rows] == TRUE)
     return triples_sheet(subset(pool, rows), {"basis": bases})
 
 
 def rank_sheet(facts: Graph, ranks: Mapping[str, Ranks]) -> str:
-    """As `rank --ranks` and `compare --ranks` read it. An infinite rank is an empty cell."""
+    """Return CSV of the facts' ranks, in the form that `rank --ranks` and `compare --ranks` read.
+
+    An infinite rank is written as an empty cell.
+    """
     columns = {f"{side}_rank": own.filtered for side, own in ranks.items()}
     columns |= {f"{side}_fixed_rank": x.fixed for side, x in ranks.items() if x.fixed is not None}
     cells = {name: pa.array(x, mask=np.isinf(x)) for name, x in columns.items()}
@@ -105,6 +123,7 @@ def rank_sheet(facts: Graph, ranks: Mapping[str, Ranks]) -> str:
 
 
 def refuse_inputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """Raise an error if an output is the same file as one of the inputs."""
     existing = [Path(path) for path in inputs if Path(path).exists()]
     for output in map(Path, outputs):
         if output.exists() and any(output.samefile(path) for path in existing):
@@ -112,7 +131,10 @@ def refuse_inputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> No
 
 
 def protect(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
-    """Not even `overwrite` replaces an input, a draw's record, or a sheet with labels."""
+    """Raise an error if an output would replace an input, a draw's record or a filled sheet.
+
+    These files are never replaced, not even with `overwrite`.
+    """
     paths = [Path(path) for path in outputs]
     refuse_inputs(paths, inputs)
     for path in paths:
