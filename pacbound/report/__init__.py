@@ -1,1 +1,1 @@
-"""Claims as text, as a page, as a summary and as a gate; the calculator's tables and plots."""
+"""Presenting results as text, HTML, Markdown, LaTeX, Coq and plots, and judging requirements."""

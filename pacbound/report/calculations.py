@@ -1,4 +1,4 @@
-"""The calculator's cases as rows of text, and as LaTeX."""
+"""Formatting the cases of the bound calculator, `pacbound bound`, as text and as LaTeX."""
 
 from collections.abc import Sequence
 
@@ -21,6 +21,7 @@ _STATS = {
 
 
 def headlines(case: Case) -> list[str]:
+    """Return a sentence on each form's gap and status, and one on the trivial bound."""
     lines = []
     for form, bound in case.bounds.items():
         gap = power_text(bound.log10_gap)
@@ -32,6 +33,7 @@ def headlines(case: Case) -> list[str]:
 
 
 def stat_rows(case: Case) -> list[list[str]]:
+    """Return a table row for each statistic that the theorems use, with a column for each form."""
     columns = case.stats.values()
     rows = [
         [f"{name} ({symbol})", *(f"{getattr(stats, name):,.10g}" for stats in columns)]
@@ -42,7 +44,10 @@ def stat_rows(case: Case) -> list[list[str]]:
 
 
 def term_rows(case: Case) -> list[list[str]]:
-    """A form's cell is empty where it has no such term. The gap comes last."""
+    """Return a table row for each term of the bounds, with a column for each form.
+
+    A cell is empty where its form has no such term. The gap is the last row.
+    """
     bounds = case.bounds.values()
     names = dict.fromkeys(name for bound in bounds for name in bound.terms if name != "gap")
     return [[name, *(_term_text(bound, name) for bound in bounds)] for name in (*names, "gap")]
@@ -57,11 +62,15 @@ def _term_text(bound: Bound, name: str) -> str:
 
 
 def driver_name(factor: str) -> str:
+    """Return words for the step by which a factor is changed, such as "one more layer"."""
     return {"layers": "one more layer", "delta": "half of delta"}.get(factor, f"twice {factor}")
 
 
 def drivers_of(case: Case) -> dict[str, dict[str, float]]:
-    """For each factor, the strongest first, the growth of each form. An unread one gives 0."""
+    """Return log10 of the gap's growth when a factor changes, by factor and then by form.
+
+    The strongest factor comes first. A form that does not depend on a factor gets 0.
+    """
     found = {form: bound.drivers for form, bound in case.bounds.items()}
     names = dict.fromkeys(name for drivers in found.values() for name in drivers)
     table = {name: {form: x.get(name, 0.0) for form, x in found.items()} for name in names}
@@ -69,6 +78,7 @@ def drivers_of(case: Case) -> dict[str, dict[str, float]]:
 
 
 def driver_rows(case: Case) -> list[list[str]]:
+    """Return a table row for each factor, with what its change multiplies each form's gap by."""
     return [
         [f"with {driver_name(name)}", *(power_text(x, upward=False) for x in growth.values())]
         for name, growth in drivers_of(case).items()
@@ -76,6 +86,10 @@ def driver_rows(case: Case) -> list[list[str]]:
 
 
 def _comparison_row(case: Case, as_latex: bool) -> list[str]:
+    """Return one case's table row, which ends with the status of its tightest bound.
+
+    The paper form gives no guarantee, so it counts as the tightest only if it is the only one.
+    """
     stats, as_text = next(iter(case.stats.values())), power_latex if as_latex else power_text
     tightest = min(case.bounds.values(), key=lambda x: (x.form == "paper", x.log10_gap))
     return [
@@ -97,6 +111,7 @@ def _gap_columns(case: Case) -> list[str]:
 
 
 def comparison(cases: Sequence[Case]) -> tuple[list[str], list[list[str]]]:
+    """Return the header and the rows of a table with one row for each case."""
     header = [*cases[0].varied, "N_w", "Σ k_r", *_gap_columns(cases[0])]
     return header, [_comparison_row(case, as_latex=False) for case in cases]
 
@@ -117,7 +132,7 @@ def comparison_latex(cases: Sequence[Case]) -> str:
 
 
 def width_notes(cases: Sequence[Case]) -> list[str]:
-    """Why a list of widths may change nothing."""
+    """Return a note if several of the compared widths give the same bounds, to explain why."""
     sizes = {
         (case.spec.width, stats.max_dimension)
         for case in cases
@@ -135,6 +150,10 @@ def width_notes(cases: Sequence[Case]) -> list[str]:
 
 
 def solution_text(found: Solution, gap: float | None) -> str:
+    """Describe the value at which a bound reaches its goal, or say that no value does.
+
+    The goal is a gap of at most `gap`, or a non-vacuous bound if that is None.
+    """
     bound = found.bound
     goal = "is not vacuous" if gap is None else f"gives a gap of at most {gap:g}"
     reached = f"the gap is {power_text(bound.log10_gap)} ({status_of(bound)})"

@@ -1,4 +1,4 @@
-"""A result's limits as Coq theorems, in one file with all that Coq needs to check them."""
+"""Writing a result's limits as Coq theorems, in one file with all that Coq needs to check them."""
 
 import math
 import re
@@ -24,7 +24,7 @@ from ..core.numbers import confidence_text, floor_text, gap_text, limit_text
 from ..stats.holdout import exact_scale
 from .text import clause_of, limits_text
 
-# Definitions come first, and each file needs only earlier ones.
+# The files in pacbound/coq. Definitions come first, and each file needs only earlier ones.
 LIBRARY = (
     *("Sampling", "Stopping", "Results", "Checker", "SamplingProofs", "SumProofs"),
     *("HoldoutProofs", "CheckerProofs", "VilleProofs", "SequentialProofs", "WalkProofs"),
@@ -60,12 +60,13 @@ _RESULT = """(** * This result
 Local Open Scope R_scope.
 """
 _REQUIRE = re.compile(r"^From (\w+) Require .*\n", re.MULTILINE)
-# Without a star or a quote, no text can end a comment or begin a string in it.
+# Stars and quotes are replaced, so that no text can end a Coq comment or begin a string in it.
 _AS_COMMENT = str.maketrans({"*": "∗", '"': "'"})
 _AND = " /\\ "
 
 
 def _library() -> Iterator[str]:
+    """Yield each of pacbound's Coq files as a module, without its `Require` lines."""
     folder = resources.files("pacbound") / "coq"
     for name in LIBRARY:
         text = _REQUIRE.sub("", (folder / f"{name}.v").read_text("utf-8"))
@@ -73,16 +74,21 @@ def _library() -> Iterator[str]:
 
 
 def _comment(text: str) -> str:
+    """Return any text as a safe Coq comment."""
     return f"(* {''.join(filter(str.isprintable, text)).translate(_AS_COMMENT)} *)"
 
 
 def _level(level: float) -> Fraction:
-    """Return 1/20 for a float that is 1/20 but for rounding, and otherwise the float's value."""
+    """Return a probability as a fraction: a simple one such as 1/20 if only rounding differs.
+
+    Otherwise return the float's exact value.
+    """
     simple = Fraction(level).limit_denominator(10**9)
     return simple if math.isclose(simple, level, rel_tol=1e-15) else Fraction(level)
 
 
 def _fraction(value: Fraction | float) -> str:
+    """Return a number in Coq's notation for rationals, such as "1 # 20"."""
     return "{} # {}".format(*value.as_integer_ratio())
 
 
@@ -107,6 +113,7 @@ def _set(triples: Triples, numbers: Mapping[Source, int]) -> str:
 
 
 def _claim(claim: Claim, step: Derivation, numbers: Mapping[Source, int]) -> str:
+    """Return the Coq record for one derivation of a claim: its triples and its inequalities."""
     low, high = claim.low or 0, claim.high or 0
     digits = {"low": floor_text(low, "0.0001"), "high": gap_text(high)}
     if claim.wording.scale == "share":
@@ -122,11 +129,12 @@ def _claim(claim: Claim, step: Derivation, numbers: Mapping[Source, int]) -> str
 
 
 def _listed(items: Sequence[str]) -> str:
+    """Return the items as a Coq list, with each item starting a new line."""
     return "    [" + ";\n     ".join(items) + "]"
 
 
 def _by_walk(delta: Fraction, walk: PassedOver) -> tuple[str, str]:
-    """Return the start of a statement on a walk, and its proof."""
+    """Return the start of a `certified_by_walk` statement, up to its claims, and its proof."""
     rates = "; ".join(map(_fraction, walk.error_rates))
     statement = (
         f"certified_by_walk ({_fraction(delta)})\n"
@@ -139,7 +147,7 @@ def _by_walk(delta: Fraction, walk: PassedOver) -> tuple[str, str]:
 
 
 def _by_strata(delta: Fraction, strata: Sequence[Stratum]) -> tuple[str, str]:
-    """Return the start of a statement on strata, and its proof."""
+    """Return the start of a `certified` statement on strata, up to its claims, and its proof."""
     levels = [_level(x.level) for x in strata]
     tries = max(1, math.floor(delta / (sum(levels) or delta) * (1 + 1e-13)))
     if 1 < (excess := tries * sum(levels) / delta) < 1 + 1e-12:  # floats have rounded them up
@@ -176,6 +184,7 @@ def _statement(claims: Sequence[Claim]) -> tuple[str, str]:
 
 
 def _theorem(name: str, groups: Sequence[Sequence[Claim]]) -> str:
+    """Return a Coq theorem and its proof, with one statement for each group of claims."""
     statements, proofs = zip(*map(_statement, groups), strict=True)
     confidence = confidence_text(max(claim.delta for group in groups for claim in group))
     subject = "This holds" if len(groups) == 1 else "Each of these statements holds"
@@ -188,10 +197,13 @@ def _theorem(name: str, groups: Sequence[Sequence[Claim]]) -> str:
 
 
 def coq_text(headline: Sequence[Sequence[Claim]], others: Sequence[Sequence[Claim]] = ()) -> str:
-    """Return the file. Each inner sequence has claims that hold together."""
+    """Return the text of the Coq file. Each inner sequence is a group of claims that hold jointly.
+
+    The groups in `headline` make up one theorem, and each group in `others` gets its own.
+    """
     theorems = {f"further_limits_{number}": [x] for number, x in enumerate(others, 1)}
     theorems["headline"] = list(headline)
-    # Coq is asked once for the assumptions of all, since each such question takes it a second.
+    # Ask once for the assumptions of all theorems, since each `Print Assumptions` takes a second.
     names = ", ".join(theorems)
     ending = f"Definition all_of_it := ({names}).\nPrint Assumptions all_of_it.\n"
     proved = [_theorem(name, groups) for name, groups in theorems.items()]

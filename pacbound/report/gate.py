@@ -1,4 +1,4 @@
-"""Whether a result meets a requirement: by proven limits, at the δ that was asked for."""
+"""Judging whether a result meets requirements. Only limits proven at the requested δ count."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -17,7 +17,7 @@ _REQUIREMENT = re.compile(r"(?:([^=]+)=)?(-?[0-9]*\.?[0-9]+(?:e-?[0-9]+)?)(%?)")
 
 @dataclass(frozen=True)
 class Gate:
-    """`required` and `reason` are in words."""
+    """The verdict on requirements. `required` and `reason` are phrases for its sentence."""
 
     required: str
     met: bool
@@ -29,7 +29,7 @@ class Gate:
 
 
 def requirement_from(given: object, names: Collection[str]) -> tuple[str | None, float]:
-    """Reads 5%, or recall=0.8."""
+    """Parse a requirement such as "5%" or "recall=0.8" into a claim's name or None, and a value."""
     found = _REQUIREMENT.fullmatch(str(given).replace(" ", "").lower())
     if not found or (found[1] and found[1] not in names):
         raise InputError(
@@ -46,6 +46,7 @@ def requirement_from(given: object, names: Collection[str]) -> tuple[str | None,
 
 
 def _judged(claim: Claim, value: float, asked_delta: float) -> Gate:
+    """Return whether one claim's limit reaches `value`, as a `Gate` with the reason."""
     is_floor = claim.wording.is_higher_better
     amount = f"{100 * value:g}%" if claim.wording.scale == "share" else f"{value:g}"
     required = f"{claim.title} at {'least' if is_floor else 'most'} {amount}"
@@ -54,7 +55,7 @@ def _judged(claim: Claim, value: float, asked_delta: float) -> Gate:
     if claim.delta > asked_delta:
         held, asked = confidence_text(claim.delta), confidence_text(asked_delta)
         return Gate(required, False, f"the limit holds with {held} confidence, not {asked}")
-    # A share of whole counts may have been moved by one step of a float.
+    # Keep 15 digits, since a ratio of whole counts may have been rounded to a neighbouring float.
     limit = float(f"{claim.low if is_floor else claim.high:.15g}")
     is_met = limit >= value if is_floor else limit <= value
     shown_claim = replace(claim, most=None)
@@ -62,7 +63,11 @@ def _judged(claim: Claim, value: float, asked_delta: float) -> Gate:
 
 
 def gate_of(report: Report, requirements: Requirements, asked_delta: float) -> Gate:
-    """A model that falls short in one respect passes only if that one limit fails: δ suffices."""
+    """Return the verdict on all the requirements, which is met only if each one is.
+
+    δ need not be divided among them: a model that falls short of one requirement passes only if
+    that one limit fails, which has a chance of at most δ.
+    """
     claims: dict[str | None, Claim | None] = {
         None: report.headline,
         **{claim.name: claim for claim in report.claims},

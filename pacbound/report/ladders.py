@@ -1,4 +1,4 @@
-"""The rows of a ladder, for its picture and for its table in LaTeX."""
+"""The rows of the table of bounds (the ladder), for its plot and for its LaTeX table."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ Kind = Literal["proven", "not proven", "trivial", "measured"]
 
 
 class Gap(NamedTuple):
-    """A bound or a measured gap. Its size is a logarithm, since a float may not hold it."""
+    """A row for a bound or a measured gap. Its size is a logarithm, as it may overflow a float."""
 
     name: str
     kind: Kind
@@ -35,7 +35,7 @@ class Gap(NamedTuple):
 def gaps_of(
     bounds: Iterable[Bound], trivial: float, worst_case: float | None, measured: float | None
 ) -> list[Gap]:
-    """Return a row for each bound that is not absent, and for each of the other gaps."""
+    """Return a row for each computed bound, the trivial bound, and any worst or measured gap."""
     rows = []
     for bound in filter(lambda x: x.theorem, bounds):
         name = f"Bound, {RUNGS[bound.form]}"
@@ -52,6 +52,7 @@ def gaps_of(
 
 
 def _latex_row(name: str, claim: Claim) -> list[str]:
+    """Return the LaTeX cells for one claim: its name, its limits and its status."""
     status, high = status_of(claim), claim.high or 0
     if claim.proven:
         status = status.replace("proven", f"proven at {confidence_text(claim.delta)}")
@@ -64,7 +65,7 @@ def _latex_row(name: str, claim: Claim) -> list[str]:
 
 
 def ladder_latex(bounds: Sequence[Bound], references: Sequence[Gap], more: Sequence[Claim]) -> str:
-    """Return a `tabular` of the bounds that are not absent, other gaps, and `more` limits."""
+    """Return a LaTeX `tabular` of the claims in `more`, the computed bounds and `references`."""
     rows = []
     for bound in filter(lambda x: x.theorem, bounds):
         source = f"Thm.~{bound.theorem}" if bound.theorem[0].isdigit() else "Gap"

@@ -1,4 +1,4 @@
-"""A few lines of Markdown, for a pull request. Users' names stay text in them."""
+"""A short Markdown summary of a result, for a pull request, with users' names escaped."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,12 +13,14 @@ NO_RESULT = "**No result: the run that was to write this summary has not finishe
 
 
 def _as_text(text: str) -> str:
+    """Escape text, so that neither Markdown, HTML nor a code host treats any of it as markup."""
     plain = "".join(x if x.isprintable() else " " for x in text)
     # A code host reads @name and #1 even from an entity, so a word joiner follows each.
     return _ACTIVE.sub(lambda x: f"&#{ord(x[0])};" + "&#8288;" * (x[0] in "@#"), plain)
 
 
 def summary(report: Report, gate: Gate | None) -> str:
+    """Return a report's summary in Markdown, starting with the gate's verdict if there is one."""
     parts = [f"**{_as_text(gate.sentence)}**\n"] if gate else []
     parts += [f"{_as_text(paragraph)}\n" for paragraph in report.paragraphs]
     for table in brief_tables(report):
@@ -34,6 +36,7 @@ def summary(report: Report, gate: Gate | None) -> str:
 
 
 def is_summary(text: str) -> bool:
+    """Return whether a text looks like one that `summary` wrote."""
     return _ASSUMPTIONS in text and text.rstrip().endswith("</details>")
 
 

@@ -1,4 +1,4 @@
-"""A report as one HTML file with no script and nothing to fetch, and as a notebook's card."""
+"""Rendering a report as a self-contained HTML page without scripts, or for a notebook."""
 
 import datetime
 import math
@@ -16,15 +16,16 @@ from ..theory.bounds import Bound
 from .text import Report, brief_tables, table_of_claims, together_text
 
 _OPEN_ROWS = 14
-_LADDER_FLOOR = -3  # its bars are on a scale of powers of ten, which starts at 0.1%
-# They would act on a terminal that shows the file, or turn the text around them backwards.
+_LADDER_FLOOR = -3  # the bars of bounds are on a log10 scale, which starts at 0.1%
+# Control characters, which could act on a terminal that shows the file, or reverse nearby text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 
 def _without_controls(value: Any) -> Any:
+    """Replace a text's control characters by visible escapes. Return other values unchanged."""
     if not isinstance(value, str):
         return value
-    # Markup that a macro has made must stay markup.
+    # Keep the type, or Jinja would escape the `Markup` that a macro has made.
     return type(value)(_CONTROLS.sub(lambda x: x[0].encode("unicode_escape").decode(), value))
 
 
@@ -41,7 +42,10 @@ def _render(template: str, **values: Any) -> str:
 
 
 class Bar(NamedTuple):
-    """In percent of its track: the values that a limit leaves possible, and any measured one."""
+    """A bar over the values that a limit allows, with a mark at any measured value.
+
+    All three positions are in percent of the bar's full width.
+    """
 
     start: float
     end: float
@@ -49,6 +53,7 @@ class Bar(NamedTuple):
 
 
 def _bars(claims: Sequence[Claim]) -> list[Bar]:
+    """Return a bar for each claim of one table. Bounds are drawn on a logarithmic scale."""
     if heights := [claim.log10_gap for claim in claims if isinstance(claim, Bound)]:
         heights = [x if math.isfinite(x) else _LADDER_FLOOR for x in heights]
         span = max(*heights, 0) - _LADDER_FLOOR
@@ -69,7 +74,7 @@ def _bars(claims: Sequence[Claim]) -> list[Bar]:
 
 
 def _beside_the_limit(report: Report) -> list[tuple[str, str, float]]:
-    """Rows of name, text and width."""
+    """Return bars that compare the headline's limit with measured shares: name, text and width."""
     limit = report.headline.high if report.headline else None
     if limit is None or not report.beside:
         return []
@@ -98,6 +103,6 @@ def report_page(report: Report) -> str:
 
 
 def card(report: Report) -> str:
-    """What a notebook shows."""
+    """Return the short HTML view of a report that a notebook shows."""
     folded = {"Assumptions": report.assumptions, "Notes": report.notes}
     return _render("card.html", report=report, tables=brief_tables(report), folded=folded)

@@ -1,4 +1,4 @@
-"""The style of all pictures, and those of the calculator and of the ladder."""
+"""The style that all plots share, and the plots of the bound calculator and the table of bounds."""
 
 import io
 import math
@@ -42,22 +42,24 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def tidy(axes: Axes) -> None:
+    """Hide the top and right borders of a plot, and set the size of its tick labels."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
 
 
 def as_powers(axis: Axis) -> None:
-    """For an axis of logarithms, which may lie beyond the range of a float."""
+    """Label an axis of log10 values as powers of ten, which may be too large for a float."""
     axis.set_major_locator(MaxNLocator(6, integer=True))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"$10^{{{value:g}}}$"))
 
 
 def as_text(name: str) -> str:
-    """Matplotlib would read what stands between two dollar signs as a formula."""
+    """Escape dollar signs, since Matplotlib reads text between two of them as a formula."""
     return name.replace("$", r"\$")
 
 
 def picture_kind(path: Path) -> str:
+    """Return "png", "pdf" or "svg" by the path's suffix, or raise an error for any other."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _METADATA:
         raise InputError(f"a picture's name must end in .png, .pdf or .svg, got {path}")
@@ -84,6 +86,11 @@ _FREE: dict[str, Any] = {
 
 
 def _bars(figure: Figure, names: Sequence[str], values: Values, upward: bool) -> Axes:
+    """Draw a group of horizontal bars for each name, with one bar per form, from log10 values.
+
+    With `upward` the values are bounds: their labels are rounded up, and the bars start below the
+    smallest. Otherwise the bars start at 1.
+    """
     axes, places, height = figure.subplots(), np.arange(len(names)), 0.8 / len(values)
     left = min(0, math.floor(min(map(min, values.values())))) - 1 if upward else 0
     for number, (form, logs) in enumerate(values.items()):
@@ -99,6 +106,7 @@ def _bars(figure: Figure, names: Sequence[str], values: Values, upward: bool) ->
 
 
 def _drivers_plot(case: Case) -> Axes:
+    """Plot how much a change of each factor multiplies one case's gap."""
     drivers = drivers_of(case)
     values = {form: [growth[form] for growth in drivers.values()] for form in case.bounds}
     figure = new_figure(7, 1.6 + 0.5 * len(drivers))
@@ -109,6 +117,7 @@ def _drivers_plot(case: Case) -> Axes:
 
 
 def _cases_plot(cases: Sequence[Case], values: Values, free: Sequence[float]) -> Axes:
+    """Plot each case's bounds as bars. `free` holds log10 of each case's trivial bound."""
     names = [", ".join(f"{key} {value}" for key, value in x.varied.items()) for x in cases]
     axes = _bars(new_figure(7, 1.6 + 0.55 * len(names)), names, values, upward=True)
     axes.vlines(free, np.arange(len(free)) - 0.5, np.arange(len(free)) + 0.5, **_FREE)
@@ -117,6 +126,7 @@ def _cases_plot(cases: Sequence[Case], values: Values, free: Sequence[float]) ->
 
 
 def _factor_plot(name: str, levels: Sequence[float], values: Values, free: Sequence[float]) -> Axes:
+    """Plot each form's bound against one numeric setting, with the trivial bound `free`."""
     axes, order = new_figure(7, 4.4).subplots(), np.argsort(levels)
     for form, logs in values.items():
         label, colour, marker = _FORMS[form]
@@ -132,7 +142,7 @@ def _factor_plot(name: str, levels: Sequence[float], values: Values, free: Seque
 
 
 def _numbers(cases: Sequence[Case]) -> list[float] | None:
-    """The levels, if the cases differ in one number alone."""
+    """Return the varied setting's values if the cases differ in just one number, or else None."""
     try:
         return [float(from_percent(level)) for (level,) in (x.varied.values() for x in cases)]
     except ValueError:
@@ -140,7 +150,11 @@ def _numbers(cases: Sequence[Case]) -> list[float] | None:
 
 
 def bound_figure(cases: Sequence[Case]) -> Figure:
-    """Each form against one factor, several cases side by side, or what drives a single one."""
+    """Return the plot that suits the calculator's cases.
+
+    For one case it shows how each factor affects the gap. If the cases differ in just one number,
+    it shows each form against that number. Otherwise it shows the cases side by side.
+    """
     values = {form: [x.bounds[form].log10_gap for x in cases] for form in cases[0].bounds}
     # With a margin loss of 1 nothing is left to bound, and there is no line to draw.
     free = [math.log10(x.free_bound) if x.free_bound > 0 else math.nan for x in cases]
@@ -201,5 +215,5 @@ def draw_ladder(axes: Axes, title: str, gaps: Sequence[Gap]) -> Figure:
 
 
 def ladder_figure(title: str, gaps: Sequence[Gap]) -> Figure:
-    """Return a figure of its own for a ladder, without pyplot."""
+    """Return a new figure of one model's bounds and gaps, without using pyplot."""
     return draw_ladder(new_figure(*LADDER_SIZE).subplots(), title, gaps)

@@ -1,4 +1,4 @@
-"""A bound as a whole theorem in LaTeX, with its hypotheses. It needs only amsmath."""
+"""Stating a bound as a whole LaTeX theorem with its hypotheses. The LaTeX needs only amsmath."""
 
 from ..theory.bounds import RUNGS, Bound, values_latex
 from .text import status_of
@@ -18,7 +18,7 @@ _AS_PRINTED = (
     r"the diffusion matrix of each relation $r$ has $\lVert S_r \rVert_\infty \le k_r$",
     r"$f$ has $N_w$ learnable matrices, each with at most $d$ rows and columns",
 )
-# What the slides leave out, and a proof needs.
+# Hypotheses that a proof needs, but that the authors' slides leave out.
 _ALSO_NEEDED = (
     r"$\gamma > 0$, $\delta > 0$, the architecture, its inputs and its message-passing graph are "
     "fixed before the draw",
@@ -45,7 +45,7 @@ _OF_THE_WITNESS = (
 
 
 def _opening(bound: Bound) -> tuple[str, tuple[str, ...]]:
-    """The title with the model, and the hypotheses."""
+    """Return the theorem's title and the sentence that introduces its model, and its hypotheses."""
     if bound.form == "witness":
         return r"\textbf{Theorem (by a witness).} Let $f$ be any classifier.", _OF_THE_WITNESS
     is_printed = bound.form == "paper"
@@ -58,6 +58,7 @@ def _opening(bound: Bound) -> tuple[str, tuple[str, ...]]:
 
 
 def has_statement(bound: Bound) -> bool:
+    """Return whether `theorem_latex` can state this bound."""
     return bool(bound.theorem) and bound.form in (*_OF_THE_FORM, "witness")
 
 

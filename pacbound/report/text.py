@@ -1,4 +1,4 @@
-"""Any command's claims in words and tables, for the terminal, the page and a summary alike."""
+"""Turning any command's claims into sentences and tables, for the terminal, HTML and Markdown."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ from ..theory.bounds import Bound, gap_limits_text
 
 
 class TextTable(NamedTuple):
-    """The header may be empty. `numbers` lists the columns that hold numbers."""
+    """A table of text cells. The header may be empty, and `numbers` lists the numeric columns."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -21,24 +21,24 @@ class TextTable(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """All that is shown of a result.
+    """Everything that is shown of a result.
 
     Attributes:
-        question: That which it answers, as the page's title.
+        question: The question that the result answers, which is the HTML page's title.
         subject: What was judged, in words.
-        kind: What sort of thing that is.
+        kind: What sort of thing the subject is, such as "Model".
         statement: The answer.
-        headline: The claim behind that, which a plain requirement is about.
-        claims: All of them, in the order in which to show them.
-        required: The error that was to be reached, where that was fixed before the labels.
+        headline: The claim behind the answer. A requirement that names no claim is about this one.
+        claims: All the claims, in the order in which to show them.
+        required: The error limit to reach, if the draw fixed one before any labelling.
         highlights: Further sentences on claims that are in no table.
-        on_accepted: Those to show in their place, where the facts to add are written.
-        measurements: Rows of name and text, which guarantee nothing.
+        on_accepted: Sentences that replace `highlights` when the accepted facts are written out.
+        measurements: Measured values, as rows of name and text. They carry no guarantee.
         references: Rows of name and number that follow the bounds in the ladder's table.
         beside: Measured shares to draw beside the headline's limit.
         scope: What the result does not say.
-        appendix: For the page alone: tables by their titles.
-        fields: Those of the JSON that are particular to this command.
+        appendix: Tables that only the HTML page shows, by their titles.
+        fields: The JSON fields that are particular to this command.
     """
 
     question: str
@@ -68,6 +68,7 @@ class Report:
         return self.headline.assumptions if self.headline else ()
 
     def families(self) -> dict[Family, list[Claim]]:
+        """Return the claims grouped by their table (`Family`), without those that are in none."""
         found: dict[Family, list[Claim]] = {}
         for claim in self.claims:
             if claim.wording.family:
@@ -88,7 +89,7 @@ def _high_text(high: float, scale: Scale) -> str:
 
 
 def limits_text(claim: Claim) -> str:
-    """Each end is rounded outward."""
+    """Return a claim's limits in words, with lower limits rounded down and upper ones up."""
     if isinstance(claim, Bound):
         return gap_limits_text(claim)
     low, high, scale = claim.low, claim.high, claim.wording.scale
@@ -112,12 +113,14 @@ def measured_text(claim: Claim) -> str:
 
 
 def clause_of(claim: Claim) -> str:
+    """Return a clause that states a claim's limits, without its confidence."""
     if claim.wording.clause:
         return claim.wording.clause(claim)
     return f"{claim.title} is {limits_text(claim)} over {claim.triples}"
 
 
 def sentence_of(claim: Claim, clause: str | None = None) -> str:
+    """Return a claim as a sentence, with its confidence or the reason why it is not proven."""
     clause = clause or clause_of(claim)
     if not claim.proven:
         return f"No guarantee: {claim.withheld}. Taken at face value, {clause}."
@@ -126,6 +129,7 @@ def sentence_of(claim: Claim, clause: str | None = None) -> str:
 
 
 def status_of(claim: Claim) -> str:
+    """Return whether a claim is proven and whether it is vacuous, in words."""
     standing = "proven" if claim.proven else "not proven"
     if isinstance(claim, Bound) and not claim.theorem:
         return standing
@@ -135,7 +139,7 @@ def status_of(claim: Claim) -> str:
 
 
 def proof_of(claim: Claim) -> str:
-    """Return how far a claim's theorem has been checked, or nothing if it does not apply."""
+    """Return how far a claim's theorem has been checked, or "" if the claim is not proven."""
     if not claim.proven:
         return ""
     if isinstance(claim, Bound) and claim.coq_theorem:
@@ -144,11 +148,15 @@ def proof_of(claim: Claim) -> str:
 
 
 def _statements(claims: Iterable[Claim]) -> int:
-    """How many times δ they spend. A vacuous limit cannot fail."""
+    """Return how many times δ the proven claims spend in all, rounded up.
+
+    A vacuous limit cannot fail, so it is not counted.
+    """
     return math.ceil(round(sum(x.share for x in claims if x.proven and not x.vacuous), 9))
 
 
 def caption_of(claims: Sequence[Claim]) -> str:
+    """Return a table's caption: the confidence of its limits, either jointly or each on its own."""
     proven = [claim for claim in claims if claim.proven]
     if not proven:
         return "These limits are not guaranteed."
@@ -160,7 +168,10 @@ def caption_of(claims: Sequence[Claim]) -> str:
 
 
 def together_text(claims: Sequence[Claim]) -> str:
-    """Empty where the stated confidence is that of all of them."""
+    """Return a sentence on the confidence with which all the proven limits hold jointly.
+
+    Return "" if they spend at most δ in all, since the stated confidence then covers them together.
+    """
     if (count := _statements(claims)) <= 1:
         return ""
     delta = min(1.0, float(f"{count * max(claim.delta for claim in claims):.12g}"))
@@ -168,6 +179,7 @@ def together_text(claims: Sequence[Claim]) -> str:
 
 
 def _grid(claims: Sequence[Claim]) -> TextTable:
+    """Return a table with a row per title and a column per `wording.column` of the claims."""
     cells: dict[str, dict[str, str]] = {}
     for claim in claims:
         cell = f"{limits_text(claim)} ({measured_text(claim)})"
@@ -192,6 +204,7 @@ def _ladder(bounds: Sequence[Bound], references: Sequence[tuple[str, str]]) -> T
 
 
 def table_of_claims(claims: Sequence[Claim], report: Report) -> TextTable:
+    """Return the table for one family of claims: a table of bounds, a grid or a plain list."""
     if bounds := [claim for claim in claims if isinstance(claim, Bound)]:
         return _ladder(bounds, report.references)
     if claims[0].wording.column:
@@ -201,7 +214,10 @@ def table_of_claims(claims: Sequence[Claim], report: Report) -> TextTable:
 
 
 def answer_only(report: Report) -> Report:
-    """With no claims but the headline, those in its table, and those that were asked for."""
+    """Return a short report: the headline, the claims in its table, and those asked for.
+
+    The measurements are left out too.
+    """
     own = report.headline.wording.family if report.headline else None
     kept = [
         claim
@@ -213,13 +229,19 @@ def answer_only(report: Report) -> Report:
 
 
 def word_text(report: Report) -> str:
-    """Empty where there is no guarantee to rest on anything."""
+    """Return a sentence that lists the headline's assumptions which pacbound cannot check.
+
+    Return "" if there are none, or if the headline is not proven.
+    """
     words = users_words(report.headline) if report.headline and report.headline.proven else []
     return f"On your word: {'; '.join(words)}." if words else ""
 
 
 def brief_tables(report: Report) -> list[TextTable]:
-    """For all but the page: the measurements, and each family's first rows."""
+    """Return the measurements and each family's first rows, as tables.
+
+    Every view uses these except the HTML page, which shows all rows.
+    """
     tables = [TextTable((), report.measurements)] if report.measurements else []
     for family, claims in report.families().items():
         if not family.first_rows:
@@ -233,5 +255,6 @@ def brief_tables(report: Report) -> list[TextTable]:
 
 
 def brief_together_text(report: Report) -> str:
+    """Return `together_text` for the claims, leaving out families that `brief_tables` omits."""
     families = {None, *(family for family in report.families() if family.first_rows)}
     return together_text([claim for claim in report.claims if claim.wording.family in families])
