@@ -1,1 +1,1 @@
-"""Checking a saved result: each stored claim against its evidence, without any command."""
+"""Verifying a saved result by recomputing each claim from its evidence, without any command."""

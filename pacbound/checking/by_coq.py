@@ -17,8 +17,8 @@ class CoqCheck:
     """What `verify --coq` has done.
 
     Attributes:
-        file: Its path, or None if nothing was written.
-        claims: The names of the claims that are among its theorems.
+        file: The Coq file's path, or None if nothing was written.
+        claims: The names of the claims that the file's theorems state.
         left_out: The names of the result's other claims.
         failure: Why the headline limit is not checked, or None if it is.
         is_rejected: Coq ran, and did not accept the file.
@@ -36,6 +36,7 @@ class CoqCheck:
 
 
 def _why_no_theorem(found: Verification) -> str | None:
+    """Return why the result's headline limit cannot be stated in Coq, or None if it can."""
     headline = found.headline
     if found.differences:
         return "the result is not verified"
@@ -53,12 +54,13 @@ def _why_no_theorem(found: Verification) -> str | None:
 
 
 def _is_in_answer(claim: Claim, headline: Claim) -> bool:
+    """Return whether a claim is the headline, is on the accepted facts, or was asked for."""
     family = claim.wording.family
     return claim.name in (headline.name, "accepted") or bool(family and family.is_asked_for)
 
 
 def checked_by_coq(found: Verification, path: Path, overwrite: bool) -> CoqCheck:
-    """Write the file and run Coq on it, if the result's headline limit has a theorem."""
+    """Write the Coq file and run Coq on it, if the result's headline limit has a theorem."""
     names = *(claim.name for claim in found.claims), *found.not_checked
     if (reason := _why_no_theorem(found)) or not found.headline:
         earlier = f". The {path} that is there is an earlier one" if path.exists() else ""

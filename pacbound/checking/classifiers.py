@@ -1,4 +1,4 @@
-"""The claims of a saved audit or certificate, each from the pool, its labels and the answers."""
+"""Recomputing the claims of a saved audit or certificate from its pool, labels and predictions."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -30,13 +30,17 @@ from ..theory.ladder import BY_WEIGHTS, Measured
 from .splits import certified_log
 from .stored import Checker, Fields, StoredResult
 
-# Two processors' scores in double precision differ by far less than this share of the largest.
+# Scores in double precision differ between processors by far less than this share of the largest.
 _SCORE_NOISE = 1e-9
 
 
 @dataclass(eq=False)
 class ClassifierChecker(Checker):
-    """`judge` gives the main claim on a log, by the estimator of the result's method or draw."""
+    """The checker for a result of `audit` or `certify`.
+
+    `judge` computes the main claim for a log, with the estimator that the result's method or draw
+    calls for. `finding` is what it gave for this result.
+    """
 
     stored: StoredResult
     log: Log
@@ -49,9 +53,11 @@ class ClassifierChecker(Checker):
 
     @cached_property
     def _checks(self) -> Checks:
+        """The object that makes claims on subsets: by strata if there are any, else uniformly."""
         return self.strata or Checks.of(self.log, self.finding.predictions)
 
     def _in_relations(self, title: str, saved: Fields, share: float) -> Claim:
+        """Return the claim on one relation, or on a merged group of relations."""
         pool, members = self.log.pool, saved.get("details", {}).get("members")
         relations = pool.triples[self.log.covered, 1]
         if "share_of_all_relations" in saved:
@@ -60,6 +66,7 @@ class ClassifierChecker(Checker):
         return self._checks.in_relations(is_member[relations], title, share)
 
     def _in_subset(self, name: str, saved: Fields, share: float) -> Claim | None:
+        """Return a claim on a subset chosen by answer, relation or cutoff; None for other names."""
         (kind, _, title), predictions = name.partition(":"), self.finding.predictions
         if name in ANSWERS:
             return self._checks.by_answer(name, predictions, share)
@@ -79,6 +86,7 @@ class ClassifierChecker(Checker):
         return facts_to_add(self.log, self.finding.predictions, source, max_error)[1]
 
     def _carried_over(self, saved: Fields, drawn: Drawn, threshold: float) -> Claim:
+        """Return the limit that is carried over from the draw's own model, at its saved δ."""
         design, breach = drawn.draw.design(), drawn.breach(self.stored.options)
         price = replace(design.price, delta=max(design.price.delta, saved["delta"]))
         parts = self.stored.basis.carried_parts
@@ -104,7 +112,7 @@ class ClassifierChecker(Checker):
             return self.network.bound(name)
         if self.strata and kind in ("relation", *ANSWERS):
             return self._in_subset(name, saved, share)
-        if not finding.is_frozen:  # all the others need a frozen model and a uniform draw
+        if not finding.is_frozen:  # the other claims need a frozen model and a uniform draw
             return None
         if name == "pool_error":
             return whole_pool(log, finding.error)
@@ -215,9 +223,9 @@ def audit_checker(stored: StoredResult) -> ClassifierChecker:
 
 
 def _as_saved(stored: StoredResult, log: Log, found: Predictions) -> Predictions:
-    """Take each score from the saved table, wherever only rounding sets it apart from the model's.
+    """Return the predictions, using each saved score that differs from them only by rounding.
 
-    A cutoff is one of the scores, so their last digits decide which triples reach it.
+    A cutoff is itself one of the scores, so their last digits decide which triples reach it.
     """
     if not stored.intact_predictions:
         return found

@@ -1,4 +1,4 @@
-"""The claims of a saved comparison, from the labelled disagreements or the two tables of ranks."""
+"""Recomputing a saved comparison's claims from its labelled disagreements or tables of ranks."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -22,7 +22,11 @@ from .stored import Checker, Fields, StoredResult
 
 @dataclass(eq=False)
 class ComparisonChecker(Checker):
-    """`names` are those of the claims that `make` computes, from a name and a share of δ."""
+    """The checker for a result of `compare`.
+
+    `make` computes a claim from its name and its share of δ. `names` lists the claims that it can
+    compute, the headline first.
+    """
 
     names: tuple[str, ...]
     make: Callable[[str, float], Claim]
@@ -54,6 +58,7 @@ class ComparisonChecker(Checker):
 
 
 def _of_ranks(stored: StoredResult) -> ComparisonChecker:
+    """Return the checker for a comparison of two tables of ranks."""
     first = stored_ranks(stored, "data", PREDICTIONS)
     second = stored_ranks(stored, "second", SECOND_RANKS)
     found = rank_changes(first, second, stored.options.assume_fixed_filter)

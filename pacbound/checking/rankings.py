@@ -1,4 +1,4 @@
-"""The claims of a saved ranking, each from the ranks of the checked facts."""
+"""Recomputing the claims of a saved ranking from the ranks of its checked facts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -35,13 +35,17 @@ from ..readers.rank_tables import read_ranks
 from ..readers.read_options import ReadOptions
 from .stored import Checker, Fields, InputChanged, StoredResult
 
-# Two processors' scores in double precision differ by far less than this share of the largest.
+# Scores in double precision differ between processors by far less than this share of the largest.
 _SCORE_NOISE = 1e-9
 
 
 @dataclass(eq=False)
 class RankChecker(Checker):
-    """`list_lengths` gains each side's certified length, as the claims on its sets are made."""
+    """The checker for a result of `rank`.
+
+    `list_lengths` holds the certified top-k length for each side (head or tail). It is filled in as
+    the claims on that side's answer sets are computed.
+    """
 
     log: Log
     ranks: Mapping[str, Ranks]
@@ -93,6 +97,7 @@ class RankChecker(Checker):
 
 
 def _table(path: str | Path, reading: ReadOptions) -> RankedFacts:
+    """Read a table of ranks, and return its facts and their ranks for each side."""
     facts, columns = read_ranks(path, reading)
     return facts, ranks_in(columns)
 
@@ -116,7 +121,7 @@ def facts_log(stored: StoredResult, facts: Graph, split: Split | None = None) ->
 
 
 def _as_saved(asker: Asker, ranker: Ranker, facts: Ids, saved: Ranks | None) -> Ranks:
-    """Rank with the model, and take a saved rank wherever a change in rounding could give it."""
+    """Return the model's ranks, using each saved rank that rounding of the scores could explain."""
     found = asker.ranks(ranker, facts)
     if saved is None or saved.fixed is None or found.fixed is None:
         return found
@@ -133,6 +138,7 @@ def _as_saved(asker: Asker, ranker: Ranker, facts: Ids, saved: Ranks | None) -> 
 
 
 def _with_model(stored: StoredResult) -> RankChecker:
+    """Return a checker that ranks the checked facts again with the saved model."""
     pool, options = in_order(facts_of(stored.graph("data"))), stored.options
     split = stored.split(len(pool))
     if options.split or options.keep_split:

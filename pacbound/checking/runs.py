@@ -1,4 +1,4 @@
-"""The bounds of a saved run, each from its weights, its losses and its witness."""
+"""Recomputing the bounds of a saved training run from its weights, its losses and its witness."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,7 +28,11 @@ _MARGIN_NOISE = 1e-5
 
 @dataclass(eq=False)
 class RunChecker(Checker):
-    """`error` is the witness's claim on the unseen error, and `losses` are those measured."""
+    """The checker for a result of `train`.
+
+    `error` is the witness's claim on the unseen error. `losses` holds the errors that were measured
+    again on the data, and is empty if the data are not available.
+    """
 
     evidence: Evidence
     network: Measured | None
@@ -70,11 +74,11 @@ class RunChecker(Checker):
 
 
 def _as_counted(log: Log, margins: Scores, rows: Ids, boundary: float, loss: float) -> Scores:
-    """Return the margins as the processor that saved a loss would have rounded them.
+    """Return the margins, corrected for rounding so that they reproduce a saved loss if they can.
 
     The loss is the share of the rows whose signed margin does not exceed the boundary. A margin
-    within rounding error of the boundary may fall on either side, so it is put on the side that
-    gives the saved loss. No other margin is moved.
+    within rounding error of the boundary may fall on either side, depending on the processor, so it
+    is put on the side that gives the saved loss. No other margin is moved.
     """
     noise = _MARGIN_NOISE * np.abs(margins[np.isfinite(margins)]).max(initial=0)
     signed, moved = (margins * log.signs)[rows], margins.copy()
@@ -88,6 +92,7 @@ def _as_counted(log: Log, margins: Scores, rows: Ids, boundary: float, loss: flo
 
 
 def _with_data(stored: StoredResult, saved: Evidence) -> RunChecker:
+    """Return a checker whose losses are measured again on the data, with the saved model."""
     from ..learn.one_run import margins_under
 
     options, predictor, margin = stored.options, stored.predictor, margin_of(stored.options)

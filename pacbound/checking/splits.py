@@ -1,4 +1,4 @@
-"""The pool and the split on which a saved network was trained."""
+"""Rebuilding the pool and the split on which a saved network was trained."""
 
 from dataclasses import replace
 
@@ -25,6 +25,7 @@ def held_back_log(stored: StoredResult, graph: Graph) -> Log:
 
 
 def _drawn_log(stored: StoredResult, graph: Graph, candidates: Graph) -> Log:
+    """Return the log of a certificate whose labels came from a recorded draw of `candidates`."""
     options = stored.options
     drawn = pool_at_stage(candidates, options, graph, stored.basis)
     (pool, background), size = with_background(graph, drawn.pool, options), len(drawn.pool)

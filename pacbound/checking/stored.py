@@ -31,7 +31,7 @@ Fields = Mapping[str, Any]
 
 
 class Moved(Options):
-    """New places for a result's inputs, and the data's columns where they are now asked for."""
+    """New paths for a result's inputs, and the roles of the data's columns if those are needed."""
 
     data: str | None = None
     """Where the data are now."""
@@ -48,7 +48,7 @@ class Moved(Options):
 
 
 class StoredOptions(CandidateOptions, TwoRules):
-    """The saved options of any command. Those that no claim depends on are passed over."""
+    """The saved options of any command. Those that no claim depends on are ignored."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -61,7 +61,7 @@ class StoredOptions(CandidateOptions, TwoRules):
 
 
 class InputChanged(Exception):
-    """An input is not what it was, so there is nothing to check the claims against."""
+    """An input has changed since the result was saved, so the claims cannot be checked."""
 
 
 class Checker(ABC):
@@ -80,13 +80,13 @@ class Checker(ABC):
         """Return the claim that the result's statement is about."""
 
     def joint_statement(self, name: str) -> str | None:
-        """Name the set of claims that this one holds together with, and so shares δ with."""
+        """Return the name of the set of claims that share δ with this one, or None if none do."""
         return None
 
 
 @dataclass(frozen=True, eq=False)
 class StoredResult:
-    """A saved folder with the present places of its inputs. Reading them may add `notes`."""
+    """A saved result with the present paths of its inputs. Reading those may add to `notes`."""
 
     saved: SavedFolder
     moved: Moved
@@ -98,6 +98,7 @@ class StoredResult:
 
     @cached_property
     def options(self) -> StoredOptions:
+        """The saved options, with the present paths of the draw's record and sheets."""
         options = self.saved.record(StoredOptions, self.saved.provenance.options)
         if not options.draw:
             return options
@@ -137,6 +138,7 @@ class StoredResult:
         return origin, self.saved.record(ReadOptions, {**source.options, **columns})
 
     def is_at_hand(self, name: str) -> bool:
+        """Return whether an input can be located, so that it can be read again."""
         try:
             self.place(name)
         except InputError:
@@ -144,17 +146,18 @@ class StoredResult:
         return True
 
     def graph(self, name: str) -> Graph:
+        """Read the named input again, with its saved reading options."""
         origin, options = self.place(name)
         try:
             return read_source(origin, options)
-        except DoubtfulHeader:  # nobody need be asked, since the data's checksum tells
+        except DoubtfulHeader:  # guess, since the data's checksum will expose a wrong guess
             return read_source(origin, ReadOptions.of(options, header=False))
 
     def split(self, size: int, labelled: Ids | None = None, stream: str = "split") -> Split:
-        """Cut a pool of this size as the result did, from its seed, its salt and its sizes.
+        """Return the result's split of a pool of this size, from its saved seed, salt and sizes.
 
-        The support and the checked triples come from the `labelled` rows. Without those, the
-        unseen triples were drawn too.
+        The support and the checked triples come from the `labelled` rows. If that is None, the
+        whole split is drawn at random, including which triples are unseen.
         """
         basis, rows = self.basis, np.arange(size)
         order = Stream(self.options.seed, stream, basis.salt).shuffled(
@@ -165,13 +168,15 @@ class StoredResult:
         return Split(support, checked, np.setdiff1d(rows, known), basis.salt)
 
     def check_data(self, log: Log) -> None:
+        """Raise `InputChanged` if the log's triples, labels, scores or split are not as saved."""
         if data_fingerprint(log) != self.saved.seal.data_sha256:
             raise InputChanged("the data have changed: triples, labels or scores differ")
 
     def charged(self, log: Log) -> Log:
-        """Return the log with the δ that the result states, divided among its tries as it was.
+        """Return the log with the result's saved δ, number of tries and known false rows.
 
-        A saved δ that is smaller than the draw allows is not taken, so that an edit shows.
+        A saved δ that is smaller than the draw allows is not used, so that an edited δ shows up as
+        a difference.
         """
         price = replace(log.design.price, delta=max(log.delta, self.basis.delta))
         known_false = tuple(row for row in self.basis.known_false if row < len(log.pool))
@@ -180,7 +185,10 @@ class StoredResult:
 
     @property
     def withheld(self) -> str | None:
-        """Why the result's main limit was not proven. The cause may lie in a file that is gone."""
+        """The saved reason why the result's main limit was not proven, or None.
+
+        It is taken from the result, since the cause may lie in a file that is gone.
+        """
         reason = self.saved.result.get("certificate", self.saved.result).get("withheld")
         return reason and str(reason)
 

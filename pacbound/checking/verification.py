@@ -28,11 +28,11 @@ _CHECKERS: dict[str, Callable[[StoredResult], Checker]] = {
     "rank": rank_checker,
     "train": run_checker,
 }
-# Explanations guarantee nothing, and may improve from one release to the next.
+# Fields that are not compared: they only explain, and may improve from one release to the next.
 _ADVICE = {"drivers", "assumptions"}
-# All other text is wording, which may improve too.
+# The text fields that must match exactly. All other text is wording, which may improve too.
 _TYPED_TEXT = {"name", "better", "method", "estimator", "form", "theorem"}
-# What goes wrong when a stored field has been given another type, or removed.
+# The exceptions that arise when a stored field has been given another type, or removed.
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError)
 
 
@@ -42,11 +42,11 @@ class Verification:
 
     Attributes:
         differences: Each thing that is not as it was saved. Without any, the result is verified.
-        statement: The main claim in today's words, if the data and the model are unchanged.
+        statement: The main claim as this release words it, if the data and the model are unchanged.
         notes: What was taken as given, and what has happened to the draw since.
         not_checked: The names of stored claims that the evidence at hand cannot give.
         claims: The claims that were computed.
-        headline: The main one of them.
+        headline: The main claim among them.
         joint_statements: For each claim that holds together with others, the name of their set.
     """
 
@@ -61,7 +61,7 @@ class Verification:
 
 @dataclass
 class Recomputed:
-    """The stored claims as their evidence gives them, and the names and faults of the others."""
+    """The recomputed claims, the names of those not checked, and messages on damaged ones."""
 
     claims: dict[str, Claim] = field(default_factory=dict)
     not_checked: list[str] = field(default_factory=list)
@@ -84,7 +84,7 @@ def recomputed(stored: StoredResult, checker: Checker) -> Recomputed:
             continue
         if claim is None or saved.get("estimator", claim.estimator) != claim.estimator:
             found.not_checked.append(name)
-        elif claim.proven and saved.get("withheld"):  # for a reason that may no longer show
+        elif claim.proven and saved.get("withheld"):  # keep it unproven, as the cause may be gone
             found.claims[name] = claim.resting_on(unmet(str(saved["withheld"])))
         else:
             found.claims[name] = claim
@@ -105,13 +105,13 @@ def _overspent(stored: StoredResult, checker: Checker, claims: Mapping[str, Clai
 
 
 def _differences(saved: Any, fresh: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
-    """Describe each saved number, flag or typed fact that is not the fresh one.
+    """Yield a message for each saved number, flag or `_TYPED_TEXT` field that is not as recomputed.
 
-    A field that is None, or that says "not proven", states nothing and so cannot be wrong.
+    A saved field that is None, or that says "not proven", states nothing and so cannot be wrong.
     """
     key = path[-1] if path else ""
     if isinstance(saved, dict) and isinstance(fresh, dict):
-        # When a bound counts as vacuous is a judgement, which has changed between releases.
+        # A bound's `vacuous` is not compared, since releases differ in how they judge that.
         is_bound = "theorem" in fresh or fresh.get("estimator", "").startswith("Theorem")
         for name in (saved.keys() & fresh.keys()) - _ADVICE - ({"vacuous"} if is_bound else set()):
             yield from _differences(saved[name], fresh[name], (*path, name))
@@ -131,6 +131,7 @@ def _differences(saved: Any, fresh: Any, path: tuple[str, ...] = ()) -> Iterator
 
 
 def _statement(stored: StoredResult, headline: Claim) -> str:
+    """Return the recomputed headline as a sentence, with any saved description of the pool."""
     clause = f"the gap is {limits_text(headline)}" if isinstance(headline, Bound) else None
     result = stored.saved.result
     pool = result.get("certificate", result).get("pool")
