@@ -1,1 +1,1 @@
-"""The one path of every guarantee: a log, a quantity, an estimator and a claim."""
+"""The steps that all guarantees share: a log, a quantity and an estimator give a claim."""

@@ -1,4 +1,4 @@
-"""Logs whose unseen triples really have no labels."""
+"""Build the log for a pool of candidates, whose unseen triples really have no labels."""
 
 from dataclasses import replace
 
@@ -18,12 +18,17 @@ from .labels import has_label
 from .log import Log, on_trust, on_word
 from .question import under_draw
 
-# A network has a row of weights per entity, and learns little from fewer labels than this for each.
+# A network has a row of weights per entity, and learns little from fewer labels per entity than
+# this.
 _LABELS_PER_ENTITY = 5
 
 
 def _support_share(pool: Graph, options: CandidateOptions) -> tuple[float, dict[str, str]]:
-    """It follows from the sizes alone, and so from no label. With it, the option left unused."""
+    """Return the share of the labels that goes to the support, and the option that this ignores.
+
+    The choice between `threshold_share` and `support_share` depends only on the options and on
+    sizes, and so not on what any label says. The ignored option comes with the reason.
+    """
     labels = int((pool.labels != UNLABELLED).sum())
     are_few = labels < min(_LABELS_PER_ENTITY * len(pool.entities), len(pool) / 3)
     places_boundary = options.objective == "pool" or (options.objective == "auto" and are_few)
@@ -34,6 +39,7 @@ def _support_share(pool: Graph, options: CandidateOptions) -> tuple[float, dict[
 
 
 def _without_labels(graph: Graph) -> Graph:
+    """Return the graph with every triple marked unlabelled. Raise an error if any has a label."""
     if labelled := int(has_label(graph).sum()):
         raise InputError(
             f"{graph.name} is to be unlabelled, but {labelled:,} of its rows have labels; move "
@@ -43,7 +49,11 @@ def _without_labels(graph: Graph) -> Graph:
 
 
 def _together(graph: Graph, parts: list[Graph]) -> Graph:
-    """Features follow the order of the graph's names, so with them no new name can join."""
+    """Join the parts into one pool that has the graph's name and features.
+
+    Features are stored in the order of the graph's names. So if the graph has features, a part with
+    a new entity or relation raises an error.
+    """
     names = None
     if graph.entity_features is not None or graph.relation_features is not None:
         names = graph.entities, graph.relations
@@ -64,7 +74,10 @@ def given_pool(graph: Graph, candidates: Graph | None) -> Graph:
 
 
 def given_log(graph: Graph, candidates: Graph | None, options: CandidateOptions) -> Log:
-    """The labelled triples are said to be a sample of labelled and unlabelled together."""
+    """Return the log for labelled and unlabelled triples that come without a recorded draw.
+
+    Only the user can vouch that the labelled triples are a uniform sample of both kinds together.
+    """
     if candidates:
         refuse_overlap(candidates, graph, "a triple is labelled or unseen, not both; remove them")
     if not graph.negatives:
@@ -94,12 +107,12 @@ def background_of(graph: Graph, sample: Graph) -> Graph:
 
 
 def with_background(graph: Graph, sample: Graph, options: CandidateOptions) -> tuple[Graph, Graph]:
-    """Return the pool to learn on, and the background: the graph's facts outside the sample.
+    """Return the pool to learn on, and the background: the labelled triples outside the sample.
 
     The pool has the sample's rows, then the background's, then any generated false triples.
     """
     background = background_of(graph, sample)
-    # False triples must be made without the drawn labels, so those are hidden meanwhile.
+    # False triples must be generated without the drawn labels, so hide those labels meanwhile.
     hidden = np.where(sample.labels == UNLABELLED, UNLABELLED, UNSURE).astype(np.int8)
     pool = _together(graph, [replace(sample, labels=hidden), background])
     if background.positives and not background.negatives:
@@ -109,7 +122,10 @@ def with_background(graph: Graph, sample: Graph, options: CandidateOptions) -> t
 
 
 def drawn_log(graph: Graph, drawn: Drawn, options: CandidateOptions) -> Log:
-    """Return the log of a draw, whose support is a part of it and any facts outside the pool."""
+    """Return the log of a recorded draw, for a model that is yet to be trained.
+
+    The support is a part of the drawn triples, plus any labelled triples outside the sampled pool.
+    """
     sample = drawn.pool
     pool, background = with_background(graph, sample, options)
 

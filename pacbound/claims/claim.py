@@ -1,7 +1,8 @@
-"""Every guarantee limits the mean of a bounded quantity over a stated set of triples.
+"""Define a claim: a guaranteed limit on the mean of a bounded quantity over a set of triples.
 
-A `Quantity` gives each checked triple a number, an `Estimator` turns those into limits, and
-`claim_of` joins them with what the `Log` knows. Only `Guarantee` decides what is proven.
+A `Quantity` gives each checked triple a number, an `Estimator` turns those numbers into limits, and
+`claim_of` combines the limits with the assumptions in the `Log`. Only `Guarantee` decides what is
+proven.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,16 +18,17 @@ from .derivation import Derivation, at_any_size
 from .log import Assumption, Log, unmet
 
 FROZEN_MODEL = "The model and its threshold were fixed without the checked triples' labels."
-# A share is shown in percent, a score as it is, and a change, from −1 to 1, with its sign.
+# How a number is shown: a share in percent, a score as it is, and a change (from −1 to 1) with its
+# sign.
 Scale = Literal["share", "score", "change"]
 # How far the theorem behind a limit has been checked, the strongest first.
 IN_COQ, BY_ALGEBRA, CITED, TESTED = "proved in Coq", "algebra checked", "cited", "tested"
-_ROUNDING = 1e-12  # a true value is computed in floats too
+_ROUNDING = 1e-12  # a tolerance, since the true value is also computed in floating point
 
 
 @dataclass(frozen=True, kw_only=True)
 class Guarantee:
-    """How far some limits may be trusted."""
+    """The confidence, assumptions and proof status that come with one or more limits."""
 
     delta: float
     vacuous: bool
@@ -35,44 +37,46 @@ class Guarantee:
 
     @property
     def withheld(self) -> str | None:
-        """Why it is not proven, or None."""
+        """The reason why the guarantee is not proven, or None if it is proven."""
         return next((ground.failure for ground in self._grounds if ground.failure), None)
 
     @property
     def proven(self) -> bool:
-        """Every assumption that pacbound can judge is met."""
+        """Whether every assumption that pacbound can judge is met."""
         return self.withheld is None
 
     @property
     def assumptions(self) -> tuple[str, ...]:
-        """What it rests on, in words."""
+        """The assumptions that the guarantee rests on, as sentences."""
         return tuple(ground.text for ground in self._grounds)
 
     def to_dict(self) -> dict[str, Any]:
-        """For strict JSON."""
+        """Return the public fields and properties as a dictionary that is valid as strict JSON."""
         standing = {"proven": self.proven, "withheld": self.withheld}
         return {**public_fields(self), **standing, "assumptions": list(self.assumptions)}
 
     def resting_on(self, *more: Assumption) -> Self:
-        """The same limits, under further assumptions."""
+        """Return a copy with the same limits and these further assumptions."""
         return replace(self, _grounds=(*self._grounds, *more))
 
 
 def users_words(guarantee: Guarantee) -> list[str]:
-    """The assumptions for which only the user can vouch, each in a few words."""
+    """Return a short phrase for each assumption that only the user can vouch for."""
     return [ground.word for ground in guarantee._grounds if ground.word]  # noqa: SLF001
 
 
 def standing_of(guarantee: Guarantee) -> dict[str, Any]:
-    """The fields that give another view of it the same standing."""
+    """Return the fields of `Guarantee`, to give another object the same confidence and status."""
     return {x.name: getattr(guarantee, x.name) for x in fields(Guarantee)}
 
 
 @dataclass(frozen=True)
 class Family:
-    """Claims that are shown as one table. A summary shows its first rows, and the page all.
+    """A group of claims that are shown as one table.
 
-    One that `is_asked_for` exists only on request, and so is part of the answer.
+    The text summary shows the `first_rows` of the table, and the report page shows all of them.
+    `is_asked_for` marks a table that exists only if the user requests it, and so counts as part of
+    the main answer.
     """
 
     title: str
@@ -86,9 +90,9 @@ class Wording:
     """How a claim is shown.
 
     Attributes:
-        family: Its table. Without one it is stated in a sentence.
-        column: Its column, where that table is a grid.
-        clause: Words for its limits, in place of the plain ones.
+        family: The table that shows the claim. Without one, the claim is stated in a sentence.
+        column: The claim's column, if that table is a grid.
+        clause: A function that puts the claim's limits in words, in place of the default wording.
     """
 
     scale: Scale = "share"
@@ -100,27 +104,30 @@ class Wording:
 
 @dataclass(frozen=True, kw_only=True)
 class Claim(Guarantee):
-    """If `proven`: with probability 1 − delta, a mean over `triples` is from `low` to `high`.
+    """A lower limit, an upper limit or both on the mean of a quantity over a set of triples.
+
+    If the claim is `proven`, then with probability at least 1 − delta the mean over `triples` lies
+    between `low` and `high`.
 
     Attributes:
-        name: Its key in a result's `claims`, and in a requirement.
+        name: The claim's key in a result's `claims`, and in a requirement.
         title: The quantity, in words.
-        triples: The set, in words.
+        triples: The set of triples, in words.
         low: The lower limit, rounded down, or None.
         high: The upper limit, rounded up, or None.
-        most: The upper limit as a count, where it is one.
-        measured: The value on the checked triples, which guarantees nothing.
+        most: The upper limit as a number of triples, or None if it is not a count.
+        measured: The value on the checked triples. It comes with no guarantee.
         checked: How many triples of the set were checked.
-        unseen: How many were not, or None where that is not known.
-        estimator: The name of what gave the limits.
-        details: The numbers from which it made them.
-        proof: How far its theorem has been checked: "proved in Coq", "algebra checked", "cited" or
-            "tested". None where it has none.
-        share: The part of delta that it spends; 0 if it follows from another claim.
+        unseen: How many were not checked, or None if that is not known.
+        estimator: The name of the method that gave the limits.
+        details: The numbers from which the estimator computed the limits.
+        proof: How far the theorem behind the limits has been checked: "proved in Coq", "algebra
+            checked", "cited" or "tested". None if there is no such theorem.
+        share: The share of delta that the claim spends; 0 if it follows from another claim.
         derivations: The steps that `verify --coq` checks. They are not public, and may change.
-        wording: pacbound's own bookkeeping. It is not public, and may change.
-        delta: The chance that it fails.
-        vacuous: It holds for any model.
+        wording: How pacbound shows the claim. It is not public, and may change.
+        delta: The probability that the claim fails.
+        vacuous: Whether the limits are trivial, so that they hold for any model.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -147,11 +154,11 @@ class Claim(Guarantee):
     wording: Wording = field(default=Wording(), repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """For strict JSON."""
+        """Return the claim and its assumptions as a dictionary that is valid as strict JSON."""
         return {**claim_fields(self), "assumptions": list(self.assumptions)}
 
     def against(self, truth: float | None) -> Self:
-        """Return the claim as not proven if the true value is known, and outside its limits."""
+        """Return the claim, marked as not proven if the true value is known to break a limit."""
         if truth is None or not self.proven:
             return self
         is_under = self.low is not None and truth < self.low - _ROUNDING
@@ -165,19 +172,22 @@ class Claim(Guarantee):
 
 
 def claim_fields(claim: Claim) -> dict[str, Any]:
-    """For a result's JSON, which gives the assumptions once."""
+    """Return a claim's fields for a result's JSON, without the assumptions, which it lists once."""
     names = [x.name for x in fields(Claim) if x.name not in ("derivations", "wording", "_grounds")]
     return {name: plain(getattr(claim, name)) for name in (*names, "proven", "withheld")}
 
 
 def saved_grounds(saved: Mapping[str, Any]) -> tuple[Assumption, ...]:
-    """From a guarantee's JSON. The first assumption stands for whichever was not met."""
+    """Rebuild a guarantee's assumptions from its saved JSON.
+
+    The JSON does not say which assumption was not met, so any failure is put on the first one.
+    """
     first, *others = saved["assumptions"]
     return Assumption(first, saved["withheld"]), *map(Assumption, others)
 
 
 def implied_by(claim: Claim, name: str, title: str, high: float, **more: Any) -> Claim:
-    """An upper limit that holds whenever the claim does, and so spends nothing."""
+    """Return a claim with an upper limit that follows from `claim`, and so spends none of δ."""
     bare = replace(claim, most=None, measured=None, details={}, share=0.0)
     bare = replace(bare, derivations=(), wording=Wording())
     return replace(bare, name=name, title=title, high=high, vacuous=high >= 1, **more)
@@ -188,11 +198,12 @@ class Quantity:
     """A bounded number for each triple of a set that was fixed without the checked labels.
 
     Attributes:
-        values: On the set's checked triples. An unsure one has the worse of its two values.
-        is_unsure: Which of them are unsure, where an estimator needs to know.
-        unseen: How many other triples the set has, or None where that is not known.
-        zeros: How many further ones are known to have the value 0.
-        truth: The mean that is to be limited, where labels that were held back show it.
+        values: The numbers for the set's checked triples. A triple that is labelled unsure gets the
+            worse of its two possible values.
+        is_unsure: Which checked triples are unsure, for the estimators that need to know.
+        unseen: How many unchecked triples the set has, or None if that is not known.
+        zeros: How many further triples of the set are known to have the value 0.
+        truth: The true value of the mean that is to be limited, if held-back labels reveal it.
     """
 
     name: str
@@ -214,6 +225,8 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Limits:
+    """What an estimator returns. The fields mean the same as in `Claim`."""
+
     low: float | None = None
     high: float | None = None
     most: int | None = None
@@ -223,14 +236,18 @@ class Limits:
 
 @dataclass(frozen=True)
 class Estimator:
-    """Valid for a uniform draw. `limits` takes a quantity and the chance with which it may fail.
+    """A method that turns a quantity's checked values into limits, valid for a uniform draw.
+
+    `limits` takes the quantity and the level: the probability with which the limits may fail.
 
     Attributes:
         proof: How far its theorem has been checked, for limits that have no derivation for Coq.
-        fixed: What must owe nothing to the checked labels, in words.
-        assumptions: Any further ones.
-        counts_errors: It is the exact limit on a count, which an unplanned batch costs less.
-        spans_batches: It pays for the looks after each batch by itself.
+        fixed: A sentence that says what must have been fixed without the checked labels.
+        assumptions: Any further assumptions.
+        counts_errors: Whether this is the exact limit on a count. Such a limit loses less than
+            others do when a draw has a size that was not planned.
+        spans_batches: Whether the limits already hold after every batch of a draw at once, so that
+            the level need not be divided among the batches.
     """
 
     name: str
@@ -250,7 +267,10 @@ def _is_vacuous(quantity: Quantity, limits: Limits) -> bool:
 
 
 def claim_of(log: Log, quantity: Quantity, estimator: Estimator, share: float = 1.0) -> Claim:
-    """Claims whose shares of δ sum to 1 hold together."""
+    """Apply an estimator to a quantity, and return the claim with the log's assumptions.
+
+    The claim spends this `share` of δ. Claims whose shares sum to at most 1 hold simultaneously.
+    """
     level = log.holdout_level if estimator.counts_errors else log.level_for_any_model
     if estimator.spans_batches:
         level = log.level_for_all_sizes
@@ -258,7 +278,8 @@ def claim_of(log: Log, quantity: Quantity, estimator: Estimator, share: float = 
     derivations, price = limits.derivations, log.design.price
     proof = IN_COQ if derivations else estimator.proof
     if not (estimator.spans_batches or price.is_planned):
-        # Coq covers a freely chosen size for the holdout limit of one fixed model alone.
+        # The size was not planned. Coq has a theorem for that only for the holdout limit of one
+        # fixed model.
         factor = price.planned / price.fixed_model
         derivations = tuple(
             replace(x, triples=at_any_size(x.triples, factor))

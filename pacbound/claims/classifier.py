@@ -1,4 +1,4 @@
-"""The claim on a classifier's unseen error, and what its checked triples show without one."""
+"""The claim on a classifier's unseen error, and measurements that come with no guarantee."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -17,8 +17,9 @@ _NOT_BY_CHANCE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """One entry per triple of the pool. A margin above 0 accepts, and 0 or NaN is undecided.
+    """A classifier's answers, with one entry per triple of the pool.
 
+    A margin above 0 accepts the triple, and a margin of 0 or NaN leaves it undecided.
     `is_confident` marks the confident subset, if one was asked for and found.
     """
 
@@ -30,30 +31,36 @@ class Predictions:
 
     @property
     def confidence(self) -> Scores:
-        """By which confident subsets are cut: the margin's size, or in a list the score itself."""
+        """The value by which triples are chosen for a confident subset. Higher is more confident.
+
+        It is the absolute margin. If every triple is accepted and there are scores, it is the
+        score, negated if lower is better.
+        """
         if not self.accepts_all or self.scores is None:
             return np.abs(self.margins)
         return -self.scores if self.lower_is_better else self.scores
 
     def stated_cutoff(self, cutoff: float) -> float:
-        """From a level of `confidence` to the user's own scale."""
+        """Convert a cutoff on `confidence` to the scale of the user's own scores."""
         is_negated = self.accepts_all and self.scores is not None and self.lower_is_better
         return -cutoff if is_negated else cutoff
 
 
 @dataclass(frozen=True)
 class Observed:
-    """Measurements, which guarantee nothing.
+    """Measurements of a classifier, which come with no guarantee.
 
     Attributes:
         checked_error: The share of checked triples that are wrong.
-        unseen_error: The same of the unseen ones, or None where they have no labels.
-        unsettled: Checked triples that are unsure, blank or missing. They count as errors.
-        settled_limit: The holdout limit if those all turned out right.
-        commoner_label: The answer that most checked triples have.
-        commoner_checked_error: The error of always giving it, on the checked triples.
-        commoner_unseen_error: The same on the unseen ones, where they have labels.
-        beats_commoner: The model does better than that, by a sign test at 5%.
+        unseen_error: The share of unseen triples that are wrong, or None if they have no labels.
+        unsettled: How many checked triples have a label that is unsure, blank or missing. They
+            count as errors.
+        settled_limit: The holdout limit if the model turned out to be right on all of those.
+        commoner_label: The label that most checked triples have.
+        commoner_checked_error: The error of always predicting that label, on the checked triples.
+        commoner_unseen_error: The same on the unseen triples, if they have labels.
+        beats_commoner: Whether the model does better than always predicting that label, by a sign
+            test at the 5% level.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -74,18 +81,19 @@ class Observed:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """What a method finds of a finished classifier.
+    """The claims and measurements that a method produces for a finished classifier.
 
     Attributes:
-        covers: The classifier, in words.
+        covers: The classifier that the claims are about, in words.
         error: The claim on its unseen error.
-        more: Further claims of the method's own.
-        margins: The network's own, where `predictions` are drawn with noise.
-        rows: Of name and text, on what the limit is made of.
-        remark: Whose error on the checked triples is reported, if not the covered classifier's.
-        is_frozen: Its answers owe nothing to the checked labels, so any claim on them can be made.
-        is_uniform: The checked triples are a uniform draw, and so estimate the error.
-        accepted: The rows of the facts to add, where `error` is the claim on just those.
+        more: Further claims that are specific to the method.
+        margins: The network's margins without noise, if `predictions` are drawn with noise.
+        rows: Pairs of name and text for the report, which say what the limit is made of.
+        remark: Text to follow the checked error, if that is not simply the covered classifier's.
+        is_frozen: Whether the answers were fixed without the checked labels, so that any further
+            claim on them can be made.
+        is_uniform: Whether the checked triples are a uniform draw, and so estimate the error.
+        accepted: The rows of the facts to add, if `error` is a claim on those facts alone.
         remarks: Sentences to show after the statement.
     """
 
@@ -104,13 +112,17 @@ class Finding:
 
 
 def errors_of(log: Log, margins: Scores) -> Mask:
-    """For each row of the pool. A tie, a NaN, and a triple without a label count as errors."""
+    """Return whether the classifier is wrong, for each row of the pool.
+
+    A tie, a NaN margin, and a triple without a true or false label all count as errors.
+    """
     with np.errstate(invalid="ignore"):
         is_right: Mask = margins * log.signs > 0
     return ~is_right
 
 
 def _error_clause(claim: Claim, accepts_all: bool) -> str:
+    """Return the words that state a claim's limit on the unseen error."""
     assert claim.high is not None
     limit, count, unseen = limit_text(claim.high), claim.most, claim.unseen
     if not unseen:
@@ -127,7 +139,10 @@ def _error_clause(claim: Claim, accepts_all: bool) -> str:
 
 
 def unseen_error(log: Log, checked_errors: Mask | Scores, accepts_all: bool = False) -> Quantity:
-    """From whether each checked triple is wrong, or the chance of that."""
+    """Return the quantity for a claim on the unseen error.
+
+    `checked_errors` says for each checked triple whether it is wrong, or the probability of that.
+    """
     unseen = len(log.split.unseen) or None
     return Quantity(
         "error",
@@ -140,13 +155,17 @@ def unseen_error(log: Log, checked_errors: Mask | Scores, accepts_all: bool = Fa
 
 
 def _beats(wrong: Mask, rival_wrong: Mask) -> bool:
-    """A sign test on the triples where the two differ."""
+    """Return whether a model errs significantly less than its rival, by a one-sided sign test."""
     wins, losses = int((rival_wrong & ~wrong).sum()), int((wrong & ~rival_wrong).sum())
     return wins > 0 and bool(special.bdtr(losses, wins + losses, 0.5) < _NOT_BY_CHANCE)
 
 
 def observe(log: Log, checked_errors: Mask | Scores, unseen_errors: Mask | Scores) -> Observed:
-    """Each array has an entry per row of its part: whether it is wrong, or the chance of that."""
+    """Return the measured errors, and compare them with always predicting the commoner label.
+
+    The arrays have an entry for each checked or each unseen triple: whether it is wrong, or the
+    probability of that.
+    """
     checked_signs, unseen_signs = log.signs[log.split.checked], log.signs[log.split.unseen]
     is_wrong, unsettled = checked_errors >= 0.5, int((checked_signs == 0).sum())
     commoner = 1 if checked_signs.sum() >= 0 else -1
@@ -169,7 +188,7 @@ def observe(log: Log, checked_errors: Mask | Scores, unseen_errors: Mask | Score
 
 
 def holdout_finding(log: Log, predictions: Predictions, covers: str) -> Finding:
-    """A frozen model's errors on the checked triples limit those on the unseen ones."""
+    """Return the finding for a frozen model, with the holdout limit on its unseen error."""
     errors = errors_of(log, predictions.margins)
     checked_errors = errors[log.split.checked]
     error = claim_of(log, unseen_error(log, checked_errors, predictions.accepts_all), HOLDOUT)

@@ -1,4 +1,4 @@
-"""The steps from what was sampled to a claim's digits, as `verify --coq` gives them to Coq.
+"""Record the steps from a sample to a claim's printed limits, for `verify --coq` to check.
 
 The type `triples` in coq/Results.v says what these sets mean. A `Stratum` or a `PassedOver` is
 `Unlabelled` there, a `Union` is `Both`, and a `Subset` is a `Part`. A triple is *marked* if it is
@@ -11,10 +11,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Stratum:
-    """The `size` unlabelled triples of a set that was sampled uniformly. At most `most` are marked.
+    """The `size` unlabelled triples of a uniformly sampled set, of which at most `most` are marked.
 
-    From `sure` to `errors` of its `checked` triples are marked. `name` tells it from other strata,
-    and `method` is that of coq/Results.v.
+    Of the set's `checked` triples, at least `sure` and at most `errors` are marked. `name`
+    distinguishes it from other strata, and `method` names the sampling method in coq/Results.v.
     """
 
     name: str
@@ -66,7 +66,7 @@ class Union:
 
 @dataclass(frozen=True)
 class Subset:
-    """Any `size` triples of the `whole`, if `known` marked ones are among the others."""
+    """Any `size` triples of `whole`, given that `known` marked triples lie in the rest of it."""
 
     size: int
     known: int
@@ -96,8 +96,9 @@ class Derivation:
 
     Attributes:
         paid_by: The name of the claim whose share of δ it rests on.
-        inequalities: In them, `counted` stands for that number, and {low} and {high} for the
-            claim's limits as they are printed.
+        inequalities: The inequalities as text. In them, the name in `counted` stands for the number
+            of marked triples, and {low} and {high} stand for the claim's limits as they are
+            printed.
         rivals: The strata among which this one was chosen, and which share δ with it.
     """
 
@@ -115,7 +116,7 @@ def at_most(paid_by: str, triples: Triples, most: int) -> Derivation:
 
 
 def at_any_size(triples: Triples, factor: float) -> Triples:
-    """Return a holdout limit as one that holds at every size, at a level so many times higher."""
+    """Restate a holdout limit as one that holds at every size, at `factor` times its level."""
     if isinstance(triples, Differing):
         return replace(triples, first=at_any_size(triples.first, factor))
     assert isinstance(triples, Stratum)

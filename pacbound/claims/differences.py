@@ -39,7 +39,7 @@ RankedFacts = tuple[Graph, Mapping[str, Ranks]]
 
 
 def sign_of(limits: Claim | Limits) -> int:
-    """Return the sign of a difference, or 0 where its limits leave that open."""
+    """Return the sign of a difference, or 0 if its limits include 0."""
     assert limits.low is not None and limits.high is not None
     return int(limits.low > 0) - int(limits.high < 0)
 
@@ -73,7 +73,7 @@ def disagreement_log(found: Disagreements, drawn: Drawn, options: DrawOptions) -
 def error_difference(
     log: Log, found: Disagreements, drawn: Drawn, names: tuple[str, str]
 ) -> tuple[Claim, dict[str, int]]:
-    """Return the claim on the first model's error less the second's, and the counts behind it."""
+    """Return the claim on the first model's error minus the second's, and the counts behind it."""
     pool = log.pool
     assert pool.scores is not None
     size = len(found.pool) - (len(found.triples) - len(pool)) - drawn.draw.known_agreements
@@ -103,6 +103,7 @@ def error_difference(
 
 
 def _paired_rows(first: Graph, second: Graph) -> Ids:
+    """Return the row of `second` for each fact of `first`. Raise an error if their facts differ."""
     for own, other in ((first, second), (second, first)):
         if len(lacking := np.flatnonzero(locate(own, other) < 0)):
             raise InputError(
@@ -113,7 +114,10 @@ def _paired_rows(first: Graph, second: Graph) -> Ids:
 
 
 def _filter_breach(first: Ranks, second: Ranks, has_users_word: bool) -> str | None:
-    """Return why the two may not be filtered by one set of facts that the draw cannot change."""
+    """Return why the filters of two rankings rule out a guarantee, or None if they do not.
+
+    Both must be filtered by the same facts, and those facts must not depend on the draw.
+    """
     has_fixed = first.fixed is not None and second.fixed is not None
     if first.training_checksum and second.training_checksum:
         if first.training_checksum != second.training_checksum:
@@ -130,9 +134,9 @@ class RankChanges:
     """How two models' ranks of the same facts differ.
 
     Attributes:
-        by_metric: The first model's value less the second's, for each fact.
+        by_metric: For each metric, the first model's value minus the second's on each fact.
         breach: Why the ranks cannot be compared with a guarantee, or None.
-        uses_fixed: The ranks are those that only the training facts filter.
+        uses_fixed: Whether the compared ranks are those filtered by the training facts alone.
         usual: Each model's MRR when all known facts filter the ranks.
     """
 
@@ -143,7 +147,10 @@ class RankChanges:
 
 
 def rank_changes(first: RankedFacts, second: RankedFacts, has_users_word: bool) -> RankChanges:
-    """Pair two models' ranks by fact. The user may vouch that the same facts filtered both."""
+    """Return the differences between two models' ranking metrics, fact by fact.
+
+    `has_users_word` says that the user vouches that the same training facts filtered both.
+    """
     rows, both = _paired_rows(first[0], second[0]), (first[1], second[1])
     sides = sorted(both[0].keys() & both[1].keys())
     if not sides:

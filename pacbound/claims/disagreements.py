@@ -1,4 +1,4 @@
-"""The triples on which two models differ. On each of them exactly one of the two is right."""
+"""Find the triples on which two models disagree. On each, exactly one of the two is right."""
 
 from dataclasses import dataclass, replace
 
@@ -25,21 +25,27 @@ from .guards import check_names
 
 @dataclass(frozen=True, eq=False)
 class Disagreements:
-    """The score of each of the `triples` is 1 if the first model accepts it, and else −1.
+    """The triples on which two models disagree, and the pool that they come from.
 
-    `pool` holds all that either model answers, apart from what one of them was trained on.
+    The score of each of the `triples` is 1 if the first model accepts it, and −1 otherwise. `pool`
+    holds every triple that either model answers, except those that one of them was trained on.
     """
 
     triples: Graph
     pool: Graph
 
     def swapped(self) -> Graph:
+        """Return the disagreements as they would be with the two models in reverse order."""
         assert self.triples.scores is not None
         return replace(self.triples, scores=-self.triples.scores)
 
 
 def rules_under(given: TwoRules, record: PathLike | None) -> TwoRules:
-    """The draw's own, unless one is given. Its checksum lets no other disagreements pass."""
+    """Return the rules for what the two models accept: those given, or else the draw's own.
+
+    A given rule cannot change the question, since the draw's checksum rejects any other set of
+    disagreements.
+    """
     if not record:
         return given
     draw = read_record(record_path(record))
@@ -53,7 +59,10 @@ def rules_under(given: TwoRules, record: PathLike | None) -> TwoRules:
 
 
 def _accepts(table: Graph, pool: Graph, threshold: float | None, lower_is_better: bool) -> Mask:
-    """For each triple of the pool. Without a threshold, the table lists what is accepted."""
+    """Return whether the model behind `table` accepts each triple of the pool.
+
+    Without a threshold, the table is taken as the list of accepted triples.
+    """
     rows = locate(pool, table)
     if threshold is None:
         return rows >= 0
@@ -72,11 +81,13 @@ def _accepts(table: Graph, pool: Graph, threshold: float | None, lower_is_better
 
 
 def _is_marked(table: Graph, pool: Graph) -> Mask:
+    """Return whether `table` marks each triple of the pool as a training triple."""
     rows = locate(pool, table)
     return (rows >= 0) & marked_as_training(table)[rows]
 
 
 def disagreements_of(first: Graph, second: Graph, rules: TwoRules) -> Disagreements:
+    """Return the triples on which two models disagree. Raise an error if there are none."""
     if names_no_rule(rules):
         raise InputError(
             f"say what the two models accept: {option('threshold')}, with "

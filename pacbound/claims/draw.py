@@ -1,4 +1,4 @@
-"""The record of a draw: its pool, its question, and the triples that it has asked for."""
+"""The record of a draw: its pool, its rule and goal, and the triples that were drawn."""
 
 import base64
 import os
@@ -35,28 +35,34 @@ from .log import Assumption, Design, unmet
 
 Rounds = Annotated[Size, Field(le=limits.ROUNDS)]
 _USUAL_LABELS = 200
-# The first pool's share of δ after an addition. Addition j gets 1 / (j (j + 1)) of the rest.
+# The first pool's share of δ once triples have been added. Addition j gets 1 / (j (j + 1)) of the
+# rest.
 FIRST_SHARE = 0.8
 
 
 def packed(marks: Mask) -> str:
-    """A bit per triple of the pool, as text; empty where none is set."""
+    """Encode a mask as base64 text, with one bit per triple. The text is empty if no bit is set."""
     return base64.b64encode(np.packbits(marks).tobytes()).decode() if marks.any() else ""
 
 
 def unpacked_marks(text: str, size: int) -> Mask:
+    """Decode the text from `packed` into a mask of this size."""
     if not text:
         return np.zeros(size, bool)
     return np.unpackbits(np.frombuffer(base64.b64decode(text), np.uint8), count=size).astype(bool)
 
 
 class DrawnBatch(Record):
-    """`sheet` is relative to the record's folder.
+    """One batch of triples that were drawn for labelling.
 
-    A batch is from the first pool or from one addition. It lists its `rows` unless they are simply
-    the next of the first pool's order. In a draw by groups, the first `uniform` of its order have
-    been drawn once it is added. In a walk, `walked` has the rows whose coins it tossed, and
-    `rates` the probability with which each was chosen. Both are packed.
+    `sheet` is the path of the batch's sheet, relative to the record's folder.
+
+    A batch comes from the first pool or from one addition. It lists its `rows`, unless they are
+    simply the next ones in the first pool's random order. In a draw by groups, `uniform` is how
+    many triples from the start of that pool's or addition's order are drawn, counting this batch.
+
+    In a walk (see `stats.walk`), `walked` holds the rows for which this batch tossed a coin, and
+    `rates` holds each row's probability of being chosen. Both are stored as packed numbers.
     """
 
     size: Size
@@ -68,7 +74,11 @@ class DrawnBatch(Record):
 
 
 class Change(Record):
-    """The pool as it became after so many `batches`. The other fields are of the added triples."""
+    """A change to the pool, made when the draw had this many `batches`.
+
+    `pool_sha256` is the checksum of the whole pool after the change. The fields from `added`
+    onwards describe only the added triples.
+    """
 
     pool_sha256: str
     batches: Size
@@ -83,13 +93,13 @@ class Change(Record):
 
 @dataclass(frozen=True, eq=False)
 class Intake:
-    """The first pool or one addition, each of which has an order and a plan of its own.
+    """The first pool or one later addition, each with its own random order and plan of batches.
 
     Attributes:
-        number: 0 for the first pool.
-        order: The rows that could be drawn, as they come up.
-        batches: Those that were drawn from it.
-        share: Of δ.
+        number: 0 for the first pool, and 1, 2, … for the additions.
+        order: The rows that could be drawn, in their random order.
+        batches: The batches that were drawn from it.
+        share: Its share of δ.
     """
 
     number: int
@@ -107,18 +117,22 @@ class Intake:
 
     @property
     def uniform(self) -> int:
-        """How many from the start of its order have been drawn for the whole pool."""
+        """How many triples from the start of the order were drawn without regard to groups."""
         return self.batches[-1].uniform if self.is_by_groups and self.batches else sum(self.sizes)
 
     def price(self) -> Price:
-        """Return the levels of its limits, before its share."""
+        """Return the levels at which its limits are computed, before multiplying by `share`."""
         if self.is_open_ended:
             return at_any_size(self.delta, max(1, sum(self.sizes)))
         return price_of(self.delta, self.rounds, self.sizes)
 
 
 class Draw(Record):
-    """The drawn triples are the pool's first, in an order that seed, salt and pool determine."""
+    """The saved record of a draw.
+
+    The seed, the salt and the pool determine a random order of the pool. In a plain draw, the drawn
+    triples are the first ones in that order.
+    """
 
     pool_sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     pool_size: Size
@@ -129,51 +143,57 @@ class Draw(Record):
     batches: Annotated[tuple[DrawnBatch, ...], Field(min_length=1)]
     rounded_scores_sha256: str | None = None
     seed_was_fresh: bool = False
-    # An earlier record with the same order, whose labels had been filled in.
+    # The name of an earlier record that had the same order, and whose labels had been filled in.
     repeats: str | None = None
-    # The rule, if it was fixed before any label.
+    # The rule for accepting a triple, if it was fixed before any label was seen.
     threshold: Real | None = None
     all_accepted: bool = False
     lower_is_better: bool = False
-    # Packed marks: the known facts that could not be drawn, and the rows that had labels already.
+    # Packed masks: the known facts, which could not be drawn, and the rows that already had labels.
     left_out: str = ""
     labelled_before: str = ""
-    # If not, the rows that the pool marks as training triples are left out at the audit.
+    # Whether the draw left out the rows that the pool marks as training triples. If it did not, the
+    # audit leaves them out.
     heeds_training_marks: bool = True
-    # From the scores, the rule and the known facts: change one, and an old seed gives a new order.
+    # Computed from the scores, the rule and the known facts, so that the same seed gives a new
+    # order if one of them changes.
     salt: Count = 0
-    # It is higher than that of every record which was in the folder before.
+    # Orders the records in a folder by age: it is higher than that of every earlier one.
     ordinal: Count = 0
-    # In a draw from disagreements: the training triples on which the two models agree.
+    # In a draw from disagreements: the number of training triples on which the two models agree.
     known_agreements: Count = 0
     is_comparison: bool = False
-    # Its place in a series of draws from mostly the same triples.
+    # The draw's place in a series of draws from mostly the same triples.
     number: Size = 1
-    # Audits write the next three where they can. No limit on the draw's own question needs them.
+    # The next three fields are written when a result is computed, if the record can be written. No
+    # limit for the draw's own rule and goal depends on them.
     has_passed: bool = False
-    # A checksum of the first model that `certify` trained on its labels.
+    # A checksum of the first model that `certify` trained on the draw's labels.
     first_model: str = ""
-    # For each drawn triple in turn, the first y or n that a result was computed from, or else -.
+    # One letter per drawn triple, in order: the first label (y or n) that a result was computed
+    # from, or - if there was none.
     first_answers: Annotated[str, Field(pattern="^[yn-]*$")] = ""
     is_labelled_by_function: bool = False
-    # If not, its rounds get equal shares of δ, and its breakdown merges no relations.
+    # If false, the rounds get equal shares of δ, and the breakdown merges no relations.
     pools_evidence: bool = True
-    # Its goal, if any: a precision, an error, or a limit for each group of a column.
+    # The draw's goal, if any: a `precision`, a highest error (`require`), or a limit for each group
+    # of a column (`by`).
     precision: OpenShare | None = None
-    # For a precision: the labels that its rates are planned for, and the λ of its walk.
+    # For a precision: the number of labels that the walk's rates are planned for, and its λ.
     budget: Size | None = None
     bet: Positive | None = None
     require: OpenShare | None = None
     by: str | None = None
     group_names: tuple[str, ...] = ()
-    # A triple's number in `groups` is a place in this list, whose entries are places in the names.
+    # Each combination of groups that occurs, as indices into `group_names`. A triple's number in
+    # `groups` is an index into this list.
     combinations: tuple[tuple[Count, ...], ...] = ()
-    # The values of the column that were merged into a group, each with that group's place.
+    # The values of the column that were merged into a group, each with that group's index.
     merged_values: dict[str, Count] = Field(default_factory=dict)
     changes: tuple[Change, ...] = ()
-    # How the pool was read, by the name of its file.
+    # The options with which the pool was read, keyed by the name of its file.
     readings: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    # RDF statements whose object is a literal belong to the pool, whatever its file is called.
+    # Whether RDF statements with a literal object belong to the pool, whatever its file is called.
     keeps_literals: bool = False
     # Packed numbers, one for each triple of the first pool.
     groups: str = ""
@@ -182,6 +202,7 @@ class Draw(Record):
 
     @model_validator(mode="after")
     def _check_marks(self) -> Self:
+        """Raise an error if the packed fields, the batches and the goal do not fit together."""
         for text in (self.left_out, self.labelled_before):
             if text and len(base64.b64decode(text, validate=True)) != (self.pool_size + 7) // 8:
                 raise ValueError("left_out and labelled_before need a bit for each triple")
@@ -204,25 +225,30 @@ class Draw(Record):
         return self
 
     def parts(self) -> list[tuple["Draw | Change", int]]:
-        """The first pool and each addition, with their sizes. Rows count on through them."""
+        """Return the first pool and each addition, with their sizes.
+
+        Rows are numbered consecutively through all of these parts.
+        """
         return [(self, self.pool_size), *((change, change.added) for change in self.changes)]
 
     @property
     def ever_size(self) -> int:
+        """The number of rows in the first pool and all additions, including deleted triples."""
         return sum(size for _, size in self.parts())
 
     @property
     def present_sha256(self) -> str:
+        """The checksum of the pool after its latest change."""
         return self.parts()[-1][0].pool_sha256
 
     @property
     def is_open_ended(self) -> bool:
-        """Labelling may stop at any time."""
+        """Whether labelling may stop at any time."""
         return bool(self.precision or self.require)
 
     @property
     def is_uniform(self) -> bool:
-        """Its labels are a uniform draw from the present pool."""
+        """Whether the labelled triples are a uniform draw from the present pool."""
         return not (self.precision or self.by or self.changes)
 
     @property
@@ -235,7 +261,10 @@ class Draw(Record):
 
     @property
     def parts_of_delta(self) -> int:
-        """Draw j of a series is computed at δ / (j (j − 1)), so all together spend under 2δ."""
+        """The number by which δ is divided because this draw is a retry, or 1 for a first draw.
+
+        Draw j > 1 of a series is computed at δ / (j (j − 1)), so the series spends less than 2δ.
+        """
         return max(1, self.number * (self.number - 1))
 
     @property
@@ -244,20 +273,25 @@ class Draw(Record):
         return self.delta / (self.number * (self.number + 1))
 
     def is_left_out(self) -> Mask:
+        """Return which rows were known facts, and so could not be drawn."""
         return np.concatenate([unpacked_marks(x.left_out, size) for x, size in self.parts()])
 
     def was_labelled(self) -> Mask:
+        """Return which rows already had a label when they joined the pool."""
         return np.concatenate([unpacked_marks(x.labelled_before, size) for x, size in self.parts()])
 
     def candidates(self) -> int:
-        """How many triples could be drawn."""
+        """Return how many triples could be drawn."""
         return int((~self.is_left_out()).sum())
 
     def kept_checksums(self) -> Checksums:
         return np.concatenate([unpacked_numbers(x.checksums, CHECKSUM) for x, _ in self.parts()])
 
     def kept_scores(self) -> Scores:
-        """Each as it was before any label of its part, and NaN where there was none."""
+        """Return each triple's score as recorded when it joined the pool, or NaN if it had none.
+
+        Each score was thus recorded before any triple of the same part was labelled for the draw.
+        """
         return np.concatenate(
             [
                 unpacked_numbers(x.scores, SCORE) if x.scores else np.full(size, np.nan)
@@ -288,7 +322,10 @@ class Draw(Record):
         return found if len(found) > 1 else [replace(x, share=1.0) for x in found]
 
     def order(self) -> Ids:
-        """Return positions in the first pool's canonical order, as they come up."""
+        """Return the first pool's drawable rows in their random order.
+
+        A row is a position in the pool's canonical order.
+        """
         return self.intakes[0].order
 
     @cached_property
@@ -299,7 +336,10 @@ class Draw(Record):
 
     @cached_property
     def strata(self) -> Ids:
-        """For each triple, its only group, or −1. Triples of several groups are drawn together."""
+        """For each triple, the index of its only group, or else −1.
+
+        The triples that belong to several groups are thus drawn together, as one stratum.
+        """
         if not self.by:
             return np.zeros(self.ever_size, np.int64)
         only = [own[0] if len(own) == 1 else -1 for own in self.combinations]
@@ -311,33 +351,37 @@ class Draw(Record):
         return holds[self._first_combinations]
 
     def group_of(self) -> dict[str, int]:
-        """Return the place of each known value's group."""
+        """Return a map from each known value of the grouping column to the index of its group."""
         return {name: place for place, name in enumerate(self.group_names)} | self.merged_values
 
     def rows(self) -> Ids:
-        """As they were drawn."""
+        """Return the drawn rows, in the order in which they were drawn."""
         listed = np.array([row for batch in self.batches for row in batch.rows], np.int64)
         if len(listed) == self.size:  # there is no need to shuffle the pool
             return listed
         return np.append(self.order()[: self.size - len(listed)], listed)
 
     def coins(self, batch: int) -> Scores:
-        """Return each triple's number from 0 to 1. That batch chooses it if its rate is higher.
+        """Return a uniform random number from 0 to 1 for each triple, for this batch of a walk.
 
-        A changed pool gets new coins. Otherwise, after a record was restored, the old ones would
-        come again without the false triples that they had found.
+        The batch chooses a triple if its rate is higher than its number.
+
+        A changed pool gets new numbers. Otherwise, if someone restored an old copy of the record,
+        the same numbers would be used again on a pool without the false triples that they had
+        found.
         """
         pool = self.parts()[sum(change.batches <= batch for change in self.changes)][0]
         stream = Stream(self.seed, "walk", int(pool.pool_sha256[:15], 16) ^ self.salt)
         return stream.below(2**53, self.ever_size) / 2**53
 
     def _walked(self) -> tuple[Ids, Scores]:
+        """Return the rows for which the walk has tossed a coin, and the rate of each."""
         rows = [unpacked_numbers(batch.walked or "", ROW) for batch in self.batches]
         rates = [unpacked_numbers(batch.rates, SCORE) for batch in self.batches]
         return np.concatenate(rows).astype(np.int64), np.concatenate(rates)
 
     def by_score(self, rows: Ids) -> Ids:
-        """Return these rows from the best kept score down. Equal ones keep their order."""
+        """Return these rows sorted by recorded score, best first. Ties keep their order."""
         sign = 1 if self.lower_is_better else -1
         return rows[np.argsort(sign * self.kept_scores()[rows], kind="stable")]
 
@@ -359,15 +403,16 @@ class Draw(Record):
         return marks
 
     def price(self) -> Price:
-        """Return the first pool's levels and the draw's δ."""
+        """Return the first pool's levels, with the largest δ that it or any addition has spent."""
         first, *added = self.intakes
         price = first.price()
         return replace(price, delta=max([price.delta, *(x.price().delta for x in added)]))
 
     def as_planned(self) -> "Draw":
-        """Return a plain draw without the triples beyond the last multiple of its first batch.
+        """Return the draw cut back to a whole multiple of its first batch's size.
 
-        Its limit is far tighter than one that must hold at every size.
+        The limit at such a planned size is far tighter than one that must hold at every size. A
+        draw that is open-ended or not uniform is returned unchanged.
         """
         planned = self.batches[0].size
         if (
@@ -379,19 +424,21 @@ class Draw(Record):
         return Draw.of(self, batches=self.batches[:1] * (self.size // planned))
 
     def design(self) -> Design:
+        """Return the draw's `Design`, which proves nothing if extensions have raised δ to 1."""
         price = self.price()
         if price.delta >= 1:
             reason = "the draw was extended so often that no confidence is left; draw afresh"
             return Design(price, unmet(reason))
         evidence = Assumption("That is so: the recorded draw matches this pool.")
-        # No label may decide which relations are merged, by the size at which it stops or a change.
+        # The labels must not decide which relations are merged, and they may have decided when the
+        # draw stopped or the pool changed. So use the planned size, and merge none after a change.
         planned = max(self.batches[0].size * self.rounds, _USUAL_LABELS * self.is_open_ended)
         return Design(
             price, evidence, merges_for=planned * (self.pools_evidence and not self.changes)
         )
 
     def sampling(self) -> str | None:
-        """What the checked triples are a draw from, where that is not simply the pool."""
+        """Return a sentence on how the triples were sampled, or None for a plain uniform draw."""
         if self.is_uniform:
             return None
         if self.precision:
@@ -400,7 +447,7 @@ class Draw(Record):
         return f"In each {part}, the triples that count are the first in a uniformly random order."
 
     def cost(self) -> str:
-        """Return in words what leaving the plan costs, or an empty text within it."""
+        """Return sentences on what departing from the planned sizes costs, or an empty string."""
         if self.is_open_ended:
             return ""
         delta, planned, costs = self.as_planned().price().delta, self.batches[0].size, []
@@ -422,7 +469,7 @@ class Draw(Record):
         return " ".join(costs)
 
     def caveats(self) -> list[str]:
-        """Return what a statement must say of the other statements on the same triples."""
+        """Return sentences on the chance that this limit or an earlier, related one is false."""
         found = []
         if self.number > 1:
             found.append(
@@ -454,7 +501,7 @@ class Draw(Record):
 
 
 def record_path(path: PathLike) -> Path:
-    """A record, or the record that lies beside a first sheet."""
+    """Return the path of a draw's record, given that path itself or the path of the first sheet."""
     path = Path(path)
     return path if path.suffix == ".json" or not path.name else path.with_suffix(".draw.json")
 
@@ -469,7 +516,10 @@ def scores_fingerprint(pool: Graph) -> str | None:
 
 
 def rounded_scores_fingerprint(pool: Graph) -> str | None:
-    """The scores' order, and their first seven digits. A trip through pandas keeps both."""
+    """Return a checksum of the scores' ranks and their first seven digits, or None without scores.
+
+    Unlike the exact scores, both survive being read and written by pandas.
+    """
     if pool.scores is None:
         return None
     scores = np.nan_to_num(pool.scores)
@@ -479,9 +529,12 @@ def rounded_scores_fingerprint(pool: Graph) -> str | None:
 
 
 def scores_changed(draw: Draw, pool: Graph) -> bool | None:
-    """None where the draw saw no scores."""
+    """Return whether the pool's scores differ from the draw's, or None if the draw had no scores.
+
+    A draw with a precision or a changed pool always gives False.
+    """
     if draw.precision or draw.changes:
-        return False  # its limits rest on the scores that it kept
+        return False  # its limits use the scores in the record, not the pool's
     if draw.scores_sha256 is None:
         return None
     if draw.scores_sha256 == scores_fingerprint(pool):
@@ -496,7 +549,11 @@ def read_record(path: Path) -> Draw:
 
 
 def readings_of(*tables: Graph) -> dict[str, dict[str, Any]]:
-    """Two files of one name that were read differently cannot be told apart, and get none."""
+    """Return the options with which each table was read, keyed by the name of its file.
+
+    Two files with the same name that were read differently cannot be told apart, so neither gets an
+    entry.
+    """
     named = [
         (Path(x.source.origin).name, {k: v for k, v in x.source.reading.items() if k != "literals"})
         for x in tables
@@ -510,18 +567,22 @@ def readings_of(*tables: Graph) -> dict[str, dict[str, Any]]:
 
 
 def remembered_reading(pool: object, draw: PathLike | None) -> dict[str, Any]:
-    """A file of another name may have another layout, so it gets none."""
+    """Return the reading options that the draw recorded for the pool's file, if there are any.
+
+    A file with another name may have another layout, so it gets no options.
+    """
     if not (draw and isinstance(pool, str | os.PathLike)):
         return {}
     return read_record(record_path(draw)).readings.get(Path(pool).resolve().name, {})
 
 
 def keeps_literals(draw: PathLike | None) -> bool:
-    """Return whether a pool's RDF literals are read: as for its draw, and else by default."""
+    """Return whether to keep a pool's RDF literals: as its draw did, or True without a draw."""
     return not draw or read_record(record_path(draw)).keeps_literals
 
 
 def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
+    """Return the error to raise when a record belongs to a different pool."""
     advice = "sample this one"
     if draw.checksums and not draw.is_comparison:
         advice = f"keep its labels for this one with {command('sample')} and {option('extend')}"
@@ -533,7 +594,10 @@ def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
 
 
 def read_draw(path: PathLike, pool: Graph) -> Draw:
-    """The record, without what came after the pool last was this one."""
+    """Read a draw's record, as it stood when the pool was last equal to `pool`.
+
+    Later changes and their batches are dropped. Raise an error if the record never had this pool.
+    """
     path = record_path(path)
     whole, checksum = read_record(path), fingerprint(pool)
     draw = whole

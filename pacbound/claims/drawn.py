@@ -1,4 +1,4 @@
-"""A pool with the labels of its recorded draw, and what the record can vouch for."""
+"""Combine a pool with the labels of its recorded draw, and the assumptions that they need."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
@@ -50,12 +50,15 @@ _BY_FUNCTION = on_word("the function's verdicts are right", before="A function g
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """`pool` lacks the known facts, and has labels on the drawn rows alone.
+    """A pool together with its draw, and the labels that came back for the drawn triples.
 
-    `scores_changed` is None where the draw saw no scores. `files` are the record and its sheets.
-    `answers` are the labels, as in `Draw.first_answers`. `rows` are the pool's, as the draw counts
-    them. The pool keeps a drawn triple that has since been deleted, and marks it.
-    `batches` is how many the record had, before `as_planned` left any out.
+    `pool` lacks the known facts, and has labels on the drawn rows alone. It keeps any drawn triple
+    that has since been deleted, which `is_deleted` marks. `rows` gives each of the pool's rows its
+    number in the draw.
+
+    `scores_changed` is None if the draw recorded no scores. `files` are the record and its sheets.
+    `answers` are the labels, in the format of `Draw.first_answers`. `batches` is how many batches
+    the record had before `as_planned` left any out.
     """
 
     pool: Graph
@@ -69,11 +72,11 @@ class Drawn:
     batches: int
 
     def places_of(self, rows: Ids) -> Ids:
-        """In the pool, of rows as the draw counts them."""
+        """Convert row numbers of the draw to positions in `pool`."""
         return np.searchsorted(self.rows, rows)
 
     def spread(self, values: NDArray[Any], missing: object) -> NDArray[Any]:
-        """Return a value for each triple that was ever there, from one for each row of the pool."""
+        """Expand one value per row of `pool` to one per row of the draw, filling in `missing`."""
         whole = np.full(self.draw.ever_size, missing, values.dtype)
         whole[self.rows] = values
         return whole
@@ -90,7 +93,10 @@ class Drawn:
         return self.draw.walk(labels, self.spread(~self.is_deleted, False))
 
     def present_members(self, group: str) -> Mask:
-        """Return which triples are in a group now, by the table's column where that is at hand."""
+        """Return which of the draw's rows are in a group at present.
+
+        The pool's grouping column decides where it has a known value, and the record otherwise.
+        """
         members, place = self.draw.members(group), self.draw.group_names.index(group)
         for row, groups in self._present_groups.items():
             members[row] = place in groups
@@ -98,6 +104,7 @@ class Drawn:
 
     @cached_property
     def _present_groups(self) -> dict[int, set[int]]:
+        """The groups of each row that has a known value in the pool's grouping column."""
         try:
             values = column_values(self.pool, self.pool, self.draw.by or "")
         except InputError:
@@ -111,6 +118,7 @@ class Drawn:
         return self.draw.kept_scores()[self.rows]
 
     def breach(self, options: DrawOptions) -> str | None:
+        """Return why nothing is proven if the draw repeats one with known labels, or else None."""
         if not self.draw.repeats or options.assume_frozen:
             return None
         return (
@@ -121,7 +129,7 @@ class Drawn:
 
 
 def refuse_uneven(options: DrawOptions) -> None:
-    """For all but an audit."""
+    """Raise an error if the draw is not uniform. Only an audit can use such a draw."""
     if options.draw and not read_record(record_path(options.draw)).is_uniform:
         raise InputError(
             f"{options.draw} is no uniform draw from one pool: it has a precision or groups, "
@@ -130,17 +138,24 @@ def refuse_uneven(options: DrawOptions) -> None:
 
 
 def unused_without_draw(options: DrawOptions) -> dict[str, str]:
+    """Return the options that have no effect because no draw was given, each with the reason."""
     words = () if options.draw else ("assume_frozen", "assume_corrections")
     return dict.fromkeys(words, "it speaks of a recorded draw")
 
 
 def _known_facts(pool: Graph, draw: Draw) -> Mask:
-    """A draw that took no heed of them is uniform among the other triples all the same."""
+    """Return which rows are known facts, to be left out of the pool.
+
+    If the draw did not leave them out itself, it is still uniform among the other triples.
+    """
     return draw.is_left_out() if draw.heeds_training_marks else marked_as_training(pool)
 
 
 def _answers_in_data(data: Graph, pool: Graph, whole: Draw) -> Graph:
-    """The rows of a graph of facts that are drawn triples. It may hold no other candidate."""
+    """Return the rows of `data` that are drawn triples.
+
+    Raise an error if `data` holds a candidate that was not drawn, since that must stay unseen.
+    """
     rows = locate(data, pool)
     is_known = _known_facts(pool, whole)
     is_candidate, is_drawn = (rows >= 0) & ~is_known[rows], np.isin(rows, whole.rows())
@@ -170,7 +185,11 @@ def _as_it_stood(whole: Draw, is_known: Mask, basis: Basis | None) -> Draw:
 
 
 def _without_reversals(labelled: Graph, draw: Draw) -> Graph:
-    """People look again at the errors alone, and no share of δ can pay for that."""
+    """Mark as unsure each label that was reversed after a result was computed from it.
+
+    People tend to recheck only the model's errors. That favours the model, and no share of δ can
+    make up for it.
+    """
     rows = reversed_rows(labelled, draw)
     if not len(rows):
         return labelled
@@ -188,21 +207,25 @@ def _without_reversals(labelled: Graph, draw: Draw) -> Graph:
 def _other_batches(
     named: Sequence[Path], read: Callable[[Iterable[Path]], list[Graph]], given: list[Graph]
 ) -> list[Graph]:
-    """Return the record's own sheets. Beside `given` ones, only filled ones of other batches."""
+    """Read the sheets that the record names, as far as the `given` sheets do not replace them.
+
+    If sheets are given, only the filled sheets that share no triple with them are returned.
+    """
     if not given:
         return read(filter(Path.exists, named))
     found = []
     for path in dict.fromkeys(named):
-        with contextlib.suppress(InputError):  # it may be what a given sheet replaces
+        with contextlib.suppress(InputError):  # a given sheet may replace an unreadable one
             (sheet,) = read([path])
             if has_label(sheet).any() and all((locate(sheet, x) < 0).all() for x in given):
                 found.append(sheet)
-    # If every batch has its sheet, the given ones replace none, and must answer for themselves.
+    # If every batch already has a filled sheet, the given sheets replace none of them. They are
+    # then used alone, so that a sheet from another draw is noticed.
     return found if len(found) < len(set(named)) else []
 
 
 def drawn_pool(candidates: Graph, options: DrawOptions, data: Graph | None = None) -> Drawn:
-    """Return the pool with its draw's labels so far. `data` is a graph that may hold some too."""
+    """Return the pool with its draw's labels so far. The graph `data` may hold some of them."""
     drawn = pool_at_stage(candidates, options, data, None)
     refuse_marked(drawn.pool, "they were not when it was sampled, so draw afresh")
     return drawn
@@ -211,7 +234,7 @@ def drawn_pool(candidates: Graph, options: DrawOptions, data: Graph | None = Non
 def pool_at_stage(
     candidates: Graph, options: DrawOptions, data: Graph | None, basis: Basis | None
 ) -> Drawn:
-    """Return the pool with the labels that it had for the result with this basis, or has now."""
+    """Return the pool with its draw as it stood for a saved result's `basis`, or else as it is."""
     assert options.draw
     pool = in_order(candidates)
     whole = read_draw(options.draw, pool)

@@ -21,13 +21,14 @@ _FROZEN_FIRST = "The first model and its threshold were fixed without the checke
 
 
 def _stratum(name: str, marked: int, quantity: Quantity, level: float) -> Stratum:
-    """Return the holdout limit on a quantity's unseen triples, if so many checked are marked."""
+    """Return the holdout limit on a quantity's unseen triples, given `marked` checked triples."""
     checked, unseen = len(quantity.values), quantity.unseen or 0
     most = most_unseen_errors(marked, checked, unseen, level) if unseen else 0
     return Stratum(name, checked, marked, unseen, level, most)
 
 
 def _most_errors(quantity: Quantity, level: float) -> Limits:
+    """Return the holdout upper limit on the unseen errors, from values of 0 and 1."""
     errors, name = int(quantity.values.sum()), quantity.name
     high, most = holdout_limit(errors, len(quantity.values), quantity.unseen, level)
     limits = Limits(None, high, most, {"checked_errors": errors})
@@ -39,7 +40,11 @@ def _most_errors(quantity: Quantity, level: float) -> Limits:
 
 
 def _share_of_hits(quantity: Quantity, level: float) -> Limits:
-    """Each end is a holdout limit at half the level: on the misses, and on the hits."""
+    """Return lower and upper limits on the share of unseen triples with the value 1.
+
+    Each is a holdout limit at half the level: the lower on the misses, and the upper on the hits.
+    An unsure triple counts as a miss for the first and as a hit for the second.
+    """
     name, checked, unseen = quantity.name, len(quantity.values), quantity.unseen
     misses, hits = (
         checked - int(quantity.values.sum()),
@@ -59,15 +64,18 @@ def _share_of_hits(quantity: Quantity, level: float) -> Limits:
 
 
 def _fewest_hits(quantity: Quantity, level: float) -> Limits:
+    """Return the binomial lower limit on the share of hits, from values of 0 and 1."""
     values = quantity.values
     return Limits(low=1 - misses_at_most(int((values == 0).sum()), len(values), level))
 
 
 def _lowest_mean(quantity: Quantity, level: float) -> Limits:
+    """Return the betting lower limit on the mean of values from 0 to 1."""
     return Limits(low=mean_at_least(quantity.values, level) if len(quantity.values) else 0.0)
 
 
 def _mean_change(quantity: Quantity, level: float) -> Limits:
+    """Return betting limits on the mean of values from −1 to 1, at half the level on each side."""
     changes = quantity.values
     return Limits(
         2 * mean_at_least((1 + changes) / 2, level / 2) - 1,
@@ -76,11 +84,14 @@ def _mean_change(quantity: Quantity, level: float) -> Limits:
 
 
 def _counted_change(quantity: Quantity, level: float) -> Limits:
-    """An unsure row has the value 0, and counts against each end in turn."""
+    """Return holdout limits on the whole set's mean of values −1 and 1, at half the level each.
+
+    An unsure row has the value 0. It counts as −1 for the lower limit, and as 1 for the upper one.
+    """
     size = len(quantity.values) + (quantity.unseen or 0)
 
     def most_with(sign: int, counted: str) -> tuple[int, Derivation]:
-        """Limit how far the triples with this sign outnumber the others."""
+        """Return an upper limit on how far the triples with this sign outnumber the others."""
         may_be = int((quantity.values != -sign).sum())
         stratum = _stratum(counted, may_be, quantity, level / 2)
         lead = 2 * (may_be + stratum.most) - size
@@ -92,21 +103,24 @@ def _counted_change(quantity: Quantity, level: float) -> Limits:
     return Limits(-below / whole, above / whole, derivations=(lower, upper))
 
 
-# For values of 0 and 1, on the set's unseen triples: an upper limit, and limits on both sides.
-# Without a finite pool they are Clopper and Pearson's.
+# For values of 0 and 1, these limit the mean over the set's unseen triples: the first from above,
+# and the second from both sides. Without a finite pool they are Clopper-Pearson limits.
 HOLDOUT = Estimator("holdout", _most_errors, CITED, counts_errors=True)
 HOLDOUT_RANGE = Estimator("holdout", _share_of_hits, CITED, counts_errors=True)
-# For values of −1 and 1, on the whole set.
+# For values of −1 and 1, this limits the mean over the whole set from both sides.
 HOLDOUT_CHANGE = Estimator("holdout", _counted_change, IN_COQ, counts_errors=True)
-# These are on the whole set, whose size need not be known. A lower limit for values of 0 and 1,
-# one for any values from 0 to 1, and limits on both sides for any from −1 to 1.
+# These limit the mean over the whole set, whose size need not be known. In order: a lower limit for
+# values of 0 and 1, a lower limit for values from 0 to 1, and both limits for values from −1 to 1.
 BINOMIAL = Estimator("binomial", _fewest_hits, TESTED)
 BETTING = Estimator("betting", _lowest_mean, IN_COQ)
 BETTING_CHANGE = Estimator("betting", _mean_change, IN_COQ)
 
 
 def _at_any_time(quantity: Quantity, level: float) -> Limits:
-    """Return the sequential limit, from values that are in the draw's order."""
+    """Return the sequential limit on the unseen errors, which holds whenever labelling stops.
+
+    The values must be in the order in which the triples were drawn.
+    """
     is_wrong, unseen = quantity.values, quantity.unseen or 0
     size, errors = len(is_wrong) + unseen, int(is_wrong.sum())
 
@@ -115,7 +129,8 @@ def _at_any_time(quantity: Quantity, level: float) -> Limits:
 
     in_all = most_wrong(is_wrong, size, level)
     most = less_known(in_all, sure_errors(len(is_wrong)), unseen)
-    # The limit on all triples may date from an earlier label. Errors since then lower the rest's.
+    # The limit on the whole set may have been reached at an earlier label. Each error that was
+    # found since then lowers the limit on the unseen triples by one.
     moment, in_all = (
         (deciding_moment(is_wrong, size, in_all + 1), in_all) if most < unseen else (0, size)
     )
@@ -124,13 +139,16 @@ def _at_any_time(quantity: Quantity, level: float) -> Limits:
         quantity.name, moment, then, size - moment, level, in_all - then, "AtWill", sure
     )
     rest = Subset(unseen, sure_errors(len(is_wrong)) - sure, stratum)
-    # Coq's checker shows that larger counts are ruled out too, but only at levels up to ½.
+    # Coq's checker can show that all larger counts are ruled out too only at levels up to ½.
     derivations = (at_most(quantity.name, rest, most),) if level <= 0.5 else ()
     return Limits(None, share_above(most, unseen), most, {"checked_errors": errors}, derivations)
 
 
 def less_known(most: int, known: int, unseen: int) -> int:
-    """From a limit on more than the unseen triples. One that is seen to be false says nothing."""
+    """Return a limit on the unseen errors, from a limit `most` that also covers `known` errors.
+
+    If the known errors exceed that limit, it has failed, so return the trivial limit `unseen`.
+    """
     return min(most - known, unseen) if known <= most else unseen
 
 
@@ -138,7 +156,7 @@ SEQUENTIAL = Estimator("sequential", _at_any_time, TESTED, spans_batches=True)
 
 
 def in_rounds(batch: int, rounds: int) -> Estimator:
-    """For a look after a whole number of planned batches."""
+    """Return the holdout estimator for a draw that stops after one of its planned batches."""
 
     def limits(quantity: Quantity, level: float) -> Limits:
         errors, checked, unseen = (
@@ -158,10 +176,13 @@ def in_rounds(batch: int, rounds: int) -> Estimator:
 
 
 def carried_over(disagreements: int, undecided: int | None = None) -> Estimator:
-    """From one model's errors to those of any other, which errs only with it or against it.
+    """Return an estimator that limits a second model's errors through those of a first model.
 
-    The other's ties count as disagreements. Given their number, there is a lower limit too: it errs
-    on each of them, and on each other disagreement unless the first model does.
+    The second model can be wrong only where the first is wrong, or where the two disagree. Its ties
+    count as disagreements.
+
+    If `undecided` gives the number of those ties, there is also a lower limit: the second model is
+    wrong on each tie, and on each other disagreement on which the first model is right.
     """
 
     def limits(first_errors: Quantity, level: float) -> Limits:
@@ -188,6 +209,8 @@ PoolCount = Annotated[Count, Field(le=limits.POOL_SIZE)]
 
 
 class _Counts(Record):
+    """The validated arguments of `holdout_bound`."""
+
     errors: PoolCount
     checked: Annotated[Count, Field(le=limits.ROWS)]
     unseen: PoolCount | None
@@ -202,18 +225,20 @@ class _Counts(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class HoldoutBound(Guarantee):
-    """With probability 1 − delta, at most `unseen_errors` unseen triples are wrong.
+    """A holdout limit on the errors among the unseen triples.
+
+    With probability at least 1 − delta, at most `unseen_errors` of them are wrong.
 
     Attributes:
         unseen_limit: The limit as a share, rounded up.
         unseen_errors: The limit as a count, or None without a pool.
-        errors: Among the checked triples.
+        errors: How many checked triples were wrong.
         checked: How many triples were checked.
-        unseen: How many were not, or None without a pool.
+        unseen: How many triples were not checked, or None without a pool.
         delta: The chance that the limit fails.
-        vacuous: The limit is 1.
+        vacuous: Whether the limit is the trivial one, 1.
         proof: "proved in Coq" in a pool, and "cited" without one.
-        version: Of the pacbound that computed it.
+        version: The version of pacbound that computed the limit.
 
     Examples:
         >>> bound = pacbound.holdout_bound(errors=0, checked=20, unseen=20)
@@ -232,7 +257,7 @@ class HoldoutBound(Guarantee):
 def holdout_bound(
     errors: int, checked: int, unseen: int | None = None, delta: float = 0.05
 ) -> HoldoutBound:
-    """A limit on the unseen error, from the errors among uniformly drawn, checked triples.
+    """Return a limit on the unseen error, from the errors among uniformly drawn, checked triples.
 
     Args:
         errors: How many checked triples a frozen model got wrong.

@@ -1,4 +1,7 @@
-"""Further claims on a frozen classifier. One that is listed here reaches every output and check."""
+"""Further claims on a frozen classifier, such as its accuracy and recall.
+
+A claim that is listed in `FURTHER_CLAIMS` appears in every output, and is checked by `verify`.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,6 +17,7 @@ _HIGHER_IS_BETTER = Wording(is_higher_better=True, family=FURTHER)
 
 
 def accuracy(log: Log, predictions: Predictions) -> Claim:
+    """Return the two-sided claim on the unseen accuracy, called precision if all are accepted."""
     checked, is_right = log.split.checked, ~errors_of(log, predictions.margins)
     quantity = Quantity(
         "accuracy",
@@ -29,9 +33,12 @@ def accuracy(log: Log, predictions: Predictions) -> Claim:
 
 
 def recall(log: Log, predictions: Predictions) -> Claim | None:
-    """The checked true triples are a uniform draw from all true ones, however many those are."""
+    """Return the claim on the recall, or None if all are accepted or no checked triple is true.
+
+    The checked true triples are a uniform draw from all true ones, however many those are.
+    """
     signs, accepts = log.signs[log.split.checked], predictions.margins[log.split.checked] > 0
-    # At the worst, an unsure triple is true just where it is not accepted.
+    # Assume the worst: an unsure triple counts as true exactly if the model does not accept it.
     is_true = (signs > 0) | ((signs == 0) & ~accepts)
     if predictions.accepts_all or not is_true.any():
         return None
@@ -44,7 +51,7 @@ def recall(log: Log, predictions: Predictions) -> Claim | None:
 
 
 def pool_error(error: Claim, high: float) -> Claim:
-    """A limit on the checked and the unseen triples together, which follows from `error`."""
+    """Return a claim, implied by `error`, with the limit `high` on checked and unseen triples."""
     return implied_by(
         error,
         "pool_error",
@@ -56,7 +63,11 @@ def pool_error(error: Claim, high: float) -> Claim:
 
 
 def whole_pool(log: Log, error: Claim) -> Claim | None:
-    """The errors that were found, and the most that the unseen triples can add."""
+    """Return the claim on the error of checked and unseen triples together, or None.
+
+    Its limit adds the errors that were found to the limit on the unseen ones. It needs `error` to
+    limit a count in a finite pool.
+    """
     if error.most is None or not error.unseen:
         return None
     found, size = round((error.measured or 0) * error.checked), len(log.covered)

@@ -1,4 +1,4 @@
-"""The claim that a draw's design allows: a list at a precision, or a limit on the unseen error."""
+"""Make the main claim that suits a draw's goal: a list at a precision, or the unseen error."""
 
 from dataclasses import replace
 
@@ -40,9 +40,10 @@ def _derivation(walk: Walk, found: CertifiedList, level: float) -> Derivation:
 def _certified_list(
     log: Log, drawn: Drawn, precision: float
 ) -> tuple[CertifiedList, str, tuple[Derivation, ...]]:
-    """Return the list by the draw's own rows, its estimator's name, and any derivation for Coq.
+    """Return the longest certified list, its estimator's name, and any derivation for Coq.
 
-    What another draw has labelled false is left out, but the limit does not rely on that label.
+    The list uses the draw's row numbers. Triples that another draw has labelled false are left out
+    of it, but the limit does not rely on those labels.
     """
     draw, walk, level = drawn.draw, drawn.walk(), log.level_for_all_sizes
     is_denied = drawn.spread(with_known_false(log) != log.pool.labels, False)
@@ -63,7 +64,7 @@ def _certified_list(
 
 
 def precision_finding(log: Log, drawn: Drawn, precision: float) -> Finding:
-    """Return the claim on the facts to add, which speaks of no other triples."""
+    """Return the finding for a draw with a precision, whose claim is on the facts to add alone."""
     (found, name, derivations), labels = _certified_list(log, drawn, precision), log.pool.labels
     accepted, count, most = drawn.places_of(found.rows), len(found.rows), found.most
     labelled = int((labels[accepted] == TRUE).sum())
@@ -98,7 +99,10 @@ def precision_finding(log: Log, drawn: Drawn, precision: float) -> Finding:
 def finding_for_draw(
     log: Log, drawn: Drawn, plain: Finding, threshold: float | None, precision: float | None
 ) -> tuple[Finding, Strata | None]:
-    """Return what this draw's design allows, in place of what one uniform batch would give."""
+    """Return the finding that is valid for this draw, and its strata if the limit uses any.
+
+    `plain` is the finding that would hold if the labels were a single uniform batch.
+    """
     draw, predictions = drawn.draw, plain.predictions
     if draw.precision:
         return precision_finding(log, drawn, precision or draw.precision), None
@@ -108,7 +112,7 @@ def finding_for_draw(
         return replace(found, error=strata.error(), is_frozen=False, is_uniform=False), strata
     if (estimator := estimator_of(draw, draw.intakes[0])) is HOLDOUT or log.is_refitted:
         return plain, None
-    places = drawn.places_of(draw.rows())  # a sequential limit reads them in order
+    places = drawn.places_of(draw.rows())  # a sequential limit needs the order of the draw
     quantity = unseen_error(
         log, errors_of(log, predictions.margins)[places], predictions.accepts_all
     )

@@ -1,4 +1,4 @@
-"""Logs in which every triple has a label, so that the unseen ones are merely held back."""
+"""Build the log for fully labelled data, where the unseen triples' labels are only held back."""
 
 from dataclasses import replace
 
@@ -36,24 +36,32 @@ _FOLLOW_PARENTS = (
 
 
 def kept_design(graph: Graph, options: LearningOptions) -> Design:
+    """Return the design for keeping the data's own split, which only the user can call uniform.
+
+    If the false triples are generated, the split is not uniform whatever the user says.
+    """
     if not graph.negatives:
         return on_trust(False, options.delta, _FOLLOW_PARENTS)
     return on_trust(options.assume_uniform, options.delta, _PUBLISHED_SPLIT)
 
 
 def keeps_split(options: LearningOptions) -> bool:
+    """Return whether to keep the data's own split. By default, only the paper's protocol does."""
     return options.protocol == "paper" if options.keep_split is None else options.keep_split
 
 
 def unused_with(graph: Graph) -> dict[str, str]:
+    """Return `negatives` as an unused option, with the reason, if the graph has false triples."""
     return {"negatives": f"{graph.name} has false triples of its own"} if graph.negatives else {}
 
 
 def unused_threshold_share() -> dict[str, str]:
+    """Return `threshold_share` as an unused option, with the reason."""
     return {"threshold_share": f"{option('support_share')} divides the labels here"}
 
 
 def labelled_log(graph: Graph, options: LearningOptions) -> Log:
+    """Return the log for a labelled graph, with its own split or with one that pacbound draws."""
     if options.keep_split:
         refuse_overlapping_parts(graph)
     pool, description = labelled_pool(graph, options.negatives, options.seed)
@@ -79,7 +87,11 @@ def labelled_log(graph: Graph, options: LearningOptions) -> Log:
 
 
 def paper_log(graph: Graph, options: LearningOptions) -> Log:
-    """No support is set aside, and a given split keeps its rows in the order of their files."""
+    """Return the log for the paper's protocol, which sets no support aside.
+
+    A given split keeps its rows in the order of their files, provided that every triple has a label
+    and some are false.
+    """
     pool, description = labelled_pool(graph, options.negatives, options.seed)
     unused = {**unused_with(graph), "support_share": "the paper's protocol has no support"}
     is_whole = graph.negatives > 0 and bool((graph.labels > UNLABELLED).all())
@@ -115,9 +127,9 @@ _NO_SPLIT = (
 
 
 def with_training(graph: Graph, training: Graph) -> Graph:
-    """Return all triples of both, marked by whether the model learnt from them.
+    """Return the triples of both graphs as one, with the training triples marked as such.
 
-    A training triple without a label of its own takes the one that it has in the data.
+    A training triple without a label of its own takes the one that it has in `graph`.
     """
     graph, places = noted(graph, *check_names(training, graph)), locate(training, graph)
     in_data = np.where(places >= 0, graph.labels[places], training.labels)
@@ -140,10 +152,11 @@ def with_training(graph: Graph, training: Graph) -> Graph:
 
 
 def _half_made_false(graph: Graph, options: LearningOptions) -> tuple[Graph, str]:
-    """False triples take the places of facts, and keep those places in the split.
+    """Return the pool with up to half of its facts replaced by false triples, and a description.
 
-    Which places is decided without the split, so a uniform draw of facts is one of the pool too.
-    Added beside their facts, they would be drawn in pairs.
+    Each false triple takes a fact's place in the split. The places are chosen without looking at
+    the split, so a uniform draw of the facts is also a uniform draw of the new pool. If false
+    triples were added beside their facts instead, the two would be drawn in pairs.
     """
     facts = in_order(subset(graph, graph.labels > UNLABELLED))
     stream = Stream(options.seed, "negatives")
@@ -160,6 +173,7 @@ def _half_made_false(graph: Graph, options: LearningOptions) -> tuple[Graph, str
 
 
 def imported_log(graph: Graph, options: LearningOptions) -> Log:
+    """Return the log for an imported model, with its training triples as the checked ones."""
     if graph.negatives or not graph.positives:
         pool, description = labelled_pool(graph, options.negatives, options.seed)
     else:

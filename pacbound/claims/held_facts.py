@@ -1,4 +1,4 @@
-"""The facts on which a ranking is checked, and those from which its model learnt."""
+"""Separate the facts on which a ranking is checked from those that its model learns from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,8 @@ from ..readers.reading import as_graph
 from .guards import after_parts_test, check_names, refuse_marked, refuse_trained, spelt_alike
 from .log import Design, Log, on_trust, on_word, tries_premise
 
-# Each is ranked against every entity, and more would narrow a limit on the MRR by under 0.005.
+# Each checked fact is ranked against every entity, which is slow. Checking more facts than this
+# would narrow a limit on the MRR by less than 0.005.
 MOST_CHECKED = 20_000
 _SOURCE = (
     "The limits are on the true facts that the model did not learn from, among the same entities. "
@@ -42,16 +43,21 @@ _SEEN = "the model has seen them, so take them out of the checked facts"
 
 @dataclass(frozen=True, eq=False)
 class HeldFacts:
-    """The log's support holds the training facts. Its unseen rows only filter the ranks.
+    """The training and checked facts of a ranking task.
 
-    `factory` is PyKEEN's, if the training facts came in one.
+    The log's support holds the training facts. Its unseen rows are only used to filter the ranks.
+    `factory` is PyKEEN's triples factory, if the training facts came in one.
     """
 
     log: Log
     factory: Any = None
 
     def ids(self, entities: Sequence[str], relations: Sequence[str]) -> tuple[Ids, Ids, Ids]:
-        """The training, the checked and all facts, in a model's ids. Only checked ones keep −1."""
+        """Return the training facts, the checked facts and all facts, in a model's ids.
+
+        A name that the model does not know has the id −1. A fact with such a name stays among the
+        checked facts, but is dropped from the other two arrays.
+        """
         ids, split = translate(self.log.pool, entities, relations), self.log.split
         training = ids[split.support]
         return (
@@ -61,7 +67,7 @@ class HeldFacts:
         )
 
     def training_checksum(self) -> int:
-        """Nine digits, which a spreadsheet keeps."""
+        """Return a checksum of the training facts, in nine digits so that spreadsheets keep it."""
         digest = fingerprint(subset(self.log.pool, self.log.split.support))
         return 10**8 + int(digest, 16) % (9 * 10**8)
 
@@ -71,7 +77,7 @@ def _is_factory(data: object) -> bool:
 
 
 def facts_of(data: Any, name: str | None = None) -> Graph:
-    """The true triples of anything that `read_graph` takes."""
+    """Return the true triples of any data that `read_graph` accepts, which must have some."""
     graph = as_graph(data)
     if name:
         graph = replace(graph, name=name)
@@ -83,6 +89,7 @@ def facts_of(data: Any, name: str | None = None) -> Graph:
 
 
 def _task(pool: Graph, split: Split, design: Design, options: TriedOptions) -> Log:
+    """Return the log of a ranking task, with the assumptions that every such task has."""
     description = f"{pool.name}, {len(split.checked):,} checked facts"
     if len(split.support):
         description += f" beside {len(split.support):,} for training"
@@ -98,6 +105,11 @@ def _drawn_split(pool: Graph, seed: int) -> Split:
 
 
 def published_split(pool: Graph, pace: RankingPace) -> Split:
+    """Return the data's own split, with the training part as the support.
+
+    If `pace.split` is set, the test part is checked and the validation part becomes the unseen
+    rows. Otherwise everything outside the training part is checked.
+    """
     in_train, is_tuned_on = pool.source.in_train, pool.source.in_validation
     asked = option("split", "test") if pace.split else option("keep_split")
     if in_train is None:
@@ -117,7 +129,7 @@ def published_split(pool: Graph, pace: RankingPace) -> Split:
 def own_split(graph: Graph, options: TriedOptions, pace: RankingPace) -> HeldFacts:
     """Split the facts for a model that pacbound is to train.
 
-    The log's unseen rows are a published validation part, if that is to be used as such.
+    If a published test part is checked, the log's unseen rows are the published validation part.
     """
     pool = in_order(graph)
     if pace.split or pace.keep_split:
@@ -136,7 +148,10 @@ def own_split(graph: Graph, options: TriedOptions, pace: RankingPace) -> HeldFac
 def checked_facts_log(
     checked: Graph, training: Graph | None, others: Graph | None, options: TriedOptions
 ) -> Log:
-    """For a model that has been trained. The checked rows keep their order, and come first."""
+    """Return the log for checking the ranking of a model that is already trained.
+
+    The checked facts come first in the pool, and keep their order. `others` only filter the ranks.
+    """
     refuse_marked(checked, "take them out of the checked facts")
     if training is not None:
         checked = noted(checked, *check_names(*spelt_alike(training, checked)))
@@ -153,7 +168,11 @@ def checked_facts_log(
 
 
 def for_given_model(data: Any, training: Any, options: TriedOptions) -> HeldFacts:
-    """Take the facts from a PyKEEN dataset, a published split, or checked and training facts."""
+    """Return the checked and the training facts for a model that is already trained.
+
+    `data` is a PyKEEN dataset, a published split, or the checked facts with `training` beside them.
+    The parts of a dataset or a split are tested for signs that they are not a uniform draw.
+    """
     held = _given_facts(data, training, options)
     if training is not None and not hasattr(data, "testing"):
         return held
@@ -167,6 +186,7 @@ def for_given_model(data: Any, training: Any, options: TriedOptions) -> HeldFact
 
 
 def _given_facts(data: Any, training: Any, options: TriedOptions) -> HeldFacts:
+    """Read the facts for `for_given_model`, without testing whether the split is uniform."""
     if hasattr(data, "testing") and training is None:
         name, validation = type(data).__name__, data.validation
         checked, learnt = (
@@ -186,7 +206,7 @@ def _given_facts(data: Any, training: Any, options: TriedOptions) -> HeldFacts:
             f"and its training facts with {option('training')}"
         )
     learnt = replace(subset(graph, in_train), notes=())
-    # A model is tuned on its validation part, so that only filters the ranks.
+    # A model is tuned on its validation part, so that part is only used to filter the ranks.
     is_tuned_on = graph.source.in_validation
     if is_tuned_on is None or (in_train | is_tuned_on).all():
         raise InputError(

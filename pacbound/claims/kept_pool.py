@@ -1,4 +1,4 @@
-"""A draw keeps a checksum and a score for each triple, so that it can follow a changing pool."""
+"""Store a checksum and a score per triple in a draw's record, to follow a pool that changes."""
 
 import base64
 import hashlib
@@ -17,20 +17,26 @@ DELETED = "(deleted)"
 
 
 def packed_numbers(numbers: NDArray[Any] | None, kind: str) -> str:
+    """Encode an array as base64 text, in the NumPy dtype `kind`. None gives an empty string."""
     return "" if numbers is None else base64.b64encode(numbers.astype(kind).tobytes()).decode()
 
 
 def unpacked_numbers(text: str, kind: str) -> NDArray[Any]:
+    """Decode the text from `packed_numbers` into an array of the NumPy dtype `kind`."""
     return np.frombuffer(base64.b64decode(text, validate=True), kind)
 
 
 def _of_names(names: Sequence[str]) -> Checksums:
+    """Return a 64-bit checksum of each name."""
     texts = (name.encode(errors="surrogatepass") for name in names)
     return np.frombuffer(b"".join(hashlib.sha256(x).digest()[:8] for x in texts), CHECKSUM)
 
 
 def checksums(graph: Graph) -> Checksums:
-    """One for each triple, from its three names. Records hold them, so this can never change."""
+    """Return a 64-bit checksum for each triple, computed from its three names.
+
+    Saved records hold these checksums, so the computation must never change.
+    """
     entities, found = _of_names(graph.entities), np.zeros(len(graph), np.uint64)
     for names, ids in zip(
         (entities, _of_names(graph.relations), entities), graph.triples.T, strict=True
@@ -41,9 +47,9 @@ def checksums(graph: Graph) -> Checksums:
 
 
 def with_deleted(pool: Graph, ever: Checksums, sheets: Sequence[Graph]) -> tuple[Graph, Mask]:
-    """A row for each triple that was ever in the pool, and whether it still is.
+    """Return a graph with a row for each checksum in `ever`, and which rows are still in the pool.
 
-    A deleted one has its names from a sheet that holds it, and otherwise none of its own.
+    A deleted triple gets its names from a sheet that holds it, and placeholder names otherwise.
     """
     places = places_in(ever, checksums(pool))
     is_present, whole = places >= 0, subset(pool, places.clip(min=0))

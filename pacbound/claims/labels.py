@@ -1,4 +1,4 @@
-"""The labels that came back for a draw. Only what was filled in for the draw counts."""
+"""Read and combine the labels of a draw. Only labels that were filled in for that draw count."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -38,13 +38,20 @@ _MOST_LISTED = 100
 
 
 def joint_labels(votes: Votes) -> NDArray[np.int8]:
-    """One person's answer settles what another left unsure."""
+    """Combine the votes of several files into one label per triple.
+
+    One file's yes or no settles what another left unsure. A triple with both a yes and a no, or
+    with neither, is unsure.
+    """
     says_yes, says_no = (votes == TRUE).any(axis=0), (votes == FALSE).any(axis=0)
     return np.select([says_yes == says_no, says_yes], [UNSURE, TRUE], FALSE).astype(np.int8)
 
 
 def fleiss_kappa(yes: Ids, no: Ids) -> float | None:
-    """From each triple's votes, two or more. None if all votes are the same."""
+    """Return Fleiss' kappa from each triple's counts of yes and no, or None if all votes are equal.
+
+    Each triple must have at least two votes.
+    """
     total = yes + no
     agreement = np.mean((yes * (yes - 1) + no * (no - 1)) / (total * (total - 1)))
     share = yes.sum() / total.sum()
@@ -53,6 +60,7 @@ def fleiss_kappa(yes: Ids, no: Ids) -> float | None:
 
 
 def agreement_notes(drawn: Graph, votes: Votes, files: Sequence[str]) -> list[str]:
+    """Return notes on how well the files' labels agree, and on the triples where they do not."""
     yes, no = (votes == TRUE).sum(axis=0), (votes == FALSE).sum(axis=0)
     is_shared, torn = yes + no > 1, np.flatnonzero((yes > 0) & (no > 0))
     if not (shared := int(is_shared.sum())):
@@ -83,6 +91,7 @@ _LETTERS = {TRUE: "y", FALSE: "n"}
 
 
 def refuse_doubtful_labels(table: Graph, remedy: str) -> None:
+    """Raise an error if a table has no header and a last column of 1s, which may not be labels."""
     if table.source.labels_are_doubtful:
         raise InputError(
             f"{table.name} has no header, and its last column is 1 in every row: that may be a "
@@ -91,7 +100,10 @@ def refuse_doubtful_labels(table: Graph, remedy: str) -> None:
 
 
 def read_sheet(path: Path, data: Graph, reading: Sequence[str] = ()) -> Graph:
-    """Unless its own `reading` says otherwise, it spells labels as `data` does."""
+    """Read a filled sheet, and raise an error if it has no label column.
+
+    The sheet is taken to spell its labels as `data` does, unless `reading` says otherwise.
+    """
     with inside("sheet_reading"):
         options = options_from(reading, labels=data.source.reading.get("labels"))
         sheet = read_filled_sheet(path, options)
@@ -104,15 +116,18 @@ def read_sheet(path: Path, data: Graph, reading: Sequence[str] = ()) -> Graph:
 
 
 def has_label(table: Graph) -> Mask:
-    """Without a label column every triple reads as true, though nobody said so."""
+    """Return which rows were really given a label.
+
+    A table without a label column reads as all true, but none of its rows counts as labelled here.
+    """
     return (table.labels != UNLABELLED) & table.source.has_labels
 
 
 def answers_in_pool(pool: Graph, draw: Draw) -> Graph:
-    """The pool with those of its own labels that were filled in for the draw, and no others.
+    """Return the pool with only those of its own labels that were filled in for the draw.
 
-    A column of a judge's verdicts, or of anything else, is known by two signs: it was there
-    before the draw, or it pays no heed to which triples were drawn.
+    The label column may hold something else, such as an automatic judge's verdicts. Two signs give
+    that away: the labels were there before the draw, or many are on triples that were not drawn.
     """
     is_drawn, labelled, before = draw.is_drawn(), has_label(pool), draw.was_labelled()
     was_replaced = (before & ~is_drawn).any() and not (labelled & ~is_drawn).any()
@@ -132,14 +147,18 @@ def answers_in_pool(pool: Graph, draw: Draw) -> Graph:
     return answers
 
 
-def _likeness(triple: Sequence[str]) -> tuple[str, ...]:
-    """What is left of its names, whatever is done to spaces, apostrophes and Unicode forms."""
+def _normalised_names(triple: Sequence[str]) -> tuple[str, ...]:
+    """Return a triple's names with normalised spaces and Unicode, and no leading apostrophes."""
     names = (unicodedata.normalize("NFC", name) for name in triple)
     return tuple(" ".join(name.strip().lstrip("'").split()) for name in names)
 
 
 def sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:
-    """Return each row's place in the pool, or −1. A respelt row may match one drawn triple."""
+    """Return the position in the pool of each row of a sheet, or −1 if it is not there.
+
+    A row whose spelling was slightly changed is still found, if it matches exactly one drawn
+    triple.
+    """
     rows = locate(sheet, pool)
     if (rows < 0).any():  # a sheet that lost its format column still has its apostrophes
         rows = np.where(rows >= 0, rows, locate(renamed(sheet, unguard, unguard), pool))
@@ -148,13 +167,16 @@ def sheet_rows(sheet: Graph, pool: Graph, is_drawn: Mask) -> Ids:
         for row, triple in zip(
             np.flatnonzero(is_drawn).tolist(), pool.names(is_drawn), strict=True
         ):
-            alike[_likeness(triple)] = -1 if _likeness(triple) in alike else row
-        rows[lost] = [alike.get(_likeness(triple), -1) for triple in sheet.names(lost)]
+            alike[_normalised_names(triple)] = -1 if _normalised_names(triple) in alike else row
+        rows[lost] = [alike.get(_normalised_names(triple), -1) for triple in sheet.names(lost)]
     return rows
 
 
 def _refuse_unfilled(pool: Graph, sheets: Sequence[Graph], is_drawn: Mask, came_back: Mask) -> None:
-    """A blank sheet is harmless only where its triples' labels came another way."""
+    """Raise an error if no label came back for the draw, or for the drawn triples of some sheet.
+
+    A blank sheet is accepted if labels for its triples came from another file.
+    """
     for sheet in sheets:
         rows = sheet_rows(sheet, pool, is_drawn)
         rows = rows[(rows >= 0) & is_drawn[rows]]
@@ -181,6 +203,7 @@ def _refuse_unfilled(pool: Graph, sheets: Sequence[Graph], is_drawn: Mask, came_
 
 
 def _on_own_labels(pool: Graph) -> str:
+    """Return a sentence for an error message, on why any labels in the pool do not count."""
     if not has_label(pool).any():
         return ""
     return f". The labels in {pool.name} were not filled in for this draw, so they do not count"
@@ -189,13 +212,14 @@ def _on_own_labels(pool: Graph) -> str:
 def with_answers(
     pool: Graph, draw: Draw, sheets: Sequence[Graph], other_answers: Sequence[Graph], kept: Labels
 ) -> Graph:
-    """Labels on the drawn rows alone, where one that is blank or missing becomes unsure.
+    """Return the pool with labels on the drawn rows alone, combined from the sheets and tables.
 
-    `kept` has labels for the rows on which nothing else has a yes or a no.
+    A drawn triple whose label is blank or missing becomes unsure. `kept` supplies labels for the
+    rows on which no sheet or table has a yes or a no.
     """
     is_drawn, came_back = draw.is_drawn(), kept != UNLABELLED
     tables = [table for table in (*other_answers, *sheets) if (table.labels != UNLABELLED).any()]
-    # Where each drawn row of the pool stands among the drawn ones.
+    # The index of each drawn row of the pool among the drawn rows.
     places, notes = np.cumsum(is_drawn) - 1, []
     votes = np.full((len(tables), int(is_drawn.sum())), UNSURE, np.int8)
     for own, table in zip(votes, tables, strict=True):
@@ -221,12 +245,16 @@ def with_answers(
 
 
 def answers_of(pool: Graph, draw: Draw) -> str:
-    """As in `Draw.first_answers`."""
+    """Return the drawn triples' labels as letters, in the format of `Draw.first_answers`."""
     return "".join(_LETTERS.get(label, "-") for label in pool.labels[draw.rows()].tolist())
 
 
 def first_answers_in(draw: Draw, wanted: Mask) -> Labels:
-    """The label of a deleted row may have gone with it. The record has it, if a result used it."""
+    """Return the labels that the record holds for the `wanted` rows, and UNLABELLED for the others.
+
+    A deleted row's label may have been deleted with it. The record still has that label if a result
+    was computed from it.
+    """
     labels = np.full(len(wanted), UNLABELLED, np.int8)
     if wanted.any():
         for label, letter in _LETTERS.items():
@@ -236,6 +264,6 @@ def first_answers_in(draw: Draw, wanted: Mask) -> Labels:
 
 
 def reversed_rows(pool: Graph, draw: Draw) -> Ids:
-    """Where a yes has become a no since a result was computed from it, or a no a yes."""
+    """Return the rows whose label went from yes to no, or the reverse, after a result used it."""
     then_and_now = zip(draw.first_answers, answers_of(pool, draw), strict=False)
     return draw.rows()[[i for i, pair in enumerate(then_and_now) if set(pair) == {"y", "n"}]]

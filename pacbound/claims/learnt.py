@@ -1,4 +1,4 @@
-"""What a model of pacbound's has learnt from, so that nobody checks it on those triples."""
+"""Record which triples a model of pacbound's learnt from, so that it is not checked on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,11 +16,11 @@ def _none() -> Checksums:
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """Checksums of triples. Both lists are empty where nothing is known of the training.
+    """Checksums of the triples that a model learnt from. Both arrays are empty if that is unknown.
 
     Attributes:
-        labelled: Those whose labels the model was trained or tuned on.
-        unlabelled: Those that it learnt from, or passes messages along, without their labels.
+        labelled: The triples whose labels the model was trained or tuned on.
+        unlabelled: The triples that it learnt from, or passes messages along, without their labels.
     """
 
     labelled: Checksums = field(default_factory=_none)
@@ -45,9 +45,11 @@ class Learnt:
         return cls(own, np.setdiff1d(others, own))
 
     def knows_label(self, triples: Graph) -> Mask:
+        """Return for each triple whether the model was trained or tuned on its label."""
         return np.isin(checksums(triples), self.labelled, kind="sort")
 
     def has_met(self, triples: Graph) -> Mask:
+        """Return for each triple whether the model learnt from it, with or without its label."""
         return np.isin(checksums(triples), np.append(self.labelled, self.unlabelled), kind="sort")
 
 

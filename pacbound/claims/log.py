@@ -1,4 +1,4 @@
-"""The log: which triples there are, which were checked and how, and what has been asked of them."""
+"""The log behind a claim: the pool, which triples were checked and how, and the assumptions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,9 +25,10 @@ _NO_EVIDENCE = (
 
 @dataclass(frozen=True)
 class Assumption:
-    """`failure` says why it does not hold, where pacbound knows that or must suppose it.
+    """One assumption of a guarantee, stated in `text`.
 
-    `word` is set where only the user can vouch for it, and says it in a few words.
+    `failure` says why it does not hold, if pacbound knows that or has to suppose it. `word` is set
+    if only the user can vouch for the assumption, and restates it in a few words.
     """
 
     text: str
@@ -41,7 +42,10 @@ RIGHT_LABELS = Assumption(
 
 
 def on_word(what: str, before: str = "", after: str = "") -> Assumption:
-    """The other two are sentences to go around it."""
+    """Return an assumption that pacbound cannot check, and that the user must vouch for.
+
+    `before` and `after` are sentences to put around its text.
+    """
     return Assumption(f"{before} That {what} rests on your word. {after}".strip(), word=what)
 
 
@@ -52,14 +56,19 @@ FIXED_FEATURES = on_word(
 
 
 def unmet(failure: str) -> Assumption:
+    """Return an assumption that is not met, for this reason. A claim that has it is not proven."""
     return Assumption(f"NOT MET: {failure}.", failure)
 
 
 @dataclass(frozen=True)
 class Design:
-    """How the checked triples were chosen: what that does to δ, and why they are a uniform draw.
+    """How the checked triples were chosen.
 
-    Small groups are merged as suits `merges_for` labels: by default the checked ones. 0 is off.
+    `price` gives δ and the levels at which limits are computed. `evidence` says why the checked
+    triples can be taken as a uniform draw.
+
+    `merges_for` is the number of labels to assume when small groups are merged. None means the
+    number of checked triples, and 0 turns merging off.
     """
 
     price: Price
@@ -68,35 +77,43 @@ class Design:
 
     @property
     def is_on_word(self) -> bool:
+        """Whether the draw is only assumed to be uniform, because the user says so."""
         return self.evidence.word is not None
 
 
 def own_draw(delta: float) -> Design:
+    """Return the design for a split that pacbound drew uniformly itself."""
     evidence = "That is so: pacbound drew the split itself, without looking at any label."
     return Design(single_look(delta), Assumption(evidence))
 
 
 def on_trust(has_users_word: bool, delta: float, failure: str = _NO_EVIDENCE) -> Design:
-    """For a split that pacbound did not draw."""
+    """Return the design for a split that pacbound did not draw.
+
+    Unless the user vouches that it is uniform, its claims are not proven, because of `failure`.
+    """
     trusted = Assumption("That rests on your word alone.", word="the sample is a uniform draw")
     return Design(single_look(delta), trusted if has_users_word else unmet(failure))
 
 
 class Basis(Record):
-    """The evidence behind a saved result that its data, options and model do not hold.
+    """What is needed to recompute a saved result, beyond its data, options and model.
 
     Attributes:
         checked: How many triples were checked.
-        unseen: How many were left unseen. It tells which of a draw's batches there were by then.
-        batches: That number of batches itself, for an audit that counted only the planned triples.
-        changes: How many changes of its pool there had been, likewise.
-        salt: It went into the choice of the support, beside the seed.
+        unseen: How many were left unseen. This shows how many of a draw's batches existed then.
+        batches: How many batches the draw had. An audit saves it because it may have counted only
+            the planned triples, and then `unseen` does not show it.
+        changes: How many times the draw's pool had changed. An audit saves this too.
+        salt: The number that, with the seed, determined the choice of the support.
         delta: The chance that the result fails.
-        parts: The result has one of so many equal parts of the δ that was asked for.
+        parts: The δ that was asked for was divided into this many equal parts, and the result used
+            one of them.
         carried_parts: The same for a limit that is carried over from the draw's own model.
-        reads_other_sheets: Sheets that were named replaced only their own batches.
+        reads_other_sheets: Whether sheets that the user named replaced only their own batches, so
+            that the record's other sheets were read too.
         known_false: The rows that other draws had labelled false.
-        linked: Packed marks: the checked facts whose entities a training fact links.
+        linked: A packed mask of the checked facts whose two entities a training fact links.
     """
 
     checked: Count
@@ -114,22 +131,28 @@ class Basis(Record):
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """Beside the pool, its split and its design:
+    """A pool, its split and its design, with the assumptions that all claims on them share.
 
     Attributes:
         description: The pool in words.
         unused: The options that have no effect here, each with the reason.
         tries: How many attempts share δ.
-        is_refitted: The model learns from part of the draw, and so changes as the draw grows.
-        sampling: What the checked triples are a draw from, where that is not simply the pool.
-        premises: Why the model is taken to be fixed without the checked labels.
-        breach: Why it is not, which withholds every guarantee.
-        files: The inputs, which no output may replace.
-        background: The rows from outside the sampled pool. Where there is a support, it has them.
-        support_share: The share of the labels that went to the support, where it was left open.
+        is_refitted: Whether the model learns from part of the draw, and so changes as the draw
+            grows.
+        sampling: A sentence on what the checked triples are a draw from, if that is not simply the
+            pool.
+        premises: The reasons for taking the model to be fixed without the checked labels.
+        breach: The reason why the model cannot be taken as fixed, if any. No claim is then proven.
+        files: The input files, which no output may overwrite.
+        background: The rows from outside the sampled pool. If there is a support, they belong to
+            it.
+        support_share: The share of the labels that went to the support, where pacbound may choose
+            it.
         caveats: Sentences that end the result's statement.
-        known_false: The rows that other draws have labelled false, which are no facts to add.
-        trusts_scores: The pool's scores are covered by the premises, and may define subsets.
+        known_false: The rows that other draws have labelled false, and that are therefore left out
+            of the facts to add.
+        trusts_scores: Whether the premises cover the pool's scores, so that those may define
+            subsets.
     """
 
     pool: Graph
@@ -152,31 +175,36 @@ class Log:
 
     @property
     def delta(self) -> float:
-        """A limit that is computed at one of the two levels below fails with this chance."""
+        """The probability that a limit fails, if it is computed at its proper level below."""
         return self.design.price.delta
 
     @property
     def level_for_any_model(self) -> float:
+        """The level for a limit of any kind, even on a model that changes as the draw grows."""
         return self.design.price.any_model / self.tries
 
     @property
     def level_for_all_sizes(self) -> float:
-        """For a limit that covers all of a draw's batches by itself."""
+        """The level for a limit that already holds after all of a draw's batches at once."""
         return self.design.price.asked / self.tries
 
     @property
     def holdout_level(self) -> float:
+        """The level for a holdout limit, which may be higher if the model is not refitted."""
         if self.is_refitted:
             return self.level_for_any_model
         return self.design.price.fixed_model / self.tries
 
     @property
     def doubt(self) -> str | None:
-        """Why no claim on this log can be proven, if none can."""
+        """The reason why no claim on this log can be proven, or None if there is no such reason."""
         return self.design.evidence.failure or self.breach
 
     def grounds(self, fixed: str) -> tuple[Assumption, ...]:
-        """What every claim on it rests on. `fixed` says what must owe nothing to its labels."""
+        """Return the assumptions of every claim on this log.
+
+        `fixed` is the sentence that says what must have been fixed without the checked labels.
+        """
         sampling = self.sampling or (UNIFORM_DRAW if len(self.split.unseen) else INDEPENDENT_DRAW)
         on_model = [unmet(self.breach)] if self.breach else self.premises
         has_features = not (self.pool.entity_features is self.pool.relation_features is None)
@@ -193,19 +221,26 @@ class Log:
         return replace(self, notes=(*self.notes, *notes))
 
     def resting_on(self, *premises: Assumption) -> "Log":
+        """Return the log with these further premises."""
         return replace(self, premises=(*self.premises, *premises))
 
     def breached_by(self, failure: str | None) -> "Log":
+        """Return the log with `failure` as the reason why no claim is proven, unless it has one.
+
+        A `failure` of None changes nothing.
+        """
         return replace(self, breach=self.breach or failure)
 
     def not_uniform(self, failure: str) -> "Log":
+        """Return the log with its checked triples marked as not a uniform draw, for this reason."""
         return replace(self, design=replace(self.design, evidence=unmet(failure)))
 
     def saying(self, *caveats: str) -> "Log":
+        """Return the log with these sentences added to the end of the result's statement."""
         return replace(self, caveats=(*self.caveats, *caveats))
 
     def assuming(self, what: str) -> "Log":
-        """Return the log under an assumption that the user has chosen, and the statement names."""
+        """Return the log with an assumption that the user chose, and a caveat that names it."""
         return self.resting_on(on_word(what)).saying(f"Assumed, not checked: {what}.")
 
     def with_share(self, share: float) -> "Log":
@@ -229,7 +264,10 @@ class Log:
 
     @cached_property
     def signs(self) -> Ids:
-        """y: 1 for true, −1 for false, and 0 where no answer can count as right."""
+        """Each row's label y: 1 for true, −1 for false, and 0 if it is unsure or unlabelled.
+
+        Where y is 0, no answer counts as right.
+        """
         labels = self.pool.labels
         return np.select([labels == TRUE, labels == FALSE], [1, -1], 0)
 
@@ -240,27 +278,30 @@ class Log:
 
     @cached_property
     def is_checked(self) -> Mask:
-        """For each of the covered rows."""
+        """Whether each of the `covered` rows is checked."""
         return np.isin(self.covered, self.split.checked)
 
     @cached_property
     def knows_unseen(self) -> bool:
-        """The unseen triples have labels, which were only held back."""
+        """Whether there are unseen triples and all have labels, which were only held back."""
         labels = self.pool.labels[self.split.unseen]
         return len(labels) > 0 and bool((labels > UNLABELLED).all())
 
     def true_mean(self, values: NDArray[Any]) -> float | None:
-        """Return the mean of values that need the unseen triples' labels, if those are known."""
+        """Return the mean of values that need the unseen labels, or None if those are unknown."""
         return float(values.mean()) if self.knows_unseen and len(values) else None
 
     def without_support(self) -> "Log":
-        """Every labelled triple of the pool is checked. Any background stays outside the split."""
+        """Return the log with its support moved to the checked triples.
+
+        Any background rows are left out of the split instead.
+        """
         split = self.split
         checked = np.union1d(split.checked, np.setdiff1d(split.support, self.background))
         return replace(self, split=Split(checked[:0], checked, split.unseen), support_share=None)
 
     def over(self, entities: Sequence[str], relations: Sequence[str]) -> "Log":
-        """The same log, with ids that are positions in a model's lists of names."""
+        """Return the same log, with ids that are positions in a model's lists of names."""
         triples = translate(self.pool, entities, relations)
         if (triples < 0).any():
             raise InputError(f"{self.pool.name} has names that the model does not know")
@@ -269,7 +310,7 @@ class Log:
 
 
 def data_fingerprint(log: Log) -> str:
-    """Of the triples, their labels and any scores, and of which part each is in."""
+    """Return a checksum of the triples, their labels, any scores, and their parts of the split."""
     pool, parts = log.pool, np.zeros(len(log.pool))
     parts[log.split.checked], parts[log.split.unseen] = 1, 2
     scores = [] if pool.scores is None else [np.nan_to_num(pool.scores), np.isnan(pool.scores)]
@@ -277,6 +318,7 @@ def data_fingerprint(log: Log) -> str:
 
 
 def tries_premise(tries: int, what: str) -> Assumption:
+    """Return the unchecked assumption that the user made at most this many tries."""
     if tries == 1:
         remedy = "--tries K pays for keeping the best of K."
         return on_word(f"this is the only {what} that you tried", after=remedy)

@@ -1,4 +1,4 @@
-"""What an audit may claim, given the question that its draw recorded before any label."""
+"""Decide what an audit may claim, given the rule and scores that its draw recorded beforehand."""
 
 from dataclasses import replace
 from typing import Protocol, TypeVar
@@ -30,6 +30,8 @@ Rule = TypeVar("Rule", bound=RuleOptions)
 
 
 class Asked(Protocol):
+    """The options of an audit that decide which assumptions and level its claims get."""
+
     threshold: float | None
     all_accepted: bool
     lower_is_better: bool
@@ -40,14 +42,14 @@ class Asked(Protocol):
 
 
 def is_recorded_rule(asked: Asked | RuleOptions, draw: Draw) -> bool:
-    """Return whether the draw fixed this rule. One that names none accepts every triple."""
+    """Return whether the draw fixed this rule. A draw without a threshold accepts every triple."""
     if draw.threshold is None:
         return asked.all_accepted
     return (asked.threshold, asked.lower_is_better) == (draw.threshold, draw.lower_is_better)
 
 
 def with_recorded_rule(options: Rule, draw: Draw) -> Rule:
-    """Return the options with the draw's rule, if they name none and none is to be fitted."""
+    """Return the options with the draw's rule, unless they give a rule or one is to be fitted."""
     options = options.of(options, lower_is_better=options.lower_is_better or draw.lower_is_better)
     if draw.precision and (
         options.threshold is not None or options.lower_is_better != draw.lower_is_better
@@ -59,7 +61,7 @@ def with_recorded_rule(options: Rule, draw: Draw) -> Rule:
     if not names_no_rule(options) or (draw.is_uniform and not (draw.has_rule or draw.require)):
         return options
     if draw.changes and draw.scores and not (draw.has_rule or draw.require or draw.by):
-        raise InputError(  # its first result may have had a fitted threshold
+        raise InputError(  # the draw's first result may have had a fitted threshold
             "no threshold can be fitted once a pool has changed; pass "
             f"{option('threshold')} or {option('all_accepted', True)}"
         )
@@ -79,7 +81,11 @@ def under_draw(log: Log, drawn: Drawn, options: DrawOptions) -> Log:
 
 
 def for_recorded_scores(log: Log, drawn: Drawn, asked: Asked) -> Log:
-    """Return the log for a rule on the scores that the draw recorded, at a level that covers it."""
+    """Return the log for a rule on the scores that the draw recorded, at a level that covers it.
+
+    If the rule was not fixed before the labels, δ is divided among all possible thresholds, unless
+    the user has stated a number of tries.
+    """
     draw = drawn.draw
     fits_as_planned = log.is_refitted and asked.threshold_share == THRESHOLD_SHARE
     if (
@@ -100,7 +106,11 @@ def for_recorded_scores(log: Log, drawn: Drawn, asked: Asked) -> Log:
 
 
 def for_question(log: Log, drawn: Drawn, asked: Asked) -> Log:
-    """Return the log for an audit's rule and scores, not proven unless the draw covers them."""
+    """Return the log with the assumptions that an audit's rule and scores need.
+
+    If the audit uses scores that the draw did not record, its claims are not proven, unless the
+    user vouches that the scores do not depend on the labels, or states a number of tries.
+    """
     uses_scores = log.pool.scores is not None and bool(asked.max_error or not asked.all_accepted)
     if drawn.scores_changed is False:
         is_through_kept_scores = bool(drawn.draw.changes or drawn.draw.precision)

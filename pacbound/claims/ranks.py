@@ -1,6 +1,6 @@
-"""Claims on a frozen model's MRR and Hits@k, on its answer sets, and on their differences.
+"""Claims on a frozen model's MRR, Hits@k and answer sets, and on differences between models.
 
-The unit is a fact, since its two ranks are far from independent.
+The unit of sampling is a fact, since its head rank and its tail rank are far from independent.
 """
 
 from collections.abc import Iterable, Mapping
@@ -19,13 +19,14 @@ from .estimators import BETTING, BETTING_CHANGE, BINOMIAL
 from .log import Log
 
 SIDES = ("head", "tail")
-# By their names as claims, and in `Metrics`.
+# Each metric's name as a claim, mapped to its field in `Metrics`.
 METRICS = {"mrr": "mrr", "hits@1": "hits_at_1", "hits@3": "hits_at_3", "hits@10": "hits_at_10"}
 _CUTS = {"hits@1": 1, "hits@3": 3, "hits@10": 10}
 SAME_SOURCE = "the checked facts and all others from the same source, taken together"
 REPORTED_COVERAGE = 0.9
 _HEADLINE_SHARE = 0.8
-# A log share is lowered by this much, since a model's arithmetic varies with the batch.
+# The cutoff on log-softmax scores is lowered by this much, since a model's floating-point results
+# vary with the batch.
 _BATCH_NOISE = 1e-4
 _ABOUT_METRICS = (
     "For each checked fact the model ranked every entity as its head, or as its tail. MRR is the "
@@ -48,8 +49,8 @@ class Metrics:
     Attributes:
         mrr: The mean reciprocal rank.
         hits_at_1: The share of answers that are ranked first.
-        hits_at_3: That are among the first 3.
-        hits_at_10: That are among the first 10.
+        hits_at_3: The share of answers that are among the first 3.
+        hits_at_10: The share of answers that are among the first 10.
 
     Examples:
         >>> ranks = {"head": ["a", "b"], "relation": ["r", "r"], "tail": ["c", "d"]}
@@ -65,11 +66,13 @@ class Metrics:
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """One entry per fact, for one side. A fact that the model cannot rank has the rank ∞.
+    """The rank of each fact's true answer, for one side: heads or tails.
 
-    `filtered` leaves out every known answer, and `fixed` only the training facts. `log_shares`
-    is the true answer's share of the softmax. `training_checksum` is of the training facts, so that
-    ranks which others have filtered are not compared with these. A table may lack all three.
+    A fact that the model cannot rank has the rank ∞. `filtered` leaves out every other known
+    answer, and `fixed` leaves out only the training facts. `log_shares` is the logarithm of the
+    true answer's softmax probability. `training_checksum` identifies the training facts, so that
+    these ranks are not compared with ranks that other facts filtered. A table of ranks may lack the
+    last three.
     """
 
     filtered: Scores
@@ -79,18 +82,23 @@ class Ranks:
 
 
 class Shares(NamedTuple):
-    """Of δ: for the limit on the MRR, and for each other one. All hold together."""
+    """The shares of δ for the MRR's limit and for each other limit, so that all hold at once."""
 
     headline: float
     other: float
 
     @classmethod
     def with_others(cls, count: int) -> "Shares":
+        """Return the shares for the limit on the MRR and `count` other limits."""
         return cls(_HEADLINE_SHARE, (1 - _HEADLINE_SHARE) / count)
 
     @classmethod
     def of_ranking(cls, sides: int) -> "Shares":
-        """Each side has an answer set and a top-k list, and one limit is on the unlinked facts."""
+        """Return the shares for all limits of a ranking with this many sides.
+
+        Besides the metrics, each side has an answer set and a top-k list, and one limit is on the
+        unlinked facts.
+        """
         columns = 1 if sides == 1 else sides + 1
         return cls.with_others(columns * len(METRICS) - 1 + 2 * sides + 1)
 
@@ -99,7 +107,7 @@ class Shares(NamedTuple):
 
 
 def values_per_fact(ranks: Iterable[Scores]) -> dict[str, Scores]:
-    """For each metric, the mean over a fact's sides."""
+    """Return each metric's value for each fact, averaged over the sides whose ranks are given."""
     table = np.stack(list(ranks))
     hits = {name: (table <= cut).mean(axis=0) for name, cut in _CUTS.items()}
     return {"mrr": (1 / table).mean(axis=0), **hits}
@@ -112,9 +120,9 @@ def _title(metric: str) -> str:
 def metric_claim(
     log: Log, name: str, ranks: Mapping[str, Scores], share: float, estimator: str | None = None
 ) -> Claim:
-    """Return the claim on one metric, over all sides as in mrr or over one as in mrr:head.
+    """Return the claim on one metric, over all sides (as in "mrr") or one (as in "mrr:head").
 
-    By default one side's hits, which are counts, get the exact binomial limit.
+    Hits@k on a single side is a count, so by default it gets the exact binomial limit.
     """
     metric, _, side = name.partition(":")
     own = {side: ranks[side]} if side else ranks
@@ -140,7 +148,11 @@ def metric_claims(log: Log, ranks: Mapping[str, Scores], shares: Shares) -> list
 
 
 def unlinked_claim(log: Log, ranks: Iterable[Scores], is_linked: Mask, share: float) -> Claim:
-    """A fact whose mirror was learnt is easy. Given the training facts, the rest is a fixed set."""
+    """Return the claim on the MRR of the facts whose two entities no training fact links.
+
+    A fact is easy if the model learnt its reverse. Given the training facts, the unlinked facts are
+    a fixed set, so a limit on them is valid.
+    """
     values = values_per_fact(ranks)["mrr"][~is_linked]
     triples = "the facts whose entities no training fact links"
     quantity = Quantity("unlinked", "MRR", triples, values, wording=Wording("score", True))
@@ -148,7 +160,10 @@ def unlinked_claim(log: Log, ranks: Iterable[Scores], is_linked: Mask, share: fl
 
 
 def _allowed_misses(size: int, coverage: float, level: float) -> int | None:
-    """Sets only lose misses as they grow, so finding the smallest takes no share of δ."""
+    """Return the most misses among `size` facts that still certify `coverage`, or None if none do.
+
+    A larger answer set never has more misses, so searching for the smallest takes no share of δ.
+    """
 
     def suffices(misses: int) -> bool:
         return 1 - misses_at_most(misses, size, level) >= coverage
@@ -157,25 +172,34 @@ def _allowed_misses(size: int, coverage: float, level: float) -> int | None:
 
 
 def sets_can_cover(unknown: int, size: int, coverage: float, level: float) -> bool:
-    """A fact with an unknown name is in no set, however large."""
+    """Return whether the `unknown` facts are few enough to leave `coverage` within reach.
+
+    A fact with a name that the model does not know is in no answer set, however large.
+    """
     return unknown <= (_allowed_misses(size, coverage, level) or 0)
 
 
 def set_level(log_shares: Scores, coverage: float, level: float) -> float:
-    """The highest log share whose sets are certified. At −∞ a set holds every open answer."""
+    """Return the highest cutoff on the log-softmax score whose answer sets certify `coverage`.
+
+    If there is none, return −∞, at which a set holds every answer that is not a training fact.
+    """
     misses = _allowed_misses(len(log_shares), coverage, level)
     return -np.inf if misses is None else float(np.sort(log_shares)[misses]) - _BATCH_NOISE
 
 
 def top_k(ranks: Scores, coverage: float, level: float) -> int | None:
-    """The shortest list of fixed length that is certified likewise."""
+    """Return the smallest k for which top-k lists certify `coverage`, or None if there is none."""
     misses = _allowed_misses(len(ranks), coverage, level)
     length = np.inf if misses is None else np.sort(ranks)[::-1][misses]
     return int(length) if np.isfinite(length) else None
 
 
 def coverage_claim(log: Log, name: str, title: str, is_inside: Mask, share: float) -> Claim:
-    """For sets that `set_level` or `top_k` chose at this share of δ, with the reported coverage."""
+    """Return the claim that answer sets hold the true answer for `REPORTED_COVERAGE` of the facts.
+
+    The sets must have been chosen by `set_level` or `top_k`, for that coverage and this share of δ.
+    """
     wording = Wording(is_higher_better=True, family=_SETS)
     chosen = Estimator("smallest sets", lambda *_: Limits(low=REPORTED_COVERAGE), BINOMIAL.proof)
     return claim_of(
@@ -186,7 +210,7 @@ def coverage_claim(log: Log, name: str, title: str, is_inside: Mask, share: floa
 def change_claim(
     log: Log, metric: str, changes: Scores, names: tuple[str, str], share: float
 ) -> Claim:
-    """Return the claim on the difference between two named models, from that on each fact."""
+    """Return the claim on two models' difference in a metric, from its value on each fact."""
 
     def clause(claim: Claim) -> str:
         assert claim.low is not None and claim.high is not None
@@ -203,7 +227,10 @@ def change_claim(
 
 
 def metrics_of(claims: Mapping[str, Claim], number: str, side: str = "") -> Metrics:
-    """Collect one number, such as `low`, of each metric. A single side's are the main ones."""
+    """Return one attribute, such as `low`, of each metric's claim.
+
+    If `side` has no claims of its own, as when only one side was ranked, the main claims are used.
+    """
     own = {name: claims.get(f"{metric}:{side}", claims[metric]) for metric, name in METRICS.items()}
     return Metrics(**{name: getattr(claim, number) for name, claim in own.items()})
 

@@ -1,9 +1,11 @@
-"""Limits for a draw by groups or from a pool that has changed, as sums over its strata.
+"""Compute limits for a draw by groups or from a changed pool, as sums over its strata.
 
-A stratum is a set that was fixed without its labels: the first pool or an addition, and within it
-a group. The limits on their counts add up. Triples may have been deleted, and the model replaced,
-because of the labels. So each stratum is limited as it was drawn, with its deleted triples and by
-the scores that the draw kept. The present model errs only with that one, or where the two differ.
+A stratum is a set of triples that was fixed without its labels: the first pool or an addition, and
+within that a group. The limits on the strata's counts add up.
+
+The labels may have led the user to delete triples or to replace the model. So each stratum is
+limited as it was when it was drawn: with its deleted triples, and with the scores that the draw
+recorded. The present model can be wrong only where the recorded one is, or where the two differ.
 """
 
 from collections.abc import Iterator
@@ -48,11 +50,13 @@ def estimator_of(draw: Draw, intake: Intake) -> Estimator:
 
 @dataclass(frozen=True, eq=False)
 class Strata(Checks):
-    """A classifier's errors on such a draw. Arrays have a row for each triple that was ever there.
+    """A classifier's errors on a draw by groups or from a changed pool.
+
+    The arrays below have a row for each triple that was ever in the pool.
 
     Attributes:
-        kept: The margins of the model that the draw knew.
-        margins: Those of the present model.
+        kept: The margins of the model whose scores the draw recorded.
+        margins: The margins of the present model.
     """
 
     drawn: Drawn
@@ -88,18 +92,21 @@ class Strata(Checks):
 
     @cached_property
     def _was_wrong(self) -> Mask:
+        """Whether the recorded model counts as wrong on each triple."""
         with np.errstate(invalid="ignore"):
             return ~(self.kept * self._signs > 0)
 
     @cached_property
     def _differs(self) -> Mask:
+        """Whether the present model's answer differs from the recorded model's, for each triple."""
         then, now = (np.sign(np.nan_to_num(x)) for x in (self.kept, self.margins))
         return np.not_equal(then, now)
 
     def _cells(self, inside: Mask, is_group: bool) -> Iterator[tuple[Intake, Ids, int, float]]:
-        """Yield each stratum's intake, its rows in order, the size of its sample, and its share.
+        """Yield each stratum's intake, its rows in drawing order, sample size and share of δ.
 
-        A group is limited from all its labels, and any other set from the uniform start of a draw.
+        A group's limit uses all the group's labels. Any other set uses only the labels from the
+        start of each order, which were drawn without regard to groups.
         """
         for intake in self.drawn.draw.intakes:
             order = intake.order[inside[intake.order]]
@@ -114,9 +121,11 @@ class Strata(Checks):
     def _most(
         self, marks: Mask, inside: Mask, unseen: Mask, share: float, name: str
     ) -> tuple[int, Union | None]:
-        """Limit the marked triples among the `unseen`, by the strata of the fixed set `inside`.
+        """Return an upper limit on the marked triples among `unseen`, and the steps to it.
 
-        The second value has the steps to that limit, if Coq has a theorem for each stratum.
+        The limit is a sum over the strata of the fixed set `inside`. An unseen triple counts as
+        marked if it is outside that set, or if the model's answer on it has changed. The steps are
+        None unless Coq has a theorem for each stratum.
         """
         most = int((unseen & (self._differs | ~inside)).sum())
         sets: list[Triples] = [Unknown(most)]
@@ -137,11 +146,17 @@ class Strata(Checks):
         return min(most, int(unseen.sum())), Union(tuple(sets)) if has_theorem else None
 
     def _claim(self, quantity: Quantity, found: Limits, share: float) -> Claim:
+        """Return a claim with limits that have already been computed."""
         name = "carry-over" if found.details.get("disagreements") else "holdout"
         estimator = Estimator(name, lambda *_: found, TESTED, _KEPT_MODEL, spans_batches=True)
         return claim_of(self.log, quantity, estimator, share)
 
     def _errors(self, quantity: Quantity, inside: Mask, present: Mask, share: float) -> Claim:
+        """Return the claim on the errors among the unseen triples of a set.
+
+        `inside` marks the set as it was fixed for the draw, and `present` marks it as it is at
+        present.
+        """
         unseen = present & self._is_present & ~self._is_drawn
         most, triples = self._most(self._was_wrong, inside, unseen, share, quantity.name)
         details = {
@@ -174,7 +189,11 @@ class Strata(Checks):
         )
 
     def in_relations(self, rows: Mask | Ids, title: str, share: float) -> Claim:
-        """A deleted triple without a name counts for each relation, unless it was right."""
+        """Return the claim on the errors among the unseen triples in these rows' relations.
+
+        A deleted triple whose names are lost counts towards every relation, unless the recorded
+        model was right on it.
+        """
         pool, is_own = self.log.pool, np.zeros(len(self.log.pool), bool)
         is_own[rows] = True
         is_nameless = self.drawn.spread(np.take(pool.entities, pool.triples[:, 0]) == DELETED, True)
@@ -204,7 +223,7 @@ class Strata(Checks):
         return total
 
     def accuracy(self, group: str | None = None, share: float = 1.0) -> Claim:
-        """Return limits on both sides of the accuracy of all present triples, or of a group's."""
+        """Return the two-sided claim on the accuracy of all present triples, or of one group's."""
         name, title, family = "accuracy", "Precision" if self.accepts_all else "Accuracy", FURTHER
         inside = present = np.ones(len(self.kept), bool)
         if group is not None:
@@ -235,7 +254,7 @@ class Strata(Checks):
         return replace(claim, measured=float(np.clip(estimate, low, high)))
 
     def further_claims(self) -> list[Claim]:
-        """Return the accuracy, and for each group that has triples its errors and its accuracy."""
+        """Return the claims on the accuracy, and on each non-empty group's errors and accuracy."""
         draw = self.drawn.draw
         names = [
             x for x in draw.group_names if (self.drawn.present_members(x) & self._is_present).any()
@@ -246,6 +265,6 @@ class Strata(Checks):
 
 
 def carried_over_claim(log: Log, drawn: Drawn, predictions: Predictions, threshold: float) -> Claim:
-    """Return a limit on a model that may have learnt the labels, through the draw's own model."""
+    """Return a limit on a model that may have learnt the labels, from the draw's recorded model."""
     claim = Strata.of_draw(log, drawn, predictions, threshold).error()
     return replace(claim, name="carried_over", title="Unseen error, carried over", measured=None)

@@ -1,4 +1,4 @@
-"""Claims on a frozen classifier's errors inside subsets that its answers and the triples define."""
+"""Claims on a frozen classifier's errors in subsets: by answer, by relation or by confidence."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -38,12 +38,14 @@ _CUTOFFS = Family(
 
 @dataclass(frozen=True)
 class Estimate:
-    """The accuracy of the pool or of a group lies from `low` to `high`, as a statement of its own.
+    """An estimate of the accuracy of the pool or of a group, with a lower and an upper limit.
+
+    The limits are a statement of their own, separate from the certificate.
 
     Attributes:
-        accuracy: Its estimate, in which an unsure row counts as wrong.
+        accuracy: The estimate, in which an unsure row counts as wrong.
         low: The lower limit, for which an unsure row counts as wrong.
-        high: The upper limit, for which it counts as right.
+        high: The upper limit, for which an unsure row counts as right.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -64,10 +66,10 @@ class Part:
 
     Attributes:
         name: A relation or a group, or "accepted", "rejected" or "confident".
-        checked: The subset's checked triples.
-        errors: Those of them that are wrong.
-        unseen: Its unseen triples.
-        unseen_errors: At most so many of those are wrong.
+        checked: How many of the subset's triples were checked.
+        errors: How many of those are wrong.
+        unseen: How many of the subset's triples are unseen.
+        unseen_errors: The upper limit on how many of those are wrong.
         unseen_limit: The same as a share, rounded up.
         estimate: For a group, the accuracy of all its triples. It is exact if all have labels.
 
@@ -90,13 +92,15 @@ class Part:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """Limits that all hold together with the certificate's confidence, as a second statement.
+    """Limits on the errors by answer and by relation.
+
+    They all hold at once with the same confidence as the certificate, but as a separate statement.
 
     Attributes:
-        accepted: On the wrongly accepted facts; None where every triple is accepted.
-        rejected: On the missed facts; None likewise.
-        relations: One per relation with unseen triples, those with the most errors first. Small
-            ones are merged by size.
+        accepted: The limit on the wrongly accepted triples, or None if every triple is accepted.
+        rejected: The limit on the missed facts, or None if every triple is accepted.
+        relations: A limit for each relation with unseen triples, those with the highest limit on
+            the count first. Small relations are merged by size.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -118,10 +122,10 @@ class ConfidentSubset:
     Attributes:
         max_error: The error that was asked for.
         part: The subset's limit, or None if no subset is certified.
-        cutoff: It holds the triples whose score is at least this far from the threshold; where
-            every triple is accepted, those whose score is at least as good as this.
+        cutoff: The subset holds the triples whose score is at least this far from the threshold. If
+            every triple is accepted, it holds those whose score is at least as good as this.
         accept_from: Under a threshold, the worst accepted score in the subset.
-        reject_up_to: Likewise, the best rejected one.
+        reject_up_to: Under a threshold, the best rejected score in the subset.
 
     Examples:
         >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
@@ -154,7 +158,10 @@ def part_of(name: str, claim: Claim, accuracy: Claim | None = None) -> Part:
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """A classifier's errors on a log. Each mask has an entry per row that the log covers."""
+    """A classifier's errors on a log, from which claims on subsets are made.
+
+    Each mask has an entry for each of the log's `covered` rows.
+    """
 
     log: Log
     is_wrong: Mask
@@ -164,6 +171,7 @@ class Checks:
         return cls(log, errors_of(log, predictions.margins)[log.covered])
 
     def among(self, rows: Mask | Ids, name: str, title: str, family: Family, share: float) -> Claim:
+        """Return the holdout claim on the errors among the unseen triples of these rows."""
         is_checked = self.log.is_checked[rows]
         errors, unseen = self.is_wrong[rows][is_checked], self.is_wrong[rows][~is_checked]
         quantity = Quantity(
@@ -195,7 +203,11 @@ class Checks:
 def merged_names(
     names: Sequence[str], merged: Sequence[Sequence[int]], kind: str, before: int = 0
 ) -> list[str]:
-    """A merged group is called by its members' places, counted from the largest."""
+    """Return a name for each merged group.
+
+    A group with one member keeps that member's name. Any other is named by its members' ranks in
+    size, counted from the largest, as in "(relations 5 to 9 by size)".
+    """
     found = []
     for members in merged:
         span = f"{kind} {before + 1:,} to {before + len(members):,} by size"
@@ -205,7 +217,10 @@ def merged_names(
 
 
 def _by_relation(checks: Checks, share: float) -> list[Claim]:
-    """Those with unseen triples, and first those that may hold the most errors."""
+    """Return a claim for each relation with unseen triples, the highest limit on the count first.
+
+    Small relations are merged, and share one claim.
+    """
     log = checks.log
     relations = log.pool.triples[log.covered, 1]
     order = np.argsort(relations, kind="stable")
@@ -230,7 +245,10 @@ def _by_relation(checks: Checks, share: float) -> list[Claim]:
 def break_down(
     log: Log, predictions: Predictions, checks: Checks | None = None
 ) -> tuple[list[Claim], Breakdown]:
-    """Return limits on the accepted triples, the rejected ones and the relations, at δ/3 each."""
+    """Return limits on the accepted triples, the rejected ones and the relations, at δ/3 each.
+
+    If every triple is accepted, the relations get all of δ.
+    """
     checks = checks or Checks.of(log, predictions)
     by_relation = _by_relation(checks, 1 if predictions.accepts_all else 1 / 3)
     relations = tuple(part_of(claim.title, claim) for claim in by_relation)
@@ -242,7 +260,7 @@ def break_down(
 
 
 def _cutoffs(confidence: Scores) -> list[float]:
-    """Quantiles of the confidence over the pool, which no label affects. The lowest is first."""
+    """Return the cutoffs to try, lowest first: quantiles of the confidence, which use no label."""
     known = confidence[~np.isnan(confidence)].clip(-_LARGEST, _LARGEST)
     descending = np.sort(known)[::-1]
     if not len(descending):
@@ -254,10 +272,14 @@ def _cutoffs(confidence: Scores) -> list[float]:
 def by_cutoff(
     log: Log, predictions: Predictions, confidence: Scores
 ) -> Iterator[tuple[float, Claim]]:
-    """The confident subsets that have unseen triples, the largest first. They hold together."""
+    """Yield the cutoff and claim of each confident subset that has unseen triples, largest first.
+
+    The claims share δ, so they all hold at once.
+    """
     checks, cutoffs = Checks.of(log, predictions), _cutoffs(confidence[log.covered])
     for cutoff in cutoffs:
-        # It has every digit: scores may lie so close that a rounded one selects other rows.
+        # The title keeps every digit, since scores may lie so close together that a rounded cutoff
+        # would select other rows.
         title = repr(predictions.stated_cutoff(cutoff))
         claim = checks.from_cutoff(confidence, cutoff, title, 1 / len(cutoffs))
         if claim.unseen:
@@ -274,14 +296,18 @@ def _largest_certified(
     for cutoff, claim in tried:
         assert claim.most is not None and claim.unseen
         if claim.most / claim.unseen <= max_error:
-            # It was chosen from all of them, so it spends what they do.
+            # This subset was chosen from all that were tried, so it spends all their shares of δ.
             own = tuple(replace(x, paid_by=name, rivals=rivals) for x in claim.derivations)
             return cutoff, replace(claim, name=name, share=1.0, derivations=own, wording=Wording())
     return None
 
 
 def _with_score_range(subset: ConfidentSubset, found: Predictions) -> ConfidentSubset:
-    """The rule in the scores themselves, which nobody's arithmetic can round. From its rows."""
+    """Return the subset with the worst accepted and the best rejected score among its rows.
+
+    With these, a user can select the same rows by comparing scores, without any arithmetic that
+    might round.
+    """
     if found.scores is None or found.accepts_all:
         return subset
     scores, margins = found.scores[found.is_confident], found.margins[found.is_confident]
@@ -297,7 +323,10 @@ def _with_score_range(subset: ConfidentSubset, found: Predictions) -> ConfidentS
 def confident_subset(
     log: Log, finding: Finding, max_error: float
 ) -> tuple[ConfidentSubset, Finding]:
-    """The largest one that is certified, and the finding with its claim and its rows."""
+    """Return the largest confident subset that is certified at `max_error`, and the finding.
+
+    If there is such a subset, the finding gains its claim and a mask of its rows.
+    """
     predictions = finding.predictions
     found = _largest_certified(log, predictions, predictions.confidence, max_error, "confident")
     if found is None:
@@ -312,13 +341,14 @@ def confident_subset(
 
 
 def accepted_clause(claim: Claim) -> str:
+    """Return the words that state a claim's limit on the false triples among the facts to add."""
     assert claim.high is not None
     count, limit = claim.details["count"], limit_text(claim.high)
     return f"at most {claim.most:,} of the {count:,} facts to add ({limit}) are false"
 
 
 def with_known_false(log: Log) -> Ids:
-    """Return the pool's labels, and false for each unlabelled row that another draw found so."""
+    """Return the pool's labels, with FALSE for unlabelled rows that another draw found false."""
     labels, rows = log.pool.labels.astype(np.int64), np.array(log.known_false, np.int64)
     labels[rows[labels[rows] == UNLABELLED]] = FALSE
     return labels
@@ -327,10 +357,14 @@ def with_known_false(log: Log) -> Ids:
 def facts_to_add(
     log: Log, predictions: Predictions, source: Claim, max_error: float | None
 ) -> tuple[Ids, Claim]:
-    """Their rows in the pool, and a claim on those very facts. A label overrules the model.
+    """Return the rows of the facts to add, and a claim on how many of them are false.
 
-    `source` is the tightest claim that counts the wrongly accepted triples, among others. A limit
-    on all answers says little by itself: it is low wherever most candidates are rightly rejected.
+    The facts to add are the triples that are labelled true, and the unlabelled ones that the model
+    accepts. With `max_error`, only a certified confident subset of the latter is added.
+
+    `source` is the tightest claim whose count includes the wrongly accepted triples. A limit on all
+    answers says little about these facts by itself, since it is low whenever most candidates are
+    rightly rejected.
     """
     is_trusted, most, share = predictions.margins > 0, source.most, 0.0
     steps = source.derivations
@@ -339,7 +373,8 @@ def facts_to_add(
         found = _largest_certified(log, predictions, confidence, max_error, "accepted")
         is_trusted &= confidence >= found[0] if found else False
         most, steps = (found[1].most, found[1].derivations) if found else (0, ())
-        # In a list these are the confident subset, which has been paid for.
+        # If every triple is accepted, this is the confident subset, whose claim has already spent
+        # the share of δ.
         share = float(bool(found) and not predictions.accepts_all)
     labels = with_known_false(log)
     rows = np.flatnonzero((labels == TRUE) | ((labels == UNLABELLED) & is_trusted))

@@ -1,4 +1,4 @@
-"""What labelled scores say of a threshold."""
+"""Fit a threshold to labelled scores, and turn scores into predictions."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .log import Log
 
 
 def favours_false(scores: Scores, signs: Ids) -> bool:
-    """Whether the false rows clearly outscore the true ones."""
+    """Return whether false triples clearly score higher than true ones, by a Mann-Whitney test."""
     true, false = (scores[(signs == sign) & ~np.isnan(scores)] for sign in (1, -1))
     if not len(true) or not len(false) or not np.median(true) < np.median(false):
         return False
@@ -20,7 +20,10 @@ def favours_false(scores: Scores, signs: Ids) -> bool:
 
 
 def fitted_threshold(scores: Scores, signs: Ids) -> float:
-    """The threshold with the fewest errors on these rows, halfway between two of their scores."""
+    """Return the threshold with the fewest errors on these rows.
+
+    It lies halfway between two neighbouring scores, or just outside the range of all of them.
+    """
     usable = np.isfinite(scores) & (signs != 0)
     values, place = np.unique(scores[usable], return_inverse=True)
     if not len(values):
@@ -35,9 +38,9 @@ def fitted_threshold(scores: Scores, signs: Ids) -> float:
 
 
 def under_rule(log: Log, rule: RuleOptions) -> tuple[Predictions, float | None]:
-    """Turn the pool's scores into answers, and return them with the threshold, if there is one.
+    """Turn the pool's scores into predictions, and return them with the threshold, if there is one.
 
-    Where the rule names none, it is fitted on the support.
+    If the rule needs a threshold and gives none, one is fitted on the support.
     """
     scores, threshold, support = log.pool.scores, rule.threshold, log.split.support
     margins, sign = np.ones(len(log.pool)), -1 if rule.lower_is_better else 1
