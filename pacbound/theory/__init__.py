@@ -1,1 +1,1 @@
-"""The paper: its theorems as SymPy chains, and those applied to statistics and to networks."""
+"""The paper's theorems as SymPy formulas, and their evaluation on statistics and on networks."""

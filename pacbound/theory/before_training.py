@@ -1,4 +1,7 @@
-"""The statistics that follow from a graph and a model's layout, whatever its weights. No torch."""
+"""Compute the statistics that follow from a graph and a model's layout, without any weights.
+
+This module does not need torch.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,17 +27,25 @@ SAFETY = 1 + 1e-10
 
 
 def _spectral_norm(features: NDArray[np.floating] | None, rows: int) -> float:
+    """Return the spectral norm of the first `rows` rows of the features, rounded up.
+
+    None stands for one-hot features, whose norm is 1.
+    """
     if features is None:
         return 1.0
     return float(np.linalg.norm(features[:rows].astype(np.float32).astype(float), 2)) * SAFETY
 
 
 def diffusion_of(layout: "models.Layout") -> "models.Diffusion":
+    """Return the diffusion matrices S_r that the layout's graph and aggregator define."""
     return models.Diffusion.of(layout.inputs, layout.architecture.aggregator)
 
 
 def layout_fields(layout: "models.Layout", form: str) -> dict[str, Any]:
-    """The paper form counts the model's own matrices, the explicit form the general ReED's."""
+    """Return the fields of `Stats` that depend only on the model's layout.
+
+    The paper form counts the model's own matrices. The other forms count those of its general form.
+    """
     architecture, inputs, general = layout.architecture, layout.inputs, form != "paper"
     norms = diffusion_of(layout).infinity_norms() * SAFETY if layout.depth else np.empty(0)
     named_encoder = layout.depth > 0 and architecture.encoder != "ramp"
@@ -56,6 +67,7 @@ def layout_fields(layout: "models.Layout", form: str) -> dict[str, Any]:
 
 
 def log_stats(log: Log, spec: ModelSpec, margin: float, form: str, delta: float) -> Stats:
+    """Return the statistics of a model on the log's split, with its weights at the spec's norm."""
     if spec.norm is None:
         raise InputError(
             "a bound before training needs a limit on the weights; set the spec's norm"
@@ -85,15 +97,16 @@ def graph_stats(
     form: str = "paper",
     options: TrainOptions | Mapping[str, Any] | None = None,
 ) -> Stats:
-    """The statistics that training under the paper's protocol would give, at the spec's norm.
+    """Return the statistics of a model trained under the paper's protocol, at the spec's norm.
 
     Args:
         graph: The triples, as anything that `read_graph` takes.
         spec: The model. It must set `norm`.
         margin: γ.
-        form: That of the bound which they are for. A named model has other N_w and s in each.
+        form: The form of the bound that the statistics are for. For a named model, N_w and s differ
+            between the forms.
         options: Sets delta, the seed and the kind of generated false triples. For a folder's own
-            split, `assume_uniform` gives your word that it is a uniform draw.
+            split, `assume_uniform` assumes, without checking, that it is a uniform draw.
 
     Returns:
         The statistics, for `td_bound` or `sm_bound`.
@@ -111,7 +124,11 @@ def graph_stats(
 
 @dataclass(frozen=True)
 class Case:
-    """`stats` and `bounds` are by form. `varied` holds the settings in which the cases differ."""
+    """One combination of settings, with its statistics and its bounds.
+
+    `stats` and `bounds` are keyed by form. `varied` holds the settings in which this case differs
+    from the others.
+    """
 
     varied: dict[str, Any]
     stats: dict[str, Stats]
@@ -120,6 +137,7 @@ class Case:
 
     @property
     def free_bound(self) -> float:
+        """The trivial bound, which is the gap if every unseen triple is wrong."""
         return next(iter(self.bounds.values())).free_bound
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The theorems as numbers."""
+"""Evaluate the theorems on given statistics, and return the results as `Bound` objects."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -65,17 +65,20 @@ _TRAINING_GRAPH = unmet("the message-passing graph must be built without the tra
 
 @dataclass(frozen=True, kw_only=True)
 class Bound(Claim):
-    """With probability 1 − delta, if `proven`: error on the pool ≤ margin loss + `gap`.
+    """A bound on the gap between the error on the pool and the training margin loss.
 
-    It is `vacuous` if it is no better than the trivial bound, if no such network can reach the
-    margin, or if it is the printed form at L = 0. `print` says whether it is proven.
+    If it is `proven`, then with probability 1 − delta the error on the pool is at most the margin
+    loss plus `gap`. Printing it says whether it is proven.
+
+    It is `vacuous` if it is no better than the trivial bound, if no network with these norms can
+    reach the margin, or if it is the printed form at L = 0.
 
     Attributes:
         theorem: "4.3", "4.4" or "4.5"; "transductive" for a self-certified network's own bound,
             "holdout" for the witness, and "" for a bound that is absent.
         log10_gap: The logarithm of `gap`. For the three theorems it is always finite.
         free_bound: The trivial bound, which is the gap if every unseen triple is wrong.
-        version: Of the pacbound that computed it.
+        version: The version of pacbound that computed it.
 
     Examples:
         >>> bound = pacbound.margin_bound(kl=5, train_size=250, total_size=500, form="explicit")
@@ -105,13 +108,16 @@ class Bound(Claim):
 
     @property
     def gap(self) -> float:
-        """Rounded up; inf beyond the range of a float, and for a bound that is absent."""
+        """The upper limit on the gap, rounded up. It is inf if it overflows or is absent."""
         assert self.high is not None
         return self.high
 
     @property
     def terms(self) -> Mapping[str, float]:
-        """κ, τ, η, ζ, θ and each later step; complexity, prior and confidence are the summands."""
+        """The value of each step of the formula, by name: κ, τ, η, ζ, θ and the later steps.
+
+        The steps "complexity", "prior" and "confidence" are the summands under the square root.
+        """
         return MappingProxyType({name: float(value) for name, value in self._terms.items()})
 
     @property
@@ -121,16 +127,16 @@ class Bound(Claim):
 
     @property
     def drivers(self) -> Mapping[str, float]:
-        """How strongly each factor drives the gap: log10 of its growth when that factor doubles.
+        """The sensitivity of the gap to each input: log10 of its growth when that input doubles.
 
-        For `layers` it is the growth with one more layer, and for `delta` with half of it.
+        For `layers` the change is one more layer, and for `delta` it is a halving.
         """
         drivers = {}
         for name in ("layers", *FACTORS):
             symbol = getattr(symbols, name)
             is_read = name != "parameter_count" or self.form == "counting"
             if self.form in STATS_FORMS and symbol in self._inputs and is_read:
-                inputs = _one_step_on(name, self._inputs)
+                inputs = _with_factor_changed(name, self._inputs)
                 growth = evaluate(self._chain, inputs)["gap"] / self._terms["gap"]
                 drivers[name] = float(mp.log10(growth))
         return MappingProxyType(drivers)
@@ -153,7 +159,7 @@ class Bound(Claim):
         )
 
     def _repr_latex_(self) -> str:
-        """What a notebook shows."""
+        """Return the LaTeX that a notebook shows for this bound."""
         proof = "proven" if self.proven else "not proven"
         worth = "vacuous" if self.vacuous else "not vacuous"
         title = rf"\text{{{self.estimator}, {self.form} form: {proof}, {worth}}}"
@@ -163,7 +169,7 @@ class Bound(Claim):
         return "$$\\begin{array}{l}\n" + " \\\\[1ex]\n".join(parts) + "\n\\end{array}$$"
 
     def to_dict(self) -> dict[str, Any]:
-        """For strict JSON: a value beyond the range of a float is None."""
+        """Return the bound for strict JSON, with None for a value beyond the range of a float."""
         names = "theorem", "form", "gap", "log10_gap", "vacuous", "proven", "delta", "assumptions"
         tables = "terms", "log10_terms", "drivers"
         chosen = *names, "low", "free_bound", "withheld", "proof", *tables
@@ -181,6 +187,7 @@ def gap_limits_text(bound: Bound) -> str:
 
 
 def values_latex(bound: Bound) -> str:
+    """Return the values of the bound's inputs as LaTeX."""
     return inputs_latex(bound._chain, bound._inputs)  # noqa: SLF001 (private to this module)
 
 
@@ -188,23 +195,28 @@ def _log10(value: Any) -> float:
     return float(mp.log10(value)) if value > 0 else -math.inf
 
 
-def _one_step_on(factor: str, inputs: Values) -> Values:
+def _with_factor_changed(factor: str, inputs: Values) -> Values:
+    """Return the inputs with one factor doubled, or with one more layer, or with δ halved."""
     symbol = getattr(symbols, factor)
     value = inputs[symbol]
     moved = {**inputs, symbol: {"layers": value + 1, "delta": value / 2}.get(factor, value * 2)}
-    if factor in ("matrix_count", "max_dimension"):  # M grows as N_w d² does
+    if factor in ("matrix_count", "max_dimension"):  # M is proportional to N_w d²
         moved[symbols.parameter_count] *= 2 if factor == "matrix_count" else 4
     return moved
 
 
 def free_gap(sample_share: Any, train_error: Any, margin_loss: Any) -> float:
+    """Return the trivial bound, which is the gap if every unseen triple is wrong."""
     return float(sample_share * train_error + 1 - sample_share - margin_loss)
 
 
 def bound_of(
     theorem: str, form: str, chain: Chain, inputs: Values, terms: dict[str, Any], **more: Any
 ) -> Bound:
-    """From an evaluated chain. `more` has the free bound, and the fields of a `Guarantee`."""
+    """Build a `Bound` from a chain of steps and their values.
+
+    `more` has the trivial bound as `free_bound`, and the fields of a `Guarantee`.
+    """
     gap = terms["gap"]
     return Bound(
         name=form,
@@ -247,9 +259,13 @@ def absent_bound(form: str, reason: str, delta: float, free_bound: float) -> Bou
 
 
 def _can_reach_margin(theorem: str, stats: Stats) -> bool:
-    """A TD score lies from −A s^p to 0, and an SM score within A s^p of 0."""
+    """Return whether a network with these norms could have a margin above γ.
+
+    A TD score lies between −A s^p and 0, so a margin is at most A s^p. An SM score lies within
+    A s^p of 0, so a margin is at most twice that.
+    """
     if stats.own_matrices and stats.margin_loss is not None:
-        return True  # the factors' norms do not limit the scores, and the loss was measured
+        return True  # a named model's own norms do not limit its scores, and its loss is measured
     chain = CHAINS["explicit"][theorem]
     terms = evaluate(chain[: chain.index(step(chain, "degree")) + 1], inputs_of(stats))
     largest = terms["amplitude"] * mp.mpf(stats.max_norm) ** terms["degree"]
@@ -257,7 +273,10 @@ def _can_reach_margin(theorem: str, stats: Stats) -> bool:
 
 
 def _grounds(theorem: str, form: str, stats: SampleStats, log: Log | None) -> list[Assumption]:
-    """Without a log, the statistics speak for the draw."""
+    """Return the assumptions on which a bound rests, including any that are not met.
+
+    The assumptions about the draw come from the log if there is one, and otherwise from `stats`.
+    """
     grounds = [_AS_PRINTED] if form == "paper" else []
     grounds += log.grounds(_FIXED) if log else [_UNIFORM, Assumption(_FIXED)]
     if not isinstance(stats, Stats):
@@ -278,7 +297,10 @@ def _grounds(theorem: str, form: str, stats: SampleStats, log: Log | None) -> li
 
 
 def _proof(theorem: str, form: str) -> str | None:
-    """Return how far a form has been checked. Coq has Theorem 4.3 for finite classes alone."""
+    """Return the proof status of a theorem in this form, or None for the printed form.
+
+    Coq proves Theorem 4.3 only for finite classes of models, so its status is "algebra checked".
+    """
     if form == "paper":
         return None
     return BY_ALGEBRA if theorem == "margin" else IN_COQ
@@ -292,10 +314,13 @@ def make_bound(
     train_error: float | None = None,
     log: Log | None = None,
 ) -> Bound:
-    """Every bound comes from here, and so from a chain that the proofs have seen.
+    """Evaluate Theorem 4.3, 4.4 or 4.5 in one form, and return the bound with its assumptions.
 
-    `measured` holds the inputs that a trained network gives in place of a chain's first steps.
-    With a log, `stats.delta` is that log's level, or a part of it.
+    Every bound from these theorems is computed here, and so from a chain in `CHAINS`, which is what
+    the proofs check.
+
+    `measured` holds values that were measured on a trained network and replace a chain's first
+    steps. With a log, `stats.delta` must be that log's level of δ, or a part of it.
     """
     chain, inputs = CHAINS[form][theorem], {**inputs_of(stats), **(measured or {})}
     terms = evaluate(chain, inputs)
@@ -319,6 +344,7 @@ def make_bound(
 
 
 def check_form(form: str, forms: Sequence[str] = STATS_FORMS) -> str:
+    """Return `form`, or raise an error if it is not one of `forms`."""
     if form not in forms:
         known = " or ".join(map(repr, forms))
         raise InputError(f"{option_name('form')} must be {known}, got {shown(form)}")
@@ -326,12 +352,12 @@ def check_form(form: str, forms: Sequence[str] = STATS_FORMS) -> str:
 
 
 def td_bound(stats: Stats | Mapping[str, Any], form: str = "paper") -> Bound:
-    """Theorem 4.4, for a translational distance decoder.
+    """Compute the bound of Theorem 4.4, for a translational distance decoder.
 
     Args:
         stats: A `Stats`, or a dict of its fields.
-        form: "paper" as printed, which guarantees nothing, or a proven one: "explicit" or
-            "counting".
+        form: "paper" as printed, which is no guarantee because the paper leaves its constant
+            unstated, or a proven one: "explicit" or "counting".
 
     Returns:
         The bound on the gap between the error on the pool and the training margin loss.
@@ -346,12 +372,12 @@ def td_bound(stats: Stats | Mapping[str, Any], form: str = "paper") -> Bound:
 
 
 def sm_bound(stats: Stats | Mapping[str, Any], form: str = "paper") -> Bound:
-    """Theorem 4.5, for a semantic matching decoder.
+    """Compute the bound of Theorem 4.5, for a semantic matching decoder.
 
     Args:
         stats: A `Stats`, or a dict of its fields.
-        form: "paper" as printed, which guarantees nothing, or a proven one: "explicit" or
-            "counting".
+        form: "paper" as printed, which is no guarantee because the paper leaves its constant
+            unstated, or a proven one: "explicit" or "counting".
 
     Returns:
         The bound on the gap between the error on the pool and the training margin loss.
@@ -372,7 +398,7 @@ def margin_bound(
     form: str = "paper",
     margin_loss: float | None = None,
 ) -> Bound:
-    """Theorem 4.3: gap = √((1 − β)/(2m) · [2 KL + ln(4θ/δ)]).
+    """Compute the bound of Theorem 4.3: gap = √((1 − β)/(2m) · [2 KL + ln(4θ/δ)]).
 
     Args:
         kl: The posterior's divergence from the prior.

@@ -1,4 +1,4 @@
-"""The Lipschitz and perturbation checks: what a network does, beside what the proof allows."""
+"""Lipschitz and perturbation checks, which compare a network with what the proof allows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from .symbols import compile_formula
 from .theorems import CHAINS, SCORE_MOVEMENT, amplitude, degree, epsilon, s, tolerance_at
 
 _GAUSSIAN_DRAWS = 20
-# Below this share of a weight, a shift drowns in the rounding of float64.
+# A shift smaller than this fraction of the weights' norm would be lost in float64 rounding.
 _SMALLEST_SHIFT = 1e-9
 
 
@@ -45,17 +45,21 @@ class Check:
 
     @property
     def slack(self) -> float | None:
-        """How many times the measured value fits into the allowed one."""
+        """The allowed value divided by the measured one, or None if the measured value is 0."""
         return self.allowed / self.measured if self.measured else None
 
 
 def steepest_slope(activation: str) -> float:
+    """Estimate an activation's Lipschitz constant by finite differences from −12 to 12."""
     points = torch.linspace(-12, 12, 100_001, dtype=torch.float64)
     return float((models.activation(activation)(points).diff() / points.diff()).abs().max())
 
 
 def general_form_check(model: "models.ReED", general: "models.ReED", triples: Ids) -> Check:
-    """Every bound is one of the general form, which must therefore score as the model does."""
+    """Check that the general form gives the same scores as the model on these triples.
+
+    The proofs are about the general form, so they apply to the model only if the two agree.
+    """
     own, other = (x(x.batch(triples)) for x in (model.exact_copy(), general))
     apart = (own - other).abs().nan_to_num(torch.inf, torch.inf).max()
     allowed = 1e-9 * own.abs().nan_to_num(0, 0).max()
@@ -63,6 +67,7 @@ def general_form_check(model: "models.ReED", general: "models.ReED", triples: Id
 
 
 def lipschitz_checks(measured: Measured) -> Iterator[Check]:
+    """Yield checks of the activations' slopes, the diffusion norms and each layer's row norms."""
     architecture, norms = measured.model.layout.architecture, measured.norms
     stats = measured.stats("explicit")
     if norms.layers:
@@ -81,6 +86,7 @@ def lipschitz_checks(measured: Measured) -> Iterator[Check]:
 
 
 def explicit_movement(measured: Measured, size: float) -> float:
+    """Return the explicit form's limit on a score's change if every matrix moves by `size`."""
     stats, theorem = measured.stats("explicit"), measured.model.layout.decoder.family
     terms = evaluate(CHAINS["explicit"][theorem], inputs_of(stats))
     values = {
@@ -93,6 +99,12 @@ def explicit_movement(measured: Measured, size: float) -> float:
 
 
 def perturbation_checks(measured: Measured, triples: Ids, seed: int) -> Iterator[Check]:
+    """Yield checks that perturbing the weights changes no score by more than the proof allows.
+
+    Random, aligned and gradient-ascent perturbations are each compared with the layerwise and the
+    explicit limit. The last check is that, under Gaussian noise of deviation σ*, the median of the
+    largest change is at most γ/4.
+    """
     stats, probe = measured.stats("explicit"), Probe(measured.model, triples, seed)
     size = max(
         float(tolerated_perturbation(measured.norms, stats)), _SMALLEST_SHIFT * stats.max_norm

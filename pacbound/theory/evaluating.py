@@ -1,4 +1,4 @@
-"""From statistics to the value of each step of a chain."""
+"""Turn statistics into the inputs of a chain of steps, and compute the value of each step."""
 
 import math
 from typing import Any
@@ -30,7 +30,10 @@ Values = dict[sympy.Symbol, Any]
 
 
 def _sum_above(values: tuple[float, ...]) -> Any:
-    """Rounded up, and far quicker than mpmath over hundreds of relations."""
+    """Return the sum as an mpmath number, rounded up.
+
+    It uses `math.fsum`, which is far quicker than mpmath over hundreds of relations.
+    """
     try:
         total = math.fsum(values)
     except OverflowError:
@@ -40,6 +43,7 @@ def _sum_above(values: tuple[float, ...]) -> Any:
 
 
 def inputs_of(stats: SampleStats) -> Values:
+    """Return the value of each input symbol of the theorems, taken from the statistics."""
     values: Values = {}
     for name, value in stats:
         if name == "layers":
@@ -54,7 +58,7 @@ def inputs_of(stats: SampleStats) -> Values:
 
 
 def evaluate(chain: Chain, inputs: Values) -> dict[str, Any]:
-    """Each step's value by its name, as an mpmath number."""
+    """Return the value of each step of the chain by its name, as an mpmath number."""
     values, terms = dict(inputs), {}
     for step in chain:
         terms[step.name] = values[step.symbol] = step.function(values)

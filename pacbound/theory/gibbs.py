@@ -27,7 +27,11 @@ _STIRLING_FROM = 100
 
 
 def poisson_peaks(size: int) -> NDArray[np.float64]:
-    """g(x) = x^x e^(−x) / x! for x = 0 to size. Stirling's series avoids the cancellation."""
+    """Return g(x) = x^x e^(−x) / x! for x = 0 to `size`.
+
+    This is the probability that a Poisson variable with mean x equals x. For large x it uses
+    Stirling's series, since the direct formula loses digits by cancellation.
+    """
     small = np.arange(min(size + 1, _STIRLING_FROM), dtype=float)
     large = np.arange(_STIRLING_FROM, size + 1, dtype=float)
     remainder = (1 / 12 - (1 / 360 - 1 / (1260 * large**2)) / large**2) / large
@@ -39,17 +43,20 @@ def poisson_peaks(size: int) -> NDArray[np.float64]:
     )
 
 
-def _both_ways(g: NDArray[np.float64], size: int) -> NDArray[np.float64]:
-    """g(k) g(size − k) for k = 0 to size."""
+def _times_reversed(g: NDArray[np.float64], size: int) -> NDArray[np.float64]:
+    """Return g(k) g(size − k) for k = 0 to `size`."""
     forward = g[: size + 1]
     return forward * forward[::-1]
 
 
 @lru_cache(maxsize=64)
 def normaliser(train_size: int, total_size: int) -> float:
-    """T = max_K (a ∗ b)_K g(N) / (g(K) g(N − K) g(m) g(u)), rounded up.
+    """Return the constant T of the transductive PAC-Bayes bound, rounded up.
 
-    Beyond the size limit it is the explicit form's θ, which is larger.
+    T = max_K (a ∗ b)_K g(N) / (g(K) g(N − K) g(m) g(u)). Here g is `poisson_peaks`,
+    a_k = g(k) g(m − k), b_k = g(k) g(u − k), and ∗ is convolution.
+
+    For a pool too large for that computation, it returns the explicit form's θ, which is larger.
     """
     unseen = total_size - train_size
     if total_size > limits.EXACT_NORMALISER_SIZE:
@@ -61,7 +68,7 @@ def normaliser(train_size: int, total_size: int) -> float:
         theta = margin_bound(0, train_size, total_size, form="explicit").terms["theta"]
         return theta * _ROUND_UP
     g = poisson_peaks(total_size)
-    a, b, whole = (_both_ways(g, size) for size in (train_size, unseen, total_size))
+    a, b, whole = (_times_reversed(g, size) for size in (train_size, unseen, total_size))
     length = fft.next_fast_len(total_size + 1, real=True)
     sums = fft.irfft(fft.rfft(a, length) * fft.rfft(b, length), length)[: total_size + 1]
     largest = float((sums / whole).max() * g[total_size] / (g[train_size] * g[unseen]))
@@ -72,7 +79,7 @@ def normaliser(train_size: int, total_size: int) -> float:
 
 FIXED_PRIOR = "The prior was fixed without the checked triples' labels."
 GIBBS_ERROR = "The limit is on the mean error of a predictor drawn from the posterior."
-# Covers the rounding of a divergence, whose terms cancel near its minimum.
+# Allows for rounding error in the divergence, whose terms cancel near its minimum.
 _SLACK = 1e-14
 _BUDGET_ROUND_UP, _SHARE_ROUND_UP = 1 + 1e-12, 1 + 1e-15
 
@@ -96,16 +103,18 @@ class _Posterior(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class GibbsBound(Guarantee):
-    """With probability 1 − delta, limits on the Gibbs error: the mean error over a posterior.
+    """Upper limits on the Gibbs error, which is the mean error over a posterior.
+
+    They hold with probability 1 − delta.
 
     Attributes:
-        full_limit: On the whole pool.
-        unseen_limit: On its unseen part.
+        full_limit: The limit on the whole pool.
+        unseen_limit: The limit on the unseen triples.
         normaliser: T, rounded up.
         delta: The chance that the limits fail.
-        vacuous: The unseen limit is 1.
+        vacuous: Whether the unseen limit is 1.
         proof: "cited". Coq's proof is for a finite class of models.
-        version: Of the pacbound that computed them.
+        version: The version of pacbound that computed them.
 
     Examples:
         >>> bound = pacbound.gibbs_bound(0.2, kl=5, train_size=250, total_size=500)
@@ -120,18 +129,21 @@ class GibbsBound(Guarantee):
 
 
 def binary_kl(q: float, p: float) -> float:
+    """Return the KL divergence of a Bernoulli(q) distribution from a Bernoulli(p) one."""
     return float(rel_entr(q, p) + rel_entr(1 - q, 1 - p))
 
 
 def gibbs_bound(
     train_error: float, kl: float, train_size: int, total_size: int, delta: float = 0.05
 ) -> GibbsBound:
-    """Transductive PAC-Bayes: solve D*(q, p) ≤ (KL + ln(T/δ)) / m for the largest p.
+    """Compute the transductive PAC-Bayes limits on a posterior's mean error.
+
+    It finds the largest error p on the pool for which D*(q, p) ≤ (KL + ln(T/δ)) / m.
 
     Args:
         train_error: q, the posterior's mean error on the training triples.
         kl: The posterior's divergence from the prior.
-        train_size: m.
+        train_size: m, the number of training triples.
         total_size: N, which counts the unseen triples too.
         delta: The chance that the limits fail.
 

@@ -1,4 +1,4 @@
-"""The theorems applied to a trained network: its losses, its norms, and the bounds they give."""
+"""Measure a trained network's losses and norms, and compute the bounds that they give."""
 
 import math
 import sys
@@ -23,7 +23,10 @@ TOO_SMALL = "the theorems need 20 training and 20 unseen triples"
 
 
 def evidence_of(log: Log, margins: Scores, margin: float, independent_graph: bool) -> Evidence:
-    """From the network's margins on the whole pool. A tie or NaN is an error."""
+    """Return a run's sizes and losses, given the network's margins on the whole pool.
+
+    A tie or NaN counts as an error.
+    """
     signed = (margins * log.signs)[log.split.checked]
     margin_loss = float(np.mean(~(signed > margin)))
     full_loss = log.true_mean(errors_of(log, margins)[log.covered])
@@ -42,7 +45,7 @@ def evidence_of(log: Log, margins: Scores, margin: float, independent_graph: boo
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """A network's norms, taken once and shared by all its bounds."""
+    """A trained network with its norms, which are measured once and shared by all its bounds."""
 
     model: "models.ReED"
     evidence: Evidence
@@ -50,14 +53,20 @@ class Measured:
 
     @cached_property
     def expansion(self) -> "models.Expansion":
+        """The network in its general form. It raises an error if a weight is not finite."""
         if not all(bool(weights.isfinite().all()) for weights in self.model.parameters()):
             raise InputError("the network's weights are not finite, so it has no bound")
         return self.model.expand()
 
     def _free_numbers(self) -> int:
+        """Return M, the number of entries in the general form's matrices."""
         return sum(x.count * math.prod(x.shape) for x in self.expansion.families())
 
     def stats(self, form: str) -> Stats:
+        """Return the network's statistics for one form of the theorems.
+
+        The paper form measures the model's own matrices, and the others those of its general form.
+        """
         if check_form(form) == "paper":
             norms = [group.frobenius() for group in self.model.exact_copy().matrices()]
         else:
@@ -72,6 +81,7 @@ class Measured:
 
     @cached_property
     def norms(self) -> NetworkNorms:
+        """The norms that the layerwise form needs, each raised slightly to cover rounding error."""
         layout, expansion = self.model.layout, self.expansion
         rows = [
             (entity * SAFETY, relation * SAFETY)
@@ -120,7 +130,11 @@ def trivial_bound(evidence: Evidence) -> float:
 
 
 def bounds_by_weights(network: Measured | str, evidence: Evidence) -> dict[str, Bound]:
-    """Return each bound of BY_WEIGHTS. A text in place of the network says why all are absent."""
+    """Return each bound of BY_WEIGHTS, by its form.
+
+    If `network` is a string, all the bounds are absent, and the string gives the reason. They are
+    also absent if there are too few training or unseen triples.
+    """
     if isinstance(network, Measured) and sizes_suffice(evidence.train_size, evidence.total_size):
         return {form: network.bound(form) for form in BY_WEIGHTS}
     reason = network if isinstance(network, str) else TOO_SMALL

@@ -1,4 +1,4 @@
-"""Chains of steps as LaTeX."""
+"""Write a theorem's chain of steps, and its inputs, as LaTeX."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -28,6 +28,7 @@ _NAMES = {
 
 
 def number_latex(value: Any) -> str:
+    """Return a number as LaTeX: in full if it is whole and under 10⁷, and otherwise to 4 digits."""
     if abs(value) < 10**7 and value == int(value):  # a count keeps every digit
         return str(int(value))
     digits, _, exponent = mp.nstr(value, 4, min_fixed=-4, max_fixed=5).partition("e")
@@ -41,7 +42,10 @@ def _formula_latex(formula: sympy.Expr) -> str:
 
 
 def _without_euclids_factor(formula: sympy.Expr, inputs: Values) -> sympy.Expr:
-    """So that the usual case reads as it does in the paper."""
+    """Return the formula without C_dist if that is 1, as it is for the Euclidean distance.
+
+    The usual case then reads as it does in the paper.
+    """
     is_euclidean = inputs.get(symbols.lipschitz_distance) == 1
     return formula.xreplace({symbols.lipschitz_distance: sympy.S.One}) if is_euclidean else formula
 
@@ -51,6 +55,7 @@ def _aligned(lines: Iterable[str]) -> str:
 
 
 def chain_latex(chain: theorems.Chain, inputs: Values, terms: Mapping[str, Any]) -> str:
+    """Return a LaTeX `aligned` block with each step's symbol, formula and value."""
     return _aligned(
         rf"{_formula_latex(step.symbol)} &= "
         rf"{_formula_latex(_without_euclids_factor(step.formula, inputs))}"
@@ -60,7 +65,7 @@ def chain_latex(chain: theorems.Chain, inputs: Values, terms: Mapping[str, Any])
 
 
 def inputs_latex(chain: theorems.Chain, inputs: Values) -> str:
-    """The values of the inputs that the chain reads, four to a line."""
+    """Return a LaTeX block with the values of the inputs that the chain uses, four to a line."""
     formulas = [_without_euclids_factor(step.formula, inputs) for step in chain]
     read = set().union(*(formula.free_symbols for formula in formulas))
     cells = [

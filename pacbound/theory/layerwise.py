@@ -1,4 +1,7 @@
-"""The proof of the explicit form with nothing given away: measured norms, layer by layer."""
+"""The layerwise form: the explicit form's proof with the norms measured in each layer.
+
+A slot is a place for a matrix in a layer or in the decoder, such as W_0 or W_r.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +18,8 @@ from .symbols import compile_formula, symbols
 from .theorems import epsilon, tolerance_at, weights_squared
 
 SLOTS = ("own", "entity", "relation", "update", "head", "translation", "tail", "bilinear")
-# Each slot's spectral norm, and how far its matrices move: not at all where they are fixed at 0.
+# Symbols for each slot's spectral norm, and for the size of the perturbation of its matrices. A
+# slot whose matrices are fixed at 0 is not perturbed.
 norm = {slot: Symbol(f"w_{slot}", nonnegative=True) for slot in SLOTS}
 shift = {slot: Symbol(f"epsilon_{slot}", nonnegative=True) for slot in SLOTS}
 h, rho, moved_h, moved_rho, K = sympy.symbols("h rho Delta_h Delta_rho K", nonnegative=True)
@@ -23,7 +27,10 @@ _LOWEST_EXPONENT = -(2**30)
 
 
 def product_movement(slot: str, moved: Expr, row: Expr) -> Expr:
-    """How far x W moves, for a row x of the given norm that has itself moved."""
+    """Return a limit on the change in x W when both x and the slot's matrix W are perturbed.
+
+    `row` is the norm of the row x, and `moved` is the norm of the change in x.
+    """
     return (norm[slot] + shift[slot]) * moved + shift[slot] * row
 
 
@@ -54,7 +61,11 @@ def _compiled(name: str) -> Callable[[Mapping[Symbol, Any]], Any]:
 
 @dataclass(frozen=True)
 class Stage:
-    """A layer or a decoder: its slots' spectral norms, and the longest rows that enter it."""
+    """The norms of one layer or of the decoder.
+
+    It has the spectral norm of each slot, and the largest norms of the entity rows and of the
+    relation rows that enter it.
+    """
 
     norms: Mapping[str, float]
     entity_row: float
@@ -64,7 +75,10 @@ class Stage:
 
 @dataclass(frozen=True)
 class NetworkNorms:
-    """A trained network in its general form. `joint_diffusion` is K."""
+    """The measured norms of a trained network in its general form.
+
+    `joint_diffusion` is K, the largest row sum of all the diffusion matrices together.
+    """
 
     decoder: str
     layers: Sequence[Stage]
@@ -74,7 +88,7 @@ class NetworkNorms:
 
 
 def score_movement(network: NetworkNorms, stats: Stats, size: Any) -> Any:
-    """The most that a score moves when every matrix moves by `size` in spectral norm."""
+    """Return the most that a score can change if every matrix moves by `size` in spectral norm."""
     values = {
         moved_h: mp.zero,
         moved_rho: mp.zero,
@@ -100,7 +114,10 @@ def score_movement(network: NetworkNorms, stats: Stats, size: Any) -> Any:
 
 
 def tolerated_perturbation(network: NetworkNorms, stats: Stats) -> Any:
-    """The largest ε, from below, at which no score moves by γ/4. It bisects on log₂ ε."""
+    """Return the largest perturbation ε at which every score is sure to change by less than γ/4.
+
+    It bisects on log₂ ε, and returns the lower end, which is safe.
+    """
     tolerance = tolerance_at(stats.margin)
 
     def tolerated(exponent: Any) -> bool:
@@ -123,7 +140,7 @@ def tolerated_perturbation(network: NetworkNorms, stats: Stats) -> Any:
 
 
 def layerwise_inputs(network: NetworkNorms, stats: Stats) -> Values:
-    """What the layerwise form takes in place of the explicit form's ε and ‖w‖²."""
+    """Return the measured ε and ‖w‖², which replace the explicit form's formulas for them."""
     return {
         epsilon: tolerated_perturbation(network, stats),
         weights_squared: mp.mpf(network.weights_squared),

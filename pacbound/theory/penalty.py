@@ -1,4 +1,4 @@
-"""The theorems' main term as a loss. Of its inputs, only s depends on the weights."""
+"""The theorems' main term as a training loss. Of its inputs, only s depends on the weights."""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,9 +20,10 @@ from .statistics import Stats
 from .symbols import compile_formula
 from .theorems import CHAINS, gamma, s, unfold
 
-# `Stats` needs these, but the first two are replaced and the main term does not read the sizes.
+# Placeholders for fields that `Stats` requires. The norm and the margin are replaced later, and the
+# main term does not depend on the two sizes.
 _STAND_INS = {"max_norm": 1, "margin": 1, "train_size": 20, "total_size": 40}
-# Finding the k_r takes a pass over the graph, which is too slow for every step.
+# Cached for each layout: finding the k_r takes a pass over the graph, too slow to do at every step.
 _KNOWN_INPUTS: "WeakKeyDictionary[models.Layout, dict[str, Values]]" = WeakKeyDictionary()
 
 
@@ -33,10 +34,12 @@ class _Wish(Record):
 
 @cache
 def _main_term(form: str, theorem: str) -> Callable[[Values], Any]:
+    """Return a function that computes a theorem's complexity term from its inputs."""
     return compile_formula(unfold(CHAINS[form][theorem], "complexity"))
 
 
 def _fixed_inputs(layout: "models.Layout", form: str) -> Values:
+    """Return the main term's inputs for a layout, with placeholders for s and γ."""
     known = _KNOWN_INPUTS.setdefault(layout, {})
     if form not in known:
         known[form] = inputs_of(Stats.of(_STAND_INS, **layout_fields(layout, form)))
@@ -44,7 +47,10 @@ def _fixed_inputs(layout: "models.Layout", form: str) -> Values:
 
 
 class _InHighPrecision(torch.autograd.Function):
-    """A function of one number, and its slope, from mpmath. In floats the term would overflow."""
+    """An autograd function of one number, whose value and derivative are computed with mpmath.
+
+    The main term would overflow in ordinary floats.
+    """
 
     @staticmethod
     def forward(ctx: Any, argument: Tensor, function: Callable[[Any], Any]) -> Tensor:
@@ -64,10 +70,10 @@ class _InHighPrecision(torch.autograd.Function):
 def bound_penalty(
     model: "models.ReED", margin: float = STANDARD_MARGIN, form: str | None = None
 ) -> Tensor:
-    """The natural logarithm of the main term of Theorem 4.4 or 4.5, to add to a loss.
+    """Return the natural logarithm of the main term of Theorem 4.4 or 4.5, to add to a loss.
 
-    It is the logarithm of the calculator's `terms["complexity"]`. The weights enter it through s,
-    so each step pulls on the largest matrix alone.
+    It is the logarithm of the calculator's `terms["complexity"]`. The weights enter it only through
+    s, their largest norm, so at each step only the largest matrix gets a gradient.
 
     Args:
         model: The network.

@@ -1,4 +1,4 @@
-"""The calculator backwards: the value of one statistic at which a form gives a wanted gap."""
+"""Invert a bound: find the value of one statistic at which it gives a wanted gap."""
 
 import dataclasses
 import math
@@ -18,7 +18,8 @@ _REALS = ("max_norm", "diffusion_norms", "entity_norm", "margin")
 _COUNTS = ("layers", "max_dimension", "matrix_count", "parameter_count")
 _SIZES = ("train_size", "sample_size")
 FIELDS = (*_REALS, *_COUNTS, *_SIZES)
-# More of these lowers the gap, so the least that suffices is wanted. Of the others, the most.
+# Raising one of these lowers the gap, so the search is for the smallest value that suffices. For
+# the other fields it is for the largest.
 _HELPFUL = ("margin", *_SIZES)
 
 
@@ -33,11 +34,12 @@ class Solution:
 
     Attributes:
         field: The statistic that was varied.
-        value: Its largest value that gives the gap, or its smallest where more of it helps. None if
-            no value does.
-        is_at_limit: Every value that was tried gives it, so this is only the last of them.
+        value: Its largest value that gives the gap, or its smallest if raising it lowers the gap.
+            None if no value gives the gap.
+        is_at_limit: Whether even the end of the searched range gives the gap. `value` is then just
+            that end.
         stats: The statistics with that value, or else with the one that came nearest.
-        bound: Their bound.
+        bound: The bound for those statistics.
 
     Examples:
         >>> stats = pacbound.graph_stats("generated", {"norm": 4})
@@ -53,12 +55,14 @@ class Solution:
 
 
 def wants_least(name: str) -> bool:
+    """Return whether `solve` looks for this field's smallest value, rather than its largest."""
     return name in _HELPFUL
 
 
 def _range_of(name: str, stats: Stats) -> tuple[float, float]:
+    """Return the lowest and the highest value to try for a field."""
     share = stats.train_size / stats.total_size
-    if name == "sample_size":  # both parts must keep their 20 triples
+    if name == "sample_size":  # there must be at least 20 training and 20 unseen triples
         fewest = max(SMALLEST_PART, math.ceil(SMALLEST_PART * share / (1 - share)))
         return fewest, math.floor(limits.BOUND_POOL_SIZE * share / 2)
     if name == "train_size":
@@ -69,23 +73,29 @@ def _range_of(name: str, stats: Stats) -> tuple[float, float]:
 
 
 def with_value(stats: Stats, name: str, value: float) -> Stats:
-    """A `sample_size` is m, with N in the same proportion."""
+    """Return the statistics with one field set to `value`.
+
+    The name "sample_size" sets m, and scales N so that m/N stays the same, up to rounding.
+    """
     if name == "sample_size":
         total = -(-int(value) * stats.total_size // stats.train_size)
         return Stats.of(stats, train_size=value, total_size=total)
     return Stats.of(stats, **{name: [value] if name == "diffusion_norms" else value})
 
 
-def _stations(low: float, high: float, is_whole: bool) -> list[float]:
-    """From end to end in growing steps, since not every form is monotone over the whole range."""
+def _search_grid(low: float, high: float, is_whole: bool) -> list[float]:
+    """Return values from `low` to `high` in geometric steps, to try before bisecting.
+
+    One bisection would not do, since not every form is monotone over the whole range.
+    """
     values = [low]
     while values[-1] < high:
         values.append(min(high, max(1, 2 * values[-1]) if is_whole else 4 * values[-1]))
     return values
 
 
-def _edge(suffices: Callable[[float], bool], good: float, bad: float, is_whole: bool) -> float:
-    """The last value that suffices, on the way from one that does to one that does not."""
+def _bisect(suffices: Callable[[float], bool], good: float, bad: float, is_whole: bool) -> float:
+    """Bisect between `good`, which suffices, and `bad`, and return the last value that suffices."""
     while True:
         middle = (good + bad) // 2 if is_whole else (good + bad) / 2
         if middle in (good, bad):
@@ -107,7 +117,7 @@ def solve(
         field: "max_norm", "layers", "max_dimension", "matrix_count", "parameter_count",
             "diffusion_norms" (their sum), "entity_norm", "margin" or "train_size". Or
             "sample_size", which is `train_size` with the pool growing in proportion.
-        gap: The most that the gap may be. By default the bound must just not be vacuous.
+        gap: The most that the gap may be. By default any bound that is not vacuous will do.
         form: "paper" as printed, which is no guarantee, or a proven one: "explicit" or "counting".
         decoder: "td" or "sm". By default that of the statistics, or else "td".
 
@@ -142,10 +152,12 @@ def solve(
         return Solution(name, found, is_at_limit, with_value(given, name, value), bound_at(value))
 
     is_whole = name not in _REALS
-    boldest_first = _stations(*_range_of(name, given), is_whole)[:: 1 if wants_least(name) else -1]
+    boldest_first = _search_grid(*_range_of(name, given), is_whole)[
+        :: 1 if wants_least(name) else -1
+    ]
     if suffices(boldest_first[0]):
         return solution(boldest_first[0], is_found=True, is_at_limit=True)
     for bad, good in pairwise(boldest_first):
         if suffices(good):
-            return solution(_edge(suffices, good, bad, is_whole), is_found=True)
+            return solution(_bisect(suffices, good, bad, is_whole), is_found=True)
     return solution(min(boldest_first, key=lambda x: bound_at(x).log10_gap), is_found=False)

@@ -1,4 +1,4 @@
-"""The numbers that the theorems take."""
+"""The statistics of a model and its data that the theorems take as inputs."""
 
 from typing import Annotated, Literal, Self
 
@@ -13,11 +13,12 @@ SMALLEST_PART = 20
 
 
 def sizes_suffice(train_size: int, total_size: int) -> bool:
+    """Return whether there are the 20 training and 20 unseen triples that the theorems need."""
     return SMALLEST_PART <= train_size <= total_size - SMALLEST_PART
 
 
 class SampleStats(Options):
-    """m of N triples, drawn uniformly without replacement."""
+    """The statistics of a sample: m of N triples, drawn uniformly without replacement."""
 
     heading = "Statistics"
 
@@ -43,6 +44,8 @@ class SampleStats(Options):
 
 
 class MarginStats(SampleStats):
+    """The inputs of Theorem 4.3: a sample, and the posterior's KL divergence from the prior."""
+
     kl: NonNegative
 
 
@@ -106,7 +109,7 @@ class Stats(SampleStats):
         return self
 
     def substitutions(self) -> dict[Symbol, Expr]:
-        """Each of `symbolic.symbols` with its value as an exact fraction, for SymPy's `subs`."""
+        """Map each of `symbolic.symbols` to its value as an exact fraction, for SymPy's `subs`."""
         numbers = {
             name: value
             for name, value in self
@@ -119,6 +122,7 @@ class Stats(SampleStats):
 
 
 def parameters_of(stats: Stats) -> int:
+    """Return M, the number of free parameters: `parameter_count` if given, and otherwise N_w d²."""
     return stats.parameter_count or stats.matrix_count * stats.max_dimension**2
 
 
@@ -127,13 +131,14 @@ class Evidence(Record):
 
     Attributes:
         train_size: m, the training triples outside the support.
-        total_size: N, those and the unseen ones.
+        total_size: N, which counts those m triples and the unseen ones.
         margin: γ.
         margin_loss: L_γ on the m triples.
-        train_error: L_0 on them.
+        train_error: L_0, the 0-1 error, on the m triples.
         delta: The chance that a bound fails.
-        independent_graph: The message-passing graph was built without them.
-        uniform: They are a uniform draw, by pacbound's own split or on your word.
+        independent_graph: Whether the message-passing graph was built without the m triples.
+        uniform: Whether the m triples are a uniform draw. For a split that pacbound did not make,
+            this is assumed, not checked.
         measured_gap: The error on all N triples less the margin loss, where their labels are known.
 
     Examples:

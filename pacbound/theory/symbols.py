@@ -1,4 +1,7 @@
-"""The theorems' inputs as symbols, and formulas as mpmath functions, which cannot overflow."""
+"""The theorems' inputs as SymPy symbols, and the compilation of formulas for mpmath.
+
+Unlike floats, mpmath's numbers cannot overflow.
+"""
 
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
@@ -40,13 +43,17 @@ _NAMES |= {"ceil": mp.ceil, "log2": lambda value: mp.log(value, 2)}
 
 
 def compile_formula(formula: sympy.Expr) -> Callable[[Mapping[sympy.Symbol, Any]], Any]:
+    """Return a function that evaluates the formula with mpmath, given each symbol's value."""
     inputs = sorted(formula.free_symbols, key=str)
     function = sympy.lambdify(inputs, formula, modules=[_NAMES, "mpmath"])
     return lambda values: mp.mpf(function(*(values[symbol] for symbol in inputs)))
 
 
 def with_powers(expression: Any) -> Any:
-    """Without the expm1 and log1p that the calculator uses for accuracy."""
+    """Rewrite an expression with ordinary powers and logarithms in place of expm1 and log1p.
+
+    The calculator uses those two only for numerical accuracy.
+    """
 
     def as_power(exponent: Any) -> Any:
         (logarithm,) = exponent.atoms(log1p)

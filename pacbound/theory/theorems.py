@@ -18,7 +18,7 @@ from .symbols import symbols as given
 
 @dataclass(frozen=True)
 class Step:
-    """`symbol` is defined as `formula`, in terms of the inputs and earlier steps."""
+    """One step of a theorem, which defines `symbol` as a `formula` in inputs and earlier steps."""
 
     name: str
     symbol: Symbol
@@ -43,11 +43,12 @@ norm_index, rounded_norm = Symbol("j", integer=True), Symbol("s_up", positive=Tr
 _i = Symbol("i", integer=True, nonnegative=True)
 
 PRIORS_PER_OCTAVE = 8
-# Theorem 4.3 lets noise move a score by less than this.
+# Theorem 4.3 requires the posterior's noise to change a score by less than this.
 TOLERANCE = gamma / 4
 
 
 def tolerance_at(margin: float) -> float:
+    """Return γ/4, the change in a score that the theorems tolerate at this margin."""
     return float(TOLERANCE.subs(gamma, Rational(margin)))
 
 
@@ -71,15 +72,18 @@ _CONFIDENCE = Step("confidence", confidence, log(4 * theta / delta))
 
 
 def _margin_gap(summands: Expr) -> Step:
+    """Return the final step, gap = √((1 − β)/(2m) · summands)."""
     return Step("gap", gap, sqrt((1 - beta) / (2 * m) * summands))
 
 
 def _margin_theorem(theta_step: Step) -> Chain:
+    """Return the chain of Theorem 4.3, with the given definition of θ."""
     twice_kl = Step("complexity", complexity, 2 * given.kl)
     return _BETA, theta_step, twice_kl, _CONFIDENCE, _margin_gap(complexity + confidence)
 
 
 def _printed(decoder_factor: Expr) -> Chain:
+    """Return the chain of Theorem 4.4 or 4.5 as printed, given the factor in which they differ."""
     return (
         *_ENCODER,
         _PAPER_ZETA,
@@ -91,7 +95,8 @@ def _printed(decoder_factor: Expr) -> Chain:
     )
 
 
-# From a tolerated spectral perturbation ε and the weights' squared norm to the gap.
+# The steps that lead to the gap from ε, the tolerated perturbation in spectral norm, and from the
+# weights' squared norm.
 _FROM_EPSILON: Chain = (
     Step("sigma", sigma, Min(1, epsilon / (2 * sqrt(d) + sqrt(2 * log(2 * N_w))))),
     _BETA,
@@ -109,7 +114,7 @@ SCORE_MOVEMENT = amplitude * s**degree * expm1(degree * log1p(epsilon / s))
 
 
 def _scores(score_amplitude: Expr, score_degree: Expr) -> Chain:
-    """No score is larger than A s^p."""
+    """Return the steps that define A and p, such that no score exceeds A s^p in size."""
     return (
         *_ENCODER,
         _EXPLICIT_ZETA,
@@ -122,7 +127,10 @@ _SCORES = {"td": _scores(C_dist * zeta, L + 1), "sm": _scores(eta**2, 2 * L + 1)
 
 
 def _tolerated(norm: Symbol) -> Step:
-    """The ε at which SCORE_MOVEMENT is γ/4. expm1 and log1p keep it from rounding to 0."""
+    """Return the step that defines ε, the perturbation at which SCORE_MOVEMENT equals γ/4.
+
+    It is written with expm1 and log1p so that a tiny ε does not round to 0.
+    """
     formula = norm * expm1(log1p(TOLERANCE / (amplitude * norm**degree)) / degree)
     return Step("epsilon", epsilon, formula)
 
@@ -132,8 +140,9 @@ _EXPLICIT: Chain = (
     Step("weights_squared", weights_squared, N_w * s**2),
     *_FROM_EPSILON,
 )
-# Every network is near one of finitely many, whose M numbers are multiples of ε/d. The norm may
-# have been read off after training, so it is rounded up to a grid whose points share δ.
+# The counting form. Every network is close to one of finitely many, whose M weights are multiples
+# of ε/d. The norm may have been measured after training, so it is rounded up to a grid, and δ is
+# divided among the grid's points.
 _BY_COUNTING: Chain = (
     Step("norm_index", norm_index, ceiling(PRIORS_PER_OCTAVE * log2(s))),
     Step("rounded_norm", rounded_norm, 2 ** (norm_index / PRIORS_PER_OCTAVE)),
@@ -148,11 +157,12 @@ _BY_COUNTING: Chain = (
 
 
 def step(chain: Chain, name: str) -> Step:
+    """Return the step of the chain that has this name."""
     return next(candidate for candidate in chain if candidate.name == name)
 
 
 def unfold(chain: Chain, name: str) -> Expr:
-    """One step of a chain in terms of the inputs alone."""
+    """Return one step's formula in terms of the inputs alone, with earlier steps substituted."""
     expression = step(chain, name).symbol
     for earlier in reversed(chain):
         expression = expression.xreplace({earlier.symbol: earlier.formula})
@@ -173,7 +183,7 @@ CHAINS: dict[str, dict[str, Chain]] = {
     "counting": {"td": (*_SCORES["td"], *_BY_COUNTING), "sm": (*_SCORES["sm"], *_BY_COUNTING)},
     "layerwise": {"td": _FROM_EPSILON, "sm": _FROM_EPSILON},
 }
-# These need only statistics. The others need a trained network.
+# These forms need only statistics. The others need a trained network.
 STATS_FORMS = ("paper", "explicit", "counting")
 
 

@@ -1,8 +1,9 @@
-"""The witness: a limit on the gap of any trained model, which reads none of its weights.
+"""The witness bound, which limits the gap of any trained model without reading its weights.
 
-A second model learns from part of the training triples, and the other part certifies it. On an
-unseen triple the model errs only where that witness does, or where the two disagree, and
-disagreements can be counted without labels. One certificate serves every model on the split.
+A second model, the witness, learns from part of the training triples and is certified on the rest.
+The model can be wrong on an unseen triple only if the witness is wrong or the two disagree, and
+disagreements can be counted without labels. So one certificate for the witness serves every model
+that is trained on the same split.
 """
 
 import math
@@ -52,7 +53,11 @@ CHAIN = (
 
 
 def _by_name(pool: Graph) -> Graph:
-    """The triples and labels alone. Their order, ids and features may all follow the split."""
+    """Return the pool's triples and labels in canonical order, with ids in the names' order.
+
+    The features are dropped. The original order, ids and features may all depend on the split, so
+    the witness must not see them.
+    """
     order = canonical_order(pool)
     entities = sorted(pool.entities[i] for i in np.unique(pool.triples[:, [0, 2]]))
     relations = sorted(pool.relations[i] for i in np.unique(pool.triples[:, 1]))
@@ -61,9 +66,10 @@ def _by_name(pool: Graph) -> Graph:
 
 
 def witness_log(log: Log) -> Log:
-    """A run's training triples, cut into support and checked. All runs on its split get this cut.
+    """Return the witness's log, which cuts a run's training triples into support and checked.
 
-    Whatever the run's own model has met is no breach here.
+    All runs on the same split get the same cut. It does not matter which labels the run's own model
+    has seen, so a breach in the run's log is not carried over.
     """
     in_train = np.ones(len(log.pool), bool)
     in_train[log.split.unseen] = False
@@ -74,6 +80,7 @@ def witness_log(log: Log) -> Log:
 
 
 def _clause(claim: Claim) -> str:
+    """Return in words the range of the number of unseen triples that are classified wrongly."""
     assert claim.low is not None and claim.high is not None
     return (
         f"from {claim.details['fewest']:,} to {claim.most:,} of the {claim.unseen:,} unseen "
@@ -83,9 +90,10 @@ def _clause(claim: Claim) -> str:
 
 
 def witnessed_error(log: Log, margins: Scores, of_witness: Scores) -> Claim:
-    """The unseen error of a run's model, from both sides.
+    """Return lower and upper limits on a model's unseen error, by comparing it with the witness.
 
-    `margins` are the model's on the run's pool, and `of_witness` the witness's on its own.
+    `margins` are the model's margins on the run's pool. `of_witness` are the witness's margins on
+    the pool of `witness_log`, which has another order.
     """
     own = after_shift_test(witness_log(log), lambda _: of_witness)
     answers = np.where(of_witness > 0, 1, -1)
@@ -101,12 +109,16 @@ def witnessed_error(log: Log, margins: Scores, of_witness: Scores) -> Claim:
 
 
 def saved_error(saved: Mapping[str, Any]) -> Claim:
-    """Return that claim again, from its JSON. The steps for Coq follow from its counts."""
+    """Rebuild the claim of `witnessed_error` from its saved JSON.
+
+    Its derivation for Coq is computed again from the saved counts.
+    """
     own = {x.name: saved[x.name] for x in fields(Claim) if x.name in saved}
     details, places = saved["details"], np.arange(saved["checked"])
     errors = Quantity("error", "", "", places < details["checked_errors"], saved["unseen"])
     differing, fewest = details["disagreements"], details["fewest"]
-    ties = fewest if fewest > differing - details["first_errors"] else 0  # only these matter
+    # The number of ties matters only if it is what set the lower limit.
+    ties = fewest if fewest > differing - details["first_errors"] else 0
     limits = carried_over(differing, ties).limits(errors, saved["delta"])
     return Claim(
         **own,
@@ -117,10 +129,10 @@ def saved_error(saved: Mapping[str, Any]) -> Claim:
 
 
 def witness_bound(evidence: Evidence, error: Claim) -> Bound:
-    """It says of the gap what a claim on the number of unseen errors implies."""
+    """Return the bound on the gap that follows from a claim on the number of unseen errors."""
     assert error.most is not None
     size = evidence.train_size
-    # The losses are shares of whole counts, and so are exact again here.
+    # Each loss is a whole count divided by m. Recovering the count removes the float's rounding.
     errors, losses = (round(x * size) for x in (evidence.train_error, evidence.margin_loss))
     exact = [mp.mpf(count) / size for count in (errors, losses)]
     inputs = {
