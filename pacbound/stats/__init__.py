@@ -1,1 +1,1 @@
-"""Limits as pure functions of numbers."""
+"""Confidence limits, tests and sample-size planning, as pure functions of numbers."""

@@ -1,4 +1,7 @@
-"""Sharing labels among groups. Only their sizes decide, so that no label can."""
+"""Merge small groups, and divide a budget of labels among groups.
+
+These choices depend only on the groups' sizes, so that no label can influence them.
+"""
 
 import heapq
 
@@ -7,14 +10,18 @@ import numpy as np
 from ..core.graph import Ids, Mask
 from .search import last_true
 
-# With fewer checked triples than the first number a limit is near 100%.
+# The checked triples that a group must expect in order to stay alone, and that a merged group must
+# expect. With fewer than the first number, a group's limit would be near 100%.
 _FEWEST_ALONE, _FEWEST_MERGED = 8, 50
 _LABELS_PER_GROUP = 30
 _EVEN_SHARE, _MOST_UNIFORM = 0.75, 0.8
 
 
 def merged_for_uniform_draw(sizes: Ids, checked: int) -> list[list[int]]:
-    """The members of each merged group, the largest first."""
+    """Merge the groups that would get too few of the `checked` triples of a uniform draw.
+
+    It returns the members of each resulting group, starting with the largest original groups.
+    """
     rate, merged = checked / sizes.sum(), []
     waiting: list[int] = []
     expected = 0.0
@@ -30,14 +37,20 @@ def merged_for_uniform_draw(sizes: Ids, checked: int) -> list[list[int]]:
 
 
 def merged_for_budget(sizes: Ids, labels: int) -> list[list[int]]:
-    """As many groups as the labels can serve. The last has all the smallest."""
+    """Merge the smallest groups into one, to leave only as many groups as the labels can serve.
+
+    It returns the members of each resulting group. The merged one comes last.
+    """
     alone = max(2, labels // _LABELS_PER_GROUP) - 1
     by_size = np.argsort(-sizes, kind="stable").tolist()
     return [members for members in (*([x] for x in by_size[:alone]), by_size[alone:]) if members]
 
 
 def uniform_part(sizes: Ids, labels: int) -> int:
-    """How many labels can go to the whole pool, if each group is to get most of an even share."""
+    """Return how many of the labels can be drawn uniformly from the whole pool.
+
+    Enough must remain for each group to get most of an equal share of the labels.
+    """
     even = _EVEN_SHARE * labels / len(sizes)
     floors = np.where(sizes <= 2 * even, sizes, even)
 
@@ -48,9 +61,12 @@ def uniform_part(sizes: Ids, labels: int) -> int:
 
 
 def topped_up(groups_in_order: Ids, is_drawn: Mask, count: int) -> list[int]:
-    """Places in the order. Each is the next undrawn one of the group that has the fewest.
+    """Choose `count` more triples, each from the group that has the fewest drawn so far.
 
-    A group that is half labelled is finished, since little can be said of a small remainder.
+    It returns their places in the draw's order. Within a group, triples are taken in that order.
+
+    Once half of a group is drawn, the rest of it is taken next, since little could be said about a
+    small unlabelled remainder.
     """
     have, sizes = np.bincount(groups_in_order, is_drawn), np.bincount(groups_in_order)
     queues = [

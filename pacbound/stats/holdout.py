@@ -15,7 +15,7 @@ _EXACT_CHECKED = 5_000
 
 
 def share_above(count: int, size: int) -> float:
-    """The smallest float that is not under count / size; 0 of 0 is 0."""
+    """Return the smallest float that is at least count / size, or 0 if the size is 0."""
     if not size:
         return 0.0
     share = count / size
@@ -27,7 +27,11 @@ def _log_choose(n: int, k: int) -> Any:
 
 
 def _log_tail(errors: int, checked: int, unseen: int, wrong: int) -> float:
-    """ln P(at most `errors` are checked | `wrong` of the pool are), summed from the top term."""
+    """Return ln P(at most `errors` checked triples are wrong), if `wrong` of the pool's are.
+
+    This is the hypergeometric lower tail. It is summed downwards from the term for exactly
+    `errors`.
+    """
     right = checked + unseen - wrong
     top = _log_choose(wrong, errors) + _log_choose(right, checked - errors)
     top -= _log_choose(checked + unseen, checked)
@@ -37,7 +41,10 @@ def _log_tail(errors: int, checked: int, unseen: int, wrong: int) -> float:
 
 
 def chance_of_so_few(errors: int, checked: int, size: int, wrong: int) -> float:
-    """P(at most `errors` are checked | `wrong` of the `size` triples are), rounded up."""
+    """Return P(at most `errors` checked triples are wrong), if `wrong` of the pool's are.
+
+    The pool has `size` triples. The result is rounded up.
+    """
     if errors >= min(wrong, checked):
         return 1.0
     if checked - errors > size - wrong:
@@ -46,7 +53,11 @@ def chance_of_so_few(errors: int, checked: int, size: int, wrong: int) -> float:
 
 
 def _tail_exceeds(errors: int, checked: int, unseen: int, wrong: int, delta: float) -> bool:
-    """Whether P(Hypergeometric ≤ errors) > δ. A case too close to call counts as yes."""
+    """Return whether the hypergeometric probability of at most `errors` errors exceeds δ.
+
+    A case too close to call in floats is decided with exact fractions. If the sample is too large
+    for that, the answer is True, which is the safe side.
+    """
     excess = _log_tail(errors, checked, unseen, wrong) - math.log(delta)
     rounding = 1e-11 + 1e-15 * errors
     if abs(excess) > rounding or checked > _EXACT_CHECKED:
@@ -58,7 +69,11 @@ def _tail_exceeds(errors: int, checked: int, unseen: int, wrong: int, delta: flo
 
 @lru_cache(maxsize=4096)  # many relations have the same counts
 def most_unseen_errors(errors: int, checked: int, unseen: int, delta: float) -> int:
-    """K* − k, where K* is the largest K with P(Hypergeometric(n + u, K, n) ≤ k) > δ."""
+    """Return the exact upper confidence limit on the number of wrong unseen triples.
+
+    With k errors among n checked triples, and u unseen ones, it is K* − k. Here K* is the largest K
+    with P(Hypergeometric(n + u, K, n) ≤ k) > δ.
+    """
     if errors == checked:
         return unseen
     return last_true(
@@ -67,9 +82,11 @@ def most_unseen_errors(errors: int, checked: int, unseen: int, delta: float) -> 
 
 
 def exact_scale(errors: int, checked: int, unseen: int, delta: float, most: int) -> int:
-    """Return the number of ways in the top term of the tail that decides a limit, or else 1.
+    """Return the scale with which Coq's checker can confirm the limit `most` without rounding.
 
-    Coq's checker needs that number only where the tail is so near δ that rounding would decide.
+    It is the number of samples with exactly `errors` errors, if `most` + 1 unseen triples are
+    wrong. The checker needs it only where the tail probability is so near δ that rounding would
+    decide. In other cases, and for a very large sample, the result is 1.
     """
     if most == unseen or checked > _EXACT_CHECKED:
         return 1
@@ -80,18 +97,21 @@ def exact_scale(errors: int, checked: int, unseen: int, delta: float, most: int)
 
 
 def rules_out(wrong_unseen: int, errors: int, checked: int, unseen: int, delta: float) -> bool:
-    """Whether the limit is under so many unseen errors. Far quicker than finding the limit."""
+    """Return whether the limit on the unseen errors is less than `wrong_unseen`.
+
+    This is far quicker than computing the limit.
+    """
     if wrong_unseen > unseen:
         return True
     return not _tail_exceeds(errors, checked, unseen, errors + wrong_unseen, delta)
 
 
 def clopper_pearson(errors: int, checked: int, delta: float) -> float:
-    """The one-sided upper limit on a binomial rate."""
+    """Return the one-sided Clopper–Pearson upper limit on a binomial rate."""
     if errors == checked:
         return 1.0
     limit = float(special.betainccinv(errors + 1, checked - errors, delta)) * (1 + 1e-12)
-    # The inverse is trusted only where the forward function confirms it.
+    # SciPy's inverse may be slightly off, so raise the limit until the tail itself is at most δ.
     for _ in range(40):
         if limit < 1 and special.betaincc(errors + 1, checked - errors, limit) <= delta:
             return limit
@@ -102,7 +122,11 @@ def clopper_pearson(errors: int, checked: int, delta: float) -> float:
 def holdout_limit(
     errors: int, checked: int, unseen: int | None, delta: float
 ) -> tuple[float, int | None]:
-    """As a share of the unseen triples, and as a count. Without a pool there is no count."""
+    """Return the upper limit on the unseen errors, as a share and as a count.
+
+    If `unseen` is None there is no finite pool. The share is then the Clopper–Pearson limit, and
+    the count is None.
+    """
     if unseen is None:
         return clopper_pearson(errors, checked, delta), None
     most = most_unseen_errors(errors, checked, unseen, delta)

@@ -1,7 +1,9 @@
-"""The test that certifies a list from the labels of a stored draw that has no walk.
+"""Certify a list at a precision, for a stored draw that has no walk (see walk.py).
 
-Nested tops are tested in turn, each on its own part of one random order. A top that passes hands
-its share of δ to the next, so that few shares are needed. Triples are known by their rank here.
+A "top" is the list of the k best-ranked triples. Nested tops are tested from the shortest to the
+longest, each on its own triples in one shared random order. A top that passes hands its share of δ
+on to the next (Wiens's fallback procedure), so only a few tops need a share of their own. In this
+module a triple is identified by its rank.
 """
 
 import math
@@ -15,34 +17,43 @@ from ..core.graph import FALSE, TRUE, UNLABELLED, Ids, Mask, Scores
 from .sequential import p_value
 from .walk import CertifiedList, Labels
 
-# Recorded draws depend on these.
+# Do not change these constants: stored draws depend on them.
 _GROWTH, _SMALLEST_TOP, _FEWEST_LABELS = 1.04, 20, 10
 MAIN_START, _HIGH_START, _LOW_STEP = 0.15, 0.45, 5
 _HIGH_SHARE, _LOW_SHARE = 0.05, 0.1
-# A top whose test is close holds about this share of the false triples that it may.
+# A top that only just passes or fails its test typically has between these shares of the false
+# triples that it is allowed. The sequential test bets on that range.
 _BET_FROM, _BET_TO = 0.4, 0.85
 
 
 @dataclass(frozen=True, eq=False)
 class Tops:
-    """What is fixed before any label. `order` has the ranks in the draw's order."""
+    """The tops and their tests, all of which are fixed before any label is seen.
+
+    `order` has the triples' ranks in the draw's random order.
+    """
 
     order: Ids
     precision: float
 
     @cached_property
     def sizes(self) -> Ids:
+        """The length of each top, growing geometrically up to the whole list."""
         total = len(self.order)
         steps = math.ceil(math.log(max(1, total / _SMALLEST_TOP), _GROWTH))
         return np.unique(np.ceil(total / _GROWTH ** np.arange(steps + 1)).astype(np.int64))
 
     def place_of(self, share: float) -> int:
-        """Of the smallest top that holds this share of the list."""
+        """Return the index of the shortest top that covers this share of the list."""
         return int(np.searchsorted(self.sizes, min(share, 1) * len(self.order)))
 
     @cached_property
     def shares(self) -> Scores:
-        """Of δ. The low starts serve a list with few good triples, the high one a poor very top."""
+        """The share of δ that each top starts with, which is 0 for most of them.
+
+        Most of δ goes to the top at MAIN_START. Some goes to shorter tops, for a list with few good
+        triples. Some goes to one longer top, for a list whose very first triples are poor.
+        """
         shares, low_places, low = np.zeros(len(self.sizes)), [], MAIN_START / _LOW_STEP
         while low * len(self.order) >= _SMALLEST_TOP:
             low_places.append(self.place_of(low))
@@ -54,7 +65,7 @@ class Tops:
 
     @cached_property
     def slack(self) -> Fraction:
-        """1 − π, as the decimal that was typed."""
+        """The share of false triples allowed, 1 − precision, exact for the decimal as typed."""
         return 1 - Fraction(repr(self.precision))
 
     @cached_property
@@ -64,13 +75,14 @@ class Tops:
 
     @cached_property
     def bets(self) -> list[range]:
+        """For each top, the counts of false triples that its test takes as the alternative."""
         return [
             range(math.floor(_BET_FROM * too_many), math.ceil(_BET_TO * too_many))
             for too_many in (self.allowed + 1).tolist()
         ]
 
     def orders(self, length: int) -> list[Ids]:
-        """The first triples of each top's own order."""
+        """Return the first `length` triples of each top, in the draw's random order."""
         found, order = [], self.order
         for size in self.sizes[::-1]:
             order = order[order < size]
@@ -79,7 +91,11 @@ class Tops:
 
 
 def p_values(tops: Tops, labels: Labels) -> Scores:
-    """A top's labels count up to its first unlabelled triple. Later ones were picked by rank."""
+    """Return each top's p-value for the hypothesis that it has too many false triples.
+
+    A top's labels count only up to its first unlabelled triple in the random order. Any later ones
+    were picked by their rank, and so are not a uniform draw from this top.
+    """
     found = np.ones(len(tops.sizes))
     for place, order in enumerate(tops.orders(int((labels != UNLABELLED).sum()))):
         counted = labels[order][np.cumsum(labels[order] == UNLABELLED) == 0]
@@ -90,7 +106,10 @@ def p_values(tops: Tops, labels: Labels) -> Scores:
 
 
 def passing(values: Scores, levels: Scores) -> Mask:
-    """From p-values, with a top for each place of their last axis."""
+    """Return which tops pass, if each one that passes hands its level on to the next.
+
+    `values` has the p-values, with the tops along its last axis. `levels` has each top's own level.
+    """
     passed, handed = np.zeros(values.shape, bool), np.zeros(values.shape[:-1])
     for place, own in enumerate(levels):
         level = handed + own
@@ -100,7 +119,12 @@ def passing(values: Scores, levels: Scores) -> Mask:
 
 
 def _list_from(tops: Tops, labels: Labels, top: int, allowed: int) -> CertifiedList:
-    """The top less its false triples, and the true ones below. Any room takes the next ones."""
+    """Return the certified list for a top of length `top` with at most `allowed` false triples.
+
+    The list has the top without the triples labelled false, and the triples below it that were
+    labelled true. If the precision leaves room, the next unlabelled triples are added, each counted
+    as false.
+    """
     inside = np.flatnonzero(labels[:top] != FALSE)
     below = top + np.flatnonzero(labels[top:] == TRUE)
     most = allowed - (top - len(inside))
@@ -111,8 +135,9 @@ def _list_from(tops: Tops, labels: Labels, top: int, allowed: int) -> CertifiedL
 
 
 def longest_list(tops: Tops, labels: Labels, level: float) -> CertifiedList:
+    """Return the certified list, from the longest top that passes or from the true labels alone."""
     passed = passing(p_values(tops, labels), level * tops.shares)
-    # A top may pass early, and then show more false triples than it may hold.
+    # A top can pass on its early labels, and later show more false triples than it is allowed.
     passed &= np.cumsum(labels == FALSE)[tops.sizes - 1] <= tops.allowed
     found = [_list_from(tops, labels, 0, 0)]
     for place in np.flatnonzero(passed)[-1:]:

@@ -1,4 +1,4 @@
-"""How many labels a target needs, and which target some labels reach."""
+"""Forecast how many labels a target needs, or which target a number of labels can reach."""
 
 import math
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ from .search import last_true
 from .sequential import evenly, p_value
 from .walk import weight_of_error
 
-_PILOT = 20  # about as many labels go before a walk
+_PILOT = 20  # about how many labels go to the pilot before a walk
 MOST_LABELS = 1_000_000
-_ENDLESS = 10**8  # a pool of this size serves for one without an end
+_ENDLESS = 10**8  # a pool of this size stands in for an infinite one
 _STATED = "expected_error", "pool_size", "delta", "rounds", "chance"
 _ROUND_UP = 1 + 1e-15
-_TIE = 1e-12  # in a small pool a chance may equal the wished one, but for rounding
+_TIE = 1e-12  # in a small pool a chance may equal the requested one, apart from rounding
 
 
 class PlanOptions(Options):
@@ -53,14 +53,15 @@ class PlanOptions(Options):
 
     @property
     def is_open_ended(self) -> bool:
+        """Whether the goal is one for which labelling may stop at any time."""
         return bool(self.require or self.precision)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`labels` certify `target` if at most `allowed_errors` of them are errors.
+    """A forecast that `labels` labels certify `target`, if at most `allowed_errors` are errors.
 
-    A plan is a forecast, never a guarantee.
+    A plan is never a guarantee.
 
     Attributes:
         labels: How many triples to label in all, or None where no sample reaches the target.
@@ -71,8 +72,8 @@ class Plan:
         delta: The chance that the later limit fails.
         rounds: How many batches share delta.
         chance: About how likely the target is to be reached, at the expected error.
-        proven: False.
-        version: Of the pacbound that computed it.
+        proven: Always False.
+        version: The version of pacbound that computed it.
 
     Examples:
         >>> found = pacbound.plan(target=0.1, expected_error=0.05, pool_size=5000)
@@ -93,14 +94,15 @@ class Plan:
 
 
 def _likely_errors(wish: PlanOptions, labels: int) -> int:
-    """The count that a sample stays within, with the wished chance."""
+    """Return the number of errors that a sample stays within, with probability `wish.chance`."""
     from scipy import stats
 
     # SciPy's hypergeometric tail is slow in a huge pool, where the binomial one is as good.
     if wish.pool_size is None or wish.pool_size > 1_000 * labels:
         return int(stats.binom.ppf(wish.chance, labels, wish.expected_error))
     wrong = math.ceil(wish.expected_error * wish.pool_size - 1e-9)
-    # SciPy's own quantile is slow. No chance worth counting lies ten deviations from the mean.
+    # SciPy's own quantile is slow, so sum the probabilities within ten standard deviations of the
+    # mean. The rest are negligible.
     mean = labels * wrong / wish.pool_size
     reach = 10 * math.sqrt(mean) + 10
     counts = np.arange(max(0, math.floor(mean - reach)), min(labels, math.ceil(mean + reach)) + 1)
@@ -109,12 +111,13 @@ def _likely_errors(wish: PlanOptions, labels: int) -> int:
 
 
 def _certifies(wish: PlanOptions, target: float, errors: int, labels: int) -> bool:
+    """Return whether `errors` errors among `labels` labels would certify the target."""
     size, level = wish.pool_size or _ENDLESS, wish.delta / wish.rounds
     batch, is_plain = labels // wish.rounds, not wish.is_open_ended
     in_rounds = is_worth_computing(batch, wish.rounds)
     if wish.pool_size is None and is_plain and not in_rounds:
         return clopper_pearson(errors, labels, level) <= target
-    # 0.29 × 100 falls just short of 29.
+    # _ROUND_UP is needed because in floats 0.29 × 100 falls just short of 29.
     too_many = math.floor(target * (size - labels) * _ROUND_UP) + 1 + errors
     if wish.whole_pool or wish.precision:
         too_many = math.floor(target * size * _ROUND_UP) + 1
@@ -131,7 +134,11 @@ def _certifies(wish: PlanOptions, target: float, errors: int, labels: int) -> bo
 
 
 def _labels_needed(wish: PlanOptions, target: float) -> int | None:
-    """Walks up in small steps: whole counts make success jagged, and it ends in a small pool."""
+    """Return how many labels are likely to certify the target, or None if no number is.
+
+    It tries sizes in small steps upwards before it bisects, because success is not monotone in the
+    size. Errors come in whole numbers, and in a small pool a very large sample fails again.
+    """
     if wish.expected_error >= target:
         return None
 
@@ -148,8 +155,8 @@ def _labels_needed(wish: PlanOptions, target: float) -> int | None:
     return None
 
 
-def _reach(budget: PlanOptions, labels: int) -> tuple[int, float]:
-    """The errors to expect, and the limit that they give."""
+def _likely_limit(budget: PlanOptions, labels: int) -> tuple[int, float]:
+    """Return the errors to expect among this many labels, and the limit that they would give."""
     size = budget.pool_size
     if size is not None and labels >= size:
         raise InputError(f"{labels:,} labels cover a pool of {size:,}; count its errors")
@@ -182,7 +189,7 @@ def plan(
     labels: int | None = None,
     **goal: Any,
 ) -> Plan:
-    """How many labels it takes to certify an unseen error of `target`, or the other way round.
+    """Forecast how many labels certify an unseen error of `target`, or the other way round.
 
     Args:
         target: The error to certify, as a share.
@@ -194,8 +201,8 @@ def plan(
         labels: In place of a target, how many you can label. The plan's target is then the limit
             that you are likely to get.
         **goal: `require` or `precision` takes the place of a target, for a draw with that goal.
-            With `whole_pool` the target is for the labelled triples too, and with `groups` for each
-            of so many.
+            With `whole_pool` the target covers the labelled triples too. With `groups` it applies
+            to each of that many groups.
 
     Returns:
         The forecast.
@@ -211,10 +218,10 @@ def plan(
 
 
 def _walk_labels(wish: PlanOptions, target: float) -> int:
-    """Return the labels with which a walk is likely to certify nearly all of an even list.
+    """Return how many labels a walk is likely to need to certify nearly all of a list.
 
-    A walk does not know that its list stays good. In simulations it took about four times the
-    labels of the best even rate.
+    The list is taken to have the same error rate throughout. A walk cannot know that in advance,
+    and in simulations it took about four times as many labels as the best constant rate.
     """
     size, error = wish.pool_size or 10**6, wish.expected_error
     rates = np.geomspace(1 / size, 1, 400)
@@ -229,11 +236,13 @@ def _walk_labels(wish: PlanOptions, target: float) -> int:
 
 
 def _for_one_group(wish: PlanOptions) -> PlanOptions:
+    """Return the options for a single group, which gets an equal part of the pool and of δ."""
     size = wish.pool_size and max(2, wish.pool_size // wish.groups)
     return PlanOptions.of(wish, pool_size=size, delta=wish.delta / wish.groups)
 
 
 def plan_for(wish: PlanOptions) -> Plan:
+    """Return the plan for these options, or raise an error unless they set exactly one goal."""
     aims = wish.target, wish.require, wish.precision and float(1 - Fraction(repr(wish.precision)))
     if sum(aim is not None for aim in (*aims, wish.labels)) != 1:
         raise InputError(
@@ -246,7 +255,7 @@ def plan_for(wish: PlanOptions) -> Plan:
         refuse_unused(wish, {"whole_pool": f"the pool has no {option('pool_size')}"})
     one, stated = _for_one_group(wish), wish.model_dump(include={*_STATED})
     if wish.labels:
-        errors, limit = _reach(one, max(1, wish.labels // wish.groups))
+        errors, limit = _likely_limit(one, max(1, wish.labels // wish.groups))
         return Plan(wish.labels, errors, limit, **stated)
     target = next(filter(None, aims))
     if (needed := _labels_needed(one, target)) is None:

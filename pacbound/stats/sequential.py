@@ -1,7 +1,8 @@
-"""Limits that hold however one stops, for labels that come in a uniformly random order.
+"""Limits that hold whenever labelling stops, for labels that come in a uniformly random order.
 
-Against "K of the M triples are wrong" stands the mean likelihood of all smaller counts. By Ville's
-inequality their ratio ever reaches 1/δ with probability at most δ, or less if more are wrong.
+To test "K of the M triples are wrong", the mean likelihood of all smaller counts is divided by the
+likelihood of K. If K or more are wrong, then by Ville's inequality the chance that this ratio ever
+reaches 1/δ is at most δ.
 """
 
 import math
@@ -16,7 +17,10 @@ _ROUNDING = 1e-6
 
 
 def _posterior(is_wrong: Flags, size: int, count: int) -> tuple[NDArray[np.float64], ...]:
-    """Under a uniform prior, after each label: ln P(`count` are wrong), and P(fewer are)."""
+    """Return ln P(exactly `count` triples are wrong) and P(fewer are), after each label.
+
+    The prior on the number of wrong triples is uniform from 0 to `size`.
+    """
     seen = np.arange(len(is_wrong))
     wrong: NDArray[np.int64] = np.cumsum(is_wrong) - is_wrong  # before each label
     alike = np.where(is_wrong, wrong, seen - wrong)
@@ -24,7 +28,7 @@ def _posterior(is_wrong: Flags, size: int, count: int) -> tuple[NDArray[np.float
     with np.errstate(divide="ignore"):
         steps = np.log(np.maximum(left, 0) / (size - seen) * (seen + 2) / (alike + 1))
     log_exactly = np.cumsum(np.append(-math.log(size + 1), steps))
-    # Each label moves some of the posterior across `count`: a right one down, a wrong one up.
+    # A right triple moves some of the posterior to below `count`, and a wrong one moves some back.
     moved = np.exp(log_exactly[:-1]) * (count - wrong) * (size + 1 - count)
     moved /= (alike + 1.0) * (size - seen)
     return log_exactly[1:], count / (size + 1) + np.cumsum(np.where(is_wrong, -moved, moved))
@@ -37,16 +41,19 @@ def _log_ratios(
     log_exactly, in_bet = _posterior(is_wrong, size, count)
     if bet:
         in_bet = _posterior(is_wrong, size, bet.stop)[1] - _posterior(is_wrong, size, bet.start)[1]
-    # Where next to nothing of the posterior is in it, rounding could decide.
+    # Where the bet's counts have almost no posterior mass, rounding error could decide the test.
+    # Those moments count as no evidence.
     usable, ratios = in_bet > 1e-6, np.zeros(len(is_wrong) + 1)
     ratios[1:][usable] = np.log(in_bet[usable] / len(bet or range(count))) - log_exactly[usable]
     return ratios
 
 
 def p_value(is_wrong: Flags, size: int, count: int, bet: range | None = None) -> float:
-    """Against "`count` or more of the `size` triples are wrong", from the best moment so far.
+    """Return a sequential p-value for "`count` or more of the `size` triples are wrong".
 
-    The mean is over the smaller counts in `bet`, by default all. It is fixed before any label.
+    It uses the strongest evidence at any moment so far. The alternative is the mean likelihood of
+    the counts in `bet`, by default all the smaller counts. `bet` must be fixed before any label is
+    seen.
     """
     if count > size or (~is_wrong).sum() > size - count:
         return 0.0
@@ -61,22 +68,24 @@ def deciding_moment(is_wrong: Flags, size: int, count: int) -> int:
 
 
 def most_wrong(is_wrong: Flags, size: int, level: float) -> int:
-    """An upper limit on the wrong triples of the whole set, the labelled ones included.
+    """Return an upper limit on the wrong triples in the whole set, the labelled ones included.
 
-    The likelihood is log-concave in the count, so what rules one count out does all higher ones.
+    The likelihood is log-concave in the count, so labels that rule out one count also rule out all
+    higher ones. That is why a bisection finds the limit.
     """
     return last_true(lambda count: p_value(is_wrong, size, count) > level, 0, size)
 
 
 def evenly(errors: int, count: int) -> Flags:
-    """For a forecast: so many labels, with this many errors spread among them."""
+    """Return `count` made-up labels with `errors` errors spread evenly, for use in a forecast."""
     return np.diff(np.floor(np.linspace(0, errors, count + 1) + 0.5)) > 0
 
 
 def labels_to_go(is_wrong: Flags, size: int, target: float, level: float) -> int:
-    """A hopeful forecast of the further labels that certify an unseen error of `target`.
+    """Forecast how many more labels will certify an unseen error of `target`.
 
-    Asking for too few costs only another batch, and asking for too many costs labels.
+    The forecast is optimistic on purpose. Asking for too few costs only another batch, whereas
+    asking for too many wastes labels.
     """
     labelled, errors = len(is_wrong), int(is_wrong.sum())
     rate, room = min(errors / max(1, labelled), target / 2), size - labelled - 1

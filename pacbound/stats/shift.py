@@ -8,14 +8,18 @@ from scipy import (
     special,  # scipy.stats has both tests, but takes a fifth of a large audit to import
 )
 
-# Only a clear shift withholds a guarantee. A uniform draw fails either test once in a thousand.
+# A result is marked as not proven only if a p-value is below this. A uniform draw fails each test
+# about once in a thousand.
 CLEAR = 1e-3
 _EXPECTED_PER_CELL = 5
 _LARGEST = 1e308
 
 
 def _scores_p(scores: NDArray[np.float64], is_checked: NDArray[np.bool_]) -> float:
-    """Kolmogorov and Smirnov's, as twice the one-sided tail, which is close where it is small."""
+    """Return the Kolmogorov–Smirnov p-value for the checked scores against the unseen ones.
+
+    It is taken as twice the one-sided tail, which is a close approximation for small p-values.
+    """
     ranks = np.nan_to_num(scores, nan=-_LARGEST, neginf=-_LARGEST / 2)
     fewer, more = sorted((np.sort(ranks[is_checked]), np.sort(ranks[~is_checked])), key=len)
     # The two distributions are furthest apart at a value of either one, or just before it.
@@ -27,7 +31,10 @@ def _scores_p(scores: NDArray[np.float64], is_checked: NDArray[np.bool_]) -> flo
 
 
 def _relations_p(relations: NDArray[np.int64], is_checked: NDArray[np.bool_]) -> float:
-    """Chi-squared, with rare relations joined until each cell expects enough triples."""
+    """Return the chi-squared p-value that compares the relations of checked and unseen triples.
+
+    Rare relations are merged until each cell of the table expects enough triples.
+    """
     totals = np.bincount(relations)
     needed = _EXPECTED_PER_CELL / min(is_checked.mean(), 1 - is_checked.mean())
     cells, cell, filled = np.zeros(len(totals), np.int64), 0, 0
@@ -57,7 +64,10 @@ def clear_shift(
     relations: NDArray[np.int64] | None,
     scores: NDArray[np.float64] | None,
 ) -> str | None:
-    """In words, what differs clearly. Passing does not show that a draw was uniform."""
+    """Return in words how the checked triples clearly differ from the unseen ones, or None.
+
+    It compares their relations and their scores. None does not show that the draw was uniform.
+    """
     if min(is_checked.sum(), (~is_checked).sum()) < 2:
         return None
     p_values = {}
@@ -70,9 +80,10 @@ def clear_shift(
 
 
 def clear_excess(is_checked: NDArray[np.bool_], marks: Sequence[NDArray[np.bool_]]) -> str | None:
-    """The p-value in words, if clearly too many checked triples have one of the marks.
+    """Return the p-value in words if clearly too many checked triples have some mark, or None.
 
-    The test is exact, so it serves where a mark is rare. The marks share its level.
+    Each mark is a mask over the triples. The test is the exact hypergeometric one, so it is valid
+    even for a rare mark. A Bonferroni correction allows for the number of marks.
     """
     from scipy import stats
 

@@ -1,9 +1,12 @@
-"""Which rates are likely to give a walk its longest list. No guarantee depends on these guesses.
+"""Choose the labelling rates that are likely to give a walk its longest certified list.
 
-The chance that a triple is false is taken to rise with its rank along one of many S-shaped curves,
-which the labels so far weigh. For a price of a label, each stretch of the list gets the rate at
-which its labels and its likely part of the limit cost least together. The price is the one that
-gives the longest list, as a geometric mean over the curves.
+These are guesses, and no guarantee depends on them.
+
+The chance that a triple is false is assumed to rise with its rank along one of many S-shaped
+curves, which are weighted by how well they fit the labels so far. The list ahead is cut into
+stretches. Given a price for one label, each stretch gets the rate that minimises the cost of its
+labels plus what it is likely to add to the limit. The price chosen is the one that gives the
+longest list, as a geometric mean over the curves.
 """
 
 import itertools
@@ -19,21 +22,24 @@ from .walk import Walk, weight_of_error
 
 # The constants were chosen on the generated lists of benchmarks/labels.py.
 _PILOT_FROM_RANK = 100
-# A curve's error at the top, as a multiple of 1 − precision; at the bottom; and its steepness.
+# A curve is set by its error rate at the top of the list (as a multiple of 1 − precision), its
+# error rate at the bottom, its steepness and the rank of its middle.
 _TOP_ERRORS, _BOTTOM_ERROR = (0.03, 0.1, 0.2, 0.35, 0.55, 0.8, 1.3, 2.5), 0.95
 _STEEPNESSES, _MIDDLES, _CURVES_TRIED, _STRETCHES = (2, 3.5, 7, 20), 28, 24, 40
 _RATES, _PRICES = np.geomspace(1e-4, 1, 90), np.geomspace(0.01, 100, 36)
 _BETS = np.geomspace(1e-4, 1, 24)
-# A walk cannot go back, so it starts at a rate of at least 1 − precision.
-_FLOOR_REACH = 0.4  # on a long list, that rate is lowered to reach this share within the budget
-_FLOOR_ERRORS = 10  # the floor ends once the precision allows this many errors among its labels
+# A walk cannot go back, so at first its rate has a floor of 1 − precision. On a long list the floor
+# is lowered, so that the budget lasts for this share of the list.
+_FLOOR_REACH = 0.4
+_FLOOR_ERRORS = 10  # the floor ends once the precision allows this many errors in the walk's labels
 _CAUTION = 0.6  # in standard deviations of the limit
 _OFFSET_VARIANCE, _LEAST_EVIDENCE = 1.0, 3
-_SHEET_TRIPLES = 0.8  # one sheet covers this multiple of its labels over 1 − precision,
-_SHEET_SHARES = 0.25, 0.4  # within these shares of the list,
-_SHEET_ERRORS = 75  # over no larger share than its allowed errors are of this number,
-_SHEET_DENSEST = 0.25  # and at no higher rate than this unless the list is short
-_SHEET_BET = 0.4  # its λ, as a multiple of its rate
+# The rest are for `fixed_rate`, which plans a walk whose labels all go on one sheet.
+_SHEET_TRIPLES = 0.8  # the walk covers this multiple of labels / (1 − precision) triples
+_SHEET_SHARES = 0.25, 0.4  # the least and the greatest share of the list that it covers
+_SHEET_ERRORS = 75  # both shares are capped at labels × (1 − precision), divided by this
+_SHEET_DENSEST = 0.25  # the highest rate, unless the list is short
+_SHEET_BET = 0.4  # λ, as a multiple of the rate
 
 
 def pilot_size(budget: int) -> int:
@@ -42,9 +48,9 @@ def pilot_size(budget: int) -> int:
 
 
 def pilot_places(size: int, labels: int, shift: float) -> Ids:
-    """Return the places in a list to label first, evenly spaced in their logarithm.
+    """Return the ranks to label in the pilot, evenly spaced on a logarithmic scale.
 
-    `shift` is from 0 to 1, and moves them all by that part of a step.
+    `shift` is from 0 to 1, and moves them all by that fraction of a step.
     """
     start = min(_PILOT_FROM_RANK, max(1, size / 20))
     spaced = start * (size / start) ** ((np.arange(labels) + shift) / max(1, labels))
@@ -54,10 +60,11 @@ def pilot_places(size: int, labels: int, shift: float) -> Ids:
 
 
 def by_relation(walk: Walk, relations: Ids) -> Walk:
-    """Return the walk with its order corrected by relation, if the labels clearly call for that.
+    """Return the walk with its order adjusted by relation, if the labels clearly call for that.
 
     A logistic regression explains the errors by the logarithm of the rank, and by an offset for
-    each relation. The offsets count if their Bayes factor, by Laplace's approximation, is large.
+    each relation. The offsets are used only if their Bayes factor, by Laplace's approximation, is
+    large.
     """
     rows = np.flatnonzero(walk.labels != UNLABELLED)
     depths = np.zeros(len(relations))
@@ -67,9 +74,10 @@ def by_relation(walk: Walk, relations: Ids) -> Walk:
     features = np.column_stack([np.ones(len(rows)), centred, relations[rows, None] == kinds])
 
     def fitted(columns: int) -> tuple[Scores, float]:
+        """Fit the regression on the first `columns` features; return weights and log evidence."""
         own, weights = features[:, :columns], np.zeros(columns)
         ridge = np.append([0.05, 0.05], np.full(columns - 2, 1 / _OFFSET_VARIANCE))
-        for _ in range(25):  # of Newton's method
+        for _ in range(25):  # steps of Newton's method
             chances = special.expit(own @ weights)
             curvature = own.T * (chances * (1 - chances)) @ own + np.diag(ridge)
             step = np.linalg.solve(curvature, own.T @ (is_false - chances) - ridge * weights)
@@ -96,7 +104,10 @@ def fixed_rate(size: int, labels: int, precision: float) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Planner:
-    """Plans the rest of a walk that has triples ahead, and is to get `budget` labels in all."""
+    """A planner for the rest of a walk, which is to get `budget` labels in all.
+
+    The walk must still have triples ahead of it.
+    """
 
     walk: Walk
     precision: float
@@ -109,7 +120,7 @@ class Planner:
 
     @cached_property
     def _sizes(self) -> Ids:
-        """Those of the stretches ahead. The later ones are longer."""
+        """The lengths of the stretches into which the triples ahead are cut, later ones longer."""
         start = max(20, len(self.walk.rows) // 4)
         ends = np.geomspace(start, len(self.ahead) + start, _STRETCHES + 1) - start
         sizes: Ids = np.diff(np.unique(np.round(ends))).astype(np.int64)
@@ -117,7 +128,7 @@ class Planner:
 
     @cached_property
     def _errors(self) -> Scores:
-        """A row for each of some likely curves, with the chance of an error in each stretch."""
+        """The chance of a false triple in each stretch (columns), for some likely curves (rows)."""
         labels, size = self.walk.labels, len(self.walk.ranked)
         ranks = np.ones(len(labels))
         ranks[self.walk.ranked] = np.arange(1, size + 1)
@@ -131,7 +142,8 @@ class Planner:
             found: Scores = top + (_BOTTOM_ERROR - top) * rise
             return found
 
-        # The labels of one band of ranks are counted together. Those far behind count less.
+        # Labels at similar ranks are counted together. Those ranked far above the walk's present
+        # position get less weight.
         rows = np.flatnonzero(labels != UNLABELLED)
         bands = np.round(10 * np.log(ranks[rows]))
         _, firsts, band = np.unique(bands, return_index=True, return_inverse=True)
@@ -145,7 +157,7 @@ class Planner:
         return errors[order[np.searchsorted(np.cumsum(likelihoods[order]), quantiles)]]
 
     def _rates(self, bet: float) -> Scores:
-        """Return a row for each price, with the cheapest rate for each stretch."""
+        """Return the cheapest rate for each stretch (columns), at each price of a label (rows)."""
         slack = 1 - self.precision
         floor = min(slack, self.budget / (_FLOOR_REACH * len(self.walk.ranked)))
         floor *= self.walk.is_chosen.sum() * slack < _FLOOR_ERRORS
@@ -158,9 +170,9 @@ class Planner:
         return len(self.walk.longest_list(self.precision, self.level).rows)
 
     def _lengths(self, rates: Scores, bet: float, labels: int) -> Scores:
-        """Return for each row of rates the length of list that more labels are likely to give.
+        """Return the list's likely length after `labels` more labels, for each row of rates.
 
-        The arrays have an axis for those rows, one for the curves and one for the stretches.
+        The arrays inside have three axes: the rows of rates, the curves and the stretches.
         """
         walk, errors, rates = replace(self.walk, bet=bet), self._errors, rates[:, None, :]
         spent = np.cumsum(rates * self._sizes, axis=2) - rates * self._sizes
@@ -172,9 +184,9 @@ class Planner:
         listed = passed + len(walk.true_rows) + new_facts
         spare = (1 - self.precision) * listed - most  # how many more false triples it may hold
         longest = walk.is_open.sum() + len(walk.true_rows)
-        # Even if no longer start of the walk passes, each true label adds to the list.
+        # Even if no further part of the walk is certified, each true label adds to the list.
         at_least = self._length_so_far + new_facts / self.precision
-        # The errors that will be found vary, so a start of the walk passes only with some chance.
+        # The number of errors found is random, so each length is certified only with some chance.
         deviation = np.sqrt(1 + np.cumsum(chosen * errors * (1 - rates) / rates**2, axis=2))
         chance = special.expit(spare / (_CAUTION * deviation))
         gains = (np.minimum(listed + spare / self.precision, longest) - at_least) * chance
@@ -183,14 +195,14 @@ class Planner:
         return likely
 
     def best_bet(self, labels: int) -> float:
-        """Return λ for a walk that has not begun, and is to have so many labels."""
+        """Return the best λ for a walk that has not begun, and is to get `labels` labels."""
         return float(max(_BETS, key=lambda bet: self._lengths(self._rates(bet), bet, labels).max()))
 
     def best_rates(self, labels: int) -> Scores:
-        """Return the rate of each triple ahead, if so many labels are left."""
+        """Return the best rate for each triple ahead, if `labels` labels are left."""
         rates = self._rates(self.walk.bet)
         return np.repeat(rates[self._lengths(rates, self.walk.bet, labels).argmax()], self._sizes)
 
     def likely_length(self, labels: int) -> int:
-        """Return how long the list is likely to be after so many more labels."""
+        """Return how long the list is likely to be after `labels` more labels."""
         return round(self._lengths(self._rates(self.walk.bet), self.walk.bet, labels).max())
