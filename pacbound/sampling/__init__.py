@@ -1,1 +1,4 @@
-"""Which triples a draw asks for next, and what they would gain. No guarantee is made here."""
+"""Choose the triples that a draw asks for next, and forecast what their labels would gain.
+
+No guarantee is computed in this package.
+"""

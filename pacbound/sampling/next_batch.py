@@ -1,4 +1,4 @@
-"""The triples that a draw asks for next, under each goal, and after its pool has changed."""
+"""Choose the next batch of a draw, also for a draw by groups or from a pool that has changed."""
 
 import math
 from collections import Counter
@@ -22,8 +22,9 @@ from ..stats.groups import merged_for_budget, topped_up, uniform_part
 from ..stats.holdout import most_unseen_errors
 from ..stats.search import last_true
 
-# The sum of the parts' margins is least where an addition's labels go with its size to the power
-# 2/3, times this for its smaller share of δ.
+# The margins of error of the first pool and an addition have the smallest sum if each gets labels
+# in proportion to its size to the power 2/3. An addition gets this many times more, to make up for
+# its smaller share of δ.
 _ADDITION_FACTOR = 1.5
 _GUESSED_ERROR = 0.1
 
@@ -31,10 +32,11 @@ _GUESSED_ERROR = 0.1
 def grouping(
     values: Sequence[tuple[str, ...]], is_known: Mask, labels: int, earlier: Draw | None = None
 ) -> tuple[Ids, dict[str, Any]]:
-    """Return each triple's combination of groups, and the fields of a draw that list those.
+    """Return each triple's combination of groups, as an index, and the draw's fields for groups.
 
-    A triple has one value or several. The rarest values are merged, so that each group can get
-    enough labels. An `earlier` draw's groups stay as they are.
+    `values` has each triple's values in the column to group by, of which there may be several. The
+    rarest values are merged, so that each group can get enough labels. The groups of an `earlier`
+    draw stay as they are.
     """
     names = list(earlier.group_names) if earlier else []
     combinations = {x: place for place, x in enumerate(earlier.combinations if earlier else ())}
@@ -52,7 +54,10 @@ def grouping(
 
 
 def batch_from(draw: Draw, intake: Intake, size: int, sheet: str | None) -> list[DrawnBatch]:
-    """Return the next batch of the first pool or an addition, or none if all of it is drawn."""
+    """Return the next batch from one intake, which is the first pool or one addition to it.
+
+    The result is a list with that one batch, or an empty list if there is nothing to draw.
+    """
     order, done = intake.order, sum(intake.sizes)
     if not (size := min(size, len(order) - done)):
         return []
@@ -72,7 +77,10 @@ def batch_from(draw: Draw, intake: Intake, size: int, sheet: str | None) -> list
 
 
 def with_batch(draw: Draw, size: int | None, sheet: str) -> Draw:
-    """Return the draw with a further batch. By default each intake gets its first size again."""
+    """Return the draw with `size` more triples, divided among the first pool and its additions.
+
+    Without a size, each of them gets a batch as large as its first one.
+    """
     intakes = [x for x in draw.intakes if x.is_open_ended == draw.is_open_ended]
     weights = np.array([sum(x.sizes) if x.is_open_ended and size else x.sizes[0] for x in intakes])
     ends = np.round(np.cumsum(weights) * (size or weights.sum()) / weights.sum()).astype(int)
@@ -89,11 +97,10 @@ def with_change(
     size: int | None,
     sheet: str,
 ) -> Draw:
-    """Return the draw for a changed pool, with a batch from any added triples.
+    """Return the draw updated for a changed pool, with a batch drawn from any added triples.
 
-    A walk comes to those in its later batches.
-
-    `values` has each triple's groups, for a draw by groups.
+    A draw for a precision gets no such batch, since its walk reaches the added triples in later
+    batches. For a draw by groups, `values` has each triple's groups.
     """
     rows = places_in(checksums(pool), draw.kept_checksums())
     is_new, first, groups, more = rows < 0, draw.intakes[0], None, dict[str, Any]()
@@ -119,11 +126,15 @@ def with_change(
 
 
 def _likely_errors(checked: int, size: int, level: float) -> int:
+    """Return the limit on the unseen errors if the checked triples had the guessed error rate."""
     return most_unseen_errors(round(_GUESSED_ERROR * checked), checked, size - checked, level)
 
 
 def fresh_equivalent(draw: Draw, pool: Graph) -> int:
-    """A forecast: how many fresh labels would give a changed pool as tight a limit as this draw."""
+    """Forecast how many labels a fresh draw from the changed pool needs for as tight a limit.
+
+    The comparison is with the limit that this draw is likely to give.
+    """
     is_present = ~draw.is_left_out() & (places_in(draw.kept_checksums(), checksums(pool)) >= 0)
     most, size, is_drawn = 0, int(is_present.sum()), draw.is_drawn()
     for intake in draw.intakes:

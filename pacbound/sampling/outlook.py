@@ -1,4 +1,4 @@
-"""What the labels of a draw with a goal have settled, and how many more would help."""
+"""Say whether a draw's labels have met its goal, and how many more labels would help."""
 
 import math
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from ..core.graph import TRUE
 from ..stats.sequential import labels_to_go, p_value
 from .walking import BATCH, labels_to_plan, planner_for, usual_size
 
-# More labels are said to help while each is likely to add this many facts.
+# More labels are advised only if each is likely to add at least this many facts to the list.
 _LEAST_GAIN = 0.2
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """`next_batch` is 0 where more labels would not help."""
+    """Advice on whether to label more, with the size of the next batch, or 0 if none would help."""
 
     next_batch: int
     advice: str
@@ -29,6 +29,7 @@ def _how_to_add(count: int) -> str:
 
 
 def _precision_outlook(drawn: Drawn, finding: Finding, precision: float) -> Outlook:
+    """Return advice for a draw for a precision, from how many facts more labels would add."""
     walk, count = drawn.walk(), finding.error.details["count"]
     room = int(walk.is_open.sum()) - 1
     size = min(usual_size(drawn.draw), room)
@@ -48,8 +49,13 @@ def _precision_outlook(drawn: Drawn, finding: Finding, precision: float) -> Outl
     return Outlook(size, f"{advice}. {_how_to_add(size)}")
 
 
-def _gate_outlook(log: Log, drawn: Drawn, finding: Finding, strata: Strata | None) -> Outlook:
-    """Each verdict against the requirement is a sequential test of its own."""
+def _requirement_outlook(
+    log: Log, drawn: Drawn, finding: Finding, strata: Strata | None
+) -> Outlook:
+    """Return advice on whether the required error is met, out of reach or not yet settled.
+
+    Each verdict that the labels rule out the requirement comes from a sequential test of its own.
+    """
     target, error, level = drawn.draw.require, finding.error, log.level_for_all_sizes
     assert target and error.most is not None and error.unseen
     goal = f"The requirement of {100 * target:g}%"
@@ -59,7 +65,7 @@ def _gate_outlook(log: Log, drawn: Drawn, finding: Finding, strata: Strata | Non
         return Outlook(0, f"{goal} is met, so no more labels are needed.")
     if strata:
         deleted = 1 - (error.unseen + drawn.draw.size) / drawn.draw.candidates()
-        if deleted > target / 5:  # each one that came up would count as an error
+        if deleted > target / 5:  # a deleted triple that is drawn would count as an error
             return Outlook(
                 0, f"{goal} is not met. After so many deletions, that takes a fresh draw."
             )
@@ -82,6 +88,7 @@ def _gate_outlook(log: Log, drawn: Drawn, finding: Finding, strata: Strata | Non
 def outlook_of(
     log: Log, drawn: Drawn, finding: Finding, strata: Strata | None, precision: float | None
 ) -> Outlook | None:
+    """Return advice on further labels, or None without a precision or a requirement to meet."""
     if precision:
         return _precision_outlook(drawn, finding, precision)
-    return _gate_outlook(log, drawn, finding, strata) if drawn.draw.require else None
+    return _requirement_outlook(log, drawn, finding, strata) if drawn.draw.require else None

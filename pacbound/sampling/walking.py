@@ -1,4 +1,4 @@
-"""The batches of a draw for a precision: a small pilot, and then the walk down the list."""
+"""Choose the batches of a draw for a precision: a small pilot, then the walk down the list."""
 
 from dataclasses import replace
 
@@ -15,20 +15,29 @@ BUDGET, BATCH = 300, 50
 
 
 def usual_size(draw: Draw) -> int:
-    """Return the size of the next batch. The one after the pilot ends at 100 labels."""
+    """Return the default size of the next batch.
+
+    The batch after the pilot brings the total to 100 labels, or to the budget if that is less.
+    """
     if (left := (draw.budget or 0) - draw.size) <= 0:
         return BATCH
     return min(left, 2 * BATCH - draw.size if draw.size <= BATCH else BATCH)
 
 
 def labels_to_plan(draw: Draw, size: int) -> int:
-    """Return for how many more labels to plan. Beyond the budget it is half of those so far."""
+    """Return how many more labels to plan the walk for, which is at least `size`.
+
+    It is the rest of the budget. Once the budget is spent, it is half of the labels so far.
+    """
     left = draw.budget - draw.size if draw.budget else BUDGET
     return max(size, left if left > 0 else draw.size // 2)
 
 
 def planner_for(drawn: Drawn, precision: float, labels: int) -> Planner | None:
-    """Return the planner for so many more labels, with its λ, or None at the end of the list."""
+    """Return a planner for `labels` more labels, or None if the walk is at the end of the list.
+
+    If the draw has no λ yet, the planner's walk gets the best one.
+    """
     draw = drawn.draw
     walk = by_relation(drawn.walk(), drawn.spread(drawn.pool.triples[:, 1], 0))
     planner = Planner(walk, precision, draw.delta / draw.parts_of_delta, draw.size + labels)
@@ -39,12 +48,13 @@ def planner_for(drawn: Drawn, precision: float, labels: int) -> Planner | None:
     )
 
 
-def _walked_on(
+def _continue_walk(
     draw: Draw, walk: Walk, rates: Scores, size: int, sheet: str, pilot: Ids | None = None
 ) -> DrawnBatch:
-    """Toss the coins of the triples ahead until so many are chosen.
+    """Return the next batch, by tossing the coins of the triples ahead until `size` are chosen.
 
-    If the list ends before that, the last triples that were passed over fill the batch.
+    If the list ends before that, the last triples that were passed over fill the batch. The rows of
+    `pilot` are added to it.
     """
     ahead = walk.ahead()
     is_chosen = draw.coins(len(draw.batches))[ahead] < rates
@@ -53,7 +63,7 @@ def _walked_on(
     passed: Ids = np.append(walk.rows[walk.is_open[walk.rows]], ahead[~is_chosen])
     rows = np.append(ahead[is_chosen], passed[::-1])[:size]
     rows = rows if pilot is None else np.append(rows, pilot)
-    # In the order of the names, so that a row's place tells the curator nothing of its score.
+    # The rows are sorted by name, so that their order tells the labeller nothing of their scores.
     return DrawnBatch(
         size=len(rows),
         sheet=sheet,
@@ -64,29 +74,30 @@ def _walked_on(
 
 
 def with_first_batch(draw: Draw, size: int, sheet: str) -> Draw:
-    """Return a new draw with its pilot, and with the walk at a fixed rate for any further labels.
+    """Return a new draw with its first batch: the pilot, and then a walk at a fixed rate.
 
-    A sheet that takes the whole budget needs no pilot, since nothing follows it.
+    The walk gets whatever labels of the batch the pilot leaves. A batch that takes the whole budget
+    has no pilot, since there are no later batches to plan.
     """
     assert draw.precision and draw.budget
     walk = draw.walk(np.full(draw.pool_size, UNLABELLED, np.int8), ~draw.is_left_out())
     count = min(size, pilot_size(draw.budget)) if size < draw.budget else 0
-    shift = draw.order()[0] / draw.pool_size  # it is random, and owes nothing to the coins
+    shift = draw.order()[0] / draw.pool_size  # random, and independent of the walk's coins
     pilot = walk.ranked[pilot_places(len(walk.ranked), count, shift)]
     walk.labels[pilot] = UNSURE
     rate, bet = fixed_rate(len(walk.ranked), draw.budget - count, draw.precision)
-    batch = _walked_on(draw, walk, np.full(len(walk.ahead()), rate), size - count, sheet, pilot)
+    batch = _continue_walk(draw, walk, np.full(len(walk.ahead()), rate), size - count, sheet, pilot)
     return Draw.of(draw, batches=[batch], bet=bet if batch.walked else None)
 
 
 def with_next_batch(drawn: Drawn, size: int, budget: int | None, sheet: str) -> Draw:
-    """Return the draw with a batch whose rates follow from the labels so far."""
+    """Return the draw with one more batch of the walk, at rates planned from the labels so far."""
     draw = Draw.of(drawn.draw, budget=budget or drawn.draw.budget or drawn.draw.size + BUDGET)
     assert draw.precision
     labels = labels_to_plan(draw, size)
     planner = planner_for(drawn, draw.precision, labels)
     walk = planner.walk if planner else drawn.walk()
-    batch = _walked_on(
+    batch = _continue_walk(
         draw, walk, planner.best_rates(labels) if planner else np.empty(0), size, sheet
     )
     return Draw.of(draw, batches=(*draw.batches, batch), bet=walk.bet)
