@@ -65,6 +65,9 @@ class Architecture:
                 )
         if self.layers < 0 or self.width < 1:
             raise ValueError(f"need layers >= 0 and width >= 1, got {self.layers} and {self.width}")
+        for radius in (self.entity_radius, self.projection_radius):
+            if radius is not None and not radius > 0:
+                raise ValueError(f"a radius must be above 0, or None, got {radius}")
         for multiple in (DECODERS[self.decoder].width_multiple, self.blocks or 1):
             if self.width % multiple:
                 raise ValueError(

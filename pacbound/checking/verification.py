@@ -105,7 +105,7 @@ def _overspent(stored: StoredResult, checker: Checker, claims: Mapping[str, Clai
 
 
 def _differences(saved: Any, fresh: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
-    """Yield a message for each saved number, flag or `_TYPED_TEXT` field that is not as recomputed.
+    """Yield a message for each saved number, flag or name that is not as recomputed.
 
     A saved field that is None, or that says "not proven", states nothing and so cannot be wrong.
     """

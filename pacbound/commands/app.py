@@ -114,7 +114,7 @@ def app_of(arguments: Sequence[str] = ()) -> typer.Typer:
 
 
 def run() -> None:
-    """Set up the output streams and warnings, and run the command that `sys.argv` names."""
+    """Set up the memory allocator, the streams and warnings, and run the command in `sys.argv`."""
     keep_freed_memory()
     warnings.showwarning = lambda message, *_, **__: console.tell(str(message))
     for name in ("stdout", "stderr"):

@@ -480,7 +480,7 @@ def rank_command(
         str | None, typer.Argument(help="The facts to train on: a file, a folder or a known graph.")
     ] = None,
 ) -> None:
-    """Certify lower limits on a link predictor's MRR and Hits@k."""
+    """Train a link predictor, or read your model's ranks, and certify its MRR and Hits@k."""
     chosen, delivery = RankOptions.of(options), Delivery.checked(outputs, METRICS)
     if data is not None and not other_files:
         spec, graph = spec_from(model), graph_from(data, reading, features)

@@ -171,7 +171,7 @@ def frozen_copy(model: nn.Module, unneeded: tuple[str, ...] = ()) -> Any:
 
     Attributes named in `unneeded` are set to None in every submodule of the copy. A submodule may
     have kept a computed tensor from training. Torch cannot copy such a tensor, so the copy gets a
-    detached one.
+    detached one. A model with any half-precision weights is copied in single precision.
     """
     stand_ins: dict[int, Any] = {}
     for part in model.modules():

@@ -40,7 +40,10 @@ def _needs_score(reason: str) -> InputError:
 
 
 def message_graph(*given: Any) -> Any:
-    """Return a CPU copy of the first PyG `Data` among the arguments, or None if there is none."""
+    """Return a CPU copy of the first PyG `Data` among the arguments, or None if there is none.
+
+    Of a list or a data set, the first item counts. A `HeteroData` raises an error.
+    """
     for data in given:
         first = data[0] if isinstance(data, list | tuple) and data else data
         if "Dataset" in class_names(first, "torch_geometric"):

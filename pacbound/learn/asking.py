@@ -65,7 +65,7 @@ class Ranker(Protocol):
     def scores(self, entities: Ids, relations: Ids, side: str) -> Scores:
         """Return the scores with a row per query, and a column per entity as its `side`.
 
-        The caller may overwrite the array.
+        The queries must be sorted by relation. The caller may overwrite the array.
         """
         ...
 
@@ -82,6 +82,7 @@ class NetworkRanker:
         self.entities, self.relations = predictor.entities, predictor.relations
 
     def scores(self, entities: Ids, relations: Ids, side: str) -> Scores:
+        """Return each entity's margin as the answer to each query. They are sorted by relation."""
         return self.network.answer_margins(entities, relations, side == "tail")
 
 
@@ -96,6 +97,7 @@ class FunctionRanker:
     description = "a function"
 
     def scores(self, entities: Ids, relations: Ids, side: str) -> Scores:
+        """Return each entity's score as the tail of each query, from the user's function."""
         answers = (
             self.function(self.entities[head], self.relations[relation], list(self.entities))
             for head, relation in zip(entities.tolist(), relations.tolist(), strict=True)

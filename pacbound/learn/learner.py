@@ -137,7 +137,7 @@ class Learner:
         return self.limited_edges(facts if choice.edges == "facts" else self.pool.triples)
 
     def limited_edges(self, edges: Ids) -> Ids:
-        """Return the edges, or a random `MOST_EDGES` of them. A model with no layer gets none."""
+        """Return the edges, or a random sample if they are too many. Without a layer, none."""
         if not self.spec.layers:
             return edges[:0]
         rows = Stream(self.options.seed, "learning", salt=3).shuffled(np.arange(len(edges)))

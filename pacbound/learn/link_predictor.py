@@ -136,7 +136,7 @@ class _Search:
         return _Trial(rung, self.last_mrr, table)
 
     def _climbed(self, best: _Trial, step: int) -> _Trial:
-        """Step through `PENALTIES` while the MRR clearly improves, and return the best trial."""
+        """Try further penalties while the MRR clearly improves, and return the best trial."""
         while best.rung + step in range(len(PENALTIES)):
             trial = self._trial(best.rung + step)
             if trial.mrr <= _CLEARLY * best.mrr:

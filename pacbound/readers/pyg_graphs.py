@@ -45,8 +45,8 @@ def own_edges(kind: tuple[str, str, str] | None, store: Any, prefix: str = "") -
 def _parts_by_masks(store: Any, is_homogeneous: bool) -> list[int]:
     """Return the part of each edge, as train_mask, val_mask and test_mask give it."""
     count = store.edge_index.shape[1]
-    if is_homogeneous and count == store.num_nodes:
-        return [TRAINING] * count  # any masks are taken to select nodes, not edges
+    if is_homogeneous and count == store.num_nodes and "y" in store:
+        return [TRAINING] * count  # beside labels for the nodes, masks select nodes, not edges
     found = ((part, getattr(store, f"{name}_mask", None)) for name, part in _PARTS.items())
     masks = {part: mask.tolist() for part, mask in found if mask is not None and len(mask) == count}
     # Edges that are in no mask go to the training part if it has no mask, or else to the test part

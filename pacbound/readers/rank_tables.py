@@ -51,7 +51,7 @@ def _side(text: str) -> str | None:
 
 
 def _in_turn(places: list[int]) -> dict[int, str]:
-    """Guess that two columns rank the head and then the tail, and that one ranks the tail."""
+    """Return a guessed role by column position: head and tail rank, or tail rank for one column."""
     return dict(zip(places, RANK_ROLES[-len(places) :], strict=False))
 
 

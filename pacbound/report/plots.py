@@ -117,7 +117,7 @@ def _drivers_plot(case: Case) -> Axes:
 
 
 def _cases_plot(cases: Sequence[Case], values: Values, free: Sequence[float]) -> Axes:
-    """Plot each case's bounds as bars. `free` holds log10 of each case's trivial bound."""
+    """Return new axes with each case's bounds as bars. `free` has log10 of each trivial bound."""
     names = [", ".join(f"{key} {value}" for key, value in x.varied.items()) for x in cases]
     axes = _bars(new_figure(7, 1.6 + 0.55 * len(names)), names, values, upward=True)
     axes.vlines(free, np.arange(len(free)) - 0.5, np.arange(len(free)) + 0.5, **_FREE)

@@ -129,7 +129,10 @@ def sentence_of(claim: Claim, clause: str | None = None) -> str:
 
 
 def status_of(claim: Claim) -> str:
-    """Return whether a claim is proven and whether it is vacuous, in words."""
+    """Return whether a claim is proven and whether it is vacuous, in words.
+
+    The printed form has "no guarantee", and an absent bound is only "not proven".
+    """
     standing = "proven" if claim.proven else "not proven"
     if isinstance(claim, Bound) and not claim.theorem:
         return standing

@@ -70,8 +70,10 @@ def _requirement_outlook(
                 0, f"{goal} is not met. After so many deletions, that takes a fresh draw."
             )
         more = min(max(10, drawn.draw.size // 2), error.unseen - 1)
-        if not more or 1 - (strata.accuracy().high or 0) > target:
+        if 1 - (strata.accuracy().high or 0) > target:
             return Outlook(0, f"{goal} cannot be met: the labels show that the error is higher.")
+        if not more:
+            return Outlook(0, f"{goal} cannot be met short of labelling every triple.")
         return Outlook(more, f"{goal} is not settled yet: label {more:,} more. {_how_to_add(more)}")
     places, size = drawn.places_of(drawn.draw.rows()), len(log.pool)
     is_wrong = errors_of(log, finding.predictions.margins)[places]

@@ -65,7 +65,8 @@ class Plan:
 
     Attributes:
         labels: How many triples to label in all, or None where no sample reaches the target.
-        allowed_errors: How many of them may be errors; with groups, in each.
+        allowed_errors: How many of them may be errors; with groups, in each. It is None for a
+            precision, where an error counts by the rate at which it was found.
         target: The unseen error to certify.
         expected_error: The guess of the true error.
         pool_size: The pool's triples, or None for an endless source.
@@ -260,6 +261,7 @@ def plan_for(wish: PlanOptions) -> Plan:
     target = next(filter(None, aims))
     if (needed := _labels_needed(one, target)) is None:
         return Plan(None, None, target, **stated)
+    if wish.precision:
+        return Plan(_walk_labels(wish, target), None, target, **stated)
     allowed = last_true(lambda errors: _certifies(one, target, errors, needed), 0, needed)
-    labels = _walk_labels(wish, target) if wish.precision else needed * wish.groups
-    return Plan(labels, allowed, target, **stated)
+    return Plan(needed * wish.groups, allowed, target, **stated)

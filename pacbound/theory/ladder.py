@@ -111,7 +111,10 @@ class Measured:
         )
 
     def bound(self, form: str) -> Bound:
-        """Return one of the bounds of BY_WEIGHTS."""
+        """Return the network's `Bound` on the gap, in one of the four forms that read its weights.
+
+        It is not proven if the measured gap contradicts it.
+        """
         stats = self.stats(form if form in STATS_FORMS else "explicit")
         inputs = layerwise_inputs(self.norms, stats) if form == "layerwise" else None
         theorem = self.model.layout.decoder.family
@@ -130,7 +133,7 @@ def trivial_bound(evidence: Evidence) -> float:
 
 
 def bounds_by_weights(network: Measured | str, evidence: Evidence) -> dict[str, Bound]:
-    """Return each bound of BY_WEIGHTS, by its form.
+    """Return the paper, explicit, counting and layerwise bounds, by their form.
 
     If `network` is a string, all the bounds are absent, and the string gives the reason. They are
     also absent if there are too few training or unseen triples.

@@ -127,7 +127,7 @@ _SCORES = {"td": _scores(C_dist * zeta, L + 1), "sm": _scores(eta**2, 2 * L + 1)
 
 
 def _tolerated(norm: Symbol) -> Step:
-    """Return the step that defines ε, the perturbation at which SCORE_MOVEMENT equals γ/4.
+    """Return the step that defines ε, the perturbation that moves a score by at most γ/4.
 
     It is written with expm1 and log1p so that a tiny ε does not round to 0.
     """

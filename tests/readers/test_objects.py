@@ -159,6 +159,18 @@ def test_the_edges_of_a_validation_mask_are_never_checked(missing):
     assert found.observed.hits_at_10 == 0 and "20 checked facts" in found.statement
 
 
+def test_with_as_many_edges_as_nodes_a_mask_selects_nodes_only_if_those_have_labels():
+    pyg = pytest.importorskip("torch_geometric.data")
+    ring = CHAIN % 100
+    assert [len(x) for x in parts_of(pyg.Data(edge_index=ring, num_nodes=100, **MASKS))] == [
+        60,
+        20,
+        20,
+    ]
+    labelled = pyg.Data(edge_index=ring, y=torch.zeros(100), num_nodes=100, **MASKS)
+    assert pacbound.read_graph(labelled).source.in_train is None
+
+
 def test_values_beside_masked_edges_follow_the_order_of_edge_index():
     pyg = pytest.importorskip("torch_geometric.data")
     data = pyg.Data(edge_index=CHAIN, num_nodes=101, **MASKS)
