@@ -186,7 +186,7 @@ class Checks:
         return claim_of(self.log, quantity, HOLDOUT, share)
 
     def by_answer(self, name: str, predictions: Predictions, share: float) -> Claim:
-        """Return the claim "wrongly_accepted" on the accepted triples, or "missed" on the others."""
+        """Return "wrongly_accepted", the claim on accepted triples, or "missed", on the rest."""
         title, sign = ANSWERS[name]
         is_inside = sign * predictions.margins[self.log.covered] > 0
         return self.among(is_inside, name, title, BREAKDOWN, share)
