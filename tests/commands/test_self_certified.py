@@ -60,7 +60,7 @@ def test_the_saved_limit(prior, here):
     rung = result.bounds["self-certified"]
     assert rung.gap == pytest.approx(expected.full_limit - wrong / sizes.checked) and rung.proven
     assert rung.terms["confidence"] == pytest.approx(math.log(expected.normaliser / level))
-    assert rung.vacuous == certificate.vacuous and r"\ln" in rung.latex
+    assert rung.vacuous == certificate.vacuous and r"\ln" in rung.latex and rung.share == 0
     # Learnt offsets lie outside the theorems, and they pay for a choice among priors too.
     assert result.bounds["layerwise"].proven == (prior == "zero")
     assert result.to_dict()["evidence"]["delta"] == pytest.approx(level)

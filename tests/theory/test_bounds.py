@@ -266,3 +266,8 @@ def test_a_bound_is_vacuous_where_no_network_reaches_the_margin(bound, norm, for
     assert bound(stats, form).gap < 0.01 and bound(stats, form).vacuous
     assert not bound(Stats.of(stats, max_norm=1.01 * norm), "explicit").vacuous
     assert bound(Stats.of(stats, layers=1, diffusion_norms=[1], max_norm=0.001), form).vacuous
+
+
+def test_the_printed_form_takes_the_distances_constant_beside_zeta():
+    plain, scaled = (td_bound({**CENTRE, "lipschitz_distance": x}) for x in (1, 3))
+    assert scaled.terms["complexity"] == pytest.approx(9 * plain.terms["complexity"])
