@@ -58,6 +58,6 @@ def test_it_runs_outside_the_checkout_and_beside_a_users_models(source, here, wr
         "paper.toml",
     }
     assert "checked" in run("env/bin/pacbound", "verify", "out", "--coq", "out.v")
-    assert "Theorem limit_1" in Path("out.v").read_text("utf-8")
+    assert "Theorem headline" in Path("out.v").read_text("utf-8")
     beside_their_models(python, write)
     shutil.rmtree("env")

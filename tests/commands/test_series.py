@@ -58,6 +58,7 @@ def test_only_a_gate_as_strict_on_the_same_triples_ends_a_series(passed, part, a
     assert sample(POOL, 50, "second.csv", **asked).number == number
 
 
+@pytest.mark.slow
 def test_twelve_monthly_gates_on_a_growing_graph_of_which_one_fails_and_is_mended():
     rows = np.arange(3_200)
     is_bad_import = (rows >= 2_000) & (rows < 2_400)

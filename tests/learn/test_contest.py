@@ -166,9 +166,9 @@ def test_what_cannot_be_learnt_or_has_no_effect_is_refused(drawn, on_draw):
 def test_the_search_drops_losers_and_still_finds_what_a_full_one_finds(monkeypatch):
     def search():
         epochs = []
-        step = loop._HostSteps.epoch
+        step = loop.Training._run_epoch
         with monkeypatch.context() as patch:
-            patch.setattr(loop._HostSteps, "epoch", lambda *x: not epochs.append(1) and step(*x))
+            patch.setattr(loop.Training, "_run_epoch", lambda *x: epochs.append(step(*x)))
             result = pacbound.certify("generated", epochs=40, learning_rate=0.05)
         return len(epochs), result.to_dict()["training"]
 
