@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 
 import pacbound
@@ -45,7 +46,8 @@ def test_in_a_browser(report, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         bars = page.locator("table", has_text="as printed").locator(".bar").all()
         ladder = [bar.bounding_box()["width"] for bar in bars]
-        assert len(ladder) == 4 and ladder[1:] == sorted(ladder[1:], reverse=True)
+        gaps = [bound.log10_gap for bound in result.bounds.values()]
+        assert len(ladder) == 4 and np.argsort(ladder).tolist() == np.argsort(gaps).tolist()
 
 
 def test_control_characters_in_names_are_spelt_out(here):
