@@ -47,7 +47,7 @@ def test_in_a_browser(report, width):
         bars = page.locator("table", has_text="as printed").locator(".bar").all()
         ladder = [bar.bounding_box()["width"] for bar in bars]
         gaps = [bound.log10_gap for bound in result.bounds.values()]
-        assert len(ladder) == 4 and np.argsort(ladder).tolist() == np.argsort(gaps).tolist()
+        assert len(ladder) == 4 and np.take(ladder, np.argsort(gaps)).tolist() == sorted(ladder)
 
 
 def test_control_characters_in_names_are_spelt_out(here):
