@@ -27,5 +27,5 @@ class Formulas:
         return f"{self.form}-{self.theorem}"
 
 
-def all_chains(forms: tuple[str, ...] = PROVEN_FORMS) -> list[Formulas]:
-    return [Formulas(form, theorem) for form in forms for theorem in CHAINS[form]]
+def all_chains() -> list[Formulas]:
+    return [Formulas(form, theorem) for form in PROVEN_FORMS for theorem in CHAINS[form]]

@@ -13,10 +13,10 @@ import torch
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from models import DECODERS, ENCODERS, Diffusion
+from models import Diffusion
 from pacbound.theory.layerwise import SLOTS
 from proofs import coq_build
-from tests.networks import all_triples, measured, networks
+from tests.networks import PAIRS, all_triples, measured, networks
 from tests.plain import dense_diffusion, input_rows
 
 pytestmark = [
@@ -27,7 +27,6 @@ pytestmark = [
 ]
 DEFINITIONS = "Pacbound/Sampling", *(f"Paper/definitions/{x}" for x in ("Inputs", "Losses"))
 NETWORK = "Paper/definitions/Network.v"
-PAIRS = [(name, None) for name in ENCODERS] + [(None, name) for name in DECODERS]
 
 
 @pytest.fixture(scope="module")

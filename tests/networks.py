@@ -10,6 +10,9 @@ from models import DECODERS, ENCODERS, LIPSCHITZ, Architecture, GraphInputs, ReE
 from pacbound.theory.ladder import Measured
 from pacbound.theory.statistics import Evidence
 
+# For `networks`: each encoder with a drawn decoder, and each decoder with a drawn encoder.
+PAIRS = [(name, None) for name in ENCODERS] + [(None, name) for name in DECODERS]
+
 
 def all_triples(inputs):
     sizes = inputs.entities, inputs.relations, inputs.entities

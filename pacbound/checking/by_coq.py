@@ -47,7 +47,7 @@ def _why_no_theorem(found: Verification) -> str | None:
     if not headline.derivations:
         return (
             f"pacbound has no theorem for this result's main limit ({headline.estimator}). It has "
-            "none for rankings, PAC-Bayes, planned rounds that pool their evidence, or a model "
+            "none for rankings, PAC-Bayes, most draws made with --rounds, or a model "
             "that was fitted on a draw of unplanned size"
         )
     return None
@@ -63,7 +63,7 @@ def checked_by_coq(found: Verification, path: Path, overwrite: bool) -> CoqCheck
     """Write the Coq file and run Coq on it, if the result's headline limit has a theorem."""
     names = *(claim.name for claim in found.claims), *found.not_checked
     if (reason := _why_no_theorem(found)) or not found.headline:
-        earlier = f". The {path} that is there is an earlier one" if path.exists() else ""
+        earlier = f". The existing file {path} is an earlier one" if path.exists() else ""
         return CoqCheck(None, (), names, f"{reason}{earlier}")
     claims = [claim for claim in found.claims if claim.proven and claim.derivations]
     together: dict[str, list[Claim]] = {}

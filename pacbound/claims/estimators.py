@@ -46,10 +46,8 @@ def _share_of_hits(quantity: Quantity, level: float) -> Limits:
     An unsure triple counts as a miss for the first and as a hit for the second.
     """
     name, checked, unseen = quantity.name, len(quantity.values), quantity.unseen
-    misses, hits = (
-        checked - int(quantity.values.sum()),
-        int(quantity.values.sum() + quantity.is_unsure.sum()),
-    )
+    misses = checked - int(quantity.values.sum())
+    hits = int(quantity.values.sum() + quantity.is_unsure.sum())
     low = float(np.nextafter(1 - holdout_limit(misses, checked, unseen, level / 2)[0], 0))
     limits = Limits(low, holdout_limit(hits, checked, unseen, level / 2)[0])
     if not unseen:
@@ -131,12 +129,20 @@ def _at_any_time(quantity: Quantity, level: float) -> Limits:
     most = less_known(in_all, sure_errors(len(is_wrong)), unseen)
     # The limit on the whole set may have been reached at an earlier label. Each error that was
     # found since then lowers the limit on the unseen triples by one.
-    moment, in_all = (
-        (deciding_moment(is_wrong, size, in_all + 1), in_all) if most < unseen else (0, size)
-    )
-    then, sure = int(is_wrong[:moment].sum()), sure_errors(moment)
+    if most < unseen:
+        labels_then, limit_then = deciding_moment(is_wrong, size, in_all + 1), in_all
+    else:  # the limit is the trivial one, which held before any label
+        labels_then, limit_then = 0, size
+    errors_then, sure = int(is_wrong[:labels_then].sum()), sure_errors(labels_then)
     stratum = Stratum(
-        quantity.name, moment, then, size - moment, level, in_all - then, "AtWill", sure
+        quantity.name,
+        checked=labels_then,
+        errors=errors_then,
+        size=size - labels_then,
+        level=level,
+        most=limit_then - errors_then,
+        method="AtWill",
+        sure=sure,
     )
     rest = Subset(unseen, sure_errors(len(is_wrong)) - sure, stratum)
     # Coq's checker can show that all larger counts are ruled out too only at levels up to ½.

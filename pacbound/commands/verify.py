@@ -22,12 +22,15 @@ def _coq_lines(coq: CoqCheck) -> list[str]:
     limits = "the main limit"
     if len(coq.claims) > 1:
         limits += f" and {len(coq.claims) - 1:,} more"
-    outcome = f'Coq has checked {limits}. Read the theorem "headline" at the end of {coq.file}.'
-    lines = [f"{outcome} {UNSEEN_BY_COQ}"]
     if coq.failure:
         lines = [f"Wrote {limits} to {coq.file}, but it is not checked. {coq.failure}"]
+    else:
+        where = f'Read the theorem "headline" at the end of {coq.file}.'
+        lines = [f"Coq has checked {limits}. {where} {UNSEEN_BY_COQ}"]
     if not Path(coq.file).stem.isidentifier():
-        lines.append("To run Coq on it yourself, give it a name of letters, digits and _ alone.")
+        lines.append(
+            "To run Coq on the file yourself, rename it with only letters, digits and underscores."
+        )
     if coq.left_out:
         lines.append(f"These claims are not in that file: {', '.join(coq.left_out)}.")
     return lines

@@ -61,6 +61,12 @@ Proof. now destruct n. Qed.
 Lemma choose_beyond n : forall k, n < k -> choose n k = 0.
 Proof. induction n as [|n IH]; intros [|k] H; simpl; try lia. rewrite !IH; lia. Qed.
 
+Lemma choose_positive n k : k <= n -> (0 < INR (choose n k))%R.
+Proof.
+  intros H. apply lt_0_INR. revert k H. induction n as [|n IH]; intros [|k] H; simpl; try lia.
+  specialize (IH k). lia.
+Qed.
+
 Lemma choose_next n : forall k, choose n (S k) * S k + choose n k * k = choose n k * n.
 Proof.
   induction n as [|n IH]; intros [|k]; simpl; try lia.

@@ -4,12 +4,6 @@ From Coq Require Import Bool Lia Lra.
 From Pacbound Require Import Sampling Stopping Checker SamplingProofs SumProofs CheckerProofs VilleProofs.
 Local Open Scope R_scope.
 
-Lemma choose_positive n : forall k, (k <= n)%nat -> 0 < INR (choose n k).
-Proof.
-  intros k H. apply lt_0_INR. revert k H. induction n as [|n IH]; intros [|k] H; simpl; try lia.
-  specialize (IH k). lia.
-Qed.
-
 Lemma choose_step n k : INR (choose n (S k)) = INR (choose n k) * (INR n - INR k) / (INR k + 1).
 Proof.
   pose proof (f_equal INR (choose_next n k)) as H. rewrite plus_INR, !mult_INR, S_INR in H.

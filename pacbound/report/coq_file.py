@@ -54,8 +54,9 @@ _RESULT = """(** * This result
     imply each claim. [certified_by_walk] says the same of a walk down a list.
 
     A stratum's counts are those that its limit rests on, which may be fewer than all labels. Under
-    [AtWill] they are from the moment of the strongest evidence, and in a draw by groups the whole
-    pool's are from the uniform start of the draw. A [Part] then leaves out the later labels. *)
+    [AtWill] they are the counts up to the label after which the limit was lowest. In a draw by
+    groups, the whole pool's limit uses only the triples that were drawn from the whole pool, and
+    not the extra ones for small groups. A [Part] then leaves out the other labelled triples. *)
 
 Local Open Scope R_scope.
 """
@@ -98,12 +99,10 @@ def _set(triples: Triples, numbers: Mapping[Source, int]) -> str:
         case Unknown() | Unmarked():
             return f"{type(triples).__name__} {triples.size}"
         case Union():
-            last, *others = [_set(x, numbers) for x in triples.sets[::-1] if x.size] or [
-                "Unknown 0"
-            ]
-            for other in others:
-                last = f"Both ({other}) ({last})"
-            return last
+            *others, text = [_set(x, numbers) for x in triples.sets if x.size] or ["Unknown 0"]
+            for other in reversed(others):
+                text = f"Both ({other}) ({text})"
+            return text
         case Subset(size, known, whole):
             inner = _set(whole, numbers)
             return inner if size == whole.size else f"Part {size} {known} ({inner})"
@@ -149,6 +148,7 @@ def _by_walk(delta: Fraction, walk: PassedOver) -> tuple[str, str]:
 def _by_strata(delta: Fraction, strata: Sequence[Stratum]) -> tuple[str, str]:
     """Return the start of a `certified` statement on strata, up to its claims, and its proof."""
     levels = [_level(x.level) for x in strata]
+    # The theorem states how many tries at these levels fit into δ, allowing for rounding.
     tries = max(1, math.floor(delta / (sum(levels) or delta) * (1 + 1e-13)))
     if 1 < (excess := tries * sum(levels) / delta) < 1 + 1e-12:  # floats have rounded them up
         levels = [level / excess for level in levels]

@@ -4,15 +4,12 @@ From Coq Require Import Classical.
 From Pacbound Require Import Certificates.
 From Paper Require Import Theorems Vectors.
 
-Lemma choose_positive n : forall k, (k <= n)%nat -> (0 < choose n k)%nat.
-Proof. induction n as [|n IH]; intros [|k] H; simpl; try lia. specialize (IH k). lia. Qed.
-
 (** What holds with some confidence holds on some draw. *)
 Lemma on_some_draw {A} level m (pool : list A) (claim goal : draw A -> Prop) :
   with_confidence level (draws m pool) claim -> level < 1 -> (m <= length pool)%nat ->
   (forall d, claim d -> goal d) -> exists d, In d (draws m pool) /\ goal d.
 Proof.
-  intros H Hlevel Hm%choose_positive%lt_0_INR Hgoal. apply NNPP. intros Hnone.
+  intros H Hlevel Hm%choose_positive Hgoal. apply NNPP. intros Hnone.
   specialize (H (fun _ => true) ltac:(intros d ? _ ?; eauto)). rewrite count_all, number_of_draws in H. nra.
 Qed.
 

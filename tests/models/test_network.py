@@ -6,11 +6,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models import DECODERS, ENCODERS, Architecture, GraphInputs, ReED, to_general
-from tests.networks import all_triples, networks
+from models import Architecture, GraphInputs, ReED, to_general
+from tests.networks import PAIRS, all_triples, networks
 from tests.plain import plain_scores
-
-PAIRS = [(name, None) for name in ENCODERS] + [(None, name) for name in DECODERS]
 
 
 def gradients(model, scores):
