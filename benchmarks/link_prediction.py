@@ -12,9 +12,8 @@ import numpy as np
 import pacbound
 from pacbound.claims.held_facts import facts_of, own_split
 from pacbound.claims.ranks import SIDES
-from pacbound.commands.rank import RankOptions
 from pacbound.core.graph import Graph, Ids
-from pacbound.core.options import LearningOptions
+from pacbound.core.options import LearningOptions, RankOptions
 from pacbound.readers.generated import generated_graph
 from pacbound.report.markdown import markdown_table
 

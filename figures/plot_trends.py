@@ -21,8 +21,7 @@ from figures.self_certified_report import labels_figure
 from figures.self_certified_runs import RUNS
 from figures.sharing_report import sharing_changes, sharing_table
 from figures.worst_case_report import worst_case_figure
-from pacbound.commands.console import progress_bar, tell
-from pacbound.commands.ladder import ladder_gaps
+from pacbound.cli.console import progress_bar, tell
 from pacbound.core.errors import Flags, spelled
 from pacbound.core.model_spec import model_name
 from pacbound.core.writing import check_file, strict_json, write_file
@@ -38,6 +37,7 @@ from pacbound.experiments.trends import HEADER, underfit_notes, verdicts
 from pacbound.report.ladders import Gap
 from pacbound.report.markdown import markdown_table
 from pacbound.report.plots import ladder_figure, picture_bytes
+from pacbound.results.ladder import ladder_gaps
 from pacbound.theory.bounds import RUNGS
 from pacbound.theory.ladder import BY_WEIGHTS
 

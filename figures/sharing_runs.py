@@ -17,7 +17,6 @@ sys.path.insert(0, str(HERE.parent))  # so that a clone measures its own code
 import pacbound
 from figures.run_tables import RunTable, Seeded
 from pacbound.claims.classifier import errors_of
-from pacbound.commands.reported import log_of
 from pacbound.core.devices import fast_arithmetic
 from pacbound.core.model_spec import PAPER_CENTRE, PAPER_MARGIN
 from pacbound.core.records import Record
@@ -27,6 +26,7 @@ from pacbound.learn.losses import HingeLoss, examples_of
 from pacbound.learn.norm_limit import NormLimit
 from pacbound.learn.one_run import margins_under
 from pacbound.learn.worst_case import worst_network
+from pacbound.results.result import log_of
 from pacbound.theory.ladder import evidence_of
 
 DECODERS, SEEDS = ("td", "sm"), range(3)

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from pacbound.claims.claim import BY_ALGEBRA, CITED, IN_COQ, TESTED
-from pacbound.commands import console
+from pacbound.cli import console
 
 from . import coq_build, solver
 from .coq_build import ROOT

@@ -8,7 +8,7 @@ import numpy as np
 import pacbound
 from pacbound.claims.classifier import Predictions, holdout_finding
 from pacbound.claims.log import Log, own_draw
-from pacbound.claims.subsets import confident_subset
+from pacbound.claims.subsets import with_confident_subset
 from pacbound.core.splits import Split
 
 
@@ -111,4 +111,5 @@ def answering(log, margins):
 
 def largest_subset(log, confidence, max_error):
     predictions = Predictions(np.ones(len(confidence)), confidence, accepts_all=True)
-    return confident_subset(log, holdout_finding(log, predictions, ""), max_error)[0]
+    finding = with_confident_subset(log, holdout_finding(log, predictions, ""), max_error)
+    return next(iter(finding.more), None)

@@ -119,7 +119,7 @@ def test_an_imported_model_keeps_its_messages_its_biases_and_its_norm():
 def test_a_version_3_draw_keeps_its_rule_and_its_workbook_opens():
     folder = Path(shutil.copytree(FIXTURES / "version3" / "workbook", "workbook"))
     result = pacbound.audit(folder / "pool.csv", draw=folder / "sheet.draw.json")
-    assert result.certificate.predictor == "accepting scores below 0.5"
+    assert result.to_dict()["certificate"]["predictor"] == "accepting scores below 0.5"
     assert (result.sizes.checked, result.certificate.terms["checked_errors"]) == (20, 0)
 
 

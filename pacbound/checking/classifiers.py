@@ -15,17 +15,16 @@ from ..claims.goals import finding_for_draw
 from ..claims.guards import after_shift_test, with_pair_test
 from ..claims.log import Log, on_trust
 from ..claims.strata import Strata, carried_over_claim
-from ..claims.subsets import ANSWERS, Checks, confident_subset, facts_to_add, part_of
+from ..claims.subsets import ANSWERS, Checks, facts_to_add, with_confident_subset
 from ..claims.thresholds import under_rule
 from ..core.errors import InputError
 from ..core.graph import UNLABELLED, locate
 from ..core.model_spec import margin_of
 from ..core.options import names_no_rule
-from ..core.records import plain
 from ..core.splits import in_order
 from ..learn.methods import METHODS, method_named
 from ..readers.reading import read_graph
-from ..theory.bounds import Bound
+from ..report.summaries import accepted_summary, classifier_summary
 from ..theory.ladder import BY_WEIGHTS, Measured
 from .splits import certified_log
 from .stored import Checker, Fields, StoredResult
@@ -129,55 +128,13 @@ class ClassifierChecker(Checker):
         return claims.get(self.finding.error.name)
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
-        saved, split, options = self.stored.saved.result, self.log.split, self.stored.options
-
-        def part(name: str, title: str) -> Any:
-            accuracy = claims.get(name.replace("group:", "group_accuracy:", 1))
-            own = accuracy if name.startswith("group:") else None
-            return plain(part_of(title, claims[name], own)) if name in claims else None
-
-        def parts(kind: str, listed: list[Fields] | None) -> list[Any]:
-            return [part(f"{kind}:{x['name']}", x["name"]) for x in listed or []]
-
-        error, accuracy, facts = (
-            self.headline(claims),
-            claims.get("accuracy"),
-            claims.get("accepted"),
-        )
-        subset = None
-        if options.max_error:
-            subset = plain(confident_subset(self.log, self.finding, options.max_error)[0])
+        options, facts = self.stored.options, claims.get("accepted")
         return {
-            "sizes": {x: len(getattr(split, x)) for x in ("support", "checked", "unseen")},
-            "certificate": error
-            and {
-                **{name: getattr(error, name) for name in ("delta", "vacuous", "proven")},
-                "method": error.estimator,
-                "unseen_limit": error.high,
-                "unseen_errors": error.most,
-                "terms": plain(error.details),
-                "pool_limit": error.details.get("pool_limit"),
-            },
-            "observed": plain(self.finding.observed),
+            **classifier_summary(claims, self.log, self.finding, options.max_error),
             "threshold": self.threshold,
             "seed": options.seed,
-            "estimate": accuracy
-            and {"accuracy": accuracy.measured, "low": accuracy.low, "high": accuracy.high},
-            "breakdown": {
-                "accepted": part("wrongly_accepted", "accepted"),
-                "rejected": part("missed", "rejected"),
-                "relations": parts("relation", (saved.get("breakdown") or {}).get("relations")),
-            },
-            "groups": parts("group", saved.get("groups")),
-            "subset": subset,
-            "accepted": facts
-            and {
-                "count": facts.details["count"],
-                "precision": 1 - (facts.high or 0),
-                "proven": facts.proven,
-            },
-            "bounds": {name: plain(x) for name, x in claims.items() if isinstance(x, Bound)},
-            "evidence": self.network and plain(self.network.evidence),
+            "accepted": facts and accepted_summary(facts),
+            "evidence": self.network and self.network.evidence,
         }
 
 
@@ -217,8 +174,7 @@ def audit_checker(stored: StoredResult) -> ClassifierChecker:
     finding, strata = judge(log), None
     if drawn and not (drawn.draw.is_uniform or drawn.draw.precision):
         strata = Strata.of_draw(log, drawn, predictions, threshold)
-    if options.max_error:
-        _, finding = confident_subset(log, finding, options.max_error)
+    finding = with_confident_subset(log, finding, options.max_error)
     return ClassifierChecker(stored, log, judge, finding, drawn, threshold, strata=strata)
 
 

@@ -10,12 +10,12 @@ from ..claims.differences import (
     error_difference,
     model_names,
     rank_changes,
-    sign_of,
 )
 from ..claims.disagreements import disagreements_of, rules_under
 from ..claims.drawn import pool_at_stage
 from ..claims.ranks import METRICS, change_claim
 from ..files.folder import PREDICTIONS, SECOND_RANKS
+from ..report.summaries import comparison_summary
 from .rankings import facts_log, stored_ranks
 from .stored import Checker, Fields, StoredResult
 
@@ -42,19 +42,7 @@ class ComparisonChecker(Checker):
         return claims.get(self.names[0])
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
-        limits = {
-            name: {"low": x.low, "high": x.high, "estimate": x.measured}
-            for name, x in claims.items()
-        }
-        main = claims[self.names[0]]
-        lead = sign_of(main) * (1 if main.wording.is_higher_better else -1) * main.proven
-        return {
-            **{name: getattr(main, name) for name in ("delta", "vacuous", "proven")},
-            "better": {1: "first", -1: "second"}.get(lead),
-            "difference": limits[main.name],
-            "metrics": {key: limits.get(name) for name, key in METRICS.items()},
-            "counts": dict(self.counts),
-        }
+        return comparison_summary(claims, claims[self.names[0]], self.counts)
 
 
 def _of_ranks(stored: StoredResult) -> ComparisonChecker:

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..claims.claim import Claim
 from ..claims.differences import RankedFacts
-from ..claims.draw import unpacked_marks
 from ..claims.guards import after_parts_test, is_linked
 from ..claims.held_facts import GIVEN_SPLIT, HeldFacts, facts_of, published_split
+from ..claims.kept_pool import unpacked_marks
 from ..claims.log import Log, on_trust
 from ..claims.ranks import (
     METRICS,
@@ -19,7 +19,6 @@ from ..claims.ranks import (
     Ranks,
     coverage_claim,
     metric_claim,
-    metrics_of,
     ranks_in,
     set_level,
     top_k,
@@ -27,12 +26,12 @@ from ..claims.ranks import (
 )
 from ..core.graph import Graph, Ids, Mask, Scores, locate, subset
 from ..core.options import RankingPace
-from ..core.records import plain
 from ..core.splits import Split, in_order
 from ..files.folder import PREDICTIONS
 from ..learn.asking import Asker, NetworkRanker, Ranker
 from ..readers.rank_tables import read_ranks
 from ..readers.read_options import ReadOptions
+from ..report.summaries import Summary, ranking_summary
 from .stored import Checker, Fields, InputChanged, StoredResult
 
 # Scores in double precision differ between processors by far less than this share of the largest.
@@ -82,18 +81,13 @@ class RankChecker(Checker):
         return claims.get("mrr")
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
-        def metrics(side: str) -> dict[str, Any]:
-            numbers = {"limits": "low", "observed": "measured"}
-            return {key: plain(metrics_of(claims, x, side)) for key, x in numbers.items()}
-
-        sides = {side: metrics(side) for side in self.ranks}
+        sets: dict[str, Summary] = {side: {} for side in self.ranks}
         for side, length in self.list_lengths.items():
-            sides[side]["answer_sets"] = {"coverage": REPORTED_COVERAGE, "top_k": length}
-        sizes = {"checked": len(self.log.split.checked)}
-        if training := len(self.log.split.support):
-            sizes["training"] = training
-        standing = {name: getattr(claims["mrr"], name) for name in ("delta", "vacuous", "proven")}
-        return {"sizes": sizes, "certificate": standing, **metrics(""), "sides": sides}
+            sets[side] = {"coverage": REPORTED_COVERAGE, "top_k": length}
+        summary = ranking_summary(claims, self.log, "", sets)
+        if not summary["sizes"]["training"]:  # the training facts of a given model are not saved
+            del summary["sizes"]["training"]
+        return summary
 
 
 def _table(path: str | Path, reading: ReadOptions) -> RankedFacts:

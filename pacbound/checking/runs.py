@@ -12,7 +12,6 @@ from ..claims.guards import after_label_test, after_shift_test
 from ..claims.log import Log
 from ..core.graph import Ids, Scores
 from ..core.model_spec import margin_of
-from ..core.records import plain
 from ..files.folder import WITNESS
 from ..learn.committee import read_witness
 from ..theory import witness
@@ -57,7 +56,7 @@ class RunChecker(Checker):
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
         evidence = self.evidence
-        bounds = {name: plain(x) for name, x in claims.items() if isinstance(x, Bound)}
+        bounds = {name: x for name, x in claims.items() if isinstance(x, Bound)}
         return {
             **self.losses,
             "margin_loss": evidence.margin_loss,
@@ -66,10 +65,10 @@ class RunChecker(Checker):
             "measured_gap": evidence.measured_gap,
             "error_gap": witness.measured_error_gap(evidence),
             "free_bound": trivial_bound(evidence),
-            "evidence": plain(evidence),
+            "evidence": evidence,
             "rungs": bounds,
             "bounds": bounds,
-            "unseen_limits": plain(claims.get("error")),
+            "unseen_limits": claims.get("error"),
         }
 
 
@@ -116,7 +115,7 @@ def _with_data(stored: StoredResult, saved: Evidence) -> RunChecker:
         errors_of(log, margins),
     )
     losses = {"full_loss": errors[log.covered].mean(), "unseen_error": errors[split.unseen].mean()}
-    return RunChecker(evidence, Measured(predictor.model, evidence, log), error, plain(losses))
+    return RunChecker(evidence, Measured(predictor.model, evidence, log), error, losses)
 
 
 def run_checker(stored: StoredResult) -> RunChecker:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from ..claims.claim import Claim
-from ..claims.draw import record_path
+from ..claims.draw_records import record_path
 from ..claims.log import Basis, Log, data_fingerprint
 from ..core.errors import InputError, option
 from ..core.graph import Graph, Ids

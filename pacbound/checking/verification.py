@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..claims.claim import Claim, claim_fields
-from ..claims.draw import read_record, record_path
+from ..claims.draw_records import read_record, record_path
 from ..claims.log import unmet
 from ..core.errors import InputError
 from ..core.numbers import confidence_text
+from ..core.records import plain
 from ..core.writing import PathLike
 from ..files.folder import RESULT, open_folder
 from ..report.text import limits_text, sentence_of
@@ -164,7 +165,7 @@ def verify(folder: PathLike, moved: Moved) -> Verification:
         return Verification((str(change),))
     try:
         found = recomputed(stored, checker)
-        fresh = checker.summaries(found.claims)
+        fresh = plain(checker.summaries(found.claims))
     except _DAMAGE as fault:
         raise InputError(
             f"{saved.path / RESULT} is damaged: a field is missing or wrong ({fault})"

@@ -153,6 +153,31 @@ class Claim(Guarantee):
     derivations: tuple[Derivation, ...] = field(default=(), repr=False, compare=False)
     wording: Wording = field(default=Wording(), repr=False, compare=False)
 
+    @property
+    def unseen_limit(self) -> float:
+        """For a claim on the unseen error, the limit on the share that is wrong: `high`."""
+        return 1.0 if self.high is None else self.high
+
+    @property
+    def unseen_errors(self) -> int | None:
+        """For a claim on the unseen error, the limit on the number that are wrong: `most`."""
+        return self.most
+
+    @property
+    def pool_limit(self) -> float | None:
+        """For a self-certified network, the limit on the checked and unseen triples together."""
+        return self.details.get("pool_limit")
+
+    @property
+    def method(self) -> str:
+        """The name of the method, such as "holdout": `estimator`."""
+        return self.estimator
+
+    @property
+    def terms(self) -> Mapping[str, Any]:
+        """The numbers from which the limit was computed, by name."""
+        return self.details
+
     def to_dict(self) -> dict[str, Any]:
         """Return the claim and its assumptions as a dictionary that is valid as strict JSON."""
         return {**claim_fields(self), "assumptions": list(self.assumptions)}
@@ -184,6 +209,13 @@ def saved_grounds(saved: Mapping[str, Any]) -> tuple[Assumption, ...]:
     """
     first, *others = saved["assumptions"]
     return Assumption(first, saved["withheld"]), *map(Assumption, others)
+
+
+def saved_claim(saved: Mapping[str, Any], **more: Any) -> Claim:
+    """Rebuild a claim from its saved JSON. `more` holds the fields that are never saved."""
+    own = {x.name: saved[x.name] for x in fields(Claim) if x.name in saved}
+    own.setdefault("proof", None)
+    return Claim(**own, _grounds=saved_grounds(saved), **more)
 
 
 def implied_by(claim: Claim, name: str, title: str, high: float, **more: Any) -> Claim:

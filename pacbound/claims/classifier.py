@@ -194,3 +194,23 @@ def holdout_finding(log: Log, predictions: Predictions, covers: str) -> Finding:
     error = claim_of(log, unseen_error(log, checked_errors, predictions.accepts_all), HOLDOUT)
     observed = observe(log, checked_errors, errors[log.split.unseen])
     return Finding(covers, error, observed, predictions, is_frozen=True)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How many triples each part of the pool holds.
+
+    Attributes:
+        support: Those from which the model was learnt; in an audit, those that fit the threshold.
+        checked: Those whose errors give the limit.
+        unseen: Those that the limit is about.
+
+    Examples:
+        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
+        >>> pacbound.audit(pool, labels=[True] * 200 + [None] * 800, all_accepted=True).sizes
+        Sizes(support=0, checked=200, unseen=800)
+    """
+
+    support: int
+    checked: int
+    unseen: int

@@ -10,6 +10,7 @@ from ..core.graph import UNLABELLED, Graph, Ids, Scores, locate
 from ..core.options import DrawOptions
 from ..core.splits import Split
 from .claim import Claim, Limits, Quantity, Wording, claim_of
+from .designs import ForComparison
 from .disagreements import Disagreements
 from .draw import scores_changed
 from .drawn import Drawn
@@ -76,7 +77,9 @@ def error_difference(
     """Return the claim on the first model's error minus the second's, and the counts behind it."""
     pool = log.pool
     assert pool.scores is not None
-    size = len(found.pool) - (len(found.triples) - len(pool)) - drawn.draw.known_agreements
+    goal = drawn.draw.goal
+    size = len(found.pool) - (len(found.triples) - len(pool))
+    size -= goal.known_agreements if isinstance(goal, ForComparison) else 0
 
     def clause(claim: Claim) -> str:
         low, high = (round((end or 0) * size) for end in (claim.low, claim.high))

@@ -19,7 +19,7 @@ from ..core.merging import joined
 from ..core.options import TwoRules, names_no_rule
 from ..core.splits import in_order
 from ..core.writing import PathLike
-from .draw import read_record, record_path
+from .draw_records import read_record, record_path
 from .guards import check_names
 
 

@@ -1,36 +1,31 @@
 """The record of a draw: its pool, its rule and goal, and the triples that were drawn."""
 
 import base64
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from ..core import limits
-from ..core.errors import InputError, command, option
 from ..core.graph import Graph, Ids, Mask, Scores, fingerprint
-from ..core.migrate import read_stored, stamp
+from ..core.migrate import stamp
 from ..core.numbers import confidence_text
 from ..core.randomness import Stream, salt_of
 from ..core.records import (
     Count,
     Delta,
-    OpenShare,
-    Positive,
     Real,
     Record,
     Seed,
     Size,
-    record_from_file,
 )
-from ..core.writing import PathLike, strict_json
+from ..core.writing import strict_json
 from ..stats.rounds import Price, at_any_size, price_of
 from ..stats.walk import Labels, Walk
-from .kept_pool import CHECKSUM, GROUP, ROW, SCORE, Checksums, unpacked_numbers
+from .designs import ByGroups, ForPrecision, ForRequirement, Goal, Plain
+from .kept_pool import CHECKSUM, GROUP, ROW, SCORE, Checksums, unpacked_marks, unpacked_numbers
 from .log import Assumption, Design, unmet
 
 Rounds = Annotated[Size, Field(le=limits.ROUNDS)]
@@ -38,18 +33,6 @@ _USUAL_LABELS = 200
 # The first pool's share of δ once triples have been added. Addition j gets 1 / (j (j + 1)) of the
 # rest.
 FIRST_SHARE = 0.8
-
-
-def packed(marks: Mask) -> str:
-    """Encode a mask as base64 text, with one bit per triple. The text is empty if no bit is set."""
-    return base64.b64encode(np.packbits(marks).tobytes()).decode() if marks.any() else ""
-
-
-def unpacked_marks(text: str, size: int) -> Mask:
-    """Decode the text from `packed` into a mask of this size."""
-    if not text:
-        return np.zeros(size, bool)
-    return np.unpackbits(np.frombuffer(base64.b64decode(text), np.uint8), count=size).astype(bool)
 
 
 class DrawnBatch(Record):
@@ -160,14 +143,10 @@ class Draw(Record):
     salt: Count = 0
     # Orders the records in a folder by age: it is higher than that of every earlier one.
     ordinal: Count = 0
-    # In a draw from disagreements: the number of training triples on which the two models agree.
-    known_agreements: Count = 0
-    is_comparison: bool = False
     # The draw's place in a series of draws from mostly the same triples.
     number: Size = 1
-    # The next three fields are written when a result is computed, if the record can be written. No
+    # The next two fields are written when a result is computed, if the record can be written. No
     # limit for the draw's own rule and goal depends on them.
-    has_passed: bool = False
     # A checksum of the first model that `certify` trained on the draw's labels.
     first_model: str = ""
     # One letter per drawn triple, in order: the first label (y or n) that a result was computed
@@ -176,27 +155,13 @@ class Draw(Record):
     is_labelled_by_function: bool = False
     # If false, the rounds get equal shares of δ, and the breakdown merges no relations.
     pools_evidence: bool = True
-    # The draw's goal, if any: a `precision`, a highest error (`require`), or a limit for each group
-    # of a column (`by`).
-    precision: OpenShare | None = None
-    # For a precision: the number of labels that the walk's rates are planned for, and its λ.
-    budget: Size | None = None
-    bet: Positive | None = None
-    require: OpenShare | None = None
-    by: str | None = None
-    group_names: tuple[str, ...] = ()
-    # Each combination of groups that occurs, as indices into `group_names`. A triple's number in
-    # `groups` is an index into this list.
-    combinations: tuple[tuple[Count, ...], ...] = ()
-    # The values of the column that were merged into a group, each with that group's index.
-    merged_values: dict[str, Count] = Field(default_factory=dict)
+    goal: Goal = Plain()
     changes: tuple[Change, ...] = ()
     # The options with which the pool was read, keyed by the name of its file.
     readings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     # Whether RDF statements with a literal object belong to the pool, whatever its file is called.
     keeps_literals: bool = False
     # Packed numbers, one for each triple of the first pool.
-    groups: str = ""
     checksums: str = ""
     scores: str = ""
 
@@ -213,16 +178,47 @@ class Draw(Record):
         listed = [row for batch in self.batches for row in batch.rows]
         if max(listed, default=0) >= self.ever_size or len(set(listed)) < len(listed):
             raise ValueError("a batch lists a row twice, or one that the pool does not have")
-        if (self.precision and not self.scores) or bool(self.by) != bool(self.groups):
-            raise ValueError("its goal lacks the scores or the groups")
-        groups = self._first_combinations if self.by else np.zeros(self.ever_size, np.int64)
-        if len(groups) != self.ever_size or groups.max() >= max(1, len(self.combinations)):
-            raise ValueError("each triple needs a known combination of groups")
+        if self.precision and not self.scores:
+            raise ValueError("a draw for a precision needs the scores")
+        if self.by:
+            numbers, known = self._first_combinations, len(self.grouping.combinations)
+            if len(numbers) != self.ever_size or numbers.max() >= known:
+                raise ValueError("each triple needs a known combination of groups")
         rows, rates = self._walked()
         is_once = len(np.unique(rows)) == len(rows) == len(rates)
         if not is_once or (rows >= self.ever_size).any() or not ((rates > 0) & (rates <= 1)).all():
             raise ValueError("a walk needs one rate, from 0 to 1, for each of its rows")
         return self
+
+    @property
+    def precision(self) -> float | None:
+        """The precision that the draw is for, or None if it has another design."""
+        return self.goal.precision if isinstance(self.goal, ForPrecision) else None
+
+    @property
+    def require(self) -> float | None:
+        """The highest error that the draw is to certify, or None if it has another design."""
+        return self.goal.require if isinstance(self.goal, ForRequirement) else None
+
+    @property
+    def by(self) -> str | None:
+        """The column that the draw is grouped by, or None if it has another design."""
+        return self.goal.by if isinstance(self.goal, ByGroups) else None
+
+    @property
+    def grouping(self) -> ByGroups:
+        """The record of the draw's groups, which names none if it has another design."""
+        return self.goal if isinstance(self.goal, ByGroups) else ByGroups(by="")
+
+    @property
+    def walk_plan(self) -> ForPrecision:
+        """The record of a draw for a precision. Only such a draw has one."""
+        assert isinstance(self.goal, ForPrecision)
+        return self.goal
+
+    def with_goal(self, **changes: Any) -> "Draw":
+        """Return the draw with these fields of its design's record changed."""
+        return Draw.of(self, goal=self.goal.of(self.goal, **changes))
 
     def parts(self) -> list[tuple["Draw | Change", int]]:
         """Return the first pool and each addition, with their sizes.
@@ -331,8 +327,8 @@ class Draw(Record):
     @cached_property
     def _first_combinations(self) -> Ids:
         """For each triple, its combination of groups when it joined the pool."""
-        pieces = [unpacked_numbers(part.groups, GROUP) for part, _ in self.parts()]
-        return np.concatenate(pieces).astype(np.int64)
+        texts = [self.grouping.groups, *(change.groups for change in self.changes)]
+        return np.concatenate([unpacked_numbers(text, GROUP) for text in texts]).astype(np.int64)
 
     @cached_property
     def strata(self) -> Ids:
@@ -342,17 +338,14 @@ class Draw(Record):
         """
         if not self.by:
             return np.zeros(self.ever_size, np.int64)
-        only = [own[0] if len(own) == 1 else -1 for own in self.combinations]
+        only = [own[0] if len(own) == 1 else -1 for own in self.grouping.combinations]
         return np.take(only, self._first_combinations)
 
     def members(self, group: str) -> Mask:
         """Return which triples were in a group when they joined the pool."""
-        holds = np.array([self.group_names.index(group) in own for own in self.combinations])
+        place = self.grouping.group_names.index(group)
+        holds = np.array([place in own for own in self.grouping.combinations])
         return holds[self._first_combinations]
-
-    def group_of(self) -> dict[str, int]:
-        """Return a map from each known value of the grouping column to the index of its group."""
-        return {name: place for place, name in enumerate(self.group_names)} | self.merged_values
 
     def rows(self) -> Ids:
         """Return the drawn rows, in the order in which they were drawn."""
@@ -395,7 +388,7 @@ class Draw(Record):
             if batch.walked
         ]
         is_chosen = np.concatenate([np.empty(0), *coins]) < rates
-        return Walk(rows, rates, is_chosen, self.bet or 1.0, ranked, labels, is_present)
+        return Walk(rows, rates, is_chosen, self.walk_plan.bet or 1.0, ranked, labels, is_present)
 
     def is_drawn(self) -> Mask:
         marks = np.zeros(self.ever_size, bool)
@@ -500,17 +493,6 @@ class Draw(Record):
         return strict_json({**stamp("draw"), **self.model_dump()})
 
 
-def record_path(path: PathLike) -> Path:
-    """Return the path of a draw's record, given that path itself or the path of the first sheet."""
-    path = Path(path)
-    return path if path.suffix == ".json" or not path.name else path.with_suffix(".draw.json")
-
-
-def sheet_paths(draw: Draw, record: PathLike) -> list[Path]:
-    folder = record_path(record).parent
-    return [folder / batch.sheet for batch in draw.batches if batch.sheet]
-
-
 def scores_fingerprint(pool: Graph) -> str | None:
     return None if pool.scores is None else fingerprint(pool, np.nan_to_num(pool.scores))
 
@@ -541,71 +523,3 @@ def scores_changed(draw: Draw, pool: Graph) -> bool | None:
         return False
     rounded = draw.rounded_scores_sha256
     return rounded is None or rounded != rounded_scores_fingerprint(pool)
-
-
-def read_record(path: Path) -> Draw:
-    _, fields = read_stored(path, "draw")
-    return record_from_file(Draw, fields, f"{path} is damaged")
-
-
-def readings_of(*tables: Graph) -> dict[str, dict[str, Any]]:
-    """Return the options with which each table was read, keyed by the name of its file.
-
-    Two files with the same name that were read differently cannot be told apart, so neither gets an
-    entry.
-    """
-    named = [
-        (Path(x.source.origin).name, {k: v for k, v in x.source.reading.items() if k != "literals"})
-        for x in tables
-        if x.source.origin
-    ]
-    return {
-        name: reading
-        for name, reading in named
-        if reading and all(reading == other for same, other in named if same == name)
-    }
-
-
-def remembered_reading(pool: object, draw: PathLike | None) -> dict[str, Any]:
-    """Return the reading options that the draw recorded for the pool's file, if there are any.
-
-    A file with another name may have another layout, so it gets no options.
-    """
-    if not (draw and isinstance(pool, str | os.PathLike)):
-        return {}
-    return read_record(record_path(draw)).readings.get(Path(pool).resolve().name, {})
-
-
-def keeps_literals(draw: PathLike | None) -> bool:
-    """Return whether to keep a pool's RDF literals: as its draw did, or True without a draw."""
-    return not draw or read_record(record_path(draw)).keeps_literals
-
-
-def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
-    """Return the error to raise when a record belongs to a different pool."""
-    advice = "sample this one"
-    if draw.checksums and not draw.is_comparison:
-        advice = f"keep its labels for this one with {command('sample')} and {option('extend')}"
-    return InputError(
-        f"{path} records a draw from another pool: {draw.pool_size:,} triples, which are not "
-        f"the {len(pool):,} of {pool.name}; pass the file that was sampled, or {advice}. A draw "
-        "from two models' disagreements needs both files, and the same thresholds"
-    )
-
-
-def read_draw(path: PathLike, pool: Graph) -> Draw:
-    """Read a draw's record, as it stood when the pool was last equal to `pool`.
-
-    Later changes and their batches are dropped. Raise an error if the record never had this pool.
-    """
-    path = record_path(path)
-    whole, checksum = read_record(path), fingerprint(pool)
-    draw = whole
-    while draw.present_sha256 != checksum and draw.changes:
-        batches = draw.batches[: draw.changes[-1].batches]
-        draw = Draw.of(draw, changes=draw.changes[:-1], batches=batches)
-    if draw.present_sha256 != checksum or (not draw.changes and draw.pool_size != len(pool)):
-        raise another_pool(whole, path, pool)
-    if draw.size >= draw.candidates() + bool(draw.changes):
-        raise InputError(f"{path} is damaged: it draws {draw.size:,} of {len(pool):,} triples")
-    return draw

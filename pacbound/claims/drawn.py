@@ -28,7 +28,8 @@ from ..core.options import DrawOptions
 from ..core.splits import in_order
 from ..readers.context import column_values
 from ..stats.walk import Walk
-from .draw import Draw, read_draw, read_record, record_path, scores_changed, sheet_paths
+from .draw import Draw, scores_changed
+from .draw_records import read_draw, read_record, record_path, sheet_paths
 from .guards import refuse_marked
 from .kept_pool import with_deleted
 from .labels import (
@@ -97,7 +98,7 @@ class Drawn:
 
         The pool's grouping column decides where it has a known value, and the record otherwise.
         """
-        members, place = self.draw.members(group), self.draw.group_names.index(group)
+        members, place = self.draw.members(group), self.draw.grouping.group_names.index(group)
         for row, groups in self._present_groups.items():
             members[row] = place in groups
         return members
@@ -109,7 +110,7 @@ class Drawn:
             values = column_values(self.pool, self.pool, self.draw.by or "")
         except InputError:
             return {}
-        group_of = self.draw.group_of()
+        group_of = self.draw.grouping.group_of()
         found = zip(self.rows.tolist(), values, strict=True)
         known = {row: {group_of[x] for x in own if x in group_of} for row, own in found}
         return {row: groups for row, groups in known.items() if groups}

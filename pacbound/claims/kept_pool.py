@@ -46,6 +46,11 @@ def checksums(graph: Graph) -> Checksums:
     return found
 
 
+def is_among(some: Checksums, others: Checksums) -> Mask:
+    """Return for each checksum in `some` whether `others` holds it."""
+    return np.isin(some, others, kind="sort")  # NumPy 2.0's other method overflows on 64 bits
+
+
 def with_deleted(pool: Graph, ever: Checksums, sheets: Sequence[Graph]) -> tuple[Graph, Mask]:
     """Return a graph with a row for each checksum in `ever`, and which rows are still in the pool.
 
@@ -74,3 +79,15 @@ def with_deleted(pool: Graph, ever: Checksums, sheets: Sequence[Graph]) -> tuple
     return with_source(
         whole, seen_by_model=None if marks is None else marks & is_present
     ), is_present
+
+
+def packed(marks: Mask) -> str:
+    """Encode a mask as base64 text, with one bit per triple. The text is empty if no bit is set."""
+    return base64.b64encode(np.packbits(marks).tobytes()).decode() if marks.any() else ""
+
+
+def unpacked_marks(text: str, size: int) -> Mask:
+    """Decode the text from `packed` into a mask of this size."""
+    if not text:
+        return np.zeros(size, bool)
+    return np.unpackbits(np.frombuffer(base64.b64decode(text), np.uint8), count=size).astype(bool)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.graph import FALSE, Graph, Ids, Mask, locate
-from .kept_pool import Checksums, checksums
+from .kept_pool import Checksums, checksums, is_among
 
 
 def _none() -> Checksums:
@@ -46,11 +46,11 @@ class Learnt:
 
     def knows_label(self, triples: Graph) -> Mask:
         """Return for each triple whether the model was trained or tuned on its label."""
-        return np.isin(checksums(triples), self.labelled, kind="sort")
+        return is_among(checksums(triples), self.labelled)
 
     def has_met(self, triples: Graph) -> Mask:
         """Return for each triple whether the model learnt from it, with or without its label."""
-        return np.isin(checksums(triples), np.append(self.labelled, self.unlabelled), kind="sort")
+        return is_among(checksums(triples), np.append(self.labelled, self.unlabelled))
 
 
 def learnt_by(model: Any) -> Learnt:

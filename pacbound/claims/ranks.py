@@ -19,7 +19,7 @@ from .estimators import BETTING, BETTING_CHANGE, BINOMIAL
 from .log import Log
 
 SIDES = ("head", "tail")
-# Each metric's name as a claim, mapped to its field in `Metrics`.
+# Each metric's name as a claim, mapped to its key in a ranking's JSON.
 METRICS = {"mrr": "mrr", "hits@1": "hits_at_1", "hits@3": "hits_at_3", "hits@10": "hits_at_10"}
 _CUTS = {"hits@1": 1, "hits@3": 3, "hits@10": 10}
 SAME_SOURCE = "the checked facts and all others from the same source, taken together"
@@ -40,28 +40,6 @@ _SETS = Family(
     "the smallest such set that holds the true answer for the stated share of facts. A plain list "
     "needs the stated length to do the same.",
 )
-
-
-@dataclass(frozen=True)
-class Metrics:
-    """Filtered ranking metrics, each from 0 to 1. Higher is better.
-
-    Attributes:
-        mrr: The mean reciprocal rank.
-        hits_at_1: The share of answers that are ranked first.
-        hits_at_3: The share of answers that are among the first 3.
-        hits_at_10: The share of answers that are among the first 10.
-
-    Examples:
-        >>> ranks = {"head": ["a", "b"], "relation": ["r", "r"], "tail": ["c", "d"]}
-        >>> pacbound.rank(ranks={**ranks, "tail_rank": [1, 4]}).observed
-        Metrics(mrr=0.625, hits_at_1=0.5, hits_at_3=0.5, hits_at_10=1.0)
-    """
-
-    mrr: float
-    hits_at_1: float
-    hits_at_3: float
-    hits_at_10: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,15 +202,6 @@ def change_claim(
     wording = Wording("change", is_higher_better=True, family=_CHANGES, clause=clause)
     quantity = Quantity(metric, _title(metric), SAME_SOURCE, changes, wording=wording)
     return claim_of(log, quantity, BETTING_CHANGE, share)
-
-
-def metrics_of(claims: Mapping[str, Claim], number: str, side: str = "") -> Metrics:
-    """Return one attribute, such as `low`, of each metric's claim.
-
-    If `side` has no claims of its own, as when only one side was ranked, the main claims are used.
-    """
-    own = {name: claims.get(f"{metric}:{side}", claims[metric]) for metric, name in METRICS.items()}
-    return Metrics(**{name: getattr(claim, number) for name, claim in own.items()})
 
 
 def ranks_in(columns: Mapping[str, Any]) -> dict[str, Ranks]:

@@ -255,11 +255,9 @@ class Strata(Checks):
 
     def further_claims(self) -> list[Claim]:
         """Return the claims on the accuracy, and on each non-empty group's errors and accuracy."""
-        draw = self.drawn.draw
-        names = [
-            x for x in draw.group_names if (self.drawn.present_members(x) & self._is_present).any()
-        ]
-        share = 1 / max(1, len(draw.group_names))
+        groups = self.drawn.draw.grouping.group_names
+        names = [x for x in groups if (self.drawn.present_members(x) & self._is_present).any()]
+        share = 1 / max(1, len(groups))
         by_group = (make(x, share) for make in (self.in_group, self.accuracy) for x in names)
         return [self.accuracy(), *by_group]
 

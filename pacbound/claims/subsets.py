@@ -36,126 +36,6 @@ _CUTOFFS = Family(
 )
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """An estimate of the accuracy of the pool or of a group, with a lower and an upper limit.
-
-    The limits are a statement of their own, separate from the certificate.
-
-    Attributes:
-        accuracy: The estimate, in which an unsure row counts as wrong.
-        low: The lower limit, for which an unsure row counts as wrong.
-        high: The upper limit, for which an unsure row counts as right.
-
-    Examples:
-        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
-        >>> labels = [True] * 190 + [False] * 10 + [None] * 800
-        >>> found = pacbound.audit(pool, labels=labels, all_accepted=True).estimate
-        >>> found.accuracy, round(found.low, 3), round(found.high, 3)
-        (0.95, 0.906, 0.979)
-    """
-
-    accuracy: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Part:
-    """A limit inside one subset of the pool.
-
-    Attributes:
-        name: A relation or a group, or "accepted", "rejected" or "confident".
-        checked: How many of the subset's triples were checked.
-        errors: How many of those are wrong.
-        unseen: How many of the subset's triples are unseen.
-        unseen_errors: The upper limit on how many of those are wrong.
-        unseen_limit: The same as a share, rounded up.
-        estimate: For a group, the accuracy of all its triples. It is exact if all have labels.
-
-    Examples:
-        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
-        >>> labels = [True] * 200 + [None] * 800
-        >>> part = pacbound.audit(pool, labels=labels, all_accepted=True).breakdown.relations[0]
-        >>> part.name, part.checked, part.unseen_errors
-        ('treats', 200, 13)
-    """
-
-    name: str
-    checked: int
-    errors: int
-    unseen: int
-    unseen_errors: int
-    unseen_limit: float
-    estimate: Estimate | None = None
-
-
-@dataclass(frozen=True)
-class Breakdown:
-    """Limits on the errors by answer and by relation.
-
-    They all hold at once with the same confidence as the certificate, but as a separate statement.
-
-    Attributes:
-        accepted: The limit on the wrongly accepted triples, or None if every triple is accepted.
-        rejected: The limit on the missed facts, or None if every triple is accepted.
-        relations: A limit for each relation with unseen triples, those with the highest limit on
-            the count first. Small relations are merged by size.
-
-    Examples:
-        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
-        >>> scores, labels = [1, -1] * 500, [True, False] * 100 + [None] * 800
-        >>> found = pacbound.audit(pool, scores=scores, labels=labels, threshold=0).breakdown
-        >>> found.accepted.unseen, found.accepted.unseen_errors
-        (400, 17)
-    """
-
-    accepted: Part | None
-    rejected: Part | None
-    relations: tuple[Part, ...]
-
-
-@dataclass(frozen=True)
-class ConfidentSubset:
-    """The largest set of confident triples that is certified at `max_error`.
-
-    Attributes:
-        max_error: The error that was asked for.
-        part: The subset's limit, or None if no subset is certified.
-        cutoff: The subset holds the triples whose score is at least this far from the threshold. If
-            every triple is accepted, it holds those whose score is at least as good as this.
-        accept_from: Under a threshold, the worst accepted score in the subset.
-        reject_up_to: Under a threshold, the best rejected score in the subset.
-
-    Examples:
-        >>> pool = [(f"e{i}", "treats", "flu") for i in range(1000)]
-        >>> scores, labels = [0.9, 0.6] * 500, [True, False] * 100 + [None] * 800
-        >>> found = pacbound.audit(
-        ...     pool, scores=scores, labels=labels, all_accepted=True, max_error=0.1
-        ... ).subset
-        >>> found.cutoff, found.part.unseen
-        (0.9, 400)
-    """
-
-    max_error: float
-    part: Part | None
-    cutoff: float | None
-    accept_from: float | None = None
-    reject_up_to: float | None = None
-
-
-def estimate_of(claim: Claim | None) -> Estimate | None:
-    return Estimate(claim.measured or 0, claim.low or 0, claim.high or 0) if claim else None
-
-
-def part_of(name: str, claim: Claim, accuracy: Claim | None = None) -> Part:
-    assert claim.unseen is not None and claim.most is not None and claim.high is not None
-    errors = claim.details["checked_errors"]
-    return Part(
-        name, claim.checked, errors, claim.unseen, claim.most, claim.high, estimate_of(accuracy)
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class Checks:
     """A classifier's errors on a log, from which claims on subsets are made.
@@ -242,21 +122,16 @@ def _by_relation(checks: Checks, share: float) -> list[Claim]:
     return sorted(claims, key=lambda claim: -(claim.most or 0))
 
 
-def break_down(
-    log: Log, predictions: Predictions, checks: Checks | None = None
-) -> tuple[list[Claim], Breakdown]:
+def break_down(log: Log, predictions: Predictions, checks: Checks | None = None) -> list[Claim]:
     """Return limits on the accepted triples, the rejected ones and the relations, at δ/3 each.
 
     If every triple is accepted, the relations get all of δ.
     """
     checks = checks or Checks.of(log, predictions)
-    by_relation = _by_relation(checks, 1 if predictions.accepts_all else 1 / 3)
-    relations = tuple(part_of(claim.title, claim) for claim in by_relation)
     if predictions.accepts_all:
-        return by_relation, Breakdown(None, None, relations)
-    accepted, rejected = (checks.by_answer(name, predictions, 1 / 3) for name in ANSWERS)
-    view = Breakdown(part_of("accepted", accepted), part_of("rejected", rejected), relations)
-    return [accepted, rejected, *by_relation], view
+        return _by_relation(checks, 1)
+    by_answer = [checks.by_answer(name, predictions, 1 / 3) for name in ANSWERS]
+    return [*by_answer, *_by_relation(checks, 1 / 3)]
 
 
 def _cutoffs(confidence: Scores) -> list[float]:
@@ -302,42 +177,21 @@ def _largest_certified(
     return None
 
 
-def _with_score_range(subset: ConfidentSubset, found: Predictions) -> ConfidentSubset:
-    """Return the subset with the worst accepted and the best rejected score among its rows.
+def with_confident_subset(log: Log, finding: Finding, max_error: float | None) -> Finding:
+    """Return the finding with the largest confident subset that is certified at `max_error`.
 
-    With these, a user can select the same rows by comparing scores, without any arithmetic that
-    might round.
-    """
-    if found.scores is None or found.accepts_all:
-        return subset
-    scores, margins = found.scores[found.is_confident], found.margins[found.is_confident]
-    accepted, rejected = scores[margins > 0], scores[margins < 0]
-    worst, best = (np.max, np.min) if found.lower_is_better else (np.min, np.max)
-    return replace(
-        subset,
-        accept_from=float(np.nan_to_num(worst(accepted))) if len(accepted) else None,
-        reject_up_to=float(np.nan_to_num(best(rejected))) if len(rejected) else None,
-    )
-
-
-def confident_subset(
-    log: Log, finding: Finding, max_error: float
-) -> tuple[ConfidentSubset, Finding]:
-    """Return the largest confident subset that is certified at `max_error`, and the finding.
-
-    If there is such a subset, the finding gains its claim and a mask of its rows.
+    It gains the claim "confident" and a mask of the subset's rows, if there is such a subset.
     """
     predictions = finding.predictions
+    if not max_error:
+        return finding
     found = _largest_certified(log, predictions, predictions.confidence, max_error, "confident")
     if found is None:
-        return ConfidentSubset(max_error, None, None), finding
+        return finding
     cutoff, claim = found
+    claim = replace(claim, details={**claim.details, "cutoff": predictions.stated_cutoff(cutoff)})
     predictions = replace(predictions, is_confident=predictions.confidence >= cutoff)
-    subset = ConfidentSubset(
-        max_error, part_of("confident", claim), predictions.stated_cutoff(cutoff)
-    )
-    finding = replace(finding, predictions=predictions, more=(*finding.more, claim))
-    return _with_score_range(subset, predictions), finding
+    return replace(finding, predictions=predictions, more=(*finding.more, claim))
 
 
 def accepted_clause(claim: Claim) -> str:

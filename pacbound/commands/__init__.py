@@ -1,1 +1,1 @@
-"""The commands. Each has a file with its options, its Python function and its flags."""
+"""A file for each command, with its options, its Python function and its flags."""

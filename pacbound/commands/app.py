@@ -11,11 +11,12 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from ..cli import console
+from ..cli.flags import SPELLING
 from ..core.allocator import keep_freed_memory
 from ..core.errors import InputError, spelled
 from ..core.version import VERSION
-from . import console
-from .flags import SPELLING
+from ..report.terminal import printable
 
 # Each command has a module of the same name here, with a function such as `bound_command`.
 COMMANDS = (
@@ -37,7 +38,7 @@ COMMANDS = (
 
 def _stop(message: str, status: int = 2) -> NoReturn:
     """Print a message to standard error, and exit with this status."""
-    print(f"pacbound: {console.printable(message)}", file=sys.stderr)
+    print(f"pacbound: {printable(message)}", file=sys.stderr)
     raise typer.Exit(status)
 
 

@@ -1,9 +1,9 @@
 """The `inspect` command: show how a file is read."""
 
+from ..cli import console
+from ..cli.flags import AsJson, DataArgument, Given, command_line
 from ..readers.read_options import ReadOptions
 from ..readers.reading import read_graph
-from . import console
-from .flags import AsJson, DataArgument, Given, command_line
 
 
 @command_line(

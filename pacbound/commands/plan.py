@@ -2,11 +2,11 @@
 
 from dataclasses import asdict
 
+from ..cli import console
+from ..cli.flags import AsJson, Given, command_line
 from ..core.errors import InputError
 from ..core.numbers import confidence_text, limit_text, share_text
 from ..stats.planning import MOST_LABELS, Plan, PlanOptions, plan_for
-from . import console
-from .flags import AsJson, Given, command_line
 
 _GUESSES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 

@@ -7,38 +7,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..claims.learnt import Learnt
-from ..claims.log import Log
-from ..core.graph import Data, Graph
-from ..core.model_spec import ModelSpec, completed_spec, model_name
+from ..cli.console import progress_bar
+from ..cli.delivery import OUTPUTS, Delivery
+from ..cli.flags import DataArgument, Given, command_line
+from ..cli.inputs import MODEL_FLAGS, FeatureFlags, graph_from, spec_from
+from ..core.graph import Data
+from ..core.model_spec import ModelSpec, completed_spec
 from ..core.options import TrainOptions
 from ..core.progress import Progress, silent
 from ..core.records import refuse_unused
 from ..readers.read_options import ReadOptions
 from ..readers.reading import as_graph
+from ..results.run import Run, ladder_of_run, run_of
 from ..theory.ladder import BY_WEIGHTS
-from .console import progress_bar
-from .delivery import OUTPUTS, Delivery
-from .flags import DataArgument, Given, command_line
-from .inputs import MODEL_FLAGS, FeatureFlags, graph_from, spec_from
-from .run import Run, ladder_of_run, run_from_margins, worst_case
+from ..training.worst_case import worst_case
 
 if TYPE_CHECKING:
-    from ..learn.predictor import Predictor
-
-
-def run_of(log: Log, predictor: "Predictor", options: TrainOptions, data: Graph) -> Run:
-    """Measure the losses of a network that pacbound has trained, and return it as a `Run`."""
-    from ..learn.one_run import margins_under
-
-    margins = margins_under(options.protocol, predictor, log.pool)
-    training = np.concatenate([log.split.support, log.split.checked])
-    learnt = Learnt.of(log.pool, training, predictor.model.layout.inputs.edges, [data])
-    predictor = replace(predictor, learnt=learnt)
-    model = {"_predictor": predictor, "_subject": model_name(predictor.spec)}
-    return run_from_margins(log, margins, options, options.protocol != "paper", data, **model)
+    pass
 
 
 def train(

@@ -8,11 +8,11 @@ import typer
 from ..checking.by_coq import CoqCheck, checked_by_coq
 from ..checking.stored import Moved
 from ..checking.verification import verify
+from ..cli import console
+from ..cli.flags import AsJson, FolderArgument, Given, command_line
 from ..core.errors import InputError, option
 from ..core.writing import check_file
 from ..report.coq_file import UNSEEN_BY_COQ
-from . import console
-from .flags import AsJson, FolderArgument, Given, command_line
 
 
 def _coq_lines(coq: CoqCheck) -> list[str]:

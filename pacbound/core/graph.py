@@ -259,3 +259,9 @@ Data = str | os.PathLike[str] | Triples
 
 def is_data_frame(table: object) -> TypeGuard[DataFrame]:
     return hasattr(table, "iloc")
+
+
+class Scorer(Protocol):
+    """Any object with a `score` method, such as a predictor, a result or a loaded folder."""
+
+    def score(self, triples: Graph) -> Scores: ...

@@ -146,16 +146,31 @@ def _draw_4(draw: Fields) -> Fields:
     }
 
 
-def _draw_5(draw: Fields) -> Fields:
-    """Upgrade a draw's record to version 5, which has no list of questions (`looks`).
+def _goal_of(draw: Fields) -> Fields:
+    """Take the fields that belong to a single design out of a record, and return that design's."""
+    names = "precision", "require", "by", "group_names", "groups", "known_agreements"
+    own = {name: draw.pop(name, None) for name in names}
+    if own["precision"]:
+        return {"kind": "precision", "precision": own["precision"]}
+    if own["require"]:
+        return {"kind": "requirement", "require": own["require"]}
+    if own["by"]:  # each triple was in one group, so each group is a combination of its own
+        combinations = [[place] for place in range(len(own["group_names"]))]
+        kept = {name: own[name] for name in ("by", "group_names", "groups")}
+        return {"kind": "groups", "combinations": combinations, **kept}
+    if own["known_agreements"]:  # without any, a comparison's record was like a plain draw's
+        return {"kind": "comparison", "known_agreements": own["known_agreements"]}
+    return {"kind": "plain"}
 
-    The first question supplies the draw's number and, if the draw had no rule, its threshold. Each
-    group also gets an entry of its own in `combinations`.
+
+def _draw_5(draw: Fields) -> Fields:
+    """Upgrade a draw's record to version 5, which has a `goal` and no list of questions (`looks`).
+
+    The first question supplies the draw's number and, if the draw had no rule, its threshold.
     """
     draw = dict(draw)
-    looks = draw.pop("looks", [])
+    looks, draw["goal"] = draw.pop("looks", []), _goal_of(draw)
     draw["changes"] = [{**x, "takes_one_batch": True} for x in draw.get("changes", [])]
-    draw["combinations"] = [[place] for place in range(len(draw.get("group_names", ())))]
     draw["first_model"] = next((x["model"] for x in looks if not x["rule"]), "")
     if not looks:
         return draw

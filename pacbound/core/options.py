@@ -187,3 +187,24 @@ class TwoRules(RuleOptions):
 def names_no_rule(options: RuleOptions) -> bool:
     """Return whether the options give neither a threshold nor `all_accepted`."""
     return options.threshold is None and not options.all_accepted
+
+
+class CompareOptions(TwoRules, DrawOptions):
+    """The options for comparing two models, by their answers or by their ranks."""
+
+    heading = "Tables of ranks"
+
+    ranks: bool = False
+    """The two files are tables of ranks, as `rank --ranks` takes."""
+    assume_fixed_filter: bool = False
+    """Your word that the same training facts, and no others, filtered both tables."""
+
+
+class RankOptions(RankingPace, TriedOptions):
+    """How to certify a ranking. Without `assume_uniform` nothing is proven.
+
+    Examples:
+        >>> options = pacbound.RankOptions(epochs=1, assume_uniform=True)
+        >>> pacbound.rank("generated", options=options).certificate.proven
+        True
+    """

@@ -1,17 +1,21 @@
-"""Writing a sheet and its draw's record so that they agree, and no label is lost."""
+"""A draw's files: reading its pool, and writing its sheet and record so that they agree."""
 
 import os
 from contextlib import nullcontext
 from itertools import count, zip_longest
 from pathlib import Path
+from typing import Any
 
-from ..claims.draw import Draw, DrawnBatch, read_record, sheet_paths
+from ..claims.draw import Draw, DrawnBatch
+from ..claims.draw_records import keeps_literals, read_record, remembered_reading, sheet_paths
 from ..claims.drawn import Drawn
 from ..claims.labels import answers_in_pool, has_label
 from ..core.errors import InputError
-from ..core.graph import UNLABELLED, Graph
+from ..core.graph import UNLABELLED, Data, Graph
 from ..core.locks import writing_lock
 from ..core.writing import write_file
+from ..readers.read_options import ReadOptions
+from ..readers.reading import as_pool
 from .sheets import holds_labels
 
 
@@ -37,16 +41,13 @@ def remember(
     try:
         with writing_lock(record.parent) if os.access(record.parent, os.W_OK) else nullcontext():
             draw = read_record(record)
-            if has_passed is None or len(draw.changes) != len(drawn.draw.changes):
-                has_passed = draw.has_passed
             pairs = zip_longest(draw.first_answers, drawn.answers, fillvalue="-")
-            found = {
-                "first_answers": "".join(now if first == "-" else first for first, now in pairs),
-                "first_model": draw.first_model or model,
-                "has_passed": has_passed,
-            }
-            if any(value != getattr(draw, name) for name, value in found.items()):
-                write_file(record, Draw.of(draw, **found).to_json(), overwrite=True)
+            answers = "".join(now if first == "-" else first for first, now in pairs)
+            noted = Draw.of(draw, first_answers=answers, first_model=draw.first_model or model)
+            if has_passed is not None and len(draw.changes) == len(drawn.draw.changes):
+                noted = noted.with_goal(has_passed=has_passed)
+            if noted.model_dump() != draw.model_dump():
+                write_file(record, noted.to_json(), overwrite=True)
     except (InputError, OSError):
         return [
             f"{record} cannot be written, so it will not show if a label is reversed later, or "
@@ -107,3 +108,9 @@ def write_draw(draw: Draw, record: Path, sheet: Path, content: str | bytes) -> N
                 write_file(sheet, earlier_sheet, overwrite=True)
             waiting.unlink()
         raise
+
+
+def pool_from(data: Data, draw: Path | None, **reading: Any) -> Graph:
+    """Read a pool with the reading options that its draw recorded, overridden by `reading`."""
+    options = ReadOptions.of(remembered_reading(data, draw), **reading)
+    return as_pool(data, options, keeps_literals(draw))

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..claims.draw import Draw, read_record, sheet_paths
-from ..claims.kept_pool import Checksums, checksums
+from ..claims.designs import ForRequirement
+from ..claims.draw import Draw
+from ..claims.draw_records import read_record, sheet_paths
+from ..claims.kept_pool import Checksums, checksums, is_among
 from ..claims.labels import read_sheet
 from ..core.errors import InputError
 from ..core.graph import FALSE, Graph, Ids, locate
@@ -15,7 +17,7 @@ from .draw_files import has_answers
 _RULE = {"threshold", "lower_is_better"}
 _QUESTION = _RULE | {
     *("pool_sha256", "rounded_scores_sha256", "left_out", "seed", "all_accepted"),
-    *("delta", "rounds", "precision", "budget", "require", "by", "groups"),
+    *("delta", "rounds", "size"),
 }
 
 
@@ -40,9 +42,15 @@ def _agree(draw: Draw, other: Draw, names: set[str]) -> bool:
     return all(getattr(draw, name) == getattr(other, name) for name in names)
 
 
+def _asks_the_same(earlier: Draw, draw: Draw) -> bool:
+    """Return whether two draws have the same pool, seed, size, rule and goal."""
+    first, second = (x.goal.model_dump(exclude={"bet", "has_passed"}) for x in (earlier, draw))
+    return _agree(earlier, draw, _QUESTION) and first == second and not earlier.changes
+
+
 def _mostly_among(some: Checksums, others: Checksums) -> bool:
     """Return whether more than half of the checksums in `some` are in `others`."""
-    return 2 * int(np.isin(some, others, kind="sort").sum()) > len(some)
+    return 2 * int(is_among(some, others).sum()) > len(some)
 
 
 def _is_retried(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
@@ -59,9 +67,10 @@ def _ends_series(earlier: Draw, draw: Draw, pool: Checksums) -> bool:
     Its gate must be at least as strict as the new draw's, with the same threshold and on mostly the
     same triples.
     """
-    if not (earlier.has_passed and earlier.require and draw.require):
+    gate = earlier.goal
+    if not (isinstance(gate, ForRequirement) and gate.has_passed and draw.require):
         return False
-    is_as_strict = earlier.require <= draw.require and earlier.delta <= draw.delta
+    is_as_strict = gate.require <= draw.require and earlier.delta <= draw.delta
     return (
         is_as_strict
         and _agree(earlier, draw, _RULE)
@@ -78,8 +87,7 @@ def numbered(draw: Draw, others: Mapping[Path, Draw], graph: Graph, whole: Graph
     """
     ordinal = 1 + max((other.ordinal for other in others.values()), default=0)
     for path, other in others.items():
-        is_same = _agree(other, draw, _QUESTION) and other.size == draw.size and not other.changes
-        if is_same and not has_answers(other, path, graph):
+        if _asks_the_same(other, draw) and not has_answers(other, path, graph):
             return Draw.of(draw, ordinal=other.ordinal, number=other.number, salt=other.salt)
     pool = checksums(whole)
     retried = [other for other in others.values() if _is_retried(other, draw, pool)]
@@ -99,7 +107,7 @@ def labelled_false_elsewhere(record: Path, pool: Graph) -> Ids:
         if other.checksums and "n" in other.first_answers:  # its sheet may have another name now
             answers = zip(other.rows().tolist(), other.first_answers, strict=False)
             rows = [row for row, answer in answers if answer == "n"]
-            own = np.isin(checksums(pool), other.kept_checksums()[rows], kind="sort")
+            own = is_among(checksums(pool), other.kept_checksums()[rows])
         for sheet_path in dict.fromkeys(sheet_paths(other, path)):
             try:
                 sheet = read_sheet(sheet_path, pool)

@@ -22,7 +22,7 @@ RESULT, MODEL, REPORT = "result.json", "model.safetensors", "report.html"
 PREDICTIONS, SECOND_RANKS = "predictions.csv", "second_ranks.csv"
 ANSWER_SETS, WITNESS = "answer_sets.safetensors", "witness.safetensors"
 FILES = RESULT, MODEL, REPORT, PREDICTIONS, SECOND_RANKS, ANSWER_SETS, WITNESS
-NO_MODEL = "this folder holds no model: its result is about scores, ranks or a model of your own"
+NO_MODEL = "this result holds no model: it is about scores, ranks or a model of your own"
 
 
 class Origin(Record):

@@ -14,7 +14,7 @@ from ..claims.labels import has_label
 from ..claims.log import Log
 from ..claims.ranks import Ranks
 from ..core.errors import InputError
-from ..core.graph import TRUE, Graph, Ids, subset
+from ..core.graph import TRUE, Graph, subset
 from ..core.migrate import NEWEST
 from ..core.spreadsheet import sheet_text
 from ..core.writing import PathLike
@@ -103,10 +103,10 @@ def prediction_sheet(log: Log, predictions: Predictions) -> str:
     return triples_sheet(pool, columns)
 
 
-def accepted_sheet(pool: Graph, rows: Ids) -> str:
+def accepted_sheet(facts: Graph) -> str:
     """Return CSV of the accepted facts, with a column `basis` that says "labelled" or "model"."""
-    bases = _words(("model", "labelled"), pool.labels[rows] == TRUE)
-    return triples_sheet(subset(pool, rows), {"basis": bases})
+    bases = _words(("model", "labelled"), facts.labels == TRUE)
+    return triples_sheet(facts, {"basis": bases})
 
 
 def rank_sheet(facts: Graph, ranks: Mapping[str, Ranks]) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..claims.claim import Claim, Family, Scale, users_words
+from ..core.graph import Graph
 from ..core.numbers import confidence_text, floor_text, limit_text, share_text
 from ..theory.bounds import Bound, gap_limits_text
 
@@ -32,6 +33,8 @@ class Report:
         claims: All the claims, in the order in which to show them.
         required: The error limit to reach, if the draw fixed one before any labelling.
         highlights: Further sentences on claims that are in no table.
+        accepted: The facts to add, with the labels that they have in the pool.
+        selects_facts: Whether those are a choice among unlabelled triples, and so worth writing.
         on_accepted: Sentences that replace `highlights` when the accepted facts are written out.
         measurements: Measured values, as rows of name and text. They carry no guarantee.
         references: Rows of name and number that follow the bounds in the ladder's table.
@@ -50,6 +53,8 @@ class Report:
     required: float | None = None
     warnings: Sequence[str] = ()
     highlights: Sequence[str] = ()
+    accepted: Graph | None = None
+    selects_facts: bool = False
     on_accepted: Sequence[str] = ()
     measurements: Sequence[tuple[str, str]] = ()
     references: Sequence[tuple[str, str]] = ()

@@ -3,21 +3,22 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from ..claims.draw import Change, Draw, DrawnBatch, Intake, packed
+from ..claims.designs import ByGroups, ForRequirement
+from ..claims.draw import Change, Draw, DrawnBatch, Intake
 from ..claims.kept_pool import (
     CHECKSUM,
     GROUP,
     SCORE,
     checksums,
+    packed,
     packed_numbers,
 )
 from ..claims.labels import has_label
 from ..claims.subsets import merged_names
-from ..core.graph import Graph, Ids, Mask, fingerprint, places_in, subset
+from ..core.graph import Graph, Mask, fingerprint, places_in, subset
 from ..stats.groups import merged_for_budget, topped_up, uniform_part
 from ..stats.holdout import most_unseen_errors
 from ..stats.search import last_true
@@ -29,19 +30,18 @@ _ADDITION_FACTOR = 1.5
 _GUESSED_ERROR = 0.1
 
 
-def grouping(
-    values: Sequence[tuple[str, ...]], is_known: Mask, labels: int, earlier: Draw | None = None
-) -> tuple[Ids, dict[str, Any]]:
-    """Return each triple's combination of groups, as an index, and the draw's fields for groups.
+def with_groups(
+    earlier: ByGroups, values: Sequence[tuple[str, ...]], is_known: Mask, labels: int
+) -> tuple[ByGroups, str]:
+    """Return the record of groups with any new ones, and each triple's packed combination of them.
 
     `values` has each triple's values in the column to group by, of which there may be several. The
-    rarest values are merged, so that each group can get enough labels. The groups of an `earlier`
-    draw stay as they are.
+    rarest values are merged, so that each group can get enough labels. The `earlier` groups stay as
+    they are.
     """
-    names = list(earlier.group_names) if earlier else []
-    combinations = {x: place for place, x in enumerate(earlier.combinations if earlier else ())}
+    names, group_of = list(earlier.group_names), earlier.group_of()
+    combinations = {x: place for place, x in enumerate(earlier.combinations)}
     counts = Counter(x for own, skip in zip(values, is_known, strict=True) if not skip for x in own)
-    group_of = earlier.group_of() if earlier else {}
     if new := sorted(counts.keys() - group_of.keys()):
         merged = merged_for_budget(np.array([counts[name] for name in new]), labels)
         group_of |= {new[x]: len(names) + i for i, members in enumerate(merged) for x in members}
@@ -50,7 +50,7 @@ def grouping(
     numbers = np.array([combinations.setdefault(key, len(combinations)) for key in keys], np.int64)
     merged_values = {value: place for value, place in group_of.items() if value != names[place]}
     fields = {"group_names": names, "combinations": [*combinations], "merged_values": merged_values}
-    return numbers, fields
+    return ByGroups.of(earlier, **fields), packed_numbers(numbers, GROUP)
 
 
 def batch_from(draw: Draw, intake: Intake, size: int, sheet: str | None) -> list[DrawnBatch]:
@@ -103,13 +103,15 @@ def with_change(
     batches. For a draw by groups, `values` has each triple's groups.
     """
     rows = places_in(checksums(pool), draw.kept_checksums())
-    is_new, first, groups, more = rows < 0, draw.intakes[0], None, dict[str, Any]()
+    is_new, first, goal, groups = rows < 0, draw.intakes[0], draw.goal, ""
     added, growth = subset(pool, is_new), int((is_new & ~is_known).sum()) / len(first.order)
     planned = first.sizes[0] if draw.rounds > 1 else sum(first.sizes)
     size = size or math.ceil(planned * _ADDITION_FACTOR * growth ** (2 / 3))
-    if draw.by:
+    if isinstance(goal, ForRequirement):
+        goal = ForRequirement.of(goal, has_passed=False)
+    if isinstance(goal, ByGroups):
         own = [values[row] for row in np.flatnonzero(is_new).tolist()]
-        groups, more = grouping(own, is_known[is_new], size, draw)
+        goal, groups = with_groups(goal, own, is_known[is_new], size)
     change = Change(
         pool_sha256=fingerprint(pool),
         batches=len(draw.batches),
@@ -118,9 +120,9 @@ def with_change(
         scores=packed_numbers(added.scores, SCORE),
         left_out=packed(is_known[is_new]),
         labelled_before=packed(has_label(added)),
-        groups=packed_numbers(groups, GROUP),
+        groups=groups,
     )
-    draw = Draw.of(draw, changes=(*draw.changes, change), has_passed=False, **more)
+    draw = Draw.of(draw, changes=(*draw.changes, change), goal=goal)
     batch = batch_from(draw, draw.intakes[-1], size, sheet) if growth and not draw.precision else []
     return Draw.of(draw, batches=(*draw.batches, *batch))
 

@@ -19,7 +19,7 @@ def usual_size(draw: Draw) -> int:
 
     The batch after the pilot brings the total to 100 labels, or to the budget if that is less.
     """
-    if (left := (draw.budget or 0) - draw.size) <= 0:
+    if (left := (draw.walk_plan.budget or 0) - draw.size) <= 0:
         return BATCH
     return min(left, 2 * BATCH - draw.size if draw.size <= BATCH else BATCH)
 
@@ -29,7 +29,8 @@ def labels_to_plan(draw: Draw, size: int) -> int:
 
     It is the rest of the budget. Once the budget is spent, it is half of the labels so far.
     """
-    left = draw.budget - draw.size if draw.budget else BUDGET
+    budget = draw.walk_plan.budget
+    left = budget - draw.size if budget else BUDGET
     return max(size, left if left > 0 else draw.size // 2)
 
 
@@ -43,9 +44,9 @@ def planner_for(drawn: Drawn, precision: float, labels: int) -> Planner | None:
     planner = Planner(walk, precision, draw.delta / draw.parts_of_delta, draw.size + labels)
     if not len(planner.ahead):
         return None
-    return (
-        planner if draw.bet else replace(planner, walk=replace(walk, bet=planner.best_bet(labels)))
-    )
+    if draw.walk_plan.bet:
+        return planner
+    return replace(planner, walk=replace(walk, bet=planner.best_bet(labels)))
 
 
 def _continue_walk(
@@ -79,25 +80,25 @@ def with_first_batch(draw: Draw, size: int, sheet: str) -> Draw:
     The walk gets whatever labels of the batch the pilot leaves. A batch that takes the whole budget
     has no pilot, since there are no later batches to plan.
     """
-    assert draw.precision and draw.budget
+    precision, budget = draw.walk_plan.precision, draw.walk_plan.budget or BUDGET
     walk = draw.walk(np.full(draw.pool_size, UNLABELLED, np.int8), ~draw.is_left_out())
-    count = min(size, pilot_size(draw.budget)) if size < draw.budget else 0
+    count = min(size, pilot_size(budget)) if size < budget else 0
     shift = draw.order()[0] / draw.pool_size  # random, and independent of the walk's coins
     pilot = walk.ranked[pilot_places(len(walk.ranked), count, shift)]
     walk.labels[pilot] = UNSURE
-    rate, bet = fixed_rate(len(walk.ranked), draw.budget - count, draw.precision)
+    rate, bet = fixed_rate(len(walk.ranked), budget - count, precision)
     batch = _continue_walk(draw, walk, np.full(len(walk.ahead()), rate), size - count, sheet, pilot)
-    return Draw.of(draw, batches=[batch], bet=bet if batch.walked else None)
+    return Draw.of(draw, batches=[batch]).with_goal(bet=bet if batch.walked else None)
 
 
 def with_next_batch(drawn: Drawn, size: int, budget: int | None, sheet: str) -> Draw:
     """Return the draw with one more batch of the walk, at rates planned from the labels so far."""
-    draw = Draw.of(drawn.draw, budget=budget or drawn.draw.budget or drawn.draw.size + BUDGET)
-    assert draw.precision
+    plan = drawn.draw.walk_plan
+    draw = drawn.draw.with_goal(budget=budget or plan.budget or drawn.draw.size + BUDGET)
     labels = labels_to_plan(draw, size)
-    planner = planner_for(drawn, draw.precision, labels)
+    planner = planner_for(drawn, plan.precision, labels)
     walk = planner.walk if planner else drawn.walk()
     batch = _continue_walk(
         draw, walk, planner.best_rates(labels) if planner else np.empty(0), size, sheet
     )
-    return Draw.of(draw, batches=(*draw.batches, batch), bet=walk.bet)
+    return Draw.of(draw, batches=(*draw.batches, batch)).with_goal(bet=walk.bet)

@@ -7,7 +7,7 @@ import pytest
 
 import pacbound
 from pacbound import InputError, audit, holdout_bound, sample
-from pacbound.commands.reported import report_of
+from pacbound.results.result import report_of
 
 SIZE = 5_000
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ import pytest
 
 import pacbound
 from pacbound import InputError, audit, certify, holdout_bound, sample
-from pacbound.commands.reported import report_of
+from pacbound.results.result import report_of
 from pacbound.stats.boundary import Rounds
 from tests.habits import World, rescored, rows_of
 

@@ -11,11 +11,11 @@ import pytest
 from scipy.stats import hypergeom
 
 import pacbound
-from pacbound.commands.ladder import ladder_report
 from pacbound.core.graph import subset, with_source
 from pacbound.core.splits import labelled_pool
 from pacbound.learn import committee
 from pacbound.readers.generated import generated_graph
+from pacbound.results.ladder import ladder_report
 
 POOL = labelled_pool(generated_graph(30, 3, 300, kinds=3), "uniform", 0)[0]
 IN_TRAIN = np.random.default_rng(0).permutation(len(POOL)) < 0.8 * len(POOL)

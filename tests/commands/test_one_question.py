@@ -18,7 +18,7 @@ TINY = {"spec": {"width": 2}, "epochs": 1, "objective": "logistic"}
 
 @pytest.fixture(autouse=True)
 def no_ladder(monkeypatch):
-    monkeypatch.setattr("pacbound.commands.certify._theorems", lambda *_: {})
+    monkeypatch.setattr("pacbound.training.certifying._theorems", lambda *_: {})
 
 
 def filled(name="sample.csv", pool=POOL, **more):

@@ -1,6 +1,6 @@
 import pytest
 
-from pacbound.commands.console import progress_bar
+from pacbound.cli.console import progress_bar
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def plain_ranks(score, side, checked, known):
 
 @pytest.mark.parametrize("options", [{}, {"objective": "ranking"}], ids=["plain", "boundary"])
 def test_ranks_are_those_of_a_plain_loop_in_pieces_of_any_size(options, monkeypatch):
-    monkeypatch.setattr("pacbound.commands.certify._theorems", lambda *_: {})
+    monkeypatch.setattr("pacbound.training.certifying._theorems", lambda *_: {})
     monkeypatch.setattr("pacbound.learn.asking._SCORES_AT_ONCE", 100)
     model, checked = pacbound.certify(TRAINING, {"width": 4}, epochs=1, **options), CHECKED[::9]
     found = rank(checked, model, training=TRAINING)
@@ -54,7 +54,7 @@ def test_ranks_are_those_of_a_plain_loop_in_pieces_of_any_size(options, monkeypa
 def test_ties_nan_and_unknown_names_rank_last(ranking):
     for score in (0.0, np.nan):
         found = rank(CHECKED, lambda h, r, tails, x=score: [x] * len(tails), training=TRAINING)
-        assert found.observed.hits_at_10 == 0 and list(found.limits_by_side) == ["tail"]
+        assert found.observed.hits_at_10 == 0 and list(found.sides) == ["tail"]
     stranger = [("nobody", "rule0", "kind0-0"), ("kind0-0", "rule0", "kind0-0")]
     found = rank(stranger, ranking, training=TRAINING[:5])
     assert found.observed.hits_at_10 <= 0.5 and "1 facts lack a rank" in found.notes[-2]
@@ -280,7 +280,7 @@ def test_the_limits_of_one_result_share_delta_and_the_mrr_keeps_most():
     tail_ranks = [1] * 400 + [20] * 100
     found = rank(ranks={**facts, "head_rank": [2] * 500, "tail_rank": tail_ranks})
     exact = stats.binomtest(400, 500, alternative="greater").proportion_ci(1 - 0.01 / 16).low
-    assert found.limits_by_side["tail"].hits_at_10 == pytest.approx(exact)
+    assert found.sides.tail.limits.hits_at_10 == pytest.approx(exact)
     assert found.limits.mrr == pytest.approx(
         mean_at_least((0.5 + 1 / np.array(tail_ranks)) / 2, 0.04)
     )

@@ -29,7 +29,7 @@ def quick(monkeypatch, request):
     if "search" not in request.node.name:
         monkeypatch.setattr("pacbound.learn.learner.SEARCHED_SIZES", ())
     if "ladder" not in request.node.name:
-        monkeypatch.setattr("pacbound.commands.certify._theorems", lambda *_: {})
+        monkeypatch.setattr("pacbound.training.certifying._theorems", lambda *_: {})
 
 
 @pytest.fixture

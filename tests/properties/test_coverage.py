@@ -10,7 +10,6 @@ from scipy.stats import binom
 
 import pacbound
 from pacbound.claims.subsets import break_down
-from pacbound.commands.certify import judge
 from pacbound.core.splits import Split
 from pacbound.learn.carry_over import carried_on
 from pacbound.learn.learner import Choice, Learner, Trained
@@ -18,6 +17,7 @@ from pacbound.learn.pac_bayes import best_posterior
 from pacbound.readers.generated import generated_graph
 from pacbound.stats.holdout import most_unseen_errors
 from pacbound.stats.rounds import price_of
+from pacbound.training.certifying import judge
 from tests.habits import answering, largest_subset, log_with
 
 POOL, CHECKED, SPLITS, DELTA = 600, 200, 3_000, 0.05
@@ -144,14 +144,13 @@ def test_the_breakdown_holds_together():
         rng.integers(4, size=POOL),
         rng.random(POOL) < 0.3,
     )
-    subsets = {"accepted": margins > 0, "rejected": margins < 0} | {
-        "abcd"[i]: groups == i for i in range(4)
+    subsets = {"wrongly_accepted": margins > 0, "missed": margins < 0} | {
+        f"relation:{'abcd'[i]}": groups == i for i in range(4)
     }
 
     def fails(checked):
-        _, found = break_down(*answering(log_with(checked, wrong, DELTA, groups), margins))
-        parts = found.accepted, found.rejected, *found.relations
-        return any((wrong & subsets[x.name] & ~checked).sum() > x.unseen_errors for x in parts)
+        found = break_down(*answering(log_with(checked, wrong, DELTA, groups), margins))
+        return any((wrong & subsets[x.name] & ~checked).sum() > x.most for x in found)
 
     assert covers(fails(place < CHECKED) for place in orders(1_000))
 
@@ -163,7 +162,8 @@ def test_the_search_for_a_confident_subset_is_paid_for():
         # Every subset's error is a third, so to certify 32% is nearly always a failure.
         found = largest_subset(log_with(checked, wrong, DELTA), confidence, 0.32)
         outcomes.append(
-            found.part is not None and wrong[~checked & (confidence >= found.cutoff)].mean() > 0.32
+            found is not None
+            and wrong[~checked & (confidence >= found.details["cutoff"])].mean() > 0.32
         )
     assert covers(outcomes)
 

@@ -240,7 +240,7 @@ def metrics_of(ranks):
 def rely_on_all_twelve_limits_of_a_ranking(rng, facts=4_000):
     rows, ranks = rng.permutation(facts)[:400], RANKS[:2, :facts]
     found = rank(ranks=ranks_of(rows, head_rank=ranks[0], tail_rank=ranks[1]), **WORD)
-    limits = found.limits, found.limits_by_side["head"], found.limits_by_side["tail"]
+    limits = found.limits, found.sides.head.limits, found.sides.tail.limits
     is_false = any(
         getattr(own, name) > truth
         for own, part in zip(limits, (ranks, *ranks), strict=True)
@@ -382,7 +382,7 @@ PLAYS = 200
 @pytest.fixture
 def play(here, monkeypatch):
     """Return a function that plays a habit in new folders, and gives an array for each outcome."""
-    monkeypatch.setattr("pacbound.commands.certify._theorems", lambda *_: {})  # for speed
+    monkeypatch.setattr("pacbound.training.certifying._theorems", lambda *_: {})  # for speed
     monkeypatch.setattr("pacbound.learn.learner.SEARCHED_SIZES", ())
     warnings.filterwarnings("ignore", "The draw goes beyond")
 

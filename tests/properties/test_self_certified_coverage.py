@@ -7,7 +7,6 @@ import pytest
 import torch
 
 import pacbound
-from pacbound.commands.certify import certify_log, judge
 from pacbound.core.graph import with_source
 from pacbound.core.splits import Split, labelled_pool
 from pacbound.learn import self_certified
@@ -16,6 +15,7 @@ from pacbound.learn.losses import examples_of
 from pacbound.learn.predictor import flat_weights
 from pacbound.learn.priors import Prior, Shortlist
 from pacbound.readers.generated import generated_graph
+from pacbound.training.certifying import certify_log, judge
 from tests.properties.test_coverage import covers
 
 CLEAN = labelled_pool(generated_graph(24, 2, 500, kinds=2), "uniform", 0)[0]

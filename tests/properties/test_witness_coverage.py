@@ -35,7 +35,7 @@ def fails(seed, otherwise, witness_of=None):
     with pytest.MonkeyPatch.context() as patch:
         if witness_of:
             margins = witness_of(model)
-            patch.setattr("pacbound.commands.run.kept_witness", lambda log, *_: margins(log.pool))
+            patch.setattr("pacbound.results.run.kept_witness", lambda log, *_: margins(log.pool))
         graph = with_source(POOL, in_train=in_train)
         run = pacbound.import_model(model, graph, assume_uniform=True, delta=DELTA)
         ladder = pacbound.bounds(run)

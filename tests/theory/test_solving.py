@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import pacbound
 from pacbound import Stats
-from pacbound.commands.bound import cases_from_stats
 from pacbound.report.plots import bound_figure
+from pacbound.theory.cases import cases_from_stats
 from pacbound.theory.solving import FIELDS, wants_least, with_value
 from tests.theory.test_counting import STATS
 

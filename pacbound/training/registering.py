@@ -15,7 +15,7 @@ from ..core.model_spec import (
     architecture_of,
 )
 from ..core.network import models
-from .stress import small_inputs
+from .stressing import small_inputs
 
 
 def _try_out(spec: ModelSpec, kind: type) -> None:

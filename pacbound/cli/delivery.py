@@ -13,14 +13,13 @@ from ..core.graph import Graph
 from ..core.records import Options
 from ..core.writing import check_file, check_folder, write_file
 from ..files.folder import REPORT, replaced_files
-from ..files.sheets import protect
+from ..files.sheets import accepted_sheet, protect
 from ..report.gate import Gate, Requirements, requirement_from
 from ..report.markdown import NO_RESULT, is_summary, summary
 from ..report.text import Report, answer_only, brief_tables, brief_together_text, word_text
+from ..results.result import Result, gate_for, log_of, report_of
 from . import console
 from .flags import Given, flags_of
-from .reported import Reported, gate_for, log_of, report_of
-from .result import Result, chooses_facts, facts_sheet
 
 
 class Outputs(Options):
@@ -93,12 +92,12 @@ def show_report(report: Report) -> None:
     console.say(*filter(None, [report.scope]))
 
 
-def _next_steps(result: Reported, outputs: Outputs) -> str:
+def _next_steps(report: Report, outputs: Outputs) -> str:
     """Return the closing line, which says where to find more."""
     page = outputs.report or (outputs.out and outputs.out / REPORT)
     more = f"{page} and --details have" if page else "--details or --report FILE.html gives"
     steps = f"{more} the other limits and assumptions."
-    if isinstance(result, Result) and chooses_facts(result) and not outputs.accepted:
+    if report.selects_facts and not outputs.accepted:
         steps = f"--accepted FILE.csv writes the facts to add. {steps}"
     return f"Next: {steps}"
 
@@ -142,7 +141,7 @@ class Delivery:
         """
         self._spare_files(path for graph in graphs if graph for path in graph.source.files)
 
-    def _write(self, result: Reported, report: Report, gate: Gate | None) -> None:
+    def _write(self, result: Result, report: Report, gate: Gate | None) -> None:
         """Write the files that were asked for, leaving out `--accepted` if a requirement fails."""
         outputs, overwrite = self.outputs, self.outputs.overwrite
         if outputs.out:
@@ -155,20 +154,19 @@ class Delivery:
                 " The file of that name is an earlier one." if outputs.accepted.exists() else ""
             )
             console.tell(f"{outputs.accepted} is not written: the requirement is not met.{earlier}")
-        elif outputs.accepted and isinstance(result, Result):
-            sheet, count = facts_sheet(result)
-            write_file(outputs.accepted, sheet, overwrite)
-            console.tell(f"{count:,} facts to add are in {outputs.accepted}.")
+        elif outputs.accepted and report.accepted is not None:
+            write_file(outputs.accepted, accepted_sheet(report.accepted), overwrite)
+            console.tell(f"{len(report.accepted):,} facts to add are in {outputs.accepted}.")
         if outputs.markdown:
             write_file(outputs.markdown, summary(report, gate), overwrite)
 
-    def _show(self, result: Reported, report: Report) -> None:
+    def _show(self, report: Report) -> None:
         if self.outputs.details:
             return show_report(report)
         _show_claims(answer_only(report))
-        console.say("", *filter(None, [word_text(report), _next_steps(result, self.outputs)]))
+        console.say("", *filter(None, [word_text(report), _next_steps(report, self.outputs)]))
 
-    def deliver(self, result: Reported) -> None:
+    def deliver(self, result: Result) -> None:
         """Write and print the result, and exit with status 1 if it does not meet a requirement.
 
         The result is printed even if writing fails, so that a full disk does not lose the answer.
@@ -191,7 +189,7 @@ class Delivery:
             if self.outputs.as_json:
                 console.emit(result.to_dict() | ({"gate": asdict(gate)} if gate else {}))
             else:
-                self._show(result, report)
+                self._show(report)
                 console.say(*(["", gate.sentence] if gate else []))
         if gate and not gate.met:
             raise typer.Exit(1)

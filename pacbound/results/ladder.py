@@ -10,13 +10,13 @@ from ..core.numbers import share_text
 from ..core.records import plain
 from ..report.ladders import Gap, gaps_of, ladder_latex
 from ..report.page import card
+from ..report.terminal import table_text
 from ..report.text import Report, brief_tables, clause_of, limits_text, sentence_of
 from ..theory.bounds import Bound, absent_bound
 from ..theory.ladder import Measured, bounds_by_weights, trivial_bound
 from ..theory.statistics import Evidence
 from ..theory.witness import FORM as WITNESS
 from ..theory.witness import error_gap_claim, measured_error_gap, witness_bound
-from .console import table_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

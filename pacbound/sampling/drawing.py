@@ -2,45 +2,36 @@
 
 import json
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
-from pydantic import model_validator
 
+from ..claims.designs import ByGroups, ForComparison, ForPrecision, ForRequirement, Goal, Plain
 from ..claims.draw import (
     Draw,
     DrawnBatch,
-    Rounds,
-    another_pool,
-    packed,
-    read_draw,
-    read_record,
     rounded_scores_fingerprint,
     scores_changed,
     scores_fingerprint,
 )
+from ..claims.draw_records import another_pool, read_draw, read_record
 from ..claims.drawn import drawn_pool
-from ..claims.kept_pool import CHECKSUM, GROUP, SCORE, checksums, packed_numbers
+from ..claims.kept_pool import CHECKSUM, SCORE, checksums, packed, packed_numbers
 from ..claims.labels import has_label
 from ..core.errors import InputError, command, option, option_name
-from ..core.graph import Data, Graph, Ids, Mask, fingerprint, places_in, subset
-from ..core.options import DrawOptions, RuleOptions, TwoRules
+from ..core.graph import Graph, Ids, Mask, fingerprint, places_in, subset
+from ..core.options import DrawOptions
 from ..core.randomness import salt_of
-from ..core.records import Delta, OpenShare, Seed, Size, refuse_unused
+from ..core.records import refuse_unused
 from ..files.draw_series import numbered, records_in
 from ..readers.context import column_values
-from ..sampling.next_batch import (
-    batch_from,
-    fresh_equivalent,
-    grouping,
-    with_batch,
-    with_change,
-)
 from ..sampling.walking import BUDGET, usual_size, with_first_batch, with_next_batch
 from ..stats.sequential import labels_to_go
 from ..stats.walk_planning import pilot_size
+from .next_batch import batch_from, fresh_equivalent, with_batch, with_change, with_groups
+from .options import SampleOptions
+from .pool import Pool
 
 _SEED_BITS = 48  # small enough for spreadsheets and JSON readers, large enough not to repeat
 _NEW_WALK = (
@@ -51,93 +42,6 @@ _OTHER_SCORES = (
     "The scores have changed since the first batch. If the model has learnt from its labels, more "
     "of this draw cannot certify it: draw afresh before you label."
 )
-
-
-class Goal(RuleOptions):
-    """The settings that the first batch fixes for the whole draw."""
-
-    heading = "The draw"
-
-    precision: OpenShare | None = None
-    """Certify as long a top of the list as the labels can, at this precision, such as 90%."""
-    require: OpenShare | None = None
-    """Label until it is settled whether the error is at most this, such as 5%."""
-    seed: Seed | None = None
-    """Repeat a draw. By default each one is new."""
-    delta: Delta = 0.05
-    """The chance that the later limit fails."""
-
-    @model_validator(mode="after")
-    def _one_goal(self) -> Self:
-        if self.precision and self.require:
-            raise ValueError(f"choose {option('precision')} or {option('require')}, not both")
-        if self.precision and self.threshold is not None:
-            raise ValueError(f"{option('precision')} finds the cutoff; omit {option('threshold')}")
-        return self
-
-
-class Request(Goal, TwoRules):
-    heading = Goal.heading
-
-    by: str | None = None
-    """Spread the labels over the values of this column, or over relation, for a limit on each."""
-    budget: Size | None = None
-    """For a precision: how many labels you expect to give in all. By default 300."""
-    rounds: Rounds = 1
-    """How many equal batches you may label. They share delta."""
-
-    def fixed(self) -> dict[str, Any]:
-        """Return the options that the user gave and that a draw's record stores."""
-        names = Request.model_fields.keys() - {"second_threshold", "budget"}
-        return self.model_dump(include=names, exclude_unset=True, exclude_none=True)
-
-
-class SampleOptions(Request):
-    heading = "The sheet"
-
-    size: Size | None = None
-    """How many triples to draw."""
-    out: Path = Path("sample.csv")
-    """The sheet to label: .csv or .xlsx. A new record goes beside it."""
-    extend: Path | None = None
-    """Add a batch to this draw's record, or follow its pool through a change."""
-    sheets: tuple[Path, ...] = ()
-    """To extend a draw for a precision: its filled sheets, if they came back under other names."""
-    show: str | tuple[str, ...] | None = None
-    """The pool's other columns to put on the sheet, as in evidence,source."""
-    overwrite: bool = False
-    """Replace an existing sheet, unless it is an input or has labels."""
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """The triples to draw from, with how they were read and which are training triples.
-
-    `graph` is in canonical order. `source` is what it was read from, and `readings` has the reading
-    options by file name. `is_known` marks the triples that the model was trained on.
-
-    When two models are compared, `graph` holds only their disagreements. `answered` then holds all
-    the triples that the models answer, and `known_agreements` counts the training triples on which
-    they agree. Otherwise both are None.
-    """
-
-    graph: Graph
-    source: Data
-    readings: dict[str, dict[str, Any]]
-    is_known: Mask
-    known_agreements: int | None = None
-    training: Graph | None = None
-    keeps_literals: bool = False
-    answered: Graph | None = None
-
-    @property
-    def size(self) -> int:
-        """The number of triples that the model was not trained on."""
-        return int((~self.is_known).sum())
-
-
-def fresh_seed() -> int:
-    return secrets.randbits(_SEED_BITS)
 
 
 def _refuse_whole_pool(size: int, pool: Pool) -> None:
@@ -175,6 +79,19 @@ def _refuse_unused_goals(pool: Pool, request: SampleOptions) -> None:
     refuse_unused(request, unused)
 
 
+def _goal(pool: Pool, request: SampleOptions, size: int) -> Goal:
+    """Return the record of the design that the request asks for, with a first batch of `size`."""
+    if pool.known_agreements is not None:
+        return ForComparison(known_agreements=pool.known_agreements)
+    if request.precision:
+        return ForPrecision(precision=request.precision, budget=max(request.budget or BUDGET, size))
+    if request.by:
+        values = column_values(pool.source, pool.graph, request.by)
+        goal, groups = with_groups(ByGroups(by=request.by), values, pool.is_known, size)
+        return ByGroups.of(goal, groups=groups)
+    return ForRequirement(require=request.require) if request.require else Plain()
+
+
 def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> Draw:
     """Return a new draw with its first batch. Call it under the folder's writing lock."""
     _refuse_unused_goals(pool, request)
@@ -182,17 +99,9 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> 
     _refuse_whole_pool(batch.size, pool)
     scores, left_out = rounded_scores_fingerprint(graph), packed(pool.is_known)
     rule = request.threshold, request.all_accepted, request.lower_is_better
-    more: dict[str, object] = {"known_agreements": pool.known_agreements, "is_comparison": True}
     # A comparison needs no salt: a corrected model has other disagreements, and so a new order.
-    if pool.known_agreements is None:
-        salt = salt_of(json.dumps([scores, left_out, *rule]).encode()) if scores or left_out else 0
-        more = {"salt": salt, "scores": packed_numbers(graph.scores, SCORE)}
-    if request.by:
-        values = column_values(pool.source, graph, request.by)
-        groups, listed = grouping(values, pool.is_known, batch.size)
-        more |= {"groups": packed_numbers(groups, GROUP), **listed}
-    if request.precision:
-        more |= {"all_accepted": True, "budget": max(request.budget or BUDGET, batch.size)}
+    is_of_one_model = pool.known_agreements is None
+    has_salt = is_of_one_model and (scores or left_out)
     draw = Draw(
         pool_sha256=fingerprint(graph),
         pool_size=len(graph),
@@ -205,13 +114,15 @@ def first_draw(pool: Pool, request: SampleOptions, sheet: str, folder: Path) -> 
         checksums=packed_numbers(checksums(graph), CHECKSUM),
         readings=pool.readings,
         keeps_literals=pool.keeps_literals,
-        **{
-            "seed": fresh_seed(),
-            "delta": request.delta,
-            "rounds": request.rounds,
-            **request.fixed(),
-            **more,
-        },
+        seed=secrets.randbits(_SEED_BITS) if request.seed is None else request.seed,
+        salt=salt_of(json.dumps([scores, left_out, *rule]).encode()) if has_salt else 0,
+        scores=packed_numbers(graph.scores, SCORE) if is_of_one_model else "",
+        delta=request.delta,
+        rounds=request.rounds,
+        threshold=request.threshold,
+        all_accepted=request.all_accepted or bool(request.precision),
+        lower_is_better=request.lower_is_better,
+        goal=_goal(pool, request, batch.size),
     )
     draw = numbered(draw, records_in(folder), graph, pool.answered or graph)
     if draw.precision:
@@ -253,7 +164,8 @@ def _after_pool_change(
 ) -> tuple[Draw, list[str]]:
     """Return the draw updated for a pool that has gained or lost triples, and notes on that."""
     graph = pool.graph
-    if not earlier.checksums or earlier.is_comparison or pool.known_agreements is not None:
+    is_comparison = isinstance(earlier.goal, ForComparison) or pool.known_agreements is not None
+    if is_comparison or not earlier.checksums:
         raise another_pool(earlier, record, graph)
     rows = places_in(checksums(graph), earlier.kept_checksums())
     if not (kept := int((rows >= 0).sum())):
@@ -282,10 +194,10 @@ def _with_precision_batch(
     """Return a draw for a precision with its next batch, planned from its labels, and any notes."""
     so_far = drawn_pool(pool.graph, DrawOptions(draw=record, sheets=request.sheets))
     unlabelled = int(so_far.walk().is_open.sum())
-    usual = usual_size(Draw.of(earlier, budget=request.budget or earlier.budget))
+    usual = usual_size(earlier.with_goal(budget=request.budget or earlier.walk_plan.budget))
     size = request.size or max(1, min(usual, unlabelled - 1))
     _refuse_whole_pool(pool.size - unlabelled + size, pool)
-    notes = [] if earlier.budget else [_NEW_WALK]
+    notes = [] if earlier.walk_plan.budget else [_NEW_WALK]
     return with_next_batch(so_far, size, request.budget, sheet), notes
 
 

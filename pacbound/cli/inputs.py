@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from ..claims.draw import keeps_literals, remembered_reading
+from ..claims.draw_records import keeps_literals, remembered_reading
 from ..core.errors import InputError, inside, option
-from ..core.graph import Data, Graph
+from ..core.graph import Graph
 from ..core.model_spec import ModelSpec
 from ..core.records import Options, Size
 from ..readers.features import with_features, with_given_features
-from ..readers.read_options import ReadOptions, options_from
-from ..readers.reading import as_pool, read_graph, read_source
+from ..readers.read_options import options_from
+from ..readers.reading import read_graph, read_source
 from .flags import Given, flags_of
 
 
@@ -62,12 +61,6 @@ def graph_from(data: str, reading: Given, features: Given) -> Graph:
         graph = with_given_features(graph)
     files = chosen.entity_features, chosen.relation_features
     return with_features(graph, *files, chosen.text_dimension, chosen.descriptions)
-
-
-def pool_from(data: Data, draw: Path | None, **reading: Any) -> Graph:
-    """Read a pool with the reading options that its draw recorded, overridden by `reading`."""
-    options = ReadOptions.of(remembered_reading(data, draw), **reading)
-    return as_pool(data, options, keeps_literals(draw))
 
 
 def second_graph(

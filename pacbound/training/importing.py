@@ -1,7 +1,7 @@
-"""Turn a model that was trained elsewhere into a `Run`, so that its bounds can be computed."""
+"""Turning a model that was trained elsewhere into a `Run`, so that its bounds can be computed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -14,24 +14,22 @@ from ..claims.held_back import imported_log, with_training
 from ..claims.log import Assumption, Log
 from ..claims.thresholds import fitted_threshold
 from ..core.errors import InputError, shown
-from ..core.graph import Data, Graph, Ids, Scores, keys_of, locate, subset, translate, with_source
+from ..core.graph import Data, Graph, Ids, Scorer, Scores, keys_of, subset, translate, with_source
 from ..core.model_spec import model_name, spec_of
 from ..core.options import TrainOptions
 from ..core.records import Real, Record, refuse_unused
 from ..interop.assembly import shift_scores
-from ..interop.blueprint import NoReed, Rebuilt, agree, from_reed, no_reed, where_known
-from ..interop.from_pyg import from_pyg, is_pyg_model, pyg_margins
-from ..interop.from_pykeen import from_pykeen, pykeen_margins
+from ..interop.blueprint import NoReed, Rebuilt, agree, no_reed, where_known
+from ..interop.given import GivenModel, ScoredModel
 from ..interop.per_row import as_numbers, scores_by_row, training_rows
 from ..interop.pyg_calls import message_graph, usual_call
-from ..interop.pykeen_scores import is_pykeen_model, refuse_inductive
-from ..learn.asking import ScoreFunction, checked_scores
+from ..interop.pykeen_scores import refuse_inductive
+from ..learn.asking import ScoreFunction
 from ..learn.predictor import ExactNetwork, Predictor, ReED
 from ..readers.objects import class_names
 from ..readers.reading import as_graph
-from .audit import Scorer
-from .run import Run, run_from_margins
-from .stress import HoldsAModel
+from ..results.run import Run, run_from_margins
+from .stressing import HoldsAModel
 
 _COMPARED_TRIPLES = 2_000
 _OPTIONS = ("margin", "delta", "seed", "negatives", "assume_uniform")
@@ -44,72 +42,6 @@ _ASSUMED = (
 
 class _Rule(Record):
     threshold: Annotated[Real, Field(ge=-1e30, le=1e30)]
-
-
-@dataclass(frozen=True, eq=False)
-class _Scored:
-    """A model that is known only by its scores on the triples of one graph."""
-
-    __name__ = "A model that is given by its scores"
-    graph: Graph
-    scores: Scores
-
-    def score(self, triples: Graph) -> Scores:
-        rows = locate(triples, self.graph)
-        return np.where(rows >= 0, self.scores[rows], np.nan)
-
-
-@dataclass(frozen=True, eq=False)
-class _Given:
-    """The user's model and the arguments that came with it, still in their own library's types.
-
-    If the model is a `ReED`, its entity and relation ids are those of the graph `named`.
-    """
-
-    model: Any
-    data: Data
-    training: Data | None
-    score: Any
-    named: Graph
-
-    @property
-    def is_pyg(self) -> bool:
-        return is_pyg_model(self.model) and not is_pykeen_model(self.model)
-
-    def rebuilt(self) -> Rebuilt:
-        """Return the model rebuilt as a ReED, or raise `NoReed` if only its scores can be used."""
-        model = self.model
-        if self.is_pyg:
-            features = getattr(message_graph(self.training, self.data), "x", None)
-            return from_pyg(model, self.score, features, self.named)
-        if self.score is not None:
-            raise InputError("score is for a PyG model; omit it")
-        if isinstance(model, ReED):
-            return from_reed(model, self.named)
-        if is_pykeen_model(model):
-            return from_pykeen(model, self.data, self.training)
-        if isinstance(model, torch.nn.Module) or not callable(getattr(model, "score", model)):
-            raise InputError(
-                "expected a PyKEEN model, a PyG model, a ReED, an array of scores, or a function "
-                f"from a list of named triples to their scores, got {shown(model)}; pacbound does "
-                "not open pickles, so load your own model and pass it"
-            )
-        raise NoReed("the model is known by its scores alone")
-
-    def scores(self, pool: Graph) -> Scores:
-        """Return the model's own score for each triple of the pool."""
-        model, named = self.model, self.named
-        if self.is_pyg:
-            return pyg_margins(model, self.score, pool)
-        if is_pykeen_model(model):
-            return pykeen_margins(model, self.data, self.training, pool)
-        if isinstance(model, ReED):  # a subclass that computes its scores differently
-            own = from_reed(model, named)
-            return where_known(pool, own.entities, own.relations, own.own_scores)
-        if isinstance(model, _Scored):
-            return model.score(pool)
-        function = getattr(model, "score", model)
-        return checked_scores(function(pool.names()), len(pool), "triples")
 
 
 def _guessed(call: str) -> Assumption:
@@ -195,7 +127,7 @@ def _with_notes(log: Log, scores: Scores, threshold: float) -> Log:
 
 
 def _run_by_scores(
-    log: Log, given: _Given, threshold: float | None, options: TrainOptions, why: str
+    log: Log, given: GivenModel, threshold: float | None, options: TrainOptions, why: str
 ) -> Run:
     """Return a run for a model that is not a ReED, and so gets only the witness bound.
 
@@ -285,11 +217,11 @@ def import_model(
     level = None if threshold == "fit" else _Rule(threshold=threshold).threshold
     graph = named = as_graph(data)
     if as_numbers(model) is not None:
-        model = _Scored(graph, scores_by_row(model, data, graph))
+        model = ScoredModel(graph, scores_by_row(model, data, graph))
     learnt: Any = training
     if as_numbers(training) is not None:
         graph, learnt = with_source(graph, in_train=training_rows(training, data, graph)), None
-    given = _Given(model, data, learnt, score, named)
+    given = GivenModel(model, data, learnt, score, named)
     if "PipelineResult" in class_names(model, "pykeen"):
         given = replace(given, model=given.model.model, training=given.model.training)
         learnt = given.training if training is None else learnt

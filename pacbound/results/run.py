@@ -1,11 +1,10 @@
-"""`Run`, a trained model with its measured losses, and the search for the worst-case network."""
+"""`Run`, a trained model with its measured losses."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field
 
 from ..claims.claim import Claim
 from ..claims.classifier import errors_of
@@ -17,7 +16,6 @@ from ..core.model_spec import margin_of, model_name
 from ..core.numbers import share_text
 from ..core.options import TrainOptions
 from ..core.progress import Progress, silent
-from ..core.records import Positive, Record, Size
 from ..core.writing import PathLike
 from ..files.folder import WITNESS, provenance_of
 from ..learn.committee import kept_witness, witness_bytes
@@ -28,10 +26,10 @@ from ..theory.named_norms import named_norms
 from ..theory.statistics import Evidence, Stats
 from ..theory.witness import FEWEST_TRAINING_TRIPLES, witness_log, witnessed_error
 from .ladder import Ladder, ladder_of, ladder_report
-from .reported import Reported, log_of
+from .result import Result, log_of
 
 if TYPE_CHECKING:
-    from ..learn.predictor import Predictor, ReED
+    from ..learn.predictor import Predictor
 
 _NO_MODEL_TO_USE = (
     "This network was trained to be wrong on the unseen triples, so it is no model to use"
@@ -39,7 +37,7 @@ _NO_MODEL_TO_USE = (
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Run(Reported):
+class Run(Result):
     """A trained model with its measured losses. `bounds(run)` gives its table of bounds.
 
     Under the standard protocol the losses leave out the support, from which the message-passing
@@ -89,11 +87,6 @@ class Run(Reported):
         return self._predictor
 
     @property
-    def model(self) -> "ReED":
-        """The predictor's network."""
-        return self.predictor.model
-
-    @property
     def gap(self) -> float:
         """The measured gap, which the theorems limit."""
         return self.full_loss - self.margin_loss
@@ -109,7 +102,7 @@ class Run(Reported):
 
         They are the matrices of the general ReED, of which the proven bounds speak.
         """
-        return named_norms(_measured(self), self.predictor.relations)
+        return named_norms(measured_network(self), self.predictor.relations)
 
     def save(self, folder: PathLike, overwrite: bool = False) -> None:
         """Write the result, the report and any model into `folder`. A worst case is refused."""
@@ -126,7 +119,7 @@ class Run(Reported):
 
     def _find_witness(self, progress: Progress) -> None:
         """Train the witness, or load it. Do nothing if there are too few training triples."""
-        log = self._log
+        log = log_of(self)
         if not self._witness and len(log.pool) - len(log.split.unseen) >= FEWEST_TRAINING_TRIPLES:
             self._witness.append(kept_witness(witness_log(log), self.options.device, progress))
 
@@ -135,9 +128,9 @@ class Run(Reported):
         self._find_witness(silent)
         error: Claim | str = f"a witness needs {FEWEST_TRAINING_TRIPLES} training triples"
         if self._witness:
-            error = witnessed_error(self._log, self._margins, self._witness[0])
+            error = witnessed_error(log_of(self), self._margins, self._witness[0])
         ladder = ladder_of(
-            self._why_no_reed or _measured(self), self.evidence, error, self._subject
+            self._why_no_reed or measured_network(self), self.evidence, error, self._subject
         )
         return replace(ladder, worst_case_gap=self.worst_case_gap)
 
@@ -157,14 +150,13 @@ class Run(Reported):
         names_of_run = "seconds_per_epoch", "epochs", "seed", "pool"
         own = {name: getattr(self, name) for name in (*names, *names_of_run)}
         ladder, spec = self._ladder, self._predictor.spec if self._predictor else None
-        computed = {form: rung for form, rung in ladder.items() if rung.theorem}
+        computed = {form: bound for form, bound in ladder.items() if bound.theorem}
         warning = f"{_NO_MODEL_TO_USE}. " * self.is_worst_case
         of_ladder = {name: x for name, x in ladder.to_dict().items() if name != "statement"}
         return replace(
             ladder_report(ladder),
             statement=f"{warning}{ladder.statement} Pool: {self.pool}.",
             measurements=rows,
-            notes=self.notes,
             fields={**own, **of_ladder, "bounds": computed, "model": spec},
         )
 
@@ -206,7 +198,7 @@ def run_from_margins(
     )
 
 
-def _measured(run: Run) -> Measured:
+def measured_network(run: Run) -> Measured:
     """Return a run's network with its evidence, or raise an error if the argument is not a run."""
     if not isinstance(run, Run):
         raise InputError(
@@ -231,7 +223,7 @@ def run_stats(run: Run, form: str = "paper") -> Stats:
         >>> pacbound.sm_bound(pacbound.run_stats(run, "explicit"), "explicit").proven
         True
     """
-    network = _measured(run)
+    network = measured_network(run)
     stats = network.stats(form)
     # `Stats` has no field for the measured gap. If that gap exceeds the bound, uniform=False makes
     # sure that a bound from these statistics is not reported as proven.
@@ -254,65 +246,16 @@ def layerwise_bound(run: Run) -> Bound:
         >>> pacbound.layerwise_bound(run).gap < explicit.gap
         True
     """
-    return _measured(run).bound("layerwise")
+    return measured_network(run).bound("layerwise")
 
 
-class _Search(Record):
-    epochs: Size
-    learning_rate: Annotated[Positive, Field(le=1)]
-
-
-def worst_case(
-    run: Run, *, epochs: int = 400, learning_rate: float = 0.01, progress: Progress = silent
-) -> Run:
-    """Search for the network with the largest gap, on a run's split, graph and architecture.
-
-    Its norms stay within the run's limit, or without one within the run's own largest norm. No
-    bound that uses only those facts can be lower than its gap. The search learns from the unseen
-    labels, so the network is no model to use, and cannot be saved.
-
-    Args:
-        run: What `train` or `import_model` returned.
-        epochs: The most steps of Adam, each on all the triples.
-        learning_rate: Adam's initial rate, which then falls to 0 along a cosine.
-        progress: Called with a stage's name, the steps done and the steps in all.
-
-    Returns:
-        A run of that network. Its gap is at least that of the given run.
-
-    Examples:
-        >>> run = pacbound.train("generated", {"width": 4, "norm": 4}, epochs=1)
-        >>> pacbound.worst_case(run, epochs=50).gap > run.gap
-        True
-    """
-    from ..learn.loop import Recipe
-    from ..learn.norm_limit import NormLimit
+def run_of(log: Log, predictor: "Predictor", options: TrainOptions, data: Graph) -> Run:
+    """Measure the losses of a network that pacbound has trained, and return it as a `Run`."""
     from ..learn.one_run import margins_under
-    from ..learn.worst_case import worst_network
 
-    search, start = _Search.of(epochs=epochs, learning_rate=learning_rate), _measured(run).model
-    log, predictor, options = log_of(run), run.predictor, run.options
-    model = worst_network(
-        start,
-        log.over(predictor.entities, predictor.relations),
-        margin_of(options),
-        NormLimit.of(start, predictor.spec.norm),
-        Recipe(search.epochs, search.learning_rate, None, options.seed),
-        progress,
-    )
-    learnt = Learnt.of(log.pool, np.arange(len(log.pool)), given=[log.pool])
-
-    def as_run(network: "ReED") -> Run:
-        found = replace(predictor, model=network, learnt=learnt)
-        return run_from_margins(
-            log,
-            margins_under(options.protocol, found, log.pool),
-            options,
-            run.evidence.independent_graph,
-            is_worst_case=True,
-            _predictor=found,
-            _subject=f"the worst case of {model_name(predictor.spec)}",
-        )
-
-    # The search may shrink the starting weights and end at a smaller gap. Keep the original then.
-    return worst if (worst := as_run(model)).gap >= run.gap else as_run(start)
+    margins = margins_under(options.protocol, predictor, log.pool)
+    training = np.concatenate([log.split.support, log.split.checked])
+    learnt = Learnt.of(log.pool, training, predictor.model.layout.inputs.edges, [data])
+    predictor = replace(predictor, learnt=learnt)
+    model = {"_predictor": predictor, "_subject": model_name(predictor.spec)}
+    return run_from_margins(log, margins, options, options.protocol != "paper", data, **model)

@@ -1,0 +1,1 @@
+"""Judging a model from its scores and labels: audits, comparisons and labelling."""

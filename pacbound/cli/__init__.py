@@ -1,0 +1,1 @@
+"""The parts that all commands share on the command line: flags, input files and output."""

@@ -1,0 +1,1 @@
+"""Judging a link predictor from its ranks: limits on its metrics, and comparisons."""

@@ -1,0 +1,1 @@
+"""Turning a trained or imported network into a certificate or a run."""

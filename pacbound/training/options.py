@@ -1,0 +1,36 @@
+"""The options of `certify`."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from ..core.errors import option, option_name, shown
+from ..core.options import CandidateOptions
+from ..learn.methods import METHODS
+
+
+class CertifyOptions(CandidateOptions):
+    """The options of `certify`.
+
+    Examples:
+        >>> options = pacbound.CertifyOptions(method="carry-over", epochs=1)
+        >>> pacbound.certify("generated", {"width": 4}, options).certificate.method
+        'carry-over'
+    """
+
+    method: str = "holdout"
+    """holdout takes any model. With pac-bayes or carry-over the predictor also learns from the
+    checked labels, and self-certified holds none back."""
+
+    @model_validator(mode="after")
+    def _check_method(self) -> Self:
+        if self.method not in METHODS:
+            known = ", ".join(METHODS)
+            raise ValueError(
+                f"{option_name('method')} must be one of {known}, got {shown(self.method)}"
+            )
+        if self.protocol == "paper" and self.method == "self-certified":
+            raise ValueError(
+                f"{option('method', self.method)} trains in its own way; omit {option('protocol')}"
+            )
+        return self
