@@ -25,6 +25,7 @@ class Adam:
 
     @torch.no_grad()
     def step(self) -> None:
+        """Update, in place, each tensor of weights that has a gradient."""
         reached = {i: x.grad for i, x in enumerate(self.weights) if x.grad is not None}
         adamw(
             [self.weights[i] for i in reached],

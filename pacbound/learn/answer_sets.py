@@ -84,7 +84,8 @@ class AnswerSets:
         """Return the names in the certified answer set of one query, best first.
 
         Exactly one of `head` and `tail` is None: the one that is asked for. If the coverage is not
-        proven, a warning says why.
+        proven, a warning says why. Raise an error for a name or a side that the model cannot score,
+        or a coverage that no set can reach.
         """
         if (head is None) == (tail is None):
             raise InputError("give a head or a tail, and None for the one that is asked for")

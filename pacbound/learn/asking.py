@@ -201,6 +201,7 @@ class Asker:
 
     @classmethod
     def of(cls, side: str, entities: int, training: Ids, known: Ids) -> "Asker":
+        """Build the asker of one side from the training facts and from all known facts."""
         return cls(side, *(KnownAnswers(facts, side, entities) for facts in (training, known)))
 
     def _pieces(self, ranker: Ranker, facts: Ids) -> Iterator[tuple[Ids, Query, Ids, Scores]]:

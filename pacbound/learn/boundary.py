@@ -1,12 +1,9 @@
 """Placing a network's boundary between true and false, with a few real labels.
 
-The boundary is a logistic regression on four features of a triple (see `Clues`). Each relation has
-its own intercept and its own slope on the margin. These are shrunk toward the values that all
+The boundary is a logistic regression on four features of a triple (see `Features`). Each relation
+has its own intercept and its own slope on the margin. These are shrunk toward the values that all
 relations share, so a hundred labels go a long way.
 """
-
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,41 +17,15 @@ from .predictor import ExactNetwork
 _FOLDS = 5
 
 
-class _Coefficients(NamedTuple):
-    """The regression's coefficients.
-
-    `shared` has the intercept and a weight for each feature. `offsets` and `slopes` are what each
-    relation adds to the intercept and to the weight of the margin.
-    """
-
-    shared: Scores
-    offsets: Scores
-    slopes: Scores
-
-
 # Gaussian priors: before any label is seen, a higher score is likelier to be true.
 _SHARED_MEANS = np.array([0.0, 2.0, 0.0, 0.0, 0.0])
 _SHARED_PRECISIONS = np.array([0.1, 1.0, 1.0, 1.0, 1.0])
 _RELATION_PRECISION = 3.0
 
 
-class _Crowds:
-    """The number of candidates that share each (head, relation) or each (relation, tail) pair.
-
-    `place` is the entity's column in a triple: 0 for heads, and 2 for tails.
-    """
-
-    def __init__(self, candidates: Ids, place: int, relations: int) -> None:
-        self.place, self.relations = place, relations
-        self.keys, counts = np.unique(self._keys_of(candidates), return_counts=True)
-        self.log_counts = np.log(counts)
-
-    def _keys_of(self, triples: Ids) -> Ids:
-        return triples[:, self.place] * self.relations + triples[:, 1]
-
-    def of(self, candidates: Ids) -> Scores:
-        """Return the logarithm of that number for each triple, which must be a candidate."""
-        return self.log_counts[np.searchsorted(self.keys, self._keys_of(candidates))]
+def _pair_keys(triples: Ids, relations: int) -> tuple[Ids, Ids]:
+    """Return the keys of each triple's (head, relation) and (relation, tail) pair."""
+    return triples[:, 0] * relations + triples[:, 1], triples[:, 2] * relations + triples[:, 1]
 
 
 def _sums(triples: Ids, relations: int, values: Scores | None = None) -> Scores:
@@ -70,7 +41,7 @@ def usual_margins(network: ExactNetwork, facts: Ids, candidates: Ids) -> Scores:
     return totals / _sums(triples, relations).clip(1)
 
 
-class Clues:
+class Features:
     """The regression's four features of a candidate, none of which needs a label.
 
     - Its margin, less the mean margin of the relation's facts. Training to rank does not fix the
@@ -82,7 +53,9 @@ class Clues:
 
     def __init__(self, model: "models.ReED", facts: Ids, candidates: Ids) -> None:
         self.network, self.relations = ExactNetwork(model), model.layout.inputs.relations
-        self.crowds = [_Crowds(candidates, place, self.relations) for place in (0, 2)]
+        self.pair_counts = [
+            np.unique(keys, return_counts=True) for keys in _pair_keys(candidates, self.relations)
+        ]
         in_pool, in_facts = (_sums(triples, self.relations) for triples in (candidates, facts))
         self.excess = np.log1p(in_pool) - np.log1p(in_facts)
         self.usual = usual_margins(self.network, facts, candidates)
@@ -93,38 +66,42 @@ class Clues:
     def _raw(self, candidates: Ids) -> Scores:
         """Return the four features of each candidate, before they are standardised."""
         margins, relations = self.network.margins(candidates), candidates[:, 1]
-        crowds = [crowd.of(candidates) for crowd in self.crowds]
-        return np.column_stack([margins - self.usual[relations], *crowds, self.excess[relations]])
+        sides = zip(self.pair_counts, _pair_keys(candidates, self.relations), strict=True)
+        sharing = [np.log(counts)[np.searchsorted(keys, own)] for (keys, counts), own in sides]
+        return np.column_stack([margins - self.usual[relations], *sharing, self.excess[relations]])
 
     def table(self, candidates: Ids) -> sparse.csr_array:
         """Return the design matrix: a row per candidate, and a column per coefficient.
 
-        The columns are in the order of `_Coefficients`.
+        First come the intercept and the four features, which all relations share. Then comes what
+        each relation adds to the intercept, and last what each adds to the weight of the margin.
         """
-        clues = (self._raw(candidates) - self.centres) / self.scales
+        features = (self._raw(candidates) - self.centres) / self.scales
         size = len(candidates)
         places = np.arange(size), candidates[:, 1]
         by_relation = [
             sparse.csr_array((values, places), (size, self.relations))
-            for values in (np.ones(size), clues[:, 0])
+            for values in (np.ones(size), features[:, 0])
         ]
-        shared = sparse.csr_array(np.column_stack([np.ones(size), clues]))
+        shared = sparse.csr_array(np.column_stack([np.ones(size), features]))
         return sparse.hstack([shared, *by_relation], format="csr")
 
-    def boundary(self, fitted: _Coefficients) -> "models.Boundary":
-        """Convert the fitted regression into a `Boundary` of gains and offsets.
+    def boundary(self, coefficients: Scores) -> "models.Boundary":
+        """Convert the regression's coefficients into a `Boundary` of gains and offsets.
 
         A boundary allows no gain above 1 in size. If there is one, the whole logit is divided by
         the largest, which changes no answer.
         """
-        constant, weights = fitted.shared[0], fitted.shared[1:] / self.scales
-        gains = weights[0] + fitted.slopes / self.scales[0]
-        offsets = constant + fitted.offsets - gains * (self.usual + self.centres[0])
+        cuts = np.cumsum([len(_SHARED_MEANS), self.relations])
+        shared, intercepts, slopes = np.split(coefficients, cuts)
+        constant, weights = shared[0], shared[1:] / self.scales
+        gains = weights[0] + slopes / self.scales[0]
+        offsets = constant + intercepts - gains * (self.usual + self.centres[0])
         offsets += weights[3] * self.excess - weights[1:] @ self.centres[1:]
         largest = max(1.0, float(np.abs(gains).max()))
         parts = [gains / largest, offsets / largest]
-        for crowd, weight in zip(self.crowds, weights[1:3], strict=True):
-            parts += [crowd.keys, weight * crowd.log_counts / largest]
+        for (keys, counts), weight in zip(self.pair_counts, weights[1:3], strict=True):
+            parts += [keys, weight * np.log(counts) / largest]
         return models.Boundary(*map(torch.from_numpy, parts))
 
 
@@ -146,28 +123,17 @@ def _regression(table: sparse.csr_array, truth: np.ndarray) -> Scores:
     return best
 
 
-@dataclass(frozen=True, eq=False)
-class Placement:
-    """A fitted boundary, with cross-validated margins of the labelled triples.
+def place_boundary(features: Features, labelled: Examples) -> tuple["models.Boundary", Scores]:
+    """Fit the boundary to the labelled triples, and return it with their cross-validated margins.
 
-    Each of the `fair_margins` comes from a fit that did not see that triple's label.
+    Each of those margins comes from a fit that did not see that triple's label. The labelled
+    triples must be among the candidates, and the network must not have seen their labels.
     """
-
-    boundary: "models.Boundary"
-    fair_margins: Scores
-
-
-def place_boundary(clues: Clues, labelled: Examples) -> Placement:
-    """Fit the boundary to the labelled triples, and cross-validate it.
-
-    The labelled triples must be among the candidates, and the network must not have seen their
-    labels.
-    """
-    table, folds = clues.table(labelled.triples), np.arange(len(labelled)) % _FOLDS
-    fair_margins = np.empty(len(labelled))
+    table, folds = features.table(labelled.triples), np.arange(len(labelled)) % _FOLDS
+    held_out_margins = np.empty(len(labelled))
     for fold in np.unique(folds):
         inside, outside = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        fair_margins[inside] = table[inside] @ _regression(table[outside], labelled.truth[outside])
-    cuts = np.cumsum([len(_SHARED_MEANS), clues.relations])
-    fitted = _Coefficients(*np.split(_regression(table, labelled.truth), cuts))
-    return Placement(clues.boundary(fitted), fair_margins)
+        held_out_margins[inside] = table[inside] @ _regression(
+            table[outside], labelled.truth[outside]
+        )
+    return features.boundary(_regression(table, labelled.truth)), held_out_margins

@@ -15,7 +15,7 @@ from ..claims.log import Log
 from ..core.graph import subset
 from .contest import learn_from_support
 from .learner import Learner, Trained, with_own_weights
-from .loop import fit
+from .loop import Training
 from .losses import Examples, examples_of
 from .methods import Method
 from .predictor import Predictor, support_predictor
@@ -25,6 +25,8 @@ _GENTLER = 3
 
 
 class CarryOver(Method):
+    """Certifies a model of the support, and adds a second model's disagreements to its limit."""
+
     def learn(self, log: Log, learner: Learner) -> Trained:
         return carried_on(learn_from_support(log, learner), log, learner)
 
@@ -66,11 +68,7 @@ def carried_on(first: Trained, log: Log, learner: Learner) -> Trained:
     usual = learner.recipe(len(examples), first.choice)
     epochs = math.ceil(usual.epochs / _GENTLER)
     model = with_own_weights(predictor.model)
-    fit(
-        learner.loss(model, first.choice),
-        examples,
-        replace(usual, epochs=epochs, learning_rate=usual.learning_rate / _GENTLER),
-        learner.spec,
-        lambda epoch: learner.progress("Training on all labels", epoch, epochs),
-    )
+    recipe = replace(usual, epochs=epochs, learning_rate=usual.learning_rate / _GENTLER)
+    training = Training(learner.loss(model, first.choice), examples, recipe, learner.spec)
+    training.run_to(epochs, lambda epoch: learner.progress("Training on all labels", epoch, epochs))
     return replace(first, predictor=replace(predictor, model=model, reference=predictor.model))

@@ -53,7 +53,7 @@ def witness_bytes(margins: Scores) -> bytes:
 
 
 def read_witness(path: Path) -> Scores:
-    """Return the margins that a witness file holds."""
+    """Return the margins in a witness file. Raise an error if it is unreadable or too new."""
     try:
         with safetensors.safe_open(path, "np") as file:
             check_version((file.metadata() or {}).get("format_version"), "witness", path)

@@ -197,6 +197,7 @@ class Table:
         return numbers, rows, gradient
 
     def step(self, batch: Ids) -> None:
+        """Take one Adagrad step, which changes only the rows that the batch and its rivals use."""
         numbers, rows, gradient = self.gradient(batch)
         squares = self.squares.index_select(0, numbers).addcmul_(gradient, gradient)
         self.squares.index_put_((numbers,), squares)

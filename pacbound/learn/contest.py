@@ -15,7 +15,7 @@ from ..claims.log import Log
 from ..core.errors import InputError, option
 from ..core.graph import Ids, Scores
 from ..core.options import CandidateOptions, learns_from_labels_alone
-from .boundary import Clues, place_boundary
+from .boundary import Features, place_boundary
 from .label_free import pool_learners, rankers
 from .learner import SEARCHED_SIZES, Choice, Learner, Trained, require_labels, with_own_weights
 from .losses import Examples, examples_of, soft_errors
@@ -35,7 +35,7 @@ class _Entry:
     """
 
     trained: Trained
-    fair_margins: Scores
+    held_out_margins: Scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +52,14 @@ class _Contest:
     def entry(self, trained: Trained, facts: Ids) -> _Entry:
         """Return a copy of a trained network with a boundary that is fitted to the labels."""
         model = with_own_weights(trained.predictor.model)
-        placement = place_boundary(Clues(model, facts, self.candidates), self.labelled)
-        model.boundary = placement.boundary.to(next(model.parameters()).device)
+        boundary, margins = place_boundary(Features(model, facts, self.candidates), self.labelled)
+        model.boundary = boundary.to(next(model.parameters()).device)
         placed = replace(
             trained,
             predictor=replace(trained.predictor, model=model),
             choice=replace(trained.choice, boundary_labels=len(self.labelled)),
         )
-        return _Entry(placed, placement.fair_margins)
+        return _Entry(placed, margins)
 
     def rankers(self, facts: Ids) -> Iterator[_Entry]:
         """Yield an entry for each network that is trained to rank the facts."""
@@ -76,7 +76,9 @@ class _Contest:
         With few labels this varies less than the number of errors does.
         """
         truth = self.labelled.truth
-        return min(entries, key=lambda x: np.square(special.expit(x.fair_margins) - truth).sum())
+        return min(
+            entries, key=lambda x: np.square(special.expit(x.held_out_margins) - truth).sum()
+        )
 
     def errors(self, margins: Scores) -> float:
         """Return the smoothed number of errors that these margins make on the labelled triples."""
@@ -127,7 +129,9 @@ def _against_classifier(contest: _Contest, background: Examples, entries: list[_
     # Real false triples often fool a classifier whatever its settings. So the settings are searched
     # only if the classifier does reasonably well with the default ones.
     learner, labels = contest.learner, len(contest.labelled)
-    to_beat = labels * _cautious_rate(contest.errors(contest.best(entries).fair_margins), labels)
+    to_beat = labels * _cautious_rate(
+        contest.errors(contest.best(entries).held_out_margins), labels
+    )
     classifier = learner.learn(background, choice=Choice())
     if len(background) in SEARCHED_SIZES and contest.own_errors(classifier) < _HOPELESS * to_beat:
         classifier = learner.learn(background)
@@ -135,7 +139,7 @@ def _against_classifier(contest: _Contest, background: Examples, entries: list[_
         [*entries, contest.entry(classifier, background.triples[background.truth])]
     )
     # A classifier has a boundary of its own, which a few labels must clearly improve upon.
-    errors = contest.errors(winner.fair_margins)
+    errors = contest.errors(winner.held_out_margins)
     is_clear = errors + math.sqrt(errors) / 2 < contest.own_errors(classifier)
     return winner.trained if is_clear else classifier
 
@@ -158,17 +162,18 @@ def _from_pool_alone(contest: _Contest, objective: str) -> Trained:
     winner = contest.best(contest.pool_learners(labelled.triples[:0]))
     if objective == "pool" or len(labelled) < _FEWEST_TO_COMPARE:
         return winner.trained
-    search = learner.search(labelled)
-    of_winner = _cautious_rate(contest.errors(winner.fair_margins), len(labelled))
-    if of_winner < _cautious_rate(search.errors, search.size):
+    choice, errors, size = learner.search(labelled)
+    of_winner = _cautious_rate(contest.errors(winner.held_out_margins), len(labelled))
+    if of_winner < _cautious_rate(errors, size):
         return winner.trained
-    return learner.learn(labelled, choice=search.best)
+    return learner.learn(labelled, choice=choice)
 
 
 def learn_from_support(log: Log, learner: Learner) -> Trained:
     """Train a model by the objective that the options name, or else by the one that does best.
 
-    The model sees the support's labels, and no checked label.
+    The model sees the support's labels, and no checked label. Raise an error if there is no label
+    to learn from, or no true triple for the ranking objective.
     """
     options = learner.options
     assert isinstance(options, CandidateOptions)
@@ -178,8 +183,12 @@ def learn_from_support(log: Log, learner: Learner) -> Trained:
     size = len(contest.labelled)
     # Under "auto", the classifier is trained directly in two cases: if labels are plentiful, as
     # they then teach more than the pool can, and if there are none with which to place a boundary.
-    abound = not len(log.background) and (2 * size > len(candidates) or size > SEARCHED_SIZES[-1])
-    if learns_from_labels_alone(options) or (options.objective == "auto" and (abound or not size)):
+    has_many_labels = not len(log.background) and (
+        2 * size > len(candidates) or size > SEARCHED_SIZES[-1]
+    )
+    if learns_from_labels_alone(options) or (
+        options.objective == "auto" and (has_many_labels or not size)
+    ):
         return learner.learn(examples_of(log.pool, log.split.support))
     require_labels(contest.labelled)
     if len(log.background):

@@ -8,11 +8,10 @@ from ..core.graph import Ids
 from ..core.model_spec import ModelSpec
 from ..core.network import models
 from .learner import Choice, Learner, Trained
-from .loop import Recipe, fit
-from .losses import Loss, PoolLoss
-from .predictor import Predictor
+from .loop import Recipe, Training
+from .losses import PoolLoss
 from .ranking_loss import RankingLoss, Sides, check_room
-from .table_plan import PENALTIES, TablePlan, suits_a_table
+from .table_plan import PENALTIES, STAGE, TablePlan, suits_a_table
 
 # The model that is trained to rank if the user names none.
 RANKER = ModelSpec(encoder="none", decoder="complex", width=128)
@@ -25,22 +24,6 @@ POOL_DECAYS = (4.0, 2.0, 8.0)
 _MOST_QUERIES_PER_STEP = 4096
 _FEWEST_RANKING_EPOCHS, _QUERIES_IN_ALL = 3, 2_000_000
 _POOL_STEPS = 100
-
-
-def _trained(
-    learner: Learner, loss: Loss[Ids], rows: Ids, recipe: Recipe, choice: Choice
-) -> Trained:
-    """Train the loss's model to the end with progress reports, and return it as a `Trained`."""
-    stage = "Learning to rank" if choice.objective == "ranking" else "Learning from the pool"
-    seconds = fit(
-        loss,
-        rows,
-        recipe,
-        learner.spec,
-        lambda epoch: learner.progress(stage, epoch, recipe.epochs),
-    )
-    predictor = Predictor(loss.model, learner.spec, learner.pool.entities, learner.pool.relations)
-    return Trained(predictor, replace(choice, epochs=recipe.epochs), seconds)
 
 
 def trained_to_rank(
@@ -71,20 +54,7 @@ def trained_to_rank(
     check_room(model, sides, recipe)
     loss = RankingLoss(model, sides, penalty, options.seed)
     choice = Choice("facts", 0, objective="ranking", strength=penalty)
-    return _trained(learner, loss, sides.queries, recipe, choice)
-
-
-def trained_on_pool(learner: Learner, triples: Ids, weight_decay: float) -> Trained:
-    """Train a network to tell `triples` from corruptions of them.
-
-    `triples` are the pool's, and any facts from outside it. The encoder passes its messages along
-    them too.
-    """
-    choice = Choice("pool", 0, objective="pool", strength=weight_decay)
-    recipe = replace(learner.recipe(len(triples), choice, _POOL_STEPS), cools=True)
-    model = learner.network(learner.limited_edges(triples), recipe, len(triples))
-    loss = PoolLoss(model, weight_decay, learner.options.seed)
-    return _trained(learner, loss, triples, recipe, choice)
+    return learner.finish(Training(loss, sides.queries, recipe, learner.spec), choice, STAGE)
 
 
 def rankers(learner: Learner, facts: Ids) -> Iterator[Trained]:
@@ -100,6 +70,15 @@ def rankers(learner: Learner, facts: Ids) -> Iterator[Trained]:
 
 
 def pool_learners(learner: Learner, triples: Ids) -> Iterator[Trained]:
-    """Yield a network that is trained on the unlabelled triples, for each weight decay."""
+    """Yield a network that tells `triples` from corruptions of them, for each weight decay.
+
+    `triples` are the pool's, and any facts from outside it. The encoder passes its messages along
+    them too.
+    """
     for decay in POOL_DECAYS:
-        yield trained_on_pool(learner, triples, decay)
+        choice = Choice("pool", 0, objective="pool", strength=decay)
+        recipe = replace(learner.recipe(len(triples), choice, _POOL_STEPS), cools=True)
+        model = learner.network(learner.limited_edges(triples), recipe, len(triples))
+        loss = PoolLoss(model, decay, learner.options.seed)
+        training = Training(loss, triples, recipe, learner.spec)
+        yield learner.finish(training, choice, "Learning from the pool")

@@ -26,7 +26,7 @@ from ..core.progress import Progress, silent
 from ..core.randomness import Stream
 from ..core.splits import cut
 from .loop import Recipe, Training
-from .losses import Examples, HingeLoss, LabelLoss, LogisticLoss, Penalised, Penalty, soft_errors
+from .losses import Examples, HingeLoss, LabelLoss, LogisticLoss, Penalty, soft_errors
 from .predictor import Predictor
 
 
@@ -61,7 +61,7 @@ STEPS = 200
 BATCH_SIZE = 65_536
 MOST_EDGES = 250_000
 SEARCHED_SIZES = range(100, 100_001)
-_VALIDATION_SHARE, _LOOKS, _FEWEST_EPOCHS = 0.2, 4, 15
+_VALIDATION_SHARE, _EVALUATIONS, _FEWEST_EPOCHS = 0.2, 4, 15
 # A candidate stays in the search while its errors are within this factor of the best one's. The
 # factor is larger at the first evaluation, because some candidates start slowly.
 _FIRST_LEEWAY, _LEEWAY = 1.15, 1.05
@@ -76,16 +76,8 @@ class Trained:
     seconds_per_epoch: float
 
 
-@dataclass(frozen=True)
-class Search:
-    """The best settings, and their errors on the `size` examples that were held out."""
-
-    best: Choice
-    errors: float
-    size: int
-
-
 def require_labels(support: Examples) -> None:
+    """Raise an error if there is no labelled example."""
     if not len(support):
         raise InputError("no triple to learn from is labelled true or false; fill in the labels")
 
@@ -112,8 +104,7 @@ class Learner:
     penalty: Penalty | None = None
 
     def __post_init__(self) -> None:
-        blind = replace(self.pool, labels=np.empty(0, np.int8))
-        object.__setattr__(self, "pool", blind)
+        object.__setattr__(self, "pool", replace(self.pool, labels=np.empty(0, np.int8)))
 
     def recipe(self, size: int, choice: Choice, steps: int = STEPS) -> Recipe:
         """Return the epochs, learning rate and batch size for training on `size` examples.
@@ -158,9 +149,17 @@ class Learner:
     def start(self, support: Examples, examples: Examples, choice: Choice) -> Training:
         """Set up the training of a new network on `examples`, with its graph from `support`."""
         recipe = self.recipe(len(examples), choice)
-        loss = self.loss(self.network(self.edges(support, choice), recipe, len(examples)), choice)
-        penalised = Penalised(loss, self.penalty) if self.penalty else loss
-        return Training(penalised, examples, recipe, self.spec)
+        model = self.network(self.edges(support, choice), recipe, len(examples))
+        if self.penalty:
+            model.zero_unread_rows_()  # no gradient reaches them, so they would keep s large
+        return Training(self.loss(model, choice), examples, recipe, self.spec, self.penalty)
+
+    def finish(self, training: Training, choice: Choice, stage: str) -> Trained:
+        """Train to the last epoch and return the result. Progress is reported under `stage`."""
+        epochs = training.recipe.epochs
+        training.run_to(epochs, lambda epoch: self.progress(stage, epoch, epochs))
+        predictor = Predictor(training.model, self.spec, self.pool.entities, self.pool.relations)
+        return Trained(predictor, replace(choice, epochs=epochs), training.seconds_per_epoch)
 
     def held_and_used(self, support: Examples) -> tuple[Examples, Examples]:
         """Split the support at random into a fifth for validation and the rest for training."""
@@ -168,31 +167,32 @@ class Learner:
         held, used = cut(order, _VALIDATION_SHARE)
         return support[held], support[used]
 
-    def search(self, support: Examples) -> Search:
+    def search(self, support: Examples) -> tuple[Choice, float, int]:
         """Train the candidate settings on most of the support, and return the best on the rest.
 
         The candidates are evaluated after each quarter of the epochs, and those that lag behind are
         dropped. Unless the options set the epochs, any of these points may be chosen as the last
-        epoch.
+        epoch. The best settings come with their smoothed number of errors, and the number of
+        examples on which those were counted.
         """
         held, used = self.held_and_used(support)
         running = {candidate: self.start(used, used, candidate) for candidate in CANDIDATES}
         epochs = running[CANDIDATES[0]].recipe.epochs
-        between_looks = max(1, epochs // _LOOKS)
+        interval = max(1, epochs // _EVALUATIONS)
         errors: dict[Choice, float] = {}
         lowest = dict.fromkeys(CANDIDATES, math.inf)
-        for epoch in [*range(between_looks, epochs, between_looks), epochs]:
+        for epoch in [*range(interval, epochs, interval), epochs]:
             for candidate, training in running.items():
                 training.run_to(epoch, lambda _: self._tell_search(running.values(), epochs))
                 found = _soft_errors(training.model, held)
                 lowest[candidate] = min(lowest[candidate], found)
                 if epoch == epochs or not self.options.epochs:
                     errors[replace(candidate, epochs=epoch)] = found
-            allowed = min(lowest.values()) * (_FIRST_LEEWAY if epoch == between_looks else _LEEWAY)
+            allowed = min(lowest.values()) * (_FIRST_LEEWAY if epoch == interval else _LEEWAY)
             for loser in [candidate for candidate in running if lowest[candidate] > allowed]:
                 del running[loser]
         best = min(errors, key=errors.__getitem__)
-        return Search(best, errors[best], len(held))
+        return best, errors[best], len(held)
 
     def _tell_search(self, running: Collection[Training], epochs: int) -> None:
         """Report the search's progress. A candidate that was dropped counts as done."""
@@ -208,24 +208,23 @@ class Learner:
         """
         if self.options.protocol == "paper" or len(support) not in SEARCHED_SIZES:
             return Choice()
-        return self.search(support).best
+        return self.search(support)[0]
 
     def learn(
         self, support: Examples, examples: Examples | None = None, choice: Choice | None = None
     ) -> Trained:
         """Train a classifier on `examples`, which are by default the support.
 
-        The graph comes from `support`, and so do the settings unless `choice` gives them.
+        The graph comes from `support`, and so do the settings unless `choice` gives them. Raise an
+        error if the support is empty, the network does not fit in memory, or training diverges.
         """
         require_labels(support)
         choice = choice or self.choose(support)
         training = self.start(support, support if examples is None else examples, choice)
-        epochs = training.recipe.epochs
-        training.run_to(epochs, lambda epoch: self.progress("Training", epoch, epochs))
-        predictor = Predictor(training.model, self.spec, self.pool.entities, self.pool.relations)
-        return Trained(predictor, replace(choice, epochs=epochs), training.seconds_per_epoch)
+        return self.finish(training, choice, "Training")
 
 
 def _soft_errors(model: "models.ReED", held: Examples) -> float:
+    """Return the model's smoothed number of errors on the held-out examples."""
     with torch.no_grad(), fast_arithmetic():
         return soft_errors(model.margins(model.batch(held.triples)).cpu().numpy(), held.truth)

@@ -1,7 +1,8 @@
 """Training the link predictor of `rank`, with a penalty and a last epoch chosen by validation."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,9 @@ _POWER_OF_WIDTH, _POWER_OF_EPOCHS = 0.6, 0.25
 _FEWEST_TO_VALIDATE = 200
 _HELD_SHARE = 0.1
 # How many facts are ranked in each validation. Ranking is slow with many entities, so the number is
-# then lowered to keep to about `_SCORES_PER_LOOK` scores.
-_MOST_VALIDATED, _FEWEST_VALIDATED, _SCORES_PER_LOOK = 5_000, 1_000, 60_000_000
-_LOOKS, _PATIENCE, _FEWEST_TRIALS = 5, 2, 2
+# then lowered to keep to about `_SCORES_AT_MOST` scores.
+_MOST_VALIDATED, _FEWEST_VALIDATED, _SCORES_AT_MOST = 5_000, 1_000, 60_000_000
+_VALIDATIONS, _PATIENCE, _FEWEST_TRIALS = 5, 2, 2
 # A penalty's MRR must beat that of the one before it by this factor. Smaller differences are noise,
 # the more so since the checked facts count as wrong answers in validation.
 _CLEARLY = 1.015
@@ -41,42 +42,34 @@ _OTHER_PENALTIES = {"sm": (0.055, 0.035, 0.02), "td": (0.01, 0.003, 0.001)}
 _MOST_SEARCHED, _OTHER_EPOCHS, _OTHER_STEPS = 100_000, 30, 6
 
 
-@dataclass(frozen=True, eq=False)
 class _Facts:
     """The facts to train on (`used`) and to validate on (`held`).
 
-    Validation ranks are filtered by `known`, which has the training and validation facts and no
-    checked ones. `in_the_end` are the facts that the finished model may learn. A validation part
-    that was published with the data is not among them.
+    `held` is a sample of `validation`, or if that is None it is held out of the training facts. The
+    finished model may learn all of `training`, but never a `validation` part.
     """
 
-    used: Ids
-    held: Ids
-    known: Ids
-    in_the_end: Ids
+    def __init__(self, learner: Learner, training: Ids, validation: Ids | None) -> None:
+        stream, self.entities = Stream(learner.options.seed, "learning"), len(learner.pool.entities)
+        most = min(max(_SCORES_AT_MOST // self.entities, _FEWEST_VALIDATED), _MOST_VALIDATED)
+        self.training = self.used = self.known = training
+        if validation is None:
+            size = min(round(_HELD_SHARE * len(training)), most)
+            self.held, self.used = np.split(stream.shuffled(training), [size])
+        else:
+            self.held = stream.shuffled(validation)[:most]
+            self.known = np.concatenate([training, validation])
 
-    @classmethod
-    def of(cls, learner: Learner, training: Ids, validation: Ids | None) -> "_Facts":
-        """Validate on a sample of `validation`, or if that is None on held-out training facts."""
-        stream, entities = Stream(learner.options.seed, "learning"), len(learner.pool.entities)
-        most = min(max(_SCORES_PER_LOOK // entities, _FEWEST_VALIDATED), _MOST_VALIDATED)
-        if validation is not None:
-            known = np.concatenate([training, validation])
-            return cls(training, stream.shuffled(validation)[:most], known, training)
-        size = min(round(_HELD_SHARE * len(training)), most)
-        shuffled = stream.shuffled(training)
-        return cls(shuffled[size:], shuffled[:size], training, training)
+    @cached_property
+    def _askers(self) -> list[Asker]:
+        return [Asker.of(side, self.entities, self.used, self.known) for side in SIDES]
 
+    def validation_mrr(self, ranker: Ranker) -> float:
+        """Return a model's filtered MRR on the `held` facts, over heads and tails.
 
-class _Validation:
-    """Measures a model's filtered MRR on the validation facts, over heads and tails."""
-
-    def __init__(self, facts: _Facts, entities: int) -> None:
-        self.held = facts.held
-        self.askers = [Asker.of(side, entities, facts.used, facts.known) for side in SIDES]
-
-    def mrr(self, ranker: Ranker) -> float:
-        ranks = [asker.filtered_ranks(ranker, self.held) for asker in self.askers]
+        The ranks are filtered by the training and validation facts, and by no checked ones.
+        """
+        ranks = [asker.filtered_ranks(ranker, self.held) for asker in self._askers]
         return float(np.mean(1 / np.array(ranks)))
 
 
@@ -92,6 +85,7 @@ class TableRanker:
         self.rows, self.entities, self.relations = table.mean, graph.entities, graph.relations
 
     def scores(self, entities: Ids, relations: Ids, side: str) -> Scores:
+        """Return each entity's score as the answer to each query."""
         rows, count = self.rows, len(self.entities)
         queries = product(rows[entities], rows[count + relations], side == "head")
         with fast_arithmetic():
@@ -100,9 +94,9 @@ class TableRanker:
 
 
 class _Trial(NamedTuple):
-    """A briefly trained table and its validation MRR. `rung` is its index in `PENALTIES`."""
+    """A briefly trained table and its validation MRR. `level` indexes `PENALTIES`."""
 
-    rung: int
+    level: int
     mrr: float
     table: Table
 
@@ -115,30 +109,31 @@ class _Search:
     """
 
     def __init__(self, plan: TablePlan, facts: _Facts) -> None:
-        self.plan, self.facts, self.stride = plan, facts, round(plan.epochs / _LOOKS)
-        self.validation = _Validation(facts, len(plan.learner.pool.entities))
+        self.plan, self.facts, self.stride = plan, facts, round(plan.epochs / _VALIDATIONS)
         self.trials, self.last_mrr = 0, 0.0
 
     def _run(self, table: Table, epochs: int) -> None:
+        """Train the table for `epochs` more epochs, and report the progress of the whole search."""
         plan, tell = self.plan, self.plan.learner.progress
         total = plan.epochs + (max(self.trials, _FEWEST_TRIALS) - 1) * self.stride
         plan.run(table, epochs, lambda: tell(STAGE, len(plan.seconds), total))
 
     def _mrr_after(self, table: Table, epochs: int) -> float:
+        """Train the table for `epochs` more epochs, and return its validation MRR."""
         self._run(table, epochs)
-        return self.validation.mrr(TableRanker(table, self.plan.learner.pool))
+        return self.facts.validation_mrr(TableRanker(table, self.plan.learner.pool))
 
-    def _trial(self, rung: int) -> _Trial:
-        """Train a new table with `PENALTIES[rung]` for a fifth of the epochs, and validate it."""
+    def _trial(self, level: int) -> _Trial:
+        """Train a new table with `PENALTIES[level]` for a fifth of the epochs, and validate it."""
         self.trials += 1
-        table = self.plan.start(self.facts.used, PENALTIES[rung])
+        table = self.plan.start(self.facts.used, PENALTIES[level])
         self.last_mrr = self._mrr_after(table, self.stride)
-        return _Trial(rung, self.last_mrr, table)
+        return _Trial(level, self.last_mrr, table)
 
-    def _climbed(self, best: _Trial, step: int) -> _Trial:
+    def _best_along(self, best: _Trial, step: int) -> _Trial:
         """Try further penalties while the MRR clearly improves, and return the best trial."""
-        while best.rung + step in range(len(PENALTIES)):
-            trial = self._trial(best.rung + step)
+        while best.level + step in range(len(PENALTIES)):
+            trial = self._trial(best.level + step)
             if trial.mrr <= _CLEARLY * best.mrr:
                 break
             best = trial
@@ -151,10 +146,10 @@ class _Search:
         first step up clearly hurt.
         """
         first = PENALTIES.index(self.plan.usual_penalty)
-        best = self._climbed(self._trial(first), 1)
+        best = self._best_along(self._trial(first), 1)
         # The MRR flattens toward its peak, so a step down gains less than the step up has lost.
-        may_gain = best.rung == first and best.mrr > _CLEARLY**2 * self.last_mrr
-        return self._climbed(best, -1) if may_gain else best
+        may_gain = best.level == first and best.mrr > _CLEARLY**2 * self.last_mrr
+        return self._best_along(best, -1) if may_gain else best
 
     def _train_with_early_stopping(
         self, table: Table, highest: float, last: int
@@ -173,7 +168,7 @@ class _Search:
         plan, facts = self.plan, self.facts
         _, highest, table = self._winner()
         # Facts that were held out of the training part are learnt in the last epochs.
-        saved_for_all = self.stride if len(facts.in_the_end) > len(facts.used) else 0
+        saved_for_all = self.stride if len(facts.training) > len(facts.used) else 0
         last = plan.epochs - saved_for_all
         if plan.learner.options.epochs:
             self._run(table, last - table.epochs)
@@ -181,7 +176,7 @@ class _Search:
         else:
             rows, epoch = self._train_with_early_stopping(table, highest, last)
         if saved_for_all:
-            table.learn_from(facts.in_the_end)
+            table.learn_from(facts.training)
             self._run(table, saved_for_all)
             rows, epoch = table.mean, table.epochs
         plan.learner.progress(STAGE, len(plan.seconds), len(plan.seconds))
@@ -199,17 +194,16 @@ def _any_network(learner: Learner, facts: _Facts, longer: float) -> Trained:
     def trained(rows: Ids, penalty: float) -> Trained:
         return trained_to_rank(learner, rows, penalty, _OTHER_EPOCHS, _OTHER_STEPS, longer)
 
-    if not _FEWEST_TO_VALIDATE <= len(facts.in_the_end) <= _MOST_SEARCHED:
-        return trained(facts.in_the_end, penalties[1])
-    validation = _Validation(facts, len(learner.pool.entities))
+    if not _FEWEST_TO_VALIDATE <= len(facts.training) <= _MOST_SEARCHED:
+        return trained(facts.training, penalties[1])
     best = max(
         (trained(facts.used, penalty) for penalty in penalties),
-        key=lambda entrant: validation.mrr(NetworkRanker(entrant.predictor)),
+        key=lambda entrant: facts.validation_mrr(NetworkRanker(entrant.predictor)),
     )
-    if len(facts.used) == len(facts.in_the_end):
+    if len(facts.used) == len(facts.training):
         return best
     assert best.choice.strength is not None
-    return trained(facts.in_the_end, best.choice.strength)
+    return trained(facts.training, best.choice.strength)
 
 
 def default_model(entities: int, facts: int, effort: float = 1) -> ModelSpec:
@@ -234,11 +228,11 @@ def link_predictor(
     if not learner.spec.model_fields_set:
         spec = default_model(len(learner.pool.entities), len(training), effort)
         learner, longer = replace(learner, spec=spec), effort**_POWER_OF_EPOCHS
-    facts = _Facts.of(learner, training, validation)
+    facts = _Facts(learner, training, validation)
     if not suits_a_table(learner):
         return _any_network(learner, facts, longer)
     plan = TablePlan.of(learner, len(training), longer)
-    if len(training) < _FEWEST_TO_VALIDATE or plan.epochs < _LOOKS:
+    if len(training) < _FEWEST_TO_VALIDATE or plan.epochs < _VALIDATIONS:
         return plan.train(training, plan.usual_penalty)
     return _Search(plan, facts).trained()
 

@@ -16,7 +16,7 @@ from ..core.model_spec import ModelSpec
 from ..core.network import models
 from ..core.randomness import Stream
 from .adam import Adam
-from .losses import Fitted, Loss
+from .losses import Fitted, Loss, Penalty
 
 _WARM_UP_EPOCHS = 3
 
@@ -36,6 +36,7 @@ class Recipe:
 
 
 def _batches(examples: Fitted, size: int | None, stream: Stream) -> Iterator[Fitted]:
+    """Yield the examples in shuffled batches of at most `size`, or all at once if they fit."""
     if size is None or size >= len(examples):
         yield examples
         return
@@ -60,23 +61,36 @@ def hold_to_norm(model: "models.ReED", spec: ModelSpec) -> None:
 
 
 class Training(Generic[Fitted]):
-    """Trains a loss's model in place. It can be paused between epochs."""
+    """Trains a loss's model in place. It can be paused between epochs.
 
-    def __init__(self, loss: Loss[Fitted], rows: Fitted, recipe: Recipe, spec: ModelSpec) -> None:
+    A `penalty` is a term that depends on the weights alone, and is added to the loss.
+    """
+
+    def __init__(
+        self,
+        loss: Loss[Fitted],
+        rows: Fitted,
+        recipe: Recipe,
+        spec: ModelSpec,
+        penalty: Penalty | None = None,
+    ) -> None:
         self.loss: Loss[Fitted] = loss
         self.rows: Fitted = rows
-        self.model, self.recipe, self.spec = loss.model, recipe, spec
+        self.model, self.recipe, self.spec, self.penalty = loss.model, recipe, spec, penalty
         self.stream = Stream(recipe.seed, "learning", salt=2)
         self.adam = Adam(loss.model.parameters(), recipe.learning_rate, loss.weight_decay)
         self.seconds: list[float] = []
 
     def _run_epoch(self, epoch: int) -> None:
+        """Take a step for each batch. Raise an error if the loss is not finite."""
         recipe = self.recipe
         share_left = 1 - (epoch - 1) / recipe.epochs if recipe.cools else 1
         self.adam.rate = recipe.learning_rate * share_left
         for batch in _batches(self.rows, recipe.batch_size, self.stream):
             self.adam.forget_gradients()
             value = self.loss(batch)
+            if self.penalty:
+                value = value + self.penalty(self.model)
             if not value.isfinite():
                 raise diverged(epoch, recipe.learning_rate)
             value.backward()
@@ -88,7 +102,7 @@ class Training(Generic[Fitted]):
         """The median time of an epoch, without the warm-up epochs if there are later ones."""
         return statistics.median(self.seconds[_WARM_UP_EPOCHS:] or self.seconds)
 
-    def run_to(self, last: int, after_epoch: Callable[[int], None] = lambda epoch: None) -> None:
+    def run_to(self, last: int, after_epoch: Callable[[int], None]) -> None:
         """Continue training up to and including epoch `last`. Raise an error if it diverges."""
         recipe = self.recipe
         with fast_arithmetic(), torch.enable_grad():
@@ -101,16 +115,3 @@ class Training(Generic[Fitted]):
             self.adam.forget_gradients()
         if not all(bool(weights.isfinite().all()) for weights in self.model.parameters()):
             raise diverged(last, recipe.learning_rate)
-
-
-def fit(
-    loss: Loss[Fitted],
-    rows: Fitted,
-    recipe: Recipe,
-    spec: ModelSpec,
-    after_epoch: Callable[[int], None] = lambda epoch: None,
-) -> float:
-    """Train to the end, and return the median seconds per epoch."""
-    training = Training(loss, rows, recipe, spec)
-    training.run_to(recipe.epochs, after_epoch)
-    return training.seconds_per_epoch

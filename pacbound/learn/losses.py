@@ -71,19 +71,8 @@ class Loss(Generic[Fitted]):
         raise NotImplementedError
 
     def tensor(self, array: np.ndarray) -> Tensor:
+        """Return the array as a tensor on the model's device."""
         return torch.as_tensor(array).to(self.device)
-
-
-class Penalised(Loss[Examples]):
-    """Another loss, plus a term that depends on the weights alone."""
-
-    def __init__(self, loss: Loss[Examples], penalty: Penalty) -> None:
-        super().__init__(loss.model)
-        self.loss, self.penalty, self.weight_decay = loss, penalty, loss.weight_decay
-        self.model.zero_unread_rows_()  # no gradient reaches them, so they would keep s large
-
-    def __call__(self, examples: Examples) -> Tensor:
-        return self.loss(examples) + self.penalty(self.model)
 
 
 class LabelLoss(Loss[Examples]):
@@ -91,17 +80,14 @@ class LabelLoss(Loss[Examples]):
 
     _last: "tuple[Examples, models.Batch, Tensor] | None" = None
 
-    def signs(self, examples: Examples) -> Tensor:
-        """Return 1 for each true example and −1 for each false one."""
-        return self.tensor(np.where(examples.truth, 1, -1).astype(np.float32))
-
     def indexed(self, examples: Examples) -> tuple["models.Batch", Tensor]:
-        """Return the examples as a model's batch, with their signs.
+        """Return the examples as a model's batch, with their signs: 1 for true and −1 for false.
 
         The result is reused if the same examples come again, as in full-batch training.
         """
         if self._last is None or self._last[0] is not examples:
-            self._last = examples, self.model.batch(examples.triples), self.signs(examples)
+            signs = self.tensor(np.where(examples.truth, 1, -1).astype(np.float32))
+            self._last = examples, self.model.batch(examples.triples), signs
         return self._last[1:]
 
 

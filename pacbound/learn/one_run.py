@@ -29,7 +29,10 @@ def train_log(graph: Graph, options: TrainOptions) -> Log:
 
 
 def _penalty(spec: ModelSpec, options: TrainOptions) -> Penalty | None:
-    """Return the term that adds the bound to the loss, or None if the options ask for none."""
+    """Return the term that adds the bound to the loss, or None if the options ask for none.
+
+    Raise an error if the norms are fixed, since the term could then change nothing.
+    """
     if not options.penalty:
         return None
     if spec.norm and spec.normalise == "exact":

@@ -35,6 +35,8 @@ _ROUND_UP = 1 + 1e-9
 
 
 class PacBayes(Method):
+    """Certifies the mean error of a network whose SM decoder has Gaussian noise."""
+
     def check_model(self, spec: ModelSpec) -> None:
         if spec.decoder != "sm":
             raise InputError(

@@ -71,6 +71,7 @@ class Stakes:
     level: float
 
     def bound(self, error: float, divergence: float) -> GibbsBound:
+        """Return the PAC-Bayes limits for this checked error and KL divergence."""
         return gibbs_bound(error, max(0, divergence), self.checked, self.total, self.level)
 
     def exchange_rate(self, goal: str, error: float, divergence: float) -> float:
@@ -129,9 +130,11 @@ class _Distribution:
         return total
 
     def means(self) -> Tensor:
+        """Return each weight's mean, as one flat vector."""
         return self.centre + self.prior.deviations * self.shifts
 
     def deviations(self) -> Tensor:
+        """Return each weight's standard deviation, as one flat vector."""
         return self.prior.deviations * self.log_scales.exp()
 
     def drawn_margins(self, batch: "models.Batch") -> Tensor:
@@ -184,7 +187,7 @@ def trained_posterior(
     """Train a posterior for this prior by gradient descent on the bound.
 
     Each step draws one network. The loss is its smoothed error, weighted by the bound's exchange
-    rate, plus the KL divergence.
+    rate, plus the KL divergence. Raise an error if training diverges.
     """
     law = _Distribution(prior, schedule.first_log_scale, options.seed)
     batch_size = options.batch_size or schedule.batch_size

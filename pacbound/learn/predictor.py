@@ -92,6 +92,7 @@ class ExactNetwork:
         return model, model.encodings()[-1]
 
     def margins(self, triples: Ids) -> Scores:
+        """Return each triple's margin f[1] − f[0], computed in pieces to limit memory."""
         if not len(triples):
             return np.empty(0)
         pieces = np.array_split(triples, len(triples) // _CHUNK_ROWS + 1)
@@ -233,7 +234,10 @@ def _unknown_name(ids: Ids, rows: Sequence[Sequence[str]]) -> InputError:
 
 
 def _named_rows(triples: Any) -> list[list[str]]:
-    """Return a data frame or an iterable of triples as rows of three strings."""
+    """Return a data frame or an iterable of triples as rows of three strings.
+
+    Raise an error for an item that is not a triple.
+    """
     if is_data_frame(triples):
         frame: Any = triples
         has_named_columns = set(_PLACES) <= set(frame.columns)

@@ -45,17 +45,6 @@ class Prior:
     choice: Choice
 
 
-@dataclass(frozen=True, eq=False)
-class Shortlist:
-    """The priors that are worth training a posterior for, out of `count` that were considered.
-
-    δ is divided among all `count` of them.
-    """
-
-    priors: list[Prior]
-    count: int
-
-
 def _typical_sizes(model: "models.ReED") -> Tensor:
     """Return, for each weight, the root mean square of the weights in its group."""
     sizes = [
@@ -65,8 +54,8 @@ def _typical_sizes(model: "models.ReED") -> Tensor:
     return torch.cat(sizes)
 
 
-def zero_priors(learner: Learner, edges: Ids) -> Shortlist:
-    """Return the priors that are centred on weights of 0.
+def zero_priors(learner: Learner, edges: Ids) -> tuple[list[Prior], int]:
+    """Return the priors that are centred on weights of 0, and their number.
 
     Each group of matrices has one deviation, in proportion to the size of its initial weights.
     """
@@ -81,7 +70,7 @@ def zero_priors(learner: Learner, edges: Ids) -> Shortlist:
             priors.append(
                 Prior(model, noise * sizes, start, spec, Choice("pool", 0, None, "bound"))
             )
-    return Shortlist(priors, len(priors))
+    return priors, len(priors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +120,13 @@ def _around(centre: _Centre, noise: float, offset_noise: float) -> Prior:
     return Prior(model, deviations, flat_weights(model), predictor.spec, centre.trained.choice)
 
 
-def pool_priors(learner: Learner, facts: Ids, candidates: Ids, labelled: Examples) -> Shortlist:
+def pool_priors(
+    learner: Learner, facts: Ids, candidates: Ids, labelled: Examples
+) -> tuple[list[Prior], int]:
     """Train networks without the pool's labels, and return the priors around the best centre.
 
-    `facts` are true triples from outside the pool. The labels only pick among the priors.
+    `facts` are true triples from outside the pool. The labels only pick among the priors. The
+    number of all priors that were considered is returned too.
     """
     centres: list[_Centre] = []
     if len(facts):
@@ -146,4 +138,4 @@ def pool_priors(learner: Learner, facts: Ids, candidates: Ids, labelled: Example
             centres += _centres(trained, triples, candidates, labelled)
     best = min(centres, key=lambda centre: centre.errors)
     priors = [_around(best, *noises) for noises in POOL_NOISES]
-    return Shortlist(priors, len(centres) * len(POOL_NOISES))
+    return priors, len(centres) * len(POOL_NOISES)

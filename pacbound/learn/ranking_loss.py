@@ -32,6 +32,7 @@ class _Side:
 
     @classmethod
     def of(cls, facts: Ids, entities: int, ask_tails: bool) -> "_Side":
+        """Group the facts by their query for a tail, or else by their query for a head."""
         queries = facts[:, 1] * entities + facts[:, 0 if ask_tails else 2]
         order = np.argsort(queries, kind="stable")
         _, starts = np.unique(queries[order], return_index=True)

@@ -34,7 +34,7 @@ from .losses import examples_of
 from .methods import Method
 from .posterior import FROM_POOL, FROM_ZERO, Posterior, Stakes, trained_posterior
 from .predictor import Lineage, Predictor, flat_weights, set_weights
-from .priors import Shortlist, pool_priors, zero_priors
+from .priors import Prior, pool_priors, zero_priors
 
 _FIXED_PRIORS = "Every prior that was tried was fixed without the checked triples' labels."
 _ONE_DRAW = "The network was drawn once. The confidence is over that draw too."
@@ -44,6 +44,8 @@ _HOPELESS_RATIO = 1e300
 
 
 class SelfCertified(Method):
+    """Learns a distribution of networks from every label, and certifies one draw from it."""
+
     has_support = False
 
     def learn(self, log: Log, learner: Learner) -> Trained:
@@ -51,8 +53,8 @@ class SelfCertified(Method):
         assert isinstance(options, CandidateOptions)
         labelled = examples_of(log.pool, log.split.checked)
         require_labels(labelled)
-        shortlist = priors_of(log, learner, options.prior)
-        level = log.level_for_any_model / shortlist.count
+        priors, considered = priors_of(log, learner, options.prior)
+        level = log.level_for_any_model / considered
         stakes = Stakes(len(log.split.checked), len(log.covered), level)
         posteriors = [
             trained_posterior(
@@ -63,12 +65,12 @@ class SelfCertified(Method):
                 options,
                 lambda step, steps: learner.progress("Minimising the bound", step, steps),
             )
-            for prior in shortlist.priors
+            for prior in priors
         ]
         # Choose the posterior first, and draw once. The bound covers a single draw, and not the
         # best of several drawn networks.
         best = min(posteriors, key=lambda posterior: posterior.expected_limit)
-        predictor = drawn_predictor(best, shortlist.count, log, options.seed)
+        predictor = drawn_predictor(best, considered, log, options.seed)
         seconds = (time.perf_counter() - start) / best.epochs
         return Trained(predictor, replace(best.prior.choice, epochs=best.epochs), seconds)
 
@@ -118,8 +120,11 @@ def _one_draw(ratio: float, priors: int) -> Estimator:
     return Estimator(transductive.FORM, limits, BY_ALGEBRA, _FIXED_PRIORS, (_ONE_DRAW,))
 
 
-def priors_of(log: Log, learner: Learner, kind: str) -> Shortlist:
-    """Return the priors to train from: zero priors if `kind` is "zero", and else pool priors."""
+def priors_of(log: Log, learner: Learner, kind: str) -> tuple[list[Prior], int]:
+    """Return the priors to train from: zero priors if `kind` is "zero", and else pool priors.
+
+    They come with the number of priors that were considered, among all of which δ is divided.
+    """
     outside = examples_of(log.pool, log.background)
     facts, candidates = outside.triples[outside.truth], log.pool.triples[log.covered]
     if kind == "zero":

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from models import Architecture, Boundary, GraphInputs, ReED, to_general
-from pacbound.learn.boundary import Clues, _regression, place_boundary
+from pacbound.learn.boundary import Features, _regression, place_boundary
 from pacbound.learn.losses import Examples
 from tests.networks import all_triples
 
@@ -31,14 +31,14 @@ def truth_by_relation(model):
 
 
 def test_the_network_with_its_boundary_gives_the_regressions_logits(model):
-    clues, labelled = (
-        Clues(model, FACTS, CANDIDATES),
+    features, labelled = (
+        Features(model, FACTS, CANDIDATES),
         Examples(CANDIDATES, truth_by_relation(model)),
     )
-    logits = clues.table(CANDIDATES) @ _regression(
-        clues.table(CANDIDATES[:400]), labelled.truth[:400]
+    logits = features.table(CANDIDATES) @ _regression(
+        features.table(CANDIDATES[:400]), labelled.truth[:400]
     )
-    model.boundary = place_boundary(clues, labelled[:400]).boundary
+    model.boundary = place_boundary(features, labelled[:400])[0]
     placed, scores = margins(model, CANDIDATES), model(torch.as_tensor(CANDIDATES))
     assert placed == pytest.approx(logits * (placed.std() / logits.std()), abs=1e-5)
     assert np.mean((placed > 0) != labelled.truth, where=np.arange(800) >= 400) < 0.1
@@ -49,7 +49,7 @@ def test_the_network_with_its_boundary_gives_the_regressions_logits(model):
 @pytest.mark.extra
 def test_the_regression_is_that_of_scikit_learn(model):
     linear = pytest.importorskip("sklearn.linear_model")  # PyKEEN brings it
-    table, truth = Clues(model, FACTS, CANDIDATES).table(CANDIDATES), truth_by_relation(model)
+    table, truth = Features(model, FACTS, CANDIDATES).table(CANDIDATES), truth_by_relation(model)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pacbound.learn.boundary._SHARED_MEANS", np.zeros(5))
         patch.setattr("pacbound.learn.boundary._SHARED_PRECISIONS", np.full(5, 3.0))
@@ -61,22 +61,22 @@ def test_the_regression_is_that_of_scikit_learn(model):
 def test_a_crowded_query_is_a_clue(model):
     crowd = np.array([np.sum((CANDIDATES[:, :2] == x[:2]).all(1)) for x in CANDIDATES])
     labelled = Examples(CANDIDATES, crowd < np.median(crowd))
-    model.boundary = place_boundary(Clues(model, FACTS, CANDIDATES), labelled[:400]).boundary
+    model.boundary = place_boundary(Features(model, FACTS, CANDIDATES), labelled[:400])[0]
     assert np.mean((margins(model, CANDIDATES[400:]) > 0) != labelled.truth[400:]) < 0.1
 
 
 def test_a_fair_margin_owes_nothing_to_its_own_label(model):
-    clues, truth = Clues(model, FACTS, CANDIDATES), truth_by_relation(model)[:40]
-    first = place_boundary(clues, Examples(CANDIDATES[:40], truth)).fair_margins
+    features, truth = Features(model, FACTS, CANDIDATES), truth_by_relation(model)[:40]
+    first = place_boundary(features, Examples(CANDIDATES[:40], truth))[1]
     flipped = Examples(CANDIDATES[:40], truth ^ (np.arange(40) == 7))
-    second = place_boundary(clues, flipped).fair_margins
+    second = place_boundary(features, flipped)[1]
     assert first[7] == second[7] and first[8] != second[8]
 
 
 @pytest.mark.parametrize("truth", [[True] * 30, [False] * 30])
 def test_labels_of_one_kind_give_that_answer(model, truth):
     labelled = Examples(CANDIDATES[: len(truth)], np.array(truth))
-    model.boundary = place_boundary(Clues(model, FACTS, CANDIDATES), labelled).boundary
+    model.boundary = place_boundary(Features(model, FACTS, CANDIDATES), labelled)[0]
     assert np.isfinite(margins(model, TRIPLES)).all()
     assert np.mean((margins(model, CANDIDATES) > 0) == truth[0]) > 0.7
 

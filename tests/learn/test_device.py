@@ -115,7 +115,10 @@ def test_on_a_gpu_training_lowers_every_loss(architecture):
         model = ReED(architecture, INPUTS).cuda()
         loss, rows = objectives(model)[objective]
         before = np.mean([loss(rows).item() for _ in range(20)])
-        loop.fit(loss, rows, loop.Recipe(20, 0.02, batch_size=32), pacbound.ModelSpec())
+        training = loop.Training(
+            loss, rows, loop.Recipe(20, 0.02, batch_size=32), pacbound.ModelSpec()
+        )
+        training.run_to(20, lambda epoch: None)
         assert np.mean([loss(rows).item() for _ in range(20)]) < before
 
 

@@ -31,7 +31,7 @@ def learnt_with(monkeypatch, mrr_of, held_apart=True):
     tables = []
     monkeypatch.setattr(Table, "step", lambda *_: None)
     monkeypatch.setattr(linking, "TableRanker", lambda table, _: tables.append(table) or table)
-    monkeypatch.setattr(linking._Validation, "mrr", lambda _, table: mrr_of(table))
+    monkeypatch.setattr(linking._Facts, "validation_mrr", lambda _, table: mrr_of(table))
     learner = Learner(GRAPH, pacbound.ModelSpec(**SMALL), LearningOptions())
     parts = (GRAPH.triples[50:], GRAPH.triples[:50]) if held_apart else (GRAPH.triples,)
     return linking.link_predictor(learner, *parts).choice, tables[-1]

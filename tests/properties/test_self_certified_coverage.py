@@ -13,7 +13,7 @@ from pacbound.learn import self_certified
 from pacbound.learn.learner import Choice, Learner
 from pacbound.learn.losses import examples_of
 from pacbound.learn.predictor import flat_weights
-from pacbound.learn.priors import Prior, Shortlist
+from pacbound.learn.priors import Prior
 from pacbound.readers.generated import generated_graph
 from pacbound.training.certifying import certify_log, judge
 from tests.properties.test_coverage import covers
@@ -54,7 +54,7 @@ def test_the_simulation_catches_a_prior_that_was_fitted_to_the_training_labels(m
         ).predictor.model
         weights = flat_weights(model)
         prior = Prior(model, torch.full_like(weights, 0.01), weights, learner.spec, Choice())
-        return Shortlist([prior], 1)
+        return [prior], 1
 
     monkeypatch.setattr(self_certified, "priors_of", fitted_prior)
     found = limits_and_errors(8, pacbound.ModelSpec(width=16), epochs=1)
