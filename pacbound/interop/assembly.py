@@ -42,6 +42,7 @@ def _put(group: Any, matrices: Tensor) -> None:
 
 
 def _has_biases(encoder: EncoderWeights | None) -> bool:
+    """Return whether any layer has a bias, of its own or on its messages."""
     layers = encoder.layers if encoder else ()
     return any(x.bias is not None or x.message_biases is not None for x in layers)
 
@@ -53,7 +54,10 @@ def _shared_bases(encoder: EncoderWeights) -> int | None:
 
 
 def _width(blueprint: Blueprint) -> int:
-    """Return the smallest width of a ReED that holds the weights and any constant for biases."""
+    """Return the smallest width of a ReED that holds the weights and any constant for biases.
+
+    Raise `NoReed` if a HolE decoder would need padding, which would change its scores.
+    """
     encoder, decoder = blueprint.encoder, blueprint.decoder
     widths = [x.own.shape[1] for x in encoder.layers] if encoder else []
     if blueprint.rows is not None and not blueprint.rows_are_features:
@@ -176,7 +180,10 @@ def _fill_decoder(model: "models.ReED", blueprint: Blueprint) -> None:
 
 
 def assemble(blueprint: Blueprint) -> "models.ReED":
-    """Build the ReED whose score for true, f[1], is the blueprint's score, and whose f[0] is 0."""
+    """Build the ReED whose score for true, f[1], is the blueprint's score, and whose f[0] is 0.
+
+    Raise an error if it would not fit in memory.
+    """
     layout = _layout(blueprint)
     needed, room = needed_bytes(layout, 0), available_bytes(torch.device("cpu"))
     if needed > room:

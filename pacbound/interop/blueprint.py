@@ -192,7 +192,8 @@ def frozen_copy(model: nn.Module, unneeded: tuple[str, ...] = ()) -> Any:
 def from_reed(given: "models.ReED", graph: Graph) -> Rebuilt:
     """Copy a user's ReED, whose ids must be positions in the graph's lists of names.
 
-    The copy is a plain `ReED` even if `given` is of a subclass, as it would be after saving.
+    The copy is a plain `ReED` even if `given` is of a subclass, as it would be after saving. Raise
+    an error if the model and the graph differ in size.
     """
     layout = given.layout
     own = layout.inputs.entities, layout.inputs.relations

@@ -57,7 +57,10 @@ class _Call:
 
 
 def _watched_calls(model: Any, score: Score) -> list[_Call]:
-    """Run the model once, and return a record of each call of an RGCNConv layer, in order."""
+    """Run the model once, and return a record of each call of an RGCNConv layer, in order.
+
+    Raise `NoReed` if no such layer runs, or if one takes a bipartite graph or a sparse matrix.
+    """
     calls, names = [], {part: name for name, part in model.named_modules()}
 
     def record(layer: Any, args: Any, kwargs: Any, after: Tensor) -> None:
@@ -84,6 +87,7 @@ def _watched_calls(model: Any, score: Score) -> list[_Call]:
 
 
 def _layer_weights(layer: Any) -> LayerWeights:
+    """Return an RGCNConv layer's weights, with W_0 = 0 if it has no root matrix."""
     own = layer.root
     if own is None:
         own = torch.zeros(layer.in_channels_l, layer.out_channels)
@@ -172,7 +176,10 @@ def _last_steps(model: Any, calls: list[_Call], score: Score) -> tuple[str, Deco
 
 
 def traced_blueprint(model: Any, score: Score, features: Tensor | None) -> Blueprint:
-    """Return the blueprint of a model with RGCNConv layers, found by running the model."""
+    """Return the blueprint of a model with RGCNConv layers, found by running the model.
+
+    Raise `NoReed` if the model is not a ReED, and `InputError` if it has too many kinds of edge.
+    """
     calls = _watched_calls(model, score)
     weights, inner = _message_weights(calls), _inner_activations(calls)
     last_phi, decoder = _last_steps(model, calls, score)
@@ -244,7 +251,7 @@ def _relation_names(count: int, graph: Graph) -> list[str]:
 def pyg_margins(given: Any, call: IdScorer, pool: Graph) -> Scores:
     """Score the pool with a PyG model, which need not be a ReED.
 
-    The pool's names must be the model's ids, written as decimal numbers.
+    The pool's names must be the model's ids, written as decimal numbers, or an error is raised.
     """
     relations = ["0"] if list(pool.relations) == [ONLY_RELATION] else pool.relations
     if not all(name.isdecimal() for name in (*pool.entities, *relations)):

@@ -78,11 +78,6 @@ def _in_parts(name: str, values: Tensor) -> Tensor:
     return values.mT.flatten(1) if name == "QuatE" else values
 
 
-def entity_rows(name: str, representations: Sequence[Tensor]) -> Tensor:
-    """Join a model's entity representations into one real row per entity."""
-    return torch.cat([_in_parts(name, values) for values in representations], dim=1)
-
-
 def _simple(interaction: Any, cores: Tensor) -> DecoderWeights:
     """Return the weights of a SimplE decoder, or of the equal DistMult if it swaps no halves."""
     if list(interaction.head_indices) != list(interaction.tail_indices):
@@ -106,9 +101,10 @@ def _transh_with_free_normals(groups: dict[str, Tensor], distance: str) -> Decod
     return DecoderWeights("transr", own, distance, notes=(note,))
 
 
-def decoder_weights(interaction: Any, representations: Sequence[Tensor]) -> DecoderWeights:
+def decoder_weights(
+    name: str, interaction: Any, representations: Sequence[Tensor]
+) -> DecoderWeights:
     """Convert an interaction and its relation representations to a decoder, or raise `NoReed`."""
-    name = interaction_name(interaction)
     values = [_in_parts(name, x) for x in representations]
     if name == "SimplE":
         return _simple(interaction, torch.cat(values, dim=1))
@@ -165,7 +161,10 @@ def _encoder(
 
 
 def _rgcn_layer(layer: Any) -> LayerWeights:
-    """Return one R-GCN layer's weights, with the forward matrices before the backward ones."""
+    """Return one R-GCN layer's weights, with the forward matrices before the backward ones.
+
+    Raise `NoReed` unless the layer is decomposed into bases or blocks.
+    """
     own, bias, both = layer.self_loop.weight.T, layer.self_loop.bias, (layer.fwd, layer.bwd)
     classes = class_names(layer.fwd, "pykeen")
     if "BasesDecomposition" in classes:
@@ -289,7 +288,10 @@ def _names(model: Any, factory: Any) -> tuple[list[str], list[str]]:
 
 
 def _table(representation: Any) -> Tensor:
-    """Return all the rows of a PyKEEN representation, with any normaliser applied."""
+    """Return all the rows of a PyKEEN representation, with any normaliser applied.
+
+    Raise `NoReed` for a kind of representation that cannot be rebuilt.
+    """
     if not class_names(representation, "pykeen") & {"Embedding", "SingleCompGCNRepresentation"}:
         raise no_reed(
             f"it has a {type(representation).__name__}, and not an Embedding, R-GCN or CompGCN"
@@ -299,11 +301,14 @@ def _table(representation: Any) -> Tensor:
 
 
 def _inputs(model: Any, name: str) -> tuple[Tensor, EncoderWeights | None]:
-    """Return the entity rows that enter the model, and its encoder, or None if it has none."""
+    """Return the entity rows that enter the model, and its encoder, or None if it has none.
+
+    Raise `NoReed` if the rows are made in a way that a ReED cannot follow.
+    """
     representations, relations = model.entity_representations, model.num_real_relations
     first, classes = representations[0], class_names(representations[0], "pykeen")
     if not classes & {"RGCNRepresentation", "SingleCompGCNRepresentation"}:
-        return entity_rows(name, [_table(x) for x in representations]), None
+        return torch.cat([_in_parts(name, _table(x)) for x in representations], dim=1), None
     if len(representations) > 1 or first.normalizer is not None:
         raise no_reed("its encoder's rows are normalised, or joined with others")
     if "RGCNRepresentation" in classes:
@@ -331,7 +336,7 @@ def from_pykeen(given: Any, data: Any, training: Any) -> Rebuilt:
     rows, encoder = _inputs(model, name)
     step = 2 if model.use_inverse_triples else 1  # skip the inverse that follows each relation
     per_relation = [_table(x)[::step] for x in model.relation_representations]
-    decoder = decoder_weights(unwrapped(model.interaction), per_relation)
+    decoder = decoder_weights(name, unwrapped(model.interaction), per_relation)
     network = assemble(Blueprint(entities, relations, rows, decoder, encoder))
     notes = decoder.notes
     if hasattr(model.entity_representations[0], "combined"):

@@ -18,7 +18,10 @@ _REMEDY = "pass graph = read_graph(data) as the data, and follow the order of gr
 
 
 def as_numbers(given: Any) -> NDArray[Any] | None:
-    """Return a list, array, tensor or series of numbers as an array, and None for anything else."""
+    """Return a list, array, tensor or series of numbers as an array, and None for anything else.
+
+    Raise an error for two columns of floats, which are likely to be the scores of both classes.
+    """
     if not (isinstance(given, list | tuple | range) or hasattr(given, "tolist")):
         return None
     # NumPy cannot take a tensor that is on a GPU, in bfloat16 or has a gradient.
@@ -68,7 +71,10 @@ def _refuse_other_index(given: Any, data: Data) -> None:
 
 
 def scores_by_row(given: Any, data: Data, graph: Graph) -> Scores:
-    """Return the score of each triple of the graph, given one score for each row of the data."""
+    """Return the score of each triple of the graph, given one score for each row of the data.
+
+    Raise an error if the scores do not match the rows, or the graph has no false triple.
+    """
     _refuse_other_index(given, data)
     values, rows = as_numbers(given), _graph_rows(data, graph)
     assert values is not None
@@ -88,7 +94,10 @@ def scores_by_row(given: Any, data: Data, graph: Graph) -> Scores:
 
 
 def training_rows(given: Any, data: Data, graph: Graph) -> Mask:
-    """Return a mask of the graph's training triples, given a mask or indices of the data's rows."""
+    """Return a mask of the graph's training triples, given a mask or indices of the data's rows.
+
+    Raise an error if they do not match the rows, are ambiguous, or name all triples or none.
+    """
     values, rows = as_numbers(given), _graph_rows(data, graph)
     assert values is not None
     if hasattr(given, "get_indexer") and is_data_frame(data):  # a pandas index holds row labels

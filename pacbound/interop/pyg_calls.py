@@ -142,7 +142,8 @@ def _try_out(model: Any, call: IdScorer, text: str, watch_layers: bool) -> None:
 def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | None]:
     """Return a function that scores triples as PyG's examples do, and that call as text.
 
-    The text is None for PyG's own embedding models, whose call is known and need not be guessed.
+    The text is None for PyG's own embedding models, whose call is known and need not be guessed. A
+    guessed call is tried on a copy of the model. Raise an error if it fails or cannot be guessed.
     """
     if "KGEModel" in class_names(given, "torch_geometric"):
         return lambda model, triples: model(*triples.T), None

@@ -7,7 +7,6 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,7 +17,6 @@ from ..core.graph import (
     Data,
     Graph,
     Ids,
-    Mask,
     Scores,
     keys_of,
     marked_as_training,
@@ -47,7 +45,7 @@ _STRANGE_FACTORY = (
 
 
 class PykeenModel(Protocol):
-    """The parts of a PyKEEN model that scoring and ranking use."""
+    """The parts of a PyKEEN model that `pykeen_scores` uses."""
 
     training: bool
     num_entities: int
@@ -58,15 +56,11 @@ class PykeenModel(Protocol):
 
     def predict_hrt(self, hrt_batch: Any) -> Any: ...
 
-    def predict_t(self, hr_batch: Any) -> Any: ...
-
-    def predict_h(self, rt_batch: Any) -> Any: ...
-
     def train(self, mode: bool) -> Any: ...
 
 
 class TriplesFactory(Protocol):
-    """The parts of PyKEEN's `TriplesFactory` that scoring and ranking use."""
+    """The parts of PyKEEN's `TriplesFactory` that `pykeen_scores` uses."""
 
     @property
     def num_entities(self) -> int: ...
@@ -142,69 +136,40 @@ def refuse_without_factory(model: object) -> None:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class PykeenScorer:
-    """A PyKEEN model with the factory that maps names to its ids, for scoring named triples."""
+def _check_model(model: PykeenModel, factory: TriplesFactory) -> None:
+    """Raise an error unless this is a PyKEEN model with a named factory of the same sizes."""
+    if not is_pykeen_model(model):
+        raise InputError(
+            f"expected a trained PyKEEN model object, got {shown(model)}; pacbound does "
+            "not open pickles, so load your own model and pass it"
+        )
+    refuse_inductive(model)
+    if not all(hasattr(factory, name) for name in ("entity_to_id", "relation_to_id")):
+        raise InputError(
+            f"expected the TriplesFactory that the model was trained with, got {shown(factory)}"
+        )
+    if (model.num_entities, model.num_relations) != (factory.num_entities, factory.num_relations):
+        raise InputError(
+            f"the model has {model.num_entities:,} entities and {model.num_relations:,} "
+            f"relations, but the factory {factory.num_entities:,} and "
+            f"{factory.num_relations:,}; pass the factory that this model was trained with"
+        )
 
-    model: PykeenModel
-    factory: TriplesFactory
 
-    def __post_init__(self) -> None:
-        if not is_pykeen_model(self.model):
-            raise InputError(
-                f"expected a trained PyKEEN model object, got {shown(self.model)}; pacbound does "
-                "not open pickles, so load your own model and pass it"
-            )
-        refuse_inductive(self.model)
-        if not all(hasattr(self.factory, name) for name in ("entity_to_id", "relation_to_id")):
-            raise InputError(
-                "expected the TriplesFactory that the model was trained with, got "
-                f"{shown(self.factory)}"
-            )
-        model, factory = self.model, self.factory
-        if (model.num_entities, model.num_relations) != (
-            factory.num_entities,
-            factory.num_relations,
-        ):
-            raise InputError(
-                f"the model has {model.num_entities:,} entities and {model.num_relations:,} "
-                f"relations, but the factory {factory.num_entities:,} and "
-                f"{factory.num_relations:,}; pass the factory that this model was trained with"
-            )
+def _has_learnt(model: PykeenModel, facts: Ids) -> bool:
+    """Return whether the model clearly scores a sample of the facts above their corruptions."""
+    stream = Stream(0, "negatives")
+    sample = facts[stream.below(len(facts), _TRIED_FACTS)]
+    corrupted = corrupt(sample, model.num_entities, stream)
+    return bool(np.mean(own_scores(model, sample) > own_scores(model, corrupted)) > _TRAINED_WINS)
 
-    def was_trained_on(self, triples: Graph) -> Mask:
-        """Return a mask of the triples that are among the factory's."""
-        ids, sizes = self.ids(triples), (self.factory.num_entities, self.factory.num_relations)
-        facts = keys_of(self.factory.mapped_triples.cpu().numpy(), *sizes)
-        return (ids >= 0).all(axis=1) & np.isin(keys_of(ids, *sizes), facts)
 
-    def knows_its_factory(self) -> bool:
-        """Return whether the model clearly scores the factory's facts above their corruptions.
-
-        A model that was trained with this factory should do so.
-        """
-        stream, facts = Stream(0, "negatives"), self.factory.mapped_triples.cpu().numpy()
-        facts = facts[stream.below(len(facts), _TRIED_FACTS)]
-        corrupted = corrupt(facts, self.factory.num_entities, stream)
-        return bool(np.mean(self._score_ids(facts) > self._score_ids(corrupted)) > _TRAINED_WINS)
-
-    def ids(self, triples: Graph) -> Ids:
-        """Return the triples as the model's ids, with −1 for a name that the factory lacks."""
-        entity_ids, relation_ids = self.factory.entity_to_id, self.factory.relation_to_id
-        entities = np.array([entity_ids.get(name, -1) for name in triples.entities])
-        relations = np.array([relation_ids.get(name, -1) for name in triples.relations])
-        heads, middles, tails = triples.triples.T
-        return np.stack([entities[heads], relations[middles], entities[tails]], axis=1)
-
-    def score(self, triples: Graph) -> Scores:
-        """Return each triple's score, or NaN if it has a name that the factory lacks."""
-        return self._score_ids(self.ids(triples))
-
-    def _score_ids(self, ids: Ids) -> Scores:
-        scores, is_known = np.full(len(ids), np.nan), (ids >= 0).all(axis=1)
-        if is_known.any():
-            scores[is_known] = own_scores(self.model, ids[is_known])
-        return scores
+def _factory_ids(factory: TriplesFactory, triples: Graph) -> Ids:
+    """Return the triples as the factory's ids, with −1 for a name that it lacks."""
+    entities = np.array([factory.entity_to_id.get(name, -1) for name in triples.entities])
+    relations = np.array([factory.relation_to_id.get(name, -1) for name in triples.relations])
+    heads, middles, tails = triples.triples.T
+    return np.stack([entities[heads], relations[middles], entities[tails]], axis=1)
 
 
 def pykeen_scores(
@@ -234,25 +199,31 @@ def pykeen_scores(
         >>> pacbound.pykeen_scores(model, data.training, data.testing.triples).scores.shape
         (201,)
     """
-    scorer = PykeenScorer(model, factory)
+    _check_model(model, factory)
     if unknown not in ("refuse", "error"):
         raise InputError(f"unknown must be 'refuse' or 'error', got {shown(unknown)}")
     graph = as_graph(triples)
-    strangers = np.flatnonzero((scorer.ids(graph) < 0).any(axis=1))
-    if len(strangers):
-        found = f"{len(strangers):,} triples have names that the model does not know"
+    ids, facts = _factory_ids(factory, graph), factory.mapped_triples.cpu().numpy()
+    is_known = (ids >= 0).all(axis=1)
+    unknown_rows = np.flatnonzero(~is_known)
+    if len(unknown_rows):
+        found = f"{len(unknown_rows):,} triples have names that the model does not know"
         if unknown == "refuse":
             raise InputError(
-                f"{found}, first {shown(graph.names(strangers[:1])[0])} on "
-                f"{where(graph, int(strangers[0]))}; remove them before sampling, or pass "
+                f"{found}, first {shown(graph.names(unknown_rows[:1])[0])} on "
+                f"{where(graph, int(unknown_rows[0]))}; remove them before sampling, or pass "
                 "unknown='error' to count them as errors"
             )
         graph = noted(graph, f"{found}, and no score.")
-    if not scorer.knows_its_factory():
+    if not _has_learnt(model, facts):
         graph = noted(graph, _STRANGE_FACTORY)
         warnings.warn(_STRANGE_FACTORY, stacklevel=3)
-    is_known = scorer.was_trained_on(graph) | marked_as_training(graph)
-    return with_scores(with_source(graph, seen_by_model=is_known), scorer.score(graph))
+    scores, sizes = np.full(len(ids), np.nan), (factory.num_entities, factory.num_relations)
+    if is_known.any():
+        scores[is_known] = own_scores(model, ids[is_known])
+    is_fact = is_known & np.isin(keys_of(ids, *sizes), keys_of(facts, *sizes))
+    was_seen = is_fact | marked_as_training(graph)
+    return with_scores(with_source(graph, seen_by_model=was_seen), scores)
 
 
 def _names_and_ids(ids: Mapping[str, int]) -> tuple[list[str], Ids]:
@@ -270,8 +241,8 @@ class PykeenRanker:
     sides = SIDES
 
     def __init__(self, model: Any, factory: Any) -> None:
-        self.model = PykeenScorer(model, factory).model
-        self.description = f"PyKEEN's {type(model).__name__}"
+        _check_model(model, factory)
+        self.model, self.description = model, f"PyKEEN's {type(model).__name__}"
         self.entities, self._entity_ids = _names_and_ids(factory.entity_to_id)
         self.relations, self._relation_ids = _names_and_ids(factory.relation_to_id)
 
