@@ -10,7 +10,6 @@ from ._reed.custom import SemanticDecoder as SemanticDecoder
 from ._reed.custom import TranslationalDecoder as TranslationalDecoder
 from ._reed.diffusion import Diffusion as Diffusion
 from ._reed.expansion import Expansion as Expansion
-from ._reed.expansion import Slot as Slot
 from ._reed.general import general_layout as general_layout
 from ._reed.general import to_general as to_general
 from ._reed.layout import Layout as Layout

@@ -18,6 +18,7 @@ _FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 def activation(name: str) -> Callable[[Tensor], Tensor]:
+    """Return the activation function with this name in the catalogue's `LIPSCHITZ`."""
     return _FUNCTIONS[name]
 
 

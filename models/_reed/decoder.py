@@ -32,6 +32,10 @@ class Answers(NamedTuple):
 class Decoder(nn.Module):
     """The base of all decoders, which score triples from entity and relation representations."""
 
+    def __init__(self, site: Site) -> None:
+        super().__init__()
+        self.relation_count, self.width = site.layout.inputs.relations, site.width
+
     def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
         """Return one score per triple of the batch."""
         raise NotImplementedError
@@ -61,8 +65,7 @@ class NamedDecoder(Decoder):
     """
 
     def __init__(self, site: Site) -> None:
-        super().__init__()
-        self.relation_count, self.width = site.layout.inputs.relations, site.width
+        super().__init__(site)
         # Without an encoder, the rows of T_ent are the entity representations.
         self.radius = None if site.layout.depth else site.layout.architecture.entity_radius
         deviation = 0.1 if site.entities_one_hot else None
@@ -72,7 +75,7 @@ class NamedDecoder(Decoder):
         """Create a learnable row vector for each relation."""
         return Matrices(site.rng, self.relation_count, (1, site.width), deviation)
 
-    def squares(self, site: Site) -> Matrices:
+    def square_matrices(self, site: Site) -> Matrices:
         """Create a learnable square matrix for each relation."""
         return Matrices(site.rng, self.relation_count, (site.width, site.width), site.width**-0.5)
 

@@ -51,6 +51,7 @@ class Diffusion:
 
     @property
     def weights(self) -> NDArray[np.float64]:
+        """The weight of each edge, 1 / divisor."""
         return 1 / self.divisors.astype(np.float64)
 
     def infinity_norms(self) -> NDArray[np.float64]:

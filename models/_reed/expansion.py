@@ -90,6 +90,7 @@ class Slot:
         return self.choice[relation] if self.choice else relation % self.family.count
 
     def matrix(self, relation: int = 0) -> Tensor:
+        """Return the matrix that this relation uses, with its sign."""
         return self.sign * self.family.matrix(self.member(relation))
 
     @property
@@ -118,6 +119,7 @@ class Expansion:
     relation_rows: list[float]
 
     def families(self) -> Iterator[Family]:
+        """Return an iterator over the distinct families of all layers and both scores."""
         return families_of(self.layers + self.scores)
 
 

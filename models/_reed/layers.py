@@ -147,8 +147,8 @@ class RGCN(Layer):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        count, bases, blocks = site.layout.relation_rows, *self._decomposition
-        shape = site.entity_width, site.width
+        bases, blocks = self.architecture.bases, self.architecture.blocks
+        count, shape = site.layout.relation_rows, (site.entity_width, site.width)
         if bases:
             self.entity = Matrices(site.rng, bases, shape)
             self.mixture = Matrices(site.rng, 1, (count, bases), deviation=bases**-0.5)
@@ -158,14 +158,10 @@ class RGCN(Layer):
         else:
             self.entity = site.per_relation_on_entities()
 
-    @property
-    def _decomposition(self) -> tuple[int | None, int | None]:
-        return self.architecture.bases, self.architecture.blocks
-
     def messages(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
     ) -> Tensor:
-        bases, blocks = self._decomposition
+        bases, blocks = self.architecture.bases, self.architecture.blocks
         if bases:
             values = self.entity.values
             per_basis = values if entities is None else entities @ values
@@ -178,7 +174,11 @@ class RGCN(Layer):
         return self.entity.on_pairs(entities, pairs)
 
     def message_slots(self, relations: Tensor | None) -> Slots:
-        (bases, blocks), values = self._decomposition, self.entity.values
+        bases, blocks, values = (
+            self.architecture.bases,
+            self.architecture.blocks,
+            self.entity.values,
+        )
         if bases:
             mixture = self.mixture.times(None)
             family = Family(

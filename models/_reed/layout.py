@@ -47,11 +47,13 @@ class Layout:
 
     @property
     def entity_width(self) -> int:
+        """The width of an entity's input row, which is the number of entities if it is one-hot."""
         features = self.inputs.entity_features
         return self.inputs.entities if features is None else features.shape[1]
 
     @property
     def relation_width(self) -> int:
+        """The width of a relation's input row, which is `relation_rows` if it is one-hot."""
         features = self.inputs.relation_features
         return self.relation_rows if features is None else features.shape[1]
 
@@ -139,7 +141,10 @@ class Layout:
         return total if general else total + sum(count for count, _, _ in self._users_shapes())
 
     def general_norm(self, own_norm: float) -> float:
-        """Return a limit on the general form's Frobenius norms, given one on the model's own."""
+        """Return a limit on the general form's Frobenius norms, given one on the model's own.
+
+        Raise `ValueError` for a user-defined decoder or encoder, which has no such limit.
+        """
         architecture = self.architecture
         limit = self.decoder.general_norm(own_norm, architecture.width, architecture)
         if not self.depth:

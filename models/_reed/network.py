@@ -188,7 +188,10 @@ class ReED(nn.Module):
 
 
 def _as_rows(features: NDArray[np.floating] | None, rows: int) -> Tensor | None:
-    """Return the first `rows` rows of the features as a float32 tensor, or None if absent."""
+    """Return the first `rows` rows of the features as a float32 tensor, or None if absent.
+
+    Raise `ValueError` if there are too few rows.
+    """
     if features is None:
         return None
     if features.ndim != 2 or len(features) < rows:

@@ -197,6 +197,7 @@ class MessageGraph(nn.Module):
 
     @property
     def pairs(self) -> Pairs:
+        """The distinct (source, relation) pairs, in the order of their messages."""
         return Pairs(self.sources, self.relations, self.counts)
 
     def forward(self, messages: Tensor) -> Tensor:

@@ -36,8 +36,8 @@ class GeneralSM(Decoder):
     """The general semantic matching decoder, in which every Ū_r is a free matrix."""
 
     def __init__(self, site: Site) -> None:
-        super().__init__()
-        count, size = site.layout.inputs.relations, site.entity_width
+        super().__init__(site)
+        count, size = self.relation_count, site.entity_width
         deviation = 2 / math.sqrt((2 * count + 1) * site.width)
         self.bilinear = Matrices(site.rng, count, (size, size), deviation)
 
@@ -112,6 +112,7 @@ class _NamedSM(MappedSM):
         self.cores = self.make_cores(site)
 
     def make_cores(self, site: Site) -> Matrices:
+        """Create the weights from which B_r is made: by default a vector for each relation."""
         return self.vectors(site)
 
 
@@ -119,7 +120,7 @@ class RESCAL(_NamedSM):
     """The RESCAL decoder, in which B_r is a full matrix."""
 
     def make_cores(self, site: Site) -> Matrices:
-        return self.squares(site)
+        return self.square_matrices(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         return pairs.times(rows, self.cores.values)
@@ -144,6 +145,7 @@ class HolE(_NamedSM):
         return self.vectors(site, deviation=0.3 / math.sqrt(site.width))
 
     def _circulants(self) -> Tensor:
+        """Return the circulant matrix B_r of each relation."""
         steps = torch.arange(self.width, device=self.cores.values.device)
         return self.cores.values.squeeze(1)[:, (steps - steps[:, None]) % self.width]
 
@@ -190,6 +192,7 @@ class SimplE(_NamedSM):
 
 
 def _hamilton_product(left: Tensor, right: Tensor) -> Tensor:
+    """Multiply quaternions elementwise, in rows with one block for each of the four parts."""
     (a, b, c, d), (p, q, u, v) = left.chunk(4, dim=1), right.chunk(4, dim=1)
     parts = [
         a * p - b * q - c * u - d * v,
@@ -207,6 +210,7 @@ class QuatE(_NamedSM):
     """
 
     def _units(self, pairs: Pairs) -> Tensor:
+        """Return the unit quaternions of each pair's relation."""
         return unit_parts(self.cores, 4).index_select(0, pairs.relations)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:

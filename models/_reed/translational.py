@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from .activations import clip_rows
-from .architecture import Architecture
 from .decoder import Answers, Decoder, NamedDecoder, complex_product, per_pair, unit_parts
 from .expansion import Family, Slot, Slots
 from .layers import Site
@@ -27,12 +26,12 @@ class _Translational(Decoder):
     A subclass computes the points in `starts` and `ends`, for (entity, relation) pairs.
     """
 
-    def measure_as(self, architecture: Architecture) -> None:
-        """Take the norm and the projection radius from the architecture."""
-        self.order = 1 if architecture.distance == "l1" else 2
-        self.projection_radius = architecture.projection_radius
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.order = 1 if site.layout.architecture.distance == "l1" else 2
+        self.projection_radius = site.layout.architecture.projection_radius
 
-    def shrunk(self, projected: Tensor) -> Tensor:
+    def clipped(self, projected: Tensor) -> Tensor:
         """Clip projected rows to the projection radius, if there is one."""
         return clip_rows(projected, self.projection_radius, self.order)
 
@@ -46,10 +45,8 @@ class _Translational(Decoder):
 
     def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
         (heads, head_of), (tails, tail_of) = batch.side("heads"), batch.side("tails")
-        starts, ends = (
-            self.starts(entities, relations, heads),
-            self.ends(entities, relations, tails),
-        )
+        starts = self.starts(entities, relations, heads)
+        ends = self.ends(entities, relations, tails)
         if self.order == 1:
             apart = starts.index_select(0, head_of.rows) - ends.index_select(0, tail_of.rows)
             return -apart.abs().sum(1)
@@ -93,9 +90,8 @@ class GeneralTD(_Translational):
     """The general translational decoder, in which every W̄_r, Ū_r and V_r is a free matrix."""
 
     def __init__(self, site: Site) -> None:
-        super().__init__()
-        self.measure_as(site.layout.architecture)
-        count, width = site.layout.inputs.relations, site.width
+        super().__init__(site)
+        count, width = self.relation_count, self.width
         deviation = 2 / math.sqrt((2 * count + 1) * width + width)
         self.head = Matrices(site.rng, count, (site.entity_width, width), deviation)
         self.translation = Matrices(site.rng, count, (site.relation_width, width), deviation)
@@ -103,10 +99,10 @@ class GeneralTD(_Translational):
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
         shifts = self.translation.on_own_rows(relations).index_select(0, pairs.relations)
-        return shifts.add_(self.shrunk(self.head.on_pairs(entities, pairs)))
+        return shifts.add_(self.clipped(self.head.on_pairs(entities, pairs)))
 
     def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
-        return self.shrunk(self.tail.on_pairs(entities, pairs))
+        return self.clipped(self.tail.on_pairs(entities, pairs))
 
     def expand(self) -> Slots:
         return {name: getattr(self, name).slot() for name in ("head", "translation", "tail")}
@@ -120,15 +116,16 @@ class NamedTD(NamedDecoder, _Translational):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self.measure_as(site.layout.architecture)
         self.relation_table = None
         if site.layout.decoder.reads_relations:
             self.relation_table = Matrices(site.rng, 1, (site.relation_width, site.width))
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Apply each pair's relation to its embedded head. By default nothing changes."""
         return rows
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Apply each pair's relation to its embedded tail, by default as for a head."""
         return self.map_heads(rows, pairs)
 
     def families(self) -> tuple[Family, Family]:
@@ -138,14 +135,14 @@ class NamedTD(NamedDecoder, _Translational):
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
         rows = self.embed(entities).index_select(0, pairs.entities)
-        heads = self.shrunk(self.map_heads(rows, pairs))
+        heads = self.clipped(self.map_heads(rows, pairs))
         if self.relation_table is None:
             return heads
         return self.relation_table.times(relations).index_select(0, pairs.relations).add_(heads)
 
     def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
         rows = self.embed(entities).index_select(0, pairs.entities)
-        return self.shrunk(self.map_tails(rows, pairs))
+        return self.clipped(self.map_tails(rows, pairs))
 
     def expand(self) -> Slots:
         head, tail = self.families()
@@ -181,7 +178,7 @@ class TransR(NamedTD):
 
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self.projections = self.squares(site)
+        self.projections = self.square_matrices(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
         return pairs.times(rows, self.projections.values)
