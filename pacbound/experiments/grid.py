@@ -18,7 +18,10 @@ PRESET_NAMES = ("paper", "depth", "dimension", "sharing", "normalising", "quick"
 
 
 def read_grid(source: PathLike | Mapping[str, Any]) -> tuple[list[RunSettings], Path]:
-    """Return a sweep's distinct runs, and the folder in which their data files are looked up."""
+    """Return a sweep's distinct runs, and the folder in which their data files are looked up.
+
+    Raise an error if the source is missing or malformed, or has too many runs.
+    """
     if isinstance(source, Mapping):
         return _expand(dict(source), "the sweep"), Path()
     if not Path(source).is_file() and source in PRESET_NAMES:

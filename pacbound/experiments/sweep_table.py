@@ -124,6 +124,7 @@ def _header_fault(header: Sequence[str]) -> str | None:
 
 
 def read_results(path: PathLike) -> list[RunResult]:
+    """Return the rows of a sweep's CSV table. Raise an error if the file is not such a table."""
     try:
         with Path(path).open(encoding="utf-8-sig", newline="") as file:
             reader = csv.DictReader(file)

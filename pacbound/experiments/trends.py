@@ -52,20 +52,24 @@ class Series:
 
     @property
     def data(self) -> str:
+        """The graph's name, and whether it has features, for a table or a plot."""
         run = self.runs[0]
         return f"{run.data} with features" if run.features == "given" else run.data
 
     @property
     def decoder(self) -> str:
+        """The decoder's name, after that of the encoder unless it is the general one."""
         run = self.runs[0]
         name = run.decoder.upper()
         return name if run.encoder == "ramp" else f"{_encoder_text(run)} {name}"
 
     def at(self, level: Any) -> Sequence[RunResult]:
+        """Return the runs at one level of the factor."""
         return self.groups[level]
 
 
 def _encoder_text(run: RunSettings) -> str:
+    """Return the encoder's name, with its number of bases or blocks if it has any."""
     if run.bases or run.blocks:
         return f"{run.encoder} with {f'{run.bases} bases' if run.bases else f'{run.blocks} blocks'}"
     return run.encoder
@@ -98,6 +102,7 @@ def all_series(results: Iterable[RunResult]) -> list[Series]:
 
 
 def level_text(level: Any) -> str:
+    """Return a factor's value as short text."""
     if level is None:
         return "none"
     return level if isinstance(level, str) else f"{level:g}"
@@ -175,10 +180,12 @@ class Verdict:
 
     @property
     def plain_outcome(self) -> str:
+        """The `outcome` for the gap in 0-1 error."""
         return outcome_of(self.plain_interval)
 
     @property
     def outcome(self) -> str:
+        """Whether the claim that the gap rises "holds", is "contradicted" or is "inconclusive"."""
         return outcome_of(self.interval)
 
     def cells(self) -> list[str]:
@@ -227,6 +234,7 @@ def _verdict(series: Series, results: Sequence[RunResult]) -> Verdict | None:
 
 
 def verdicts(results: Sequence[RunResult]) -> list[Verdict]:
+    """Return a verdict for each series whose first and last levels share a seed."""
     return [verdict for series in all_series(results) if (verdict := _verdict(series, results))]
 
 

@@ -30,7 +30,8 @@ def stakes_for(size: int, delta: float) -> Fractions:
 def mean_at_least(values: Fractions, delta: float) -> float:
     """Return a lower confidence limit on the mean of the population that the values come from.
 
-    The limit is wrong with probability at most δ. Lowering one of the values never raises it.
+    The limit is wrong with probability at most δ. Lowering one of the values never raises it. Raise
+    `ValueError` if there are no values, or one lies outside 0 to 1.
     """
     if not (len(values) and ((values >= 0) & (values <= 1)).all()):
         raise ValueError("the values must lie from 0 to 1, and there must be some")

@@ -14,7 +14,7 @@ from ..core.errors import InputError, option
 from ..core.records import Delta, OpenShare, Options, Share, Size, refuse_unused
 from ..core.version import VERSION
 from .boundary import Rounds, is_worth_computing
-from .holdout import clopper_pearson, holdout_limit, rules_out, share_above
+from .holdout import clopper_pearson, most_unseen_errors, rules_out, share_above
 from .search import last_true
 from .sequential import evenly, p_value
 from .walk import weight_of_error
@@ -157,27 +157,24 @@ def _labels_needed(wish: PlanOptions, target: float) -> int | None:
 
 
 def _likely_limit(budget: PlanOptions, labels: int) -> tuple[int, float]:
-    """Return the errors to expect among this many labels, and the limit that they would give."""
-    size = budget.pool_size
+    """Return the errors to expect among this many labels, and the limit that they would give.
+
+    Raise an error if the labels cover the whole pool.
+    """
+    size, rounds = budget.pool_size, budget.rounds
     if size is not None and labels >= size:
         raise InputError(f"{labels:,} labels cover a pool of {size:,}; count its errors")
-    errors, unseen = _likely_errors(budget, labels), size and size - labels
-    limit, most = holdout_limit(errors, labels, unseen, budget.delta / budget.rounds)
-    batch, left_over = divmod(labels, budget.rounds)
-    if (
-        size
-        and unseen
-        and size <= _ENDLESS
-        and not left_over
-        and is_worth_computing(batch, budget.rounds)
-    ):
-        most = Rounds(size, batch, budget.rounds, budget.delta).most_unseen_errors(
-            errors, budget.rounds
-        )
-        limit = share_above(most, unseen)
-    return errors, share_above(
-        errors + most, size
-    ) if budget.whole_pool and size and most is not None else limit
+    errors, level = _likely_errors(budget, labels), budget.delta / rounds
+    if size is None:
+        return errors, clopper_pearson(errors, labels, level)
+    batch, left_over = divmod(labels, rounds)
+    if size <= _ENDLESS and not left_over and is_worth_computing(batch, rounds):
+        most = Rounds(size, batch, rounds, budget.delta).most_unseen_errors(errors, rounds)
+    else:
+        most = most_unseen_errors(errors, labels, size - labels, level)
+    if budget.whole_pool:
+        return errors, share_above(errors + most, size)
+    return errors, share_above(most, size - labels)
 
 
 def plan(

@@ -71,6 +71,7 @@ class Walk:
 
     @property
     def true_rows(self) -> Ids:
+        """The rows that were labelled true and may be in the list."""
         return np.flatnonzero(self.is_present & (self.labels == TRUE))
 
     def ahead(self) -> Ids:

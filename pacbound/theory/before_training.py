@@ -67,7 +67,10 @@ def layout_fields(layout: "models.Layout", form: str) -> dict[str, Any]:
 
 
 def log_stats(log: Log, spec: ModelSpec, margin: float, form: str, delta: float) -> Stats:
-    """Return the statistics of a model on the log's split, with its weights at the spec's norm."""
+    """Return the statistics of a model on the log's split, with its weights at the spec's norm.
+
+    Raise an error if the spec has no norm, or if that norm does not limit the general form's.
+    """
     if spec.norm is None:
         raise InputError(
             "a bound before training needs a limit on the weights; set the spec's norm"

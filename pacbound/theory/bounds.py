@@ -205,7 +205,7 @@ def _with_factor_changed(factor: str, inputs: Values) -> Values:
     return moved
 
 
-def free_gap(sample_share: Any, train_error: Any, margin_loss: Any) -> float:
+def trivial_gap(sample_share: Any, train_error: Any, margin_loss: Any) -> float:
     """Return the trivial bound, which is the gap if every unseen triple is wrong."""
     return float(sample_share * train_error + 1 - sample_share - margin_loss)
 
@@ -326,7 +326,7 @@ def make_bound(
     terms = evaluate(chain, inputs)
     margin_loss = stats.margin_loss or 0.0
     known_error = margin_loss if train_error is None else train_error
-    free_bound = free_gap(terms["beta"], known_error, margin_loss)
+    free_bound = trivial_gap(terms["beta"], known_error, margin_loss)
     is_informative = terms["gap"] < free_bound
     grounds = _grounds(theorem, form, stats, log)
     return bound_of(

@@ -41,6 +41,7 @@ class Check:
 
     @property
     def holds(self) -> bool:
+        """Whether the measured value is within the allowed one, up to rounding."""
         return self.measured <= self.allowed * (1 + 1e-6)
 
     @property

@@ -53,10 +53,11 @@ def _times_reversed(g: NDArray[np.float64], size: int) -> NDArray[np.float64]:
 def normaliser(train_size: int, total_size: int) -> float:
     """Return the constant T of the transductive PAC-Bayes bound, rounded up.
 
-    T = max_K (a ∗ b)_K g(N) / (g(K) g(N − K) g(m) g(u)). Here g is `poisson_peaks`,
-    a_k = g(k) g(m − k), b_k = g(k) g(u − k), and ∗ is convolution.
+    T = max_K (a ∗ b)_K g(N) / (g(K) g(N − K) g(m) g(u)). Here g is `poisson_peaks`, a_k = g(k) g(m
+    − k), b_k = g(k) g(u − k), and ∗ is convolution.
 
     For a pool too large for that computation, it returns the explicit form's θ, which is larger.
+    That raises an error if there are fewer than 20 training or 20 unseen triples.
     """
     unseen = total_size - train_size
     if total_size > limits.EXACT_NORMALISER_SIZE:

@@ -13,7 +13,7 @@ from ..core.errors import InputError
 from ..core.graph import Scores
 from ..core.network import models
 from .before_training import SAFETY, diffusion_of, layout_fields
-from .bounds import Bound, absent_bound, check_form, free_gap, make_bound
+from .bounds import Bound, absent_bound, check_form, make_bound, trivial_gap
 from .layerwise import NetworkNorms, Stage, layerwise_inputs
 from .statistics import Evidence, Stats, sizes_suffice
 from .theorems import STATS_FORMS
@@ -58,10 +58,6 @@ class Measured:
             raise InputError("the network's weights are not finite, so it has no bound")
         return self.model.expand()
 
-    def _free_numbers(self) -> int:
-        """Return M, the number of entries in the general form's matrices."""
-        return sum(x.count * math.prod(x.shape) for x in self.expansion.families())
-
     def stats(self, form: str) -> Stats:
         """Return the network's statistics for one form of the theorems.
 
@@ -71,17 +67,22 @@ class Measured:
             norms = [group.frobenius() for group in self.model.exact_copy().matrices()]
         else:
             norms = [family.norms[:, 1] for family in self.expansion.families()]
-        largest = max(float(group.max()) for group in norms)
+        largest, entries = max(float(group.max()) for group in norms), None
+        if form == "counting":
+            entries = sum(x.count * math.prod(x.shape) for x in self.expansion.families())
         return Stats(
             max_norm=max(largest * SAFETY, sys.float_info.min),
-            parameter_count=self._free_numbers() if form == "counting" else None,
+            parameter_count=entries,
             **layout_fields(self.model.layout, form),
             **self.evidence.model_dump(exclude={"train_error", "measured_gap"}),
         )
 
     @cached_property
     def norms(self) -> NetworkNorms:
-        """The norms that the layerwise form needs, each raised slightly to cover rounding error."""
+        """The norms that the layerwise form needs, each raised slightly to cover rounding error.
+
+        It raises an error if the network's representations overflow.
+        """
         layout, expansion = self.model.layout, self.expansion
         rows = [
             (entity * SAFETY, relation * SAFETY)
@@ -129,7 +130,7 @@ class Measured:
 def trivial_bound(evidence: Evidence) -> float:
     """Return the gap that the model would have if every unseen triple were wrong."""
     share = evidence.train_size / evidence.total_size
-    return free_gap(share, evidence.train_error, evidence.margin_loss)
+    return trivial_gap(share, evidence.train_error, evidence.margin_loss)
 
 
 def bounds_by_weights(network: Measured | str, evidence: Evidence) -> dict[str, Bound]:

@@ -41,7 +41,7 @@ def _formula_latex(formula: sympy.Expr) -> str:
     return str(sympy.latex(plain, symbol_names=_NAMES, ln_notation=True))
 
 
-def _without_euclids_factor(formula: sympy.Expr, inputs: Values) -> sympy.Expr:
+def _without_unit_factor(formula: sympy.Expr, inputs: Values) -> sympy.Expr:
     """Return the formula without C_dist if that is 1, as it is for the Euclidean distance.
 
     The usual case then reads as it does in the paper.
@@ -58,7 +58,7 @@ def chain_latex(chain: theorems.Chain, inputs: Values, terms: Mapping[str, Any])
     """Return a LaTeX `aligned` block with each step's symbol, formula and value."""
     return _aligned(
         rf"{_formula_latex(step.symbol)} &= "
-        rf"{_formula_latex(_without_euclids_factor(step.formula, inputs))}"
+        rf"{_formula_latex(_without_unit_factor(step.formula, inputs))}"
         rf" &&\approx {number_latex(terms[step.name])}"
         for step in chain
     )
@@ -66,7 +66,7 @@ def chain_latex(chain: theorems.Chain, inputs: Values, terms: Mapping[str, Any])
 
 def inputs_latex(chain: theorems.Chain, inputs: Values) -> str:
     """Return a LaTeX block with the values of the inputs that the chain uses, four to a line."""
-    formulas = [_without_euclids_factor(step.formula, inputs) for step in chain]
+    formulas = [_without_unit_factor(step.formula, inputs) for step in chain]
     read = set().union(*(formula.free_symbols for formula in formulas))
     cells = [
         f"{_formula_latex(symbol)} &= {number_latex(mp.mpf(value))}"

@@ -116,7 +116,8 @@ def score_movement(network: NetworkNorms, stats: Stats, size: Any) -> Any:
 def tolerated_perturbation(network: NetworkNorms, stats: Stats) -> Any:
     """Return the largest perturbation ε at which every score is sure to change by less than γ/4.
 
-    It bisects on log₂ ε, and returns the lower end, which is safe.
+    It bisects on log₂ ε, and returns the lower end, which is safe. Raise `ArithmeticError` if the
+    norms are not finite.
     """
     tolerance = tolerance_at(stats.margin)
 

@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from ..core.errors import InputError, shown
 from ..core.model_spec import STANDARD_MARGIN
@@ -46,25 +45,17 @@ def _fixed_inputs(layout: "models.Layout", form: str) -> Values:
     return known[form]
 
 
-class _InHighPrecision(torch.autograd.Function):
-    """An autograd function of one number, whose value and derivative are computed with mpmath.
+def _in_high_precision(function: Callable[[Any], Any], argument: Tensor) -> Tensor:
+    """Apply a function to a positive number, with its value and derivative computed by mpmath.
 
-    The main term would overflow in ordinary floats.
+    The main term would overflow in ordinary floats. Any other argument gives NaN.
     """
-
-    @staticmethod
-    def forward(ctx: Any, argument: Tensor, function: Callable[[Any], Any]) -> Tensor:
-        value = mp.mpf(float(argument))
-        if not 0 < value < mp.inf:
-            ctx.slope = torch.nan
-            return argument.new_tensor(torch.nan)
-        ctx.slope = float(mp.diff(function, value, relative=True))
-        return argument.new_tensor(float(function(value)))
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
-        return upstream * ctx.slope, None
+    number = mp.mpf(argument.item())
+    if not 0 < number < mp.inf:
+        return argument * torch.nan
+    slope = float(mp.diff(function, number, relative=True))
+    # The second term is 0, and gives the result its gradient.
+    return float(function(number)) + slope * (argument - argument.detach())
 
 
 def bound_penalty(
@@ -96,8 +87,5 @@ def bound_penalty(
         raise InputError("without a layer the printed main term is 0; pass form='explicit'")
     term = _main_term(chosen, layout.decoder.family)
     inputs = {**_fixed_inputs(layout, chosen), gamma: mp.mpf(wish.margin)}
-    penalty: Tensor = _InHighPrecision.apply(
-        model.largest_norm(general=chosen != "paper"),
-        lambda norm: mp.log(term({**inputs, s: norm})),
-    )
-    return penalty
+    largest = model.largest_norm(general=chosen != "paper")
+    return _in_high_precision(lambda norm: mp.log(term({**inputs, s: norm})), largest)

@@ -152,12 +152,11 @@ def solve(
         return Solution(name, found, is_at_limit, with_value(given, name, value), bound_at(value))
 
     is_whole = name not in _REALS
-    boldest_first = _search_grid(*_range_of(name, given), is_whole)[
-        :: 1 if wants_least(name) else -1
-    ]
-    if suffices(boldest_first[0]):
-        return solution(boldest_first[0], is_found=True, is_at_limit=True)
-    for bad, good in pairwise(boldest_first):
+    grid = _search_grid(*_range_of(name, given), is_whole)
+    hardest_first = grid if wants_least(name) else grid[::-1]
+    if suffices(hardest_first[0]):
+        return solution(hardest_first[0], is_found=True, is_at_limit=True)
+    for bad, good in pairwise(hardest_first):
         if suffices(good):
             return solution(_bisect(suffices, good, bad, is_whole), is_found=True)
-    return solution(min(boldest_first, key=lambda x: bound_at(x).log10_gap), is_found=False)
+    return solution(min(hardest_first, key=lambda x: bound_at(x).log10_gap), is_found=False)

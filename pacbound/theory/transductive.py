@@ -9,7 +9,7 @@ import sympy
 from sympy import Expr, Max, Symbol, log
 
 from ..claims.claim import Claim, standing_of
-from .bounds import Bound, bound_of, free_gap
+from .bounds import Bound, bound_of, trivial_gap
 from .evaluating import Values, evaluate
 from .theorems import N, Step, beta, complexity, confidence, delta, gap, m
 
@@ -60,6 +60,6 @@ def drawn_network_bound(inputs: Values, error: Claim) -> Bound:
     The bound follows from that claim, so it has the same assumptions and uses no more of δ.
     """
     terms = evaluate(CHAIN, inputs)
-    free_bound = free_gap(terms["beta"], inputs[q], inputs[q])
+    free_bound = trivial_gap(terms["beta"], inputs[q], inputs[q])
     standing = {**standing_of(error), "vacuous": not terms["gap"] < free_bound, "share": 0.0}
     return bound_of("transductive", FORM, CHAIN, inputs, terms, free_bound=free_bound, **standing)

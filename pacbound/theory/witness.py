@@ -30,7 +30,7 @@ from ..claims.log import Log, on_word
 from ..core.graph import Graph, Scores, canonical_order, translate
 from ..core.numbers import floor_text, limit_text, mp
 from ..core.splits import given_split
-from .bounds import Bound, bound_of, free_gap, gap_limits_text
+from .bounds import Bound, bound_of, gap_limits_text, trivial_gap
 from .evaluating import evaluate
 from .statistics import Evidence
 from .symbols import symbols
@@ -153,7 +153,7 @@ def witness_bound(evidence: Evidence, error: Claim) -> Bound:
         inputs,
         terms,
         low=math.nextafter(float(lowest), -math.inf),
-        free_bound=free_gap(terms["beta"], *exact),
+        free_bound=trivial_gap(terms["beta"], *exact),
         share=0.0,
         details={"train_errors": errors, "margin_losses": losses, "most_errors": error.most},
         derivations=tuple(replace(x, inequalities=inequalities) for x in error.derivations),
