@@ -31,5 +31,4 @@ def clip_rows(rows: Tensor, radius: float | None, order: int = 2) -> Tensor:
     if radius is None:
         return rows
     lengths = torch.linalg.vector_norm(rows, order, dim=1, keepdim=True)
-    shrunk: Tensor = rows * (radius / lengths.clamp(min=radius))
-    return shrunk
+    return rows * (radius / lengths.clamp(min=radius))

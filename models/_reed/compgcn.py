@@ -79,5 +79,4 @@ class Correlation(_CompGCN):
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
         relations = relations.contiguous()  # some torch builds' FFT fails on a broadcast row
         spectrum = torch.fft.rfft(entities).conj() * torch.fft.rfft(relations)
-        correlation: Tensor = torch.fft.irfft(spectrum, n=entities.shape[1])
-        return correlation
+        return torch.fft.irfft(spectrum, n=entities.shape[1])

@@ -84,5 +84,4 @@ def grouped_product(rows: Tensor, weights: Tensor, counts: list[int] | None = No
 
     Without `counts`, each group is one row.
     """
-    product: Tensor = _GroupedProduct.apply(rows, weights, counts)
-    return product
+    return _GroupedProduct.apply(rows, weights, counts)

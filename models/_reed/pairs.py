@@ -201,5 +201,4 @@ class MessageGraph(nn.Module):
         return Pairs(self.sources, self.relations, self.counts)
 
     def forward(self, messages: Tensor) -> Tensor:
-        total: Tensor = _SparseProduct.apply(messages, self.matrix, self.transpose)
-        return total
+        return _SparseProduct.apply(messages, self.matrix, self.transpose)

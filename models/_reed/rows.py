@@ -105,13 +105,11 @@ def row_products(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
     """Return the dot product left[i] · right[j] for each pair of indices."""
     if not left.is_cpu:
         return (left.index_select(0, i.rows) * right.index_select(0, j.rows)).sum(1)
-    products: Tensor = _Products.apply(left, i, right, j)
-    return products
+    return _Products.apply(left, i, right, j)
 
 
 def row_distances(left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
     """Return the Euclidean distance ‖left[i] − right[j]‖ for each pair of indices."""
     if not left.is_cpu:
         return (left.index_select(0, i.rows) - right.index_select(0, j.rows)).norm(dim=1)
-    distances: Tensor = _Distances.apply(left, i, right, j)
-    return distances
+    return _Distances.apply(left, i, right, j)

@@ -44,8 +44,7 @@ class Matrices(nn.Module):
 
     def frobenius(self) -> Tensor:
         """Return each matrix's Frobenius norm, without a gradient."""
-        norms: Tensor = torch.linalg.vector_norm(self.values.detach().flatten(1), dim=1)
-        return norms
+        return torch.linalg.vector_norm(self.values.detach().flatten(1), dim=1)
 
     def squared_norms(self) -> Tensor:
         """Return each matrix's squared Frobenius norm, as a differentiable tensor."""

@@ -209,7 +209,6 @@ def from_reed(given: "models.ReED", graph: Graph) -> Rebuilt:
 
     def own_scores(ids: Ids) -> Scores:
         both = frozen(torch.as_tensor(ids))
-        margins: Scores = (both[:, 1] - both[:, 0]).numpy()
-        return margins
+        return (both[:, 1] - both[:, 0]).numpy()
 
     return Rebuilt(network, graph.entities, graph.relations, own_scores)

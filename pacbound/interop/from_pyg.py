@@ -110,8 +110,7 @@ def _message_weights(calls: list[_Call]) -> Tensor:
     if first.layer.aggr != "mean":
         return torch.ones(len(first.messages))
     _, group, sizes = first.messages[:, 1:].unique(dim=0, return_inverse=True, return_counts=True)
-    weights: Tensor = 1 / sizes[group].double()
-    return weights
+    return 1 / sizes[group].double()
 
 
 def _inner_activations(calls: list[_Call]) -> list[str]:

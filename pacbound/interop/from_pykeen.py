@@ -139,8 +139,7 @@ def _edge_weights(weighting: Any, sources: Tensor, targets: Tensor) -> Tensor:
     """Return the weight of each edge, or raise `NoReed` if the weights depend on the messages."""
     if weighting.needs_message:
         raise no_reed(f"its {type(weighting).__name__} depends on the messages")
-    weights: Tensor = weighting(sources, targets)
-    return weights
+    return weighting(sources, targets)
 
 
 def _encoder(
@@ -296,8 +295,7 @@ def _table(representation: Any) -> Tensor:
         raise no_reed(
             f"it has a {type(representation).__name__}, and not an Embedding, R-GCN or CompGCN"
         )
-    values: Tensor = representation(indices=None)
-    return values
+    return representation(indices=None)
 
 
 def _inputs(model: Any, name: str) -> tuple[Tensor, EncoderWeights | None]:

@@ -119,8 +119,7 @@ def _regression(table: sparse.csr_array, truth: np.ndarray) -> Scores:
         misfit = np.logaddexp(0, np.where(truth, -logits, logits)).sum()
         return misfit + pull @ (weights - means) / 2, (special.expit(logits) - truth) @ table + pull
 
-    best: Scores = optimize.minimize(cost_and_slope, means, jac=True, method="L-BFGS-B").x
-    return best
+    return optimize.minimize(cost_and_slope, means, jac=True, method="L-BFGS-B").x
 
 
 def place_boundary(features: Features, labelled: Examples) -> tuple["models.Boundary", Scores]:

@@ -89,8 +89,7 @@ class TableRanker:
         rows, count = self.rows, len(self.entities)
         queries = product(rows[entities], rows[count + relations], side == "head")
         with fast_arithmetic():
-            scores: Scores = (queries.flatten(1) @ rows[:count].flatten(1).T).cpu().numpy()
-        return scores
+            return (queries.flatten(1) @ rows[:count].flatten(1).T).cpu().numpy()
 
 
 class _Trial(NamedTuple):

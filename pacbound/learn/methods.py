@@ -101,5 +101,4 @@ class Holdout(Method):
 def method_named(name: str) -> Method:
     """Import and return the method with this name in `METHODS`."""
     module, kind = METHODS[name]
-    method: Method = getattr(import_module(module, __package__), kind)()
-    return method
+    return getattr(import_module(module, __package__), kind)()

@@ -64,5 +64,4 @@ def margins_under(protocol: str, predictor: Predictor, pool: Graph) -> Scores:
         return predictor.score(pool)
     model = predictor.model
     with torch.no_grad(), fast_arithmetic():
-        margins: Scores = model.margins(model.batch(pool.triples)).cpu().numpy()
-    return margins
+        return model.margins(model.batch(pool.triples)).cpu().numpy()

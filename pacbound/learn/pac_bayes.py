@@ -96,8 +96,7 @@ def _sign_flip_chances(margins: Scores, deviations: Scores) -> Scores:
     Without noise it is 0 or 1, and it is 1 if the margin is then a tie. It is also 1 for a NaN.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        chances: Scores = np.nan_to_num(ndtr(-margins / deviations), nan=1.0)
-    return chances
+        return np.nan_to_num(ndtr(-margins / deviations), nan=1.0)
 
 
 def _error_chances(signs: Ids, margins: Scores, deviations: Scores) -> Scores:

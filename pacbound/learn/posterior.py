@@ -126,8 +126,7 @@ class _Distribution:
 
     def divergence(self) -> Tensor:
         """Return the KL divergence from the prior."""
-        total: Tensor = _KL(self.shifts, self.log_scales).sum()
-        return total
+        return _KL(self.shifts, self.log_scales).sum()
 
     def means(self) -> Tensor:
         """Return each weight's mean, as one flat vector."""
@@ -142,8 +141,7 @@ class _Distribution:
         noise = torch.randn(len(self.centre), generator=self.generator).to(self.centre.device)
         drawn = shaped_like(self.model, self.means() + self.deviations() * noise)
         weights = {f"model.{name}": values for name, values in drawn.items()}
-        margins: Tensor = torch.func.functional_call(_Margins(self.model), weights, (batch,))
-        return margins
+        return torch.func.functional_call(_Margins(self.model), weights, (batch,))
 
     @torch.no_grad()
     def normalise_means(self) -> None:

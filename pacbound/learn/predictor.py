@@ -120,15 +120,13 @@ class ExactNetwork:
         with fast_arithmetic():
             true = model.true_score.answers(*self.encoding, queries)
             false = model.false_score.answers(*self.encoding, queries)
-        margins: Scores = true.scores.sub_(false.scores).numpy()
-        return margins
+        return true.scores.sub_(false.scores).numpy()
 
     def gains(self, triples: Ids) -> Scores:
         """Return the factor by which the boundary multiplies each triple's scores, or else 1."""
         if self.model.boundary is None:
             return np.ones(len(triples))
-        gains: Scores = self.model.boundary.gains.numpy()[triples[:, 1]]
-        return gains
+        return self.model.boundary.gains.numpy()[triples[:, 1]]
 
     def spreads(self, triples: Ids) -> Scores:
         """Return the standard deviation of each SM margin under unit Gaussian noise on D.

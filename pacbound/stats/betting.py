@@ -23,8 +23,7 @@ _ROUNDING = 1e-9
 
 def stakes_for(size: int, delta: float) -> Fractions:
     """Return the stakes c for a sample of this size."""
-    stakes: Fractions = np.minimum(_STAKES * math.sqrt(-2 * math.log(delta) / size), _LARGEST_STAKE)
-    return stakes
+    return np.minimum(_STAKES * math.sqrt(-2 * math.log(delta) / size), _LARGEST_STAKE)
 
 
 def mean_at_least(values: Fractions, delta: float) -> float:

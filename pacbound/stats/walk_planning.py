@@ -123,8 +123,7 @@ class Planner:
         """The lengths of the stretches into which the triples ahead are cut, later ones longer."""
         start = max(20, len(self.walk.rows) // 4)
         ends = np.geomspace(start, len(self.ahead) + start, _STRETCHES + 1) - start
-        sizes: Ids = np.diff(np.unique(np.round(ends))).astype(np.int64)
-        return sizes
+        return np.diff(np.unique(np.round(ends))).astype(np.int64)
 
     @cached_property
     def _errors(self) -> Scores:
@@ -139,8 +138,7 @@ class Planner:
 
         def chances(rows: Ids) -> Scores:
             rise = special.expit(steepness * (np.log(ranks[rows]) - middle))
-            found: Scores = top + (_BOTTOM_ERROR - top) * rise
-            return found
+            return top + (_BOTTOM_ERROR - top) * rise
 
         # Labels at similar ranks are counted together. Those ranked far above the walk's present
         # position get less weight.
@@ -191,8 +189,7 @@ class Planner:
         chance = special.expit(spare / (_CAUTION * deviation))
         gains = (np.minimum(listed + spare / self.precision, longest) - at_least) * chance
         lengths = np.minimum(at_least[:, :, 0] + gains.max(axis=2).clip(min=0), longest)
-        likely: Scores = np.expm1(np.log1p(lengths).mean(axis=1))
-        return likely
+        return np.expm1(np.log1p(lengths).mean(axis=1))
 
     def best_bet(self, labels: int) -> float:
         """Return the best λ for a walk that has not begun, and is to get `labels` labels."""

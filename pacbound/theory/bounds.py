@@ -173,8 +173,7 @@ class Bound(Claim):
         names = "theorem", "form", "gap", "log10_gap", "vacuous", "proven", "delta", "assumptions"
         tables = "terms", "log10_terms", "drivers"
         chosen = *names, "low", "free_bound", "withheld", "proof", *tables
-        fields: dict[str, Any] = plain({name: getattr(self, name) for name in chosen})
-        return fields
+        return plain({name: getattr(self, name) for name in chosen})
 
 
 def gap_limits_text(bound: Bound) -> str:
