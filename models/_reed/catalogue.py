@@ -7,8 +7,11 @@ so this module must not import it.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, Literal, Protocol
+
+from .custom import Definition, checked_shapes
 
 # The Lipschitz constant of each activation, rounded up. Each activation acts elementwise and maps
 # 0 to 0, which the layer-by-layer limit on the norms of the representations requires.
@@ -38,22 +41,37 @@ class _Entry:
     """The fields that the entries of encoders and decoders share."""
 
     location: str
-    is_custom: ClassVar[bool] = False
     # Returns a limit on the Frobenius norms of the general form's matrices, given the limit s on
     # those of the model's own matrices, and the width d.
     general_norm: Callable[[float, int, Variant], float] = lambda s, d, _: s
+    # Only a user-defined entry has these two: the user's object, and a function that builds the
+    # same entry again.
+    definition: Definition | None = None
+    remake: Callable[[], Any] | None = None
+
+    @property
+    def is_custom(self) -> bool:
+        """Whether a user defined this encoder or decoder."""
+        return self.definition is not None
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Pickle a user-defined entry as its `remake`, since its lambdas cannot be pickled."""
+        return (self.remake, ()) if self.remake else super().__reduce__()
 
     def load(self) -> Any:
-        """Import and return the class that `location` names as "module:class"."""
+        """Import the class that `location` names as "module:class", to be called with a `Site`."""
         module, name = self.location.split(":")
-        return getattr(import_module(f".{module}", __package__), name)
+        kind = getattr(import_module(f".{module}", __package__), name)
+        return partial(kind, definition=self.definition) if self.is_custom else kind
 
     def own_shapes(self, count: int, width: int) -> list[tuple[int, int, int]]:
         """Return the (count, rows, columns) of each group of user-defined matrices.
 
         A built-in entry has none. The count that `own` gives leaves these matrices out.
         """
-        return []
+        if self.definition is None:
+            return []
+        return list(checked_shapes(self.definition, count, width).values())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,14 +1,11 @@
 """The catalogue's entries for user-defined decoders and encoders. This module needs no torch."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
-from typing import Any, ClassVar
+from typing import Any
 
 from .catalogue import DECODERS, ENCODERS, LIPSCHITZ, DecoderEntry, EncoderEntry
-from .custom import Definition, Encoder, SemanticDecoder, TranslationalDecoder, checked_shapes
+from .custom import Encoder, SemanticDecoder, TranslationalDecoder
 
 _BUILT_IN = {*DECODERS, *ENCODERS, "none", "reed-td", "reed-sm"}
 
@@ -19,38 +16,6 @@ def _no_limit(*_: Any) -> float:
         "nothing limits the matrices of a model of your own before training; train it, and use "
         "run_stats"
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Custom:
-    """What the entries of user-defined decoders and encoders share."""
-
-    definition: Definition
-    location: str
-    # Builds the same entry again. It is pickled in place of the entry, whose lambdas cannot be.
-    remake: Callable[[], Any]
-    is_custom: ClassVar[bool] = True
-
-    def __reduce__(self) -> tuple[Callable[[], Any], tuple[()]]:
-        return self.remake, ()
-
-    def load(self) -> Any:
-        """Return a function that builds the torch module for this definition at a `Site`."""
-        adapter = getattr(import_module(".adapters", __package__), self.location)
-        return lambda site: adapter(site, self.definition)
-
-    def own_shapes(self, count: int, width: int) -> list[tuple[int, int, int]]:
-        return list(checked_shapes(self.definition, count, width).values())
-
-
-@dataclass(frozen=True, kw_only=True)
-class _CustomDecoder(_Custom, DecoderEntry):
-    pass
-
-
-@dataclass(frozen=True, kw_only=True)
-class _CustomEncoder(_Custom, EncoderEntry):
-    pass
 
 
 def _check_name(name: str, taken: set[str]) -> None:
@@ -76,19 +41,19 @@ def decoder_entry(name: str, kind: Any) -> DecoderEntry:
     _check_name(name, set(ENCODERS))
     definition = _instance(kind, (SemanticDecoder, TranslationalDecoder))
     if isinstance(definition, SemanticDecoder):
-        return _CustomDecoder(
+        return DecoderEntry(
             definition=definition,
             remake=partial(decoder_entry, name, kind),
-            location="CustomSM",
+            location="adapters:CustomSM",
             family="sm",
             own=lambda r: 1,
             general_norm=_no_limit,
         )
     translates = bool(definition.translates)
-    return _CustomDecoder(
+    return DecoderEntry(
         definition=definition,
         remake=partial(decoder_entry, name, kind),
-        location="CustomTD",
+        location="adapters:CustomTD",
         family="td",
         own=lambda r: 1 + translates,
         general=lambda r: 2 * r + translates,
@@ -106,10 +71,10 @@ def encoder_entry(name: str, kind: Any) -> EncoderEntry:
             f"{kind.__name__}.phi must be one of {', '.join(LIPSCHITZ)}, and its aggregator mean "
             f"or sum; got {definition.phi!r} and {definition.aggregator!r}"
         )
-    return _CustomEncoder(
+    return EncoderEntry(
         definition=definition,
         remake=partial(encoder_entry, name, kind),
-        location="CustomLayer",
+        location="adapters:CustomLayer",
         own=lambda r, _: 1,
         general=lambda r: 1 + r,
         general_norm=_no_limit,
