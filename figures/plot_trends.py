@@ -17,22 +17,22 @@ sys.path.insert(0, str(HERE.parent))  # so that a clone draws with its own code
 
 import pacbound
 from figures.penalty_report import penalty_figure
+from figures.predictors import PREDICTORS_HEADER, predictor_rows
 from figures.self_certified_report import labels_figure
 from figures.self_certified_runs import RUNS
 from figures.sharing_report import sharing_changes, sharing_table
-from figures.worst_case_report import worst_case_figure
-from pacbound.cli.console import progress_bar, tell
-from pacbound.core.errors import Flags, spelled
-from pacbound.core.model_spec import model_name
-from pacbound.core.writing import check_file, strict_json, write_file
-from pacbound.experiments.predictors import PREDICTORS_HEADER, predictor_rows
-from pacbound.experiments.sweep_table import RunResult, read_results
-from pacbound.experiments.trend_plots import (
+from figures.trend_plots import (
     centre_distance,
     changes_figure,
     trend_figure,
     verdict_changes,
 )
+from figures.worst_case_report import worst_case_figure
+from pacbound.cli.console import progress_bar, tell
+from pacbound.core.errors import Flags, spelled
+from pacbound.core.model_spec import model_name
+from pacbound.core.writing import check_file, strict_json, write_file
+from pacbound.experiments.sweep_table import RunResult, read_results
 from pacbound.experiments.trends import HEADER, underfit_notes, verdicts
 from pacbound.report.ladders import Gap
 from pacbound.report.markdown import markdown_table

@@ -9,7 +9,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from figures.sharing_runs import DECODERS, NORMS, PARTNERS, RUNS, SEEDS, Measured, Setting
-from pacbound.experiments.trend_plots import Changes
+from figures.trend_plots import Changes
 from pacbound.experiments.trends import change_text, outcome_of, t_interval
 from pacbound.report.markdown import markdown_table
 

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from figures.trend_plots import AXES
 from figures.worst_case_runs import (
     DECODERS,
     PAPER,
@@ -24,7 +25,6 @@ from figures.worst_case_runs import (
 )
 from pacbound.core.numbers import power_text
 from pacbound.experiments.sweep_table import RunResult
-from pacbound.experiments.trend_plots import AXES
 from pacbound.experiments.trends import level_text
 from pacbound.report.markdown import markdown_table
 from pacbound.report.plots import DARK, GREY, LIGHT, as_powers, new_figure, tidy

@@ -14,12 +14,12 @@ import pacbound
 from figures import sharing_runs, worst_case_runs
 from figures.penalty_report import penalty_table
 from figures.plot_trends import COMMITTED_GRIDS, predictors_table
+from figures.predictors import predictor_rows
 from figures.self_certified_report import claims_table, limits_table
 from figures.self_certified_runs import RUNS, SEEDS, settings
 from figures.sharing_report import sharing_table
 from figures.worst_case_report import worst_case_table
 from pacbound.experiments.grid import read_grid
-from pacbound.experiments.predictors import predictor_rows
 from pacbound.experiments.sweep_table import RunResult, read_results, write_results
 from pacbound.experiments.trends import HEADER, underfit_notes, verdicts
 from pacbound.report.markdown import markdown_table

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from scipy import stats
 
-from .sweep_table import RunResult, RunSettings
-from .trends import grouped
+from pacbound.experiments.sweep_table import RunResult, RunSettings
+from pacbound.experiments.trends import grouped
 
 PREDICTORS = {
     "paper_log10_gap": "The printed form",

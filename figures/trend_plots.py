@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ..core.numbers import power_text
-from ..report.plots import DARK, GREY, LIGHT, as_text, new_figure, tidy
-from .sweep_table import RunResult
-from .trends import FACTORS, Interval, Series, Verdict, all_series, level_text
+from pacbound.core.numbers import power_text
+from pacbound.experiments.sweep_table import RunResult
+from pacbound.experiments.trends import FACTORS, Interval, Series, Verdict, all_series, level_text
+from pacbound.report.plots import DARK, GREY, LIGHT, as_text, new_figure, tidy
 
 AXES = {
     "aggregator": "aggregator",
