@@ -93,9 +93,9 @@ class TableRanker:
 
 
 class _Trial(NamedTuple):
-    """A briefly trained table and its validation MRR. `level` indexes `PENALTIES`."""
+    """A briefly trained table and its validation MRR. `position` indexes `PENALTIES`."""
 
-    level: int
+    position: int
     mrr: float
     table: Table
 
@@ -122,17 +122,17 @@ class _Search:
         self._run(table, epochs)
         return self.facts.validation_mrr(TableRanker(table, self.plan.learner.pool))
 
-    def _trial(self, level: int) -> _Trial:
-        """Train a new table with `PENALTIES[level]` for a fifth of the epochs, and validate it."""
+    def _trial(self, position: int) -> _Trial:
+        """Train a table with `PENALTIES[position]` for a fifth of the epochs, and validate it."""
         self.trials += 1
-        table = self.plan.start(self.facts.used, PENALTIES[level])
+        table = self.plan.start(self.facts.used, PENALTIES[position])
         self.last_mrr = self._mrr_after(table, self.stride)
-        return _Trial(level, self.last_mrr, table)
+        return _Trial(position, self.last_mrr, table)
 
     def _best_along(self, best: _Trial, step: int) -> _Trial:
         """Try further penalties while the MRR clearly improves, and return the best trial."""
-        while best.level + step in range(len(PENALTIES)):
-            trial = self._trial(best.level + step)
+        while best.position + step in range(len(PENALTIES)):
+            trial = self._trial(best.position + step)
             if trial.mrr <= _CLEARLY * best.mrr:
                 break
             best = trial
@@ -147,7 +147,7 @@ class _Search:
         first = PENALTIES.index(self.plan.usual_penalty)
         best = self._best_along(self._trial(first), 1)
         # The MRR flattens toward its peak, so a step down gains less than the step up has lost.
-        may_gain = best.level == first and best.mrr > _CLEARLY**2 * self.last_mrr
+        may_gain = best.position == first and best.mrr > _CLEARLY**2 * self.last_mrr
         return self._best_along(best, -1) if may_gain else best
 
     def _train_with_early_stopping(
