@@ -24,6 +24,7 @@ from ..core.graph import (
     subset,
 )
 from ..core.merging import refuse_overlap
+from ..core.migrate import batches_before
 from ..core.options import DrawOptions
 from ..core.splits import in_order
 from ..readers.context import column_values
@@ -177,12 +178,9 @@ def _as_it_stood(whole: Draw, is_known: Mask, basis: Basis | None) -> Draw:
         count = basis.batches or (last.batches + last.takes_one_batch if last else 0)
         changes = whole.changes[: basis.changes] if basis.batches else whole.changes
         return Draw.of(whole, batches=whole.batches[:count], changes=changes)
-    rows, size = whole.rows(), 0
-    for count, batch in enumerate(whole.batches, 1):
-        size += batch.size
-        if (~is_known).sum() - (~is_known[rows[:size]]).sum() == basis.unseen:
-            return Draw.of(whole, batches=whole.batches[:count])
-    return whole
+    sizes = [batch.size for batch in whole.batches]
+    count = batches_before(basis.unseen, ~is_known, whole.rows(), sizes)
+    return Draw.of(whole, batches=whole.batches[:count])
 
 
 def _without_reversals(labelled: Graph, draw: Draw) -> Graph:

@@ -1,16 +1,26 @@
 """Read a person's answer from the terminal, without mistaking a stray key for an answer."""
 
+import sys
 import time
 from collections.abc import Callable
 
-from prompt_toolkit.input import Input
+from prompt_toolkit.input import Input, create_input
 from prompt_toolkit.keys import Keys
+
+from ..core.errors import InputError, command
 
 # Keys that follow each other more quickly than this are one word.
 PAUSE_SECONDS = 0.7
 # Wait longer after u. Otherwise a slowly typed "undo" or "unsure" would be two answers, u and n.
 PAUSE_AFTER_U_SECONDS = 2.5
 _POLL_SECONDS = 0.01
+
+
+def terminal_keys() -> Input:
+    """Return the terminal's keyboard. Raise an error if standard input is no terminal."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        raise InputError(f"label needs a terminal; without one, use {command('sample')}")
+    return create_input()
 
 
 def _pause_after(word: str) -> float:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from prompt_toolkit.input import create_input
 
 from ..auditing.labelling import Judge, Labelling, ask_function, begun_draw, sheet_in_cache
 from ..cli import console
@@ -15,7 +14,7 @@ from ..cli.asking import ask_person
 from ..cli.delivery import CLASSIFIER_OUTPUTS, Delivery
 from ..cli.flags import Given, command_line
 from ..cli.inputs import TrainingFile, second_graph
-from ..core.errors import InputError, command
+from ..cli.keyboard import terminal_keys
 from ..core.graph import Data
 from ..core.locks import sole_use_of
 from ..core.progress import Progress, silent
@@ -26,6 +25,8 @@ from ..results.classifier import classifier_claim_names
 from ..results.result import Result
 from ..sampling.options import LabelOptions, SampleOptions
 from ..sampling.pool import column_names, names_for, pool_of
+
+_FOR_CI = "require", "markdown"  # outputs that make no sense at a terminal
 
 
 def label(
@@ -82,7 +83,7 @@ class _Shown(TrainingFile):
     "precision require budget sheet training names accepted out",
     options=LabelOptions,
     other_files=_Shown,
-    outputs={name: flag for name, flag in CLASSIFIER_OUTPUTS.items() if name != "require"},
+    outputs={name: flag for name, flag in CLASSIFIER_OUTPUTS.items() if name not in _FOR_CI},
     reading=ReadOptions,
 )
 def label_command(
@@ -95,8 +96,7 @@ def label_command(
     """Label at the terminal until a goal is settled. Run it again to go on after a stop."""
     chosen, files = LabelOptions.of(options), _Shown.of(other_files)
     delivery = Delivery.checked(outputs, classifier_claim_names())
-    if sys.stdin is None or not sys.stdin.isatty():
-        raise InputError(f"label needs a terminal; without one, use {command('sample')}")
+    keys = terminal_keys()
     sheet = chosen.sheet or Path("labels.csv")
     graph = pool_from(candidates, begun_draw(sheet), **reading)
     training = second_graph("training", other_files, reading, literals=True)
@@ -110,7 +110,7 @@ def label_command(
             notes = labelling.open(progress)
         console.tell(*notes, *on_columns)
         with redirect_stdout(sys.stderr):  # standard output is for the result alone
-            has_ended = ask_person(labelling, readable, evidence, create_input())
+            has_ended = ask_person(labelling, readable, evidence, keys)
     if not has_ended:
         return console.say(
             f"{labelling.done:,} labels are in {labelling.sheet}. The same command resumes."

@@ -11,7 +11,7 @@ import typer
 from ..cli import console
 from ..cli.console import progress_bar
 from ..cli.flags import AsJson, Given, command_line
-from ..core.errors import InputError, Keywords, spelled
+from ..core.errors import InputError, Keywords, option, spelled
 from ..core.progress import Progress, silent
 from ..core.records import refuse_unused
 from ..core.writing import PathLike, check_file
@@ -39,7 +39,7 @@ def sweep(
             normalising.
         out: The table. Runs already in it are kept.
         jobs: Runs at a time, on this machine. By default one per core, or one on a GPU.
-        ray: Run on the Ray cluster at this address, or start one with "local".
+        ray: Run on the Ray cluster at this address.
         device: Where to train, such as "cpu" or "cuda". On Ray each run takes one GPU.
         progress: Called with the stage's name, the runs done and the runs in all.
         tell: Called with each note as it arises.
@@ -55,6 +55,8 @@ def sweep(
     from ..core.devices import checked_device
 
     where = SweepOptions.of(out=out, jobs=jobs, ray=ray, device=device)
+    if ray == "local":  # Ray would start a cluster that other machines can reach
+        raise InputError(f"{option('ray')} is for a cluster; omit it to use this machine's cores")
     if ray:
         refuse_unused(where, {"jobs": "Ray uses every core of its cluster"})
     else:

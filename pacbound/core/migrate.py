@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from . import limits
 from .documents import read_document
 from .errors import InputError, shown
+from .graph import Ids, Mask
 from .version import VERSION
 from .writing import PathLike
 
@@ -187,6 +191,30 @@ _STEPS: dict[str, dict[int, Callable[[Fields], Fields]]] = {
     "result": {2: _result_2, 3: _result_3, 4: _result_4, 5: _result_5},
     "draw": {2: _draw_2, 4: _draw_4, 5: _draw_5},
 }
+
+
+def sweep_row(row: Fields) -> Fields:
+    """Return a row of a sweep's table without its empty cells in columns that came later."""
+    return {name: cell for name, cell in row.items() if cell or name not in LATER_SWEEP_COLUMNS}
+
+
+def likely_place(path: Path, folder: Path) -> Path:
+    """Return where an input is now, for a result in `folder` that did not record its own place.
+
+    If the input has moved, the end of its path is looked for near the result.
+    """
+    tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
+    guesses = [near / tail for tail in tails for near in folder.parents[:2]]
+    return next((place for place in (path, *guesses) if place.exists()), path)
+
+
+def batches_before(unseen: int, candidates: Mask, rows: Ids, sizes: list[int]) -> int:
+    """Return how many batches a draw had for a result that recorded only its `unseen` triples.
+
+    `candidates` marks the pool's triples, `rows` are the drawn ones and `sizes` their batches.
+    """
+    left = candidates.sum() - np.cumsum(candidates[rows])[np.cumsum(sizes) - 1]
+    return int(np.argmax(left == unseen)) + 1 if unseen in left else len(sizes)
 
 
 def check_version(found: object, kind: str, source: object) -> int:

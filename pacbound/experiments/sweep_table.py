@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..core.errors import InputError, shown
-from ..core.migrate import LATER_SWEEP_COLUMNS, NEWEST, check_version
+from ..core.migrate import LATER_SWEEP_COLUMNS, NEWEST, check_version, sweep_row
 from ..core.records import Count, Positive, Real, Record, Seed, Share, Size, record_from_file
 from ..core.spreadsheet import sheet_text, unguard
 from ..core.writing import PathLike, write_file
@@ -144,8 +144,7 @@ def _parse(row: dict[Any, Any], place: str) -> RunResult:
     check_version(version, "sweep table", place)
     if None in row or None in row.values():  # how DictReader marks a row too long or too short
         raise InputError(f"{place} must have one cell for each column")
-    filled = {name: x for name, x in row.items() if x or name not in LATER_SWEEP_COLUMNS}
-    return record_from_file(RunResult, {**filled, "data": unguard(row["data"])}, place)
+    return record_from_file(RunResult, {**sweep_row(row), "data": unguard(row["data"])}, place)
 
 
 def write_results(path: PathLike, results: Iterable[RunResult]) -> None:

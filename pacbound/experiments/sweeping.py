@@ -29,7 +29,7 @@ class SweepOptions(Options):
     jobs: Size | None = None
     """Runs at a time, on this machine. By default one per core, or one on a GPU."""
     ray: str | None = None
-    """Run on the Ray cluster at this address, or start one with local."""
+    """Run on the Ray cluster at this address."""
     device: str = "cpu"
     """Where to train, such as cpu or cuda. On Ray each run takes one GPU."""
 

@@ -4,16 +4,11 @@ Each run uses one thread, so its result is the same wherever it runs.
 """
 
 import math
-import os
-import site
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 
 import joblib
 import torch
@@ -101,32 +96,7 @@ def measure(settings: RunSettings, graph: Graph, device: str, in_worker: bool) -
         torch.set_num_threads(threads)
 
 
-LOCAL = "local"
 _QUIET = {"logging_level": "error", "log_to_driver": False, "include_dashboard": False}
-
-
-@contextmanager
-def _kept_to_loopback() -> Iterator[None]:
-    """Set up the environment so that a Ray started in this context uses only the loopback address.
-
-    By default a new Ray looks for its public address and queries cloud metadata services.
-    """
-    with tempfile.TemporaryDirectory() as home:
-        # Without this file Ray asks which cloud it is in, even with usage statistics off.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
-        environment = {
-            "HOME": home,
-            "USERPROFILE": home,
-            "PYTHONUSERBASE": site.getuserbase(),  # packages installed under the real home
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: use the loopback address
-        }
-        with (
-            mock.patch.dict(os.environ, environment),
-            # This process may have imported Ray, and so read that variable, already.
-            mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        ):
-            yield
 
 
 @contextmanager
@@ -139,24 +109,19 @@ def ray_cluster(address: str) -> Iterator[Any]:
     if ray.is_initialized():
         yield ray
         return
-    with ExitStack() as stack:
-        resources = None
-        if address == LOCAL:
-            stack.enter_context(_kept_to_loopback())
-            resources = {"TPU": 0}  # a TPU that Ray finds is looked up in cloud metadata too
-        try:
-            ray.init(address, resources=resources, **_QUIET)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            raise InputError(f"cannot reach a Ray cluster at {shown(address)}: {error}") from None
-        stack.callback(ray.shutdown)
+    try:
+        ray.init(address, **_QUIET)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot reach a Ray cluster at {shown(address)}: {error}") from None
+    try:
         yield ray
+    finally:
+        ray.shutdown()
 
 
 Job = tuple[RunSettings, Graph]
 Outcomes = Iterator[RunResult | str]
-_DIED = (
-    f"its process died each time that it was tried, most likely for lack of memory; {LESS_MEMORY}"
-)
+_DIED = f"its process died, most likely for lack of memory; {LESS_MEMORY}"
 _RETRIES_ON_RAY = 2
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..claims.log import Basis
 from ..core.errors import InputError
 from ..core.graph import Graph
-from ..core.migrate import read_stored, stamp
+from ..core.migrate import likely_place, read_stored, stamp
 from ..core.options import DrawOptions
 from ..core.records import AnyRecord, Record, record_from_file
 from ..core.writing import PathLike, as_bytes, strict_json, write_folder
@@ -138,10 +138,8 @@ class SavedFolder:
         folder, saved_in = self.path.resolve(), self.seal.saved_in
         if not path.is_absolute():
             return path
-        if saved_in is None:  # the old place is unknown, so look for the path's end near the result
-            tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
-            guesses = [near / tail for tail in tails for near in folder.parents[:2]]
-            return next((place for place in (path, *guesses) if place.exists()), path)
+        if saved_in is None:
+            return likely_place(path, folder)
         try:
             moved_along = (folder / os.path.relpath(path, saved_in)).resolve()
         except ValueError:  # on another drive

@@ -73,7 +73,7 @@ def test_a_files_keys_are_not_called_flags(cli, write):
         lambda: pacbound.certify("pool.csv", negatives="plausible"),
         lambda: pacbound.train("generated", protocol="paper", support_share=0.5),
         lambda: pacbound.train("generated", protocol="paper", keep_split=True),
-        lambda: pacbound.sweep(jobs=1, ray="local"),
+        lambda: pacbound.sweep(jobs=1, ray="auto"),
         lambda: pacbound.with_features(pacbound.read_graph(), "a.npy", "b.npy", 8),
     ],
 )

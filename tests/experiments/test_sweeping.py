@@ -68,26 +68,40 @@ sys.addaudithook(watch)
 with open({log!r}, "a") as log:
     print("watching", file=log)
 """
+# A cluster of this machine alone. By default Ray looks for its public address and asks cloud
+# metadata services about the machine, unless it finds these settings and a bootstrap file.
 ON_RAY = """
 import os, ray, pacbound
+from pacbound.experiments import workers
 
-def check_address(*progress):
-    assert all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in ray.nodes())
+ray.init("local", resources={"TPU": 0}, include_dashboard=False, logging_level="error")
+assert all(node["NodeManagerAddress"] in ("127.0.0.1", "::1") for node in ray.nodes())
+address = ray.get_runtime_context().gcs_address
+pacbound.sweep("grid.toml", ray=address)
 
-home = os.environ.get("HOME")
-pacbound.sweep("grid.toml", ray="local", progress=lambda _, done, __: done and check_address())
-assert os.environ.get("HOME") == home
+measure = workers.measure
+workers.measure = lambda run, *rest: os._exit(1) if run.seed else measure(run, *rest)
+grid = {"data": "generated", "epochs": 2, "width": 4, "seed": [0, 1]}
+done = pacbound.sweep(grid, "crashing.csv", ray=address)
+assert len(done.results) == len(done.failures) == 1 and "died" in done.failures[0]
 """
 
 
 @pytest.mark.extra
-def test_a_local_ray_gives_the_same_table_and_contacts_only_this_machine(write, here, left_alone):
+def test_ray_gives_the_same_table_and_a_crash_costs_no_other_run(write, here, left_alone):
     pytest.importorskip("ray")
+    write("{}\n", "ray_bootstrap_config.yaml")
     own, log = {"127.0.0.1", "::1", "localhost"}, here / "hosts.log"
     write(WATCHER.format(log=str(log), own=own), "watcher/sitecustomize.py")
     write(GRID, "grid.toml")
     paths = [str(here / "watcher"), os.environ.get("PYTHONPATH", "")]
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "HOME": str(here),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: use the loopback address
+    }
     subprocess.run([sys.executable, "-c", ON_RAY], env=environment, check=True)
     assert Path("sweep.csv").read_bytes() == left_alone
     seen = log.read_text().split()
@@ -113,11 +127,10 @@ def test_a_worker_that_grows_is_replaced_quietly(here, monkeypatch, recwarn):
 @pytest.mark.slow
 def test_a_worker_that_dies_costs_no_other_run(cli, write, monkeypatch):
     def dying(number, job, *rest):
-        """Seed 1 dies once, and seed 2 always."""
+        """Seed 2 always dies. So does seed 1, unless a worker has died before."""
         seed, mark = job[0].seed, folder / "died"
         if seed == 2 or (seed == 1 and not mark.exists()):
-            if seed == 1:
-                mark.touch()
+            mark.touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return number, measure(*job, *rest)
 
@@ -130,21 +143,8 @@ def test_a_worker_that_dies_costs_no_other_run(cli, write, monkeypatch):
     assert [row.seed for row in read_results("sweep.csv")] == [0, 1, 3, 4]
 
 
-CRASH_ON_RAY = """
-import os, pacbound
-from pacbound.experiments import workers
-
-measure = workers.measure
-workers.measure = lambda run, *rest: os._exit(1) if run.seed else measure(run, *rest)
-done = pacbound.sweep({"data": "generated", "epochs": 2, "width": 4, "seed": [0, 1]}, ray="local")
-assert len(done.results) == 1 and "its process died" in done.failures[0]
-"""
-
-
-@pytest.mark.extra
-def test_a_ray_worker_that_crashes_costs_no_other_run(here):
-    pytest.importorskip("ray")
-    subprocess.run([sys.executable, "-c", CRASH_ON_RAY], check=True)
+def test_ray_is_for_clusters_alone(cli):
+    assert "--ray" in cli.error("sweep --ray local")
 
 
 def test_a_device_that_is_not_there_is_refused_before_any_run(cli):
