@@ -23,7 +23,7 @@ LINES = {
     "rank": ["rank --ranks ranks.csv --assume-uniform"],
     "plan": ["plan --target 5% --expected-error 2%"],
     "sample": [f"{DRAW} --threshold 0.4"],
-    "audit": [f"{DRAW} --threshold 0.4", "audit pool.csv --draw sample.draw.json --require 30%"],
+    "audit": [f"{DRAW} --threshold 0.4", "audit pool.csv --draw sample.draw.json --require 50%"],
     "label": ["label pool.csv --require 50% --seed 0"],
     "compare": [
         f"{DRAW} --against other.csv --threshold 0.4",
