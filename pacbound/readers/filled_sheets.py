@@ -1,18 +1,19 @@
 """Read a sheet that a curator has filled in and saved from a spreadsheet program."""
 
+import csv
 import re
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.graph import Graph, with_files
-from .delimited import Dialect, parsed, table_in
+from .delimited import table_in
 from .headers import FORMAT_COLUMN
 from .read_options import ReadOptions
 from .reading import read_pool
 from .rows import Table, chunks_of
 from .stored import Stored
 from .table import graph_of
-from .text_file import Block, open_text, opening_of
+from .text_file import open_text, opening_of
 
 KEEP_HEADER = f"keep the header that the sheet came with: head,relation,tail,label,{FORMAT_COLUMN}"
 # Matches the last field of a row that pacbound wrote, followed by the end of a spreadsheet cell. It
@@ -26,10 +27,9 @@ def _from_one_column(path: Path, options: ReadOptions) -> Graph:
 
     The curator may have typed the label into that cell, or into a cell beside it.
     """
-    saved = table_in(open_text(Stored(path)), Dialect(";", quoted=True, doubts_line_breaks=False))
+    saved = table_in(open_text(Stored(path)), ";", quoted=True, doubts_line_breaks=False)
     lines, rows = zip(*saved.filled_rows(), strict=True)
-    own = Block(1, "\n".join(row[0] for row in rows))
-    split = [cells for chunk in parsed(own, ",", True, str(path)) for _, cells in chunk.rows()]
+    split = list(csv.reader(row[0] for row in rows))
     if len(split) != len(rows):
         raise InputError("its quotes are unbalanced")
     for line, cells, (_, *beside) in zip(lines[1:], split[1:], rows[1:], strict=True):
@@ -47,7 +47,7 @@ def read_filled_sheet(path: Path, options: ReadOptions) -> Graph:
     if f",{FORMAT_COLUMN}" in opening and _ONE_COLUMN.search(opening):
         try:
             return _from_one_column(path, options)
-        except (InputError, IndexError) as error:
+        except (InputError, IndexError, csv.Error) as error:
             raise InputError(
                 f"{path} {_SEMICOLONS}, and cannot be split again ({error}). Import the blank "
                 "sheet with commas as the separator and copy the labels over; a .xlsx sheet opens "

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.errors import InputError, shown
 from ..core.graph import Graph, where
 from ..core.merging import renamed, without_repeats
-from .delimited import Dialect, table_in
+from .delimited import table_in
 from .rows import Row
 from .stored import Stored, without_packing
 from .text_file import open_text
@@ -28,7 +28,7 @@ def rows_in(path: Path) -> list[Row]:
     file = open_text(Stored(path), takes_options=False)
     first = next(file.lines(r"^\s*[^#\s]"), "")
     delimiter = next((mark for mark in "\t;," if mark in first), " ")
-    rows = table_in(file, Dialect(delimiter, quoted=delimiter in ";,")).filled_rows()
+    rows = table_in(file, delimiter, quoted=delimiter in ";,").filled_rows()
     return [(line, cells) for line, cells in rows if not re.match("#( |$)", cells[0])]
 
 
@@ -51,7 +51,7 @@ def keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
 def _names_and_ids(stored: Stored, tool: str, encoding: str | None) -> list[tuple[int, str, str]]:
     """Return the line number, the name and the id of each row in a tool's vocabulary file."""
     file = open_text(stored, encoding)
-    rows = list(table_in(file, Dialect("\t", quoted=tool == "PyKEEN")).filled_rows())
+    rows = list(table_in(file, "\t", quoted=tool == "PyKEEN").filled_rows())
     if tool != "OpenKE":  # the id comes first, and PyKEEN writes a header
         return [(line, "\t".join(cells[1:]), cells[0]) for line, cells in rows[tool == "PyKEEN" :]]
     texts = [(line, "\t".join(cells).rstrip()) for line, cells in rows]

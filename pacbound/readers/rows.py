@@ -6,7 +6,7 @@ user's program forks.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,6 @@ from ..core.graph import Ids, Mask
 
 Row = tuple[int, list[str]]
 SAMPLE_ROWS = 1_000
-_CHUNK_ROWS = 20_000
 
 
 def is_too_sparse(rows: int, columns: int, filled: int) -> bool:
@@ -89,26 +88,18 @@ class Chunk:
                 yield int(line), list(cells[:width])
 
 
-def chunks_of_lists(lines: Ids, lists: pa.ListArray) -> Iterator[Chunk]:
-    """Yield chunks from an Arrow array that holds one list of cells per row."""
-    widths = lists.value_lengths().to_numpy().astype(np.int64)
-    if not len(widths):
-        return
-    # Split the chunk in two if a few long rows would force much padding on all the others.
-    if widths.max() * len(widths) > 10 * widths.sum():
-        for half in (slice(len(lines) // 2), slice(len(lines) // 2, None)):
-            yield from chunks_of_lists(lines[half], lists[half])
-        return
-    starts = lists.offsets.to_numpy()[:-1]
-    places = (pa.array(starts + place, mask=widths <= place) for place in range(widths.max()))
-    yield Chunk(lines, widths, [lists.values.take(own).fill_null("") for own in places])
-
-
-def chunks_of(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Chunk]:
+def chunks_of(rows: Iterable[tuple[int, Sequence[str]]], size: int = 20_000) -> Iterator[Chunk]:
+    """Yield numbered rows of any widths as chunks of at most `size` rows."""
     remaining = iter(rows)
-    while some := list(islice(remaining, _CHUNK_ROWS)):
-        lists = pa.array([cells or [""] for _, cells in some], pa.list_(pa.string()))
-        yield from chunks_of_lists(np.array([line for line, _ in some]), lists)
+    while some := list(islice(remaining, size)):
+        lists = [cells or [""] for _, cells in some]
+        widths = np.array([*map(len, lists)])
+        # Use smaller chunks if a few long rows would force much padding on all the others.
+        if widths.max() > 10 * widths.mean():
+            yield from chunks_of(some, len(some) // 2)
+        else:
+            columns = [pa.array(x, pa.string()) for x in zip_longest(*lists, fillvalue="")]
+            yield Chunk(np.array([line for line, _ in some]), widths, columns)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from ..core.documents import encoding_of
 from ..core.errors import InputError, option
 from .stored import Stored
 
-LINE_END = r"\r\n|\r|\n"
 # This is no more than the limit on a line's length, so only a block's last line can exceed that
 # limit.
 _BLOCK_CHARACTERS = 1_000_000
@@ -27,23 +26,6 @@ _OPENING_LINES = 20
 def line_ends(text: str) -> int:
     """Count the line endings in a text, where CR LF counts as one."""
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
-
-
-@dataclass(frozen=True)
-class Block:
-    """A run of whole lines from a file, with their original line endings."""
-
-    first_line: int
-    text: str
-
-    @cached_property
-    def line_count(self) -> int:
-        return line_ends(self.text) + (not self.text.endswith(("\n", "\r")))
-
-    @property
-    def plain(self) -> str:
-        """The text with every line ending converted to a line feed."""
-        return self.text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)
@@ -59,36 +41,40 @@ class TextFile:
     def name(self) -> str:
         return self.stored.name
 
-    def blocks(self, skip_lines: int = 0) -> Iterator[Block]:
-        """Yield the text in blocks of whole lines, and raise an error if it exceeds a limit."""
-        with self.stored.open() as raw, io.TextIOWrapper(raw, self.encoding, newline="") as file:
-            first = 1 + sum(1 for _ in islice(file, min(skip_lines, limits.ROWS)))
+    def blocks(self, skip_lines: int = 0, newline: str | None = None) -> Iterator[tuple[int, str]]:
+        """Yield the text in blocks of whole lines, each with the number of its first line.
+
+        Line endings become line feeds, unless `newline` is "". Raise an error if the lines are too
+        long or too many.
+        """
+        with self.stored.open() as raw, io.TextIOWrapper(raw, self.encoding, None, newline) as file:
+            last = sum(1 for _ in islice(file, min(skip_lines, limits.ROWS)))
             while text := file.read(_BLOCK_CHARACTERS) + file.readline(limits.LINE_CHARACTERS + 2):
-                # Files that were joined end to end have a byte-order mark at each seam.
-                block = Block(first, _MARK.sub("", text) if "\ufeff" in text else text)
-                first += block.line_count
+                text += "" if text.endswith(("\n", "\r")) else "\n"
+                first, last = last + 1, last + line_ends(text)
                 lines = text.rstrip("\r\n")
                 if len(lines) - max(map(lines.rfind, "\r\n")) > limits.LINE_CHARACTERS + 1:
                     raise InputError(
-                        f"line {first - 1} of {self.name} is longer than the limit of "
+                        f"line {last} of {self.name} is longer than the limit of "
                         f"{limits.LINE_CHARACTERS:,} characters; a file needs one triple per line"
                     )
-                if first - 1 > limits.ROWS:
+                if last > limits.ROWS:
                     raise InputError(f"{self.name} has over {limits.ROWS:,} lines; split it")
-                yield block
+                # Files that were joined end to end have a byte-order mark at each seam.
+                yield first, _MARK.sub("", text) if "\ufeff" in text else text
 
     @cached_property
     def opening(self) -> str:
         """The text of the first block, from which the format is detected."""
-        return next((block.plain for block in self.blocks()), "")
+        return next((text for _, text in self.blocks()), "")
 
     def text(self) -> str:
-        return "".join(block.plain for block in self.blocks())
+        return "".join(text for _, text in self.blocks())
 
     def lines(self, matching: str, skip_lines: int = 0) -> Iterator[str]:
         """Yield the lines in which the regular expression `matching` finds a match."""
-        for block in self.blocks(skip_lines):
-            lines = compute.split_pattern(pa.array([block.plain.strip("\n")]), "\n").values
+        for _, text in self.blocks(skip_lines):
+            lines = compute.split_pattern(pa.array([text.strip("\n")]), "\n").values
             yield from (
                 x.as_py() for x in lines.filter(compute.match_substring_regex(lines, matching))
             )
