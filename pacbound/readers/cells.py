@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from pyarrow import compute
 
 from ..core.errors import InputError, option, shown
-from ..core.graph import FALSE, TRUE, UNLABELLED, UNSURE, Ids
+from ..core.graph import FALSE, TRUE, UNLABELLED, UNSURE, Ids, Scores
 from .read_options import MEANINGS, ReadOptions
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
@@ -22,8 +23,8 @@ _SPELLINGS = {
     **dict.fromkeys(("?", "dont know", "do not know", *_DOUBTS.split(",")), UNSURE),
 }
 _GROUPED = {
-    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+(?:[{mark}]\d*)?")
-    for mark, group in ((".", ","), (",", "."))
+    name: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+(?:[{mark}]\d*)?")
+    for name, mark, group in (("point", ".", ","), ("comma", ",", "."))
 }
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -61,105 +62,97 @@ def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], 
     return list(zip(encoded.dictionary.to_pylist(), first_lines, strict=True)), places
 
 
-class LabelColumn:
-    """A parser for a column of labels, which it reads one chunk at a time.
+def spellings_in(cells: pa.Array) -> set[str]:
+    """Return the distinct labels in a column, each in its normal spelling."""
+    return {*map(_spelling, cells.unique().to_pylist())}
 
-    `negates` is for a column in which yes means that the triple is false. There, "not" is read as
-    yes. `spellings` collects the normalised spellings that have been seen.
+
+def read_labels(
+    cells: pa.Array, lines: Ids, source: object, given: Mapping[str, str]
+) -> NDArray[np.int8]:
+    """Return the label that each cell stands for, trying the `given` spellings first.
+
+    Raise an error for an unknown spelling, or if both 0 and -1 are used without a given meaning,
+    since one of them may then not mean false.
     """
-
-    def __init__(self, source: object, options: ReadOptions, negates: bool = False) -> None:
-        self.source, self.spellings = source, set[str]()
-        self.given = ({"not": "true"} if negates else {}) | (options.labels or {})
-        self.first_lines: dict[str, int] = {}
-
-    def read(self, cells: pa.Array, lines: Ids) -> NDArray[np.int8]:
-        distinct, places = distinct_cells(cells, lines)
-        return np.array([self._meaning(text, line) for text, line in distinct], np.int8)[places]
-
-    def _meaning(self, text: str, line: int) -> int:
-        """Return the label that a cell stands for, trying the user's own spellings first.
-
-        Raise an error for an unknown spelling, or if both 0 and -1 are used without a given
-        meaning, since one of them may then not mean false.
-        """
-        self.spellings.add(spelling := _spelling(text))
-        if meaning := self.given.get(text.strip().lower()) or self.given.get(spelling):
-            return MEANINGS[meaning]
-        if spelling not in _SPELLINGS:
+    distinct, places = distinct_cells(cells, lines)
+    meanings, first_lines = [], dict[str, int]()
+    for text, line in distinct:
+        spelling = _spelling(text)
+        if meaning := given.get(text.strip().lower()) or given.get(spelling):
+            meanings.append(MEANINGS[meaning])
+        elif spelling in _SPELLINGS:
+            meanings.append(_SPELLINGS[spelling])
+            first_lines.setdefault(spelling, line)
+        else:
             raise InputError(
-                f"line {line} of {self.source} has the label {shown(text)}; a label is 1/0, 1/-1, "
+                f"line {line} of {source} has the label {shown(text)}; a label is 1/0, 1/-1, "
                 "true/false, yes/no, unsure or empty. Give other spellings a meaning with "
                 f"{option('labels', 'right=true,wrong=false')}, or the columns' roles with "
                 f"{option('columns')}"
             )
-        self.first_lines.setdefault(spelling, line)
-        if {"0", "-1"} <= self.first_lines.keys():
-            raise InputError(
-                f"{self.source} has the labels 0 (line {self.first_lines['0']}) and -1 (line "
-                f"{self.first_lines['-1']}), so one may not mean false; say what each means, "
-                f"as in {option('labels', '0=unsure,-1=false')}"
-            )
-        return _SPELLINGS[spelling]
-
-
-class ScoreColumn:
-    """A parser for a column of numbers, which it reads one chunk at a time.
-
-    Unless the options name the decimal mark, a comma is read as one. Call `finish` after the last
-    chunk: it raises an error if the commas might be thousands separators instead.
-
-    `options` is None for a file for which the user cannot give reading options.
-    """
-
-    def __init__(self, source: object, options: ReadOptions | None) -> None:
-        self.source, self.takes_options = source, options is not None
-        self.mark = {"point": ".", "comma": ",", None: ""}[options.decimal if options else None]
-        self.first_comma: tuple[int, str] | None = None
-        self.has_points = self.comma_is_decimal = False
-
-    def read(self, cells: pa.Array, lines: Ids) -> NDArray[np.float64]:
-        self.has_points |= bool(compute.any(compute.match_substring(cells, ".")).as_py())
-        if self.mark != ",":
-            with contextlib.suppress(pa.ArrowInvalid):
-                return np.array(cells.cast(pa.float64()))
-        return np.fromiter(map(self._number, cells.to_pylist(), lines), np.float64, len(cells))
-
-    def _number(self, cell: str, line: int) -> float:
-        """Parse one cell, giving NaN for a missing value, and record how it uses commas."""
-        text = _plain(cell)
-        if text in _MISSING:
-            return math.nan
-        if self.mark and _GROUPED[self.mark].fullmatch(text):
-            text = re.sub(rf"[^\d+\-{self.mark}]", "", text)
-        if not self.mark and "," in text:
-            self.first_comma = self.first_comma or (line, cell)
-            self.comma_is_decimal |= not _COULD_BE_THOUSANDS.fullmatch(text)
-        forbidden = {".": "_,", ",": "_.", "": "_"}[self.mark]
-        with contextlib.suppress(ValueError):
-            if not any(character in text for character in forbidden):
-                return float(text.replace(",", "."))
-        remedy = "mend it"
-        if any(pattern.fullmatch(text) for pattern in _GROUPED.values()):
-            remedy = self._decimal_mark_advice()
-        elif self.takes_options:
-            remedy += f", or give the columns' roles with {option('columns')}"
+    if {"0", "-1"} <= first_lines.keys():
         raise InputError(
-            f"line {line} of {self.source} has {shown(cell)} where a plain number belongs; {remedy}"
+            f"{source} has the labels 0 (line {first_lines['0']}) and -1 (line "
+            f"{first_lines['-1']}), so one may not mean false; say what each means, as in "
+            f"{option('labels', '0=unsure,-1=false')}"
         )
+    return np.array(meanings, np.int8)[places]
 
-    def _decimal_mark_advice(self) -> str:
-        """Return the advice for an error about an ambiguous decimal mark."""
-        if not self.takes_options:
-            return "write every number with a decimal point and no other mark"
-        marks = f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
-        return f"name the decimal mark with {marks}"
 
-    def finish(self) -> None:
-        """Raise an error if the commas that were read could be thousands separators."""
-        if self.first_comma and (self.has_points or not self.comma_is_decimal):
-            line, cell = self.first_comma
-            raise InputError(
-                f"line {line} of {self.source} has the number {shown(cell)}, whose comma may mark "
-                f"decimals or thousands; {self._decimal_mark_advice()}"
+def _number(cell: str, decimal: str | None) -> float | None:
+    """Return the number in a cell, NaN for a missing value, or None for any other text.
+
+    `decimal` names the decimal mark, if it is known. Only then may digits be grouped.
+    """
+    text = _plain(cell)
+    if text in _MISSING:
+        return math.nan
+    other_mark = {"point": ",", "comma": ".", None: "_"}[decimal]
+    if decimal and _GROUPED[decimal].fullmatch(text):
+        text = text.replace(other_mark, "").replace(" ", "")
+    try:
+        return None if {other_mark, "_"} & {*text} else float(text.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def read_numbers(
+    cells: pa.Array, lines: Ids, source: object, options: ReadOptions | None
+) -> Scores:
+    """Return a column of numbers, with NaN for each missing value.
+
+    Unless the options name the decimal mark, a comma is read as one. Raise an error for a cell that
+    is no number, or if the commas might separate thousands instead. `options` is None for a file
+    for which the user cannot give reading options.
+    """
+    decimal = options.decimal if options else None
+    if decimal != "comma":
+        with contextlib.suppress(pa.ArrowInvalid):
+            filled = compute.if_else(compute.equal(cells, ""), None, cells)
+            return np.array(filled.cast(pa.float64()))
+    texts = cells.to_pylist()
+    numbers = [_number(text, decimal) for text in texts]
+    remedy = "write every number with a decimal point and no other mark"
+    if options:
+        remedy = f"name the decimal mark with {option('decimal', 'point')} or {option('decimal', 'comma')}"
+    if None in numbers:
+        row = numbers.index(None)
+        if not any(pattern.fullmatch(_plain(texts[row])) for pattern in _GROUPED.values()):
+            remedy = (
+                f"mend it, or give the columns' roles with {option('columns')}"
+                if options
+                else "mend it"
             )
+        raise InputError(
+            f"line {lines[row]} of {source} has {shown(texts[row])} where a plain number belongs; "
+            + remedy
+        )
+    commas = [] if decimal else [row for row, text in enumerate(texts) if "," in text]
+    may_be_thousands = all(_COULD_BE_THOUSANDS.fullmatch(_plain(texts[row])) for row in commas)
+    if commas and (may_be_thousands or any("." in text for text in texts)):
+        raise InputError(
+            f"line {lines[commas[0]]} of {source} has the number {shown(texts[commas[0]])}, whose "
+            f"comma may mark decimals or thousands; {remedy}"
+        )
+    return np.array(numbers)

@@ -16,25 +16,21 @@ from .headers import (
 )
 from .odd_rows import DoubtfulHeader
 from .read_options import NAME_ROLES, ReadOptions, named_columns, roles_in_turn
-from .rows import Row, Table
+from .regular import is_comment
+from .rows import Row, Table, cells_at
 from .unread_columns import with_unread_columns
 
 _HEADER_WITHIN = 20
-FENCE = "```"  # a Markdown code fence, which language models put above and below a table
 
 
 def _filled(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
-def _column(rows: list[Row], place: int) -> list[str]:
-    return [cells[place] if place < len(cells) else "" for _, cells in rows]
-
-
 def _has_index(rows: list[Row]) -> bool:
     """Return whether the first column numbers the rows, as a data frame's index does."""
-    cells = _column(rows, 0)
-    return all(map(str.isdecimal, cells)) and len({*cells}) == len(cells) > 0
+    cells = cells_at(rows, 0)
+    return all(map(str.isdecimal, cells)) and len({*cells}) == len(rows) > 0
 
 
 def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[str]:
@@ -45,7 +41,7 @@ def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[s
     """
     widths = [len(cells) for _, cells in rows]
     width = max(widths[:50], key=widths.count)
-    used = [i for i in range(start, width) if _filled(_column(rows, i))]
+    used = [i for i in range(start, width) if cells_at(rows, i)]
     if len(used) < 3:
         line, cells = next(row for row in rows if len(row[1]) == width)
         raise InputError(
@@ -53,12 +49,12 @@ def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[s
             f"relation and tail; if another character parts them, give it with "
             f"{option('delimiter')}"
         )
-    extras = [_filled(_column(rows, i)) for i in used[3:]]
+    extras = [cells_at(rows, i) for i in used[3:]]
     kinds = [_kind(cells) for cells in extras]
     if len(extras) == 2 and kinds[1] == "label" and all(map(is_number, extras[0])):
         kinds[0] = "score"
     if "" in kinds or len(set(kinds)) < len(kinds):
-        counts = _column(rows[:2], 0) in (["0", "1"], ["1", "2"]) or not is_number(extras[0][0])
+        counts = cells_at(rows[:2], 0) in (["0", "1"], ["1", "2"]) or not is_number(extras[0][0])
         index = ["skip"] if counts and _has_index(rows) else []
         guess = ",".join([*index, *NAME_ROLES, *["skip"] * width][:width])
         raise InputError(
@@ -94,7 +90,7 @@ def _check_order(roles: list[str], rows: list[Row], source: object) -> list[str]
     error. Weaker evidence is returned as a note.
     """
     places = [*map(roles.index, NAME_ROLES)]
-    head, middle, tail = ({*_filled(_column(rows, place))} for place in places)
+    head, middle, tail = ({*cells_at(rows, place)} for place in places)
     are_ids = all(cell.strip().isdecimal() for cell in head | middle | tail)
     for place, rival, other in ((places[2], tail, head), (places[0], head, tail)):
         ends = iter(("head", "tail"))
@@ -140,7 +136,7 @@ def _under_header(rows: list[Row], at: int, options: ReadOptions, source: object
         roles = tuple(_roles_from_cells(below, source, _is_above_index(names, below)))
         notes += _check_order(list(roles), below, source)
     is_wider = not roles and all(len(cells) == len(names) + 1 for _, cells in below)
-    if is_wider and _has_index(below) and _filled(_column(below, len(names))):
+    if is_wider and _has_index(below) and cells_at(below, len(names)):
         names = ["", *names]  # R writes no header for its row names
     place = f"line {line} of {source}"
     columns = Columns(roles, names) if roles else header_of(names, below, named, place)
@@ -155,11 +151,6 @@ def _is_above_index(cells: list[str], below: list[Row]) -> bool:
 def _is_numbered(cells: list[str]) -> bool:
     """Return whether a row is the header that pandas writes for an index and unnamed columns."""
     return cells[:4] == ["", "0", "1", "2"]
-
-
-def is_comment(cells: list[str]) -> bool:
-    """Return whether a row starts with # or a Markdown fence and is too short to be a triple."""
-    return cells[0].startswith(("#", FENCE)) and len(_filled(cells)) < 3
 
 
 def _is_header(cells: list[str], rows: list[Row]) -> bool:
@@ -191,7 +182,7 @@ def _header_row(rows: list[Row], options: ReadOptions, source: object) -> int | 
     if at is not None or options.header:
         return first if at is None else at
     (line, cells), below = rows[first], rows[first + 1 :]
-    words = [x for i, x in enumerate(cells) if role_named(x) and x not in _column(below, i)]
+    words = [x for i, x in enumerate(cells) if role_named(x) and x not in cells_at(below, i)]
     is_worded = sum(len(x) > 2 for x in words) > 1 or any(map(names_the_relation, words))
     if not options.columns and (is_worded or _is_above_index(cells, below)):
         try:
@@ -216,7 +207,7 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
     if options.columns:
         return Columns(options.columns, None, first_line, (), promised)
     roles, notes = _roles_from_cells(rows, source), []
-    names = (cell for role in NAME_ROLES for cell in _filled(_column(rows, roles.index(role))))
+    names = (cell for role in NAME_ROLES for cell in cells_at(rows, roles.index(role)))
     if promised is not None and all(cell.strip().isdecimal() for cell in names):
         roles = [{"relation": "tail", "tail": "relation"}.get(role, role) for role in roles]
         notes.append(f"{source} was read as an OpenKE file: a count, then head, tail and relation.")

@@ -3,16 +3,13 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..core.errors import InputError, option, shown
-from ..core.graph import Data, Graph, locate, with_source
+from ..core.graph import Data, Graph, locate
 from ..core.writing import PathLike
 from .columns import columns_of
 from .headers import plain_name, role_named
@@ -20,10 +17,9 @@ from .json_lines import json_values
 from .keyed import rows_in
 from .read_options import NAME_ROLES, ReadOptions
 from .reading import table_of
-from .regular import regular_rows
-from .rows import Table
+from .regular import whole_columns
 from .stored import Stored
-from .table import graph_of, rows_of
+from .table import rows_of
 from .text_file import open_text
 
 Names = PathLike | Mapping[str, str]
@@ -85,53 +81,44 @@ def _on_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _table_behind(source: Data, graph: Graph) -> Table | None:
-    """Reopen the table that a graph came from, or return None if it has no header or is gone."""
-    place = source
-    if isinstance(source, Graph):
-        place = source.source.origin if source.source.table is None else source.source.table
-    is_gone = isinstance(place, str | os.PathLike) and not os.path.exists(os.path.expanduser(place))
-    if not graph.source.has_header or is_gone or isinstance(place, Iterator):
-        return None
-    return table_of(place, ReadOptions.of(graph.source.reading))
+def _extra_cells(
+    source: Data, graph: Graph, is_wanted: Callable[[str], bool]
+) -> dict[str, list[list[str]]]:
+    """Return, by column name, each triple's cells in the extra columns of the graph's table.
 
-
-def other_columns(source: Data, drawn: Graph) -> dict[str, list[str]]:
-    """Return the drawn triples' cells in the table's extra columns, by column name.
-
-    The graph does not keep those columns, so the table is read again. Columns of scores and labels
-    are left out.
+    The graph does not keep those columns, so the table is read again. A triple has a cell for each
+    row that it occurs in. Columns of scores and labels are left out, and so are the cells of any
+    column whose name is not wanted.
     """
-    lines, options = drawn.source.lines, ReadOptions.of(drawn.source.reading)
-    if (table := _table_behind(source, drawn)) is None:
+    origin, options = source, ReadOptions.of(graph.source.reading)
+    if isinstance(source, Graph):
+        origin = source.source.origin if source.source.table is None else source.source.table
+    is_gone = isinstance(origin, str | os.PathLike) and not os.path.exists(
+        os.path.expanduser(origin)
+    )
+    can_reopen = graph.source.has_header and not (is_gone or isinstance(origin, Iterator))
+    if not can_reopen or (table := table_of(origin, options)) is None:
         return {}
     columns = columns_of(table, options)
-    wanted = {
-        name.strip(): column
-        for column, (name, role) in enumerate(
-            zip(columns.header or [], columns.roles, strict=False)
-        )
-        if role in ("skip", "split")
+    places = {
+        name.strip(): place
+        for place, name in enumerate(columns.names)
+        if columns.roles[place] in ("skip", "split")
         and name.strip()
         and role_named(name) not in ("score", "label", "negated")
-        if plain_name(name) not in NAME_ROLES
+        and plain_name(name) not in NAME_ROLES
     }
-    if not wanted:
-        return {}
-    if lines is None:  # the graph kept no line numbers, so look up its rows' positions
-        numbered = graph_of(replace(table, counts_lines=True), options)
-        assert numbered.source.lines is not None
-        lines = numbered.source.lines[locate(drawn, numbered)]
-    rows: dict[int, list[str]] = {}
-    for chunk in regular_rows(table, columns, []):
-        rows.update(chunk.where(np.isin(chunk.lines, lines)).rows())
-    return {
-        name: [
-            _on_one_line("".join(rows.get(line, [])[column : column + 1]))
-            for line in lines.tolist()
-        ]
-        for name, column in wanted.items()
-    }
+    found: dict[str, list[list[str]]] = {name: [] for name in places}
+    if wanted := [*filter(is_wanted, places)]:
+        owners = locate(rows_of(table, columns, options), graph)
+        cells = whole_columns(table, columns, map(places.__getitem__, wanted))
+        for name, column in zip(wanted, cells, strict=True):
+            found[name] = [[] for _ in range(len(graph))]
+            for owner, cell in zip(
+                owners[owners >= 0], column.filter(owners >= 0).to_pylist(), strict=True
+            ):
+                found[name][owner].append(_on_one_line(cell))
+    return found
 
 
 def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]]:
@@ -141,14 +128,9 @@ def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]
     """
     if name in NAME_ROLES:
         return [(triple[NAME_ROLES.index(name)],) for triple in graph.names()]
-    rows, options = graph, ReadOptions.of(graph.source.reading)
-    if table := _table_behind(source, graph):
-        rows = rows_of(replace(table, counts_lines=True), columns_of(table, options), options)
-    others = other_columns(source, with_source(rows, reading=graph.source.reading))
-    column = next(
-        (x for x in (name, *others) if x in others and plain_name(x) == plain_name(name)), None
-    )
-    if column is None:
+    others = _extra_cells(source, graph, lambda x: plain_name(x) == plain_name(name))
+    cells = others.get(name) or next(filter(None, others.values()), None)
+    if cells is None:
         raise InputError(
             f"{graph.name} has no column {shown(name)} to group by; choose one of "
             f"{', '.join([*NAME_ROLES, *map(shown, others)])}"
@@ -157,13 +139,9 @@ def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]
     spellings: dict[str, str] = {}
     alike = {
         value: spellings.setdefault(unicodedata.normalize("NFKC", value).casefold(), value)
-        for value, _ in Counter(others[column]).most_common()
+        for value, _ in Counter(chain.from_iterable(cells)).most_common()
     }
-    found: list[dict[str, None]] = [{} for _ in range(len(graph))]
-    for place, value in zip(locate(rows, graph).tolist(), others[column], strict=True):
-        if place >= 0:
-            found[place][alike[value]] = None
-    return [tuple(value or "(blank)" for value in own) for own in found]
+    return [tuple(x or "(blank)" for x in dict.fromkeys(map(alike.get, own))) for own in cells]
 
 
 def carried_columns(
@@ -174,7 +152,9 @@ def carried_columns(
     Only the columns that `show` names are copied, because a sheet goes to other people. If `show`
     is None, a note lists the columns that could be added.
     """
-    others = {} if show is not None and not show else other_columns(source, drawn)
+    if show is not None and not show:
+        return {}, []
+    others = _extra_cells(source, drawn, lambda name: name in (show or ()))
     choice = ", ".join(map(shown, others))
     if unknown := [name for name in show or () if name not in others]:
         raise InputError(
@@ -183,4 +163,4 @@ def carried_columns(
         )
     if show is None and others:
         return {}, [f"The sheet shows the triples alone. {option('show')} can add any of {choice}."]
-    return {name: others[name] for name in show or ()}, []
+    return {name: ["".join(own[:1]) for own in others[name]] for name in show or ()}, []

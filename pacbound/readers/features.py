@@ -14,7 +14,7 @@ from ..core.errors import InputError, import_extra, option, option_name, shown
 from ..core.graph import Graph, noted, with_files
 from ..core.writing import PathLike
 from . import published
-from .cells import ScoreColumn, is_number
+from .cells import is_number, read_numbers
 from .keyed import keyed_rows
 
 Features = NDArray[np.float32]
@@ -32,7 +32,7 @@ def _require_all(names: Sequence[str], table: Mapping[str, Any], source: object)
 
 def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:
     """Read a table file keyed by name, and return its numbers in the order of `names`."""
-    table, numbers = keyed_rows(path), ScoreColumn(path, None)
+    table = keyed_rows(path)
     _require_all(names, table, path)
     width = len(table[names[0]][1])
     for line, cells in map(table.__getitem__, names):
@@ -40,9 +40,7 @@ def _from_table(path: Path, names: Sequence[str]) -> NDArray[np.float64]:
             raise InputError(f"line {line} of {path} must hold a name and {width} numbers")
     lines, rows = zip(*(table[name] for name in names), strict=True)
     texts = pa.array([cell for row in rows for cell in row], pa.string())
-    values = numbers.read(texts, np.repeat(lines, width))
-    numbers.finish()
-    return values.reshape(len(names), width)
+    return read_numbers(texts, np.repeat(lines, width), path, None).reshape(len(names), width)
 
 
 def _matrix(source: Any, names: Sequence[str], row_counts: Sequence[int], kind: str) -> Features:

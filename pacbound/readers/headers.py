@@ -81,6 +81,11 @@ def word_of(cell: str) -> str:
     return _RANKS.get(plain_name(cell), ("",))[-1]
 
 
+def is_variant(cell: str) -> bool:
+    """Return whether a column's name makes it another form of a name or a score, as tail_id does."""
+    return word_of(cell) not in ("", plain_name(cell)) or role_named(cell) == "score"
+
+
 def are_a_pair(head: str, tail: str) -> bool:
     """Return whether two column names belong together, as source and target do."""
     return {word_of(head), word_of(tail)} in _PAIRS

@@ -18,15 +18,15 @@ import pyarrow as pa
 from ..core.errors import InputError, option, shown
 from ..core.graph import FALSE, TRUE, UNSURE, Data, Graph, Mask, Scores, locate, where, with_source
 from ..core.merging import renamed, without_repeats
-from .cells import ScoreColumn, distinct_cells, is_number
+from .cells import distinct_cells, is_number, read_numbers
 from .columns import declared_columns
 from .headers import Columns, looks_like_header, plain_name, role_named
 from .read_options import NAME_ROLES, RANK_ROLES, ReadOptions
 from .reading import table_of
-from .regular import regular_rows
-from .rows import Table
+from .regular import first_rows, whole_columns
+from .rows import Table, cells_at
 from .table import rows_of
-from .unread_columns import Body, with_unread_columns
+from .unread_columns import with_unread_columns
 
 CHECKSUM_COLUMN = "training_checksum"
 # Maps each numeric column to what it means in a row for the other side, where head and tail swap.
@@ -72,13 +72,13 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
             + option("columns", ",".join(order))
         )
     columns = declared_columns(table, options)
-    names, body, question = [*map(plain_name, columns.names)], Body(table, columns), None
+    names, sample, question = [*map(plain_name, columns.names)], first_rows(table, columns), None
     own = {plain_name(name): name for name in _MIRRORS if name not in RANK_ROLES}
     unused = [i for i in columns.unread() if _METRIC.fullmatch(names[i])]
     unused += [i for i, role in enumerate(columns.roles) if role == "score"]
     numbered = {i: own[name] for i, name in enumerate(names) if name in own}
     columns = columns.with_roles(dict.fromkeys(unused, "unused") | numbered)
-    sides = [i for i in columns.unread() if (x := body.first_values(i)) and all(map(_side, x))]
+    sides = [i for i in columns.unread() if (x := {*cells_at(sample, i)}) and all(map(_side, x))]
     if not {*RANK_ROLES} & {*columns.roles}:
         found = [i for i in columns.unread() if "rank" in names[i]]
         raw = [i for i in found if re.search("raw|unfiltered", names[i])]
@@ -117,9 +117,9 @@ def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> d
                 f"{option('decimal', 'point' if '.' in text else 'comma')} if it marks decimals"
             )
     for name, own in cells.items():
-        reader = ScoreColumn(rows.name, options)
-        ranks = found[name] = np.nan_to_num(reader.read(own, lines), True, np.inf, np.inf)
-        reader.finish()
+        ranks = found[name] = np.nan_to_num(
+            read_numbers(own, lines, rows.name, options), True, np.inf, np.inf
+        )
         for row in np.flatnonzero((ranks < 1) | (2 * ranks != np.round(2 * ranks)))[:1].tolist():
             raise InputError(
                 f"{where(rows, row)} has the {name} {ranks[row]:g}, and a rank is a whole number "
@@ -231,9 +231,8 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
     if (table := table_of(source, options)) is None:
         raise InputError(_LAYOUT)
     columns = _columns(table, options)
-    rows, chunks = rows_of(table, columns, options), [*regular_rows(table, columns, [])]
-    roles = columns.roles
-    cells = {x: pa.concat_arrays([y.column(i) for y in chunks]) for i, x in enumerate(roles)}
+    rows, roles = rows_of(table, columns, options), columns.roles
+    cells = dict(zip(roles, whole_columns(table, columns, range(len(roles))), strict=True))
     ranks = _numbers(rows, {x: cells[x] for x in _MIRRORS if x in roles}, options)
     rows = _true_facts(rows, [ranks[x] for x in RANK_ROLES if x in roles], columns)
     is_head = np.zeros(len(rows), bool)

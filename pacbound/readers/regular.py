@@ -1,21 +1,28 @@
 """Select the rows of a table that are triples, and count or refuse the other rows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import compute
 
 from ..core.errors import InputError, option
 from ..core.graph import Mask
 from .cells import is_label, is_number
-from .columns import FENCE, is_comment
 from .headers import Columns
 from .read_options import NAME_ROLES, RANK_ROLES
-from .rows import Chunk, Row, Table, as_mask
+from .rows import SAMPLE_ROWS, Chunk, Row, Table, as_mask
 
 LEFT_OUT = "Rows that lack a head, a relation or a tail were left out"
 _MOST_REMARKS = 10  # more odd rows than this below a table are taken for a second table
+_FENCE = "```"  # a Markdown code fence, which language models put above and below a table
+
+
+def is_comment(cells: list[str]) -> bool:
+    """Return whether a row starts with # or a Markdown fence and is too short to be a triple."""
+    return cells[0].startswith(("#", _FENCE)) and sum(bool(x.strip()) for x in cells) < 3
 
 
 def _is_no_triple(rows: Chunk, columns: Columns) -> Mask:
@@ -90,7 +97,7 @@ def regular_rows(table: Table, columns: Columns, notes: list[str]) -> Iterator[C
         for line, cells in rows.where(is_odd).rows():
             if kind := _skipped_kind(cells, columns.header):
                 skipped[kind] += 1
-                fences += [line] if cells[0].startswith(FENCE) else []
+                fences += [line] if cells[0].startswith(_FENCE) else []
             else:
                 odd.append((line, cells))
         if len(rows := rows.where(~is_odd)):
@@ -114,3 +121,15 @@ def regular_rows(table: Table, columns: Columns, notes: list[str]) -> Iterator[C
     notes += [f"{kind} skipped in {table.name}: {n:,}." for kind, n in skipped.items() if n]
     if odd:
         notes.append(f"{LEFT_OUT} of {table.name}: {len(odd):,}, the first on line {odd[0][0]}.")
+
+
+def first_rows(table: Table, columns: Columns) -> list[Row]:
+    """Return the first rows that are triples."""
+    rows = (row for chunk in regular_rows(table, columns, []) for row in chunk.rows())
+    return list(islice(rows, SAMPLE_ROWS))
+
+
+def whole_columns(table: Table, columns: Columns, places: Iterable[int]) -> list[pa.Array]:
+    """Return the columns at these indices, with a cell for each row that is a triple."""
+    chunks = list(regular_rows(table, columns, []))
+    return [pa.concat_arrays([chunk.column(place) for chunk in chunks]) for place in places]

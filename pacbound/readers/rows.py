@@ -25,6 +25,11 @@ def is_too_sparse(rows: int, columns: int, filled: int) -> bool:
     return rows * columns > max(limits.SPARSE_CELLS, limits.SPARSE_RATIO * filled)
 
 
+def cells_at(rows: Iterable[Row], place: int) -> list[str]:
+    """Return the cells of one column, without those that are blank or missing."""
+    return [cell for _, cells in rows for cell in cells[place : place + 1] if cell.strip()]
+
+
 def as_mask(flags: pa.Array) -> Mask:
     mask: Mask = flags.to_numpy(zero_copy_only=False)
     return mask
