@@ -56,10 +56,10 @@ def is_number(text: str) -> bool:
 
 def distinct_cells(cells: pa.Array, lines: Ids) -> tuple[list[tuple[str, int]], Ids]:
     """Return the distinct texts, each with its first line, and each cell's index among them."""
-    encoded = cells.dictionary_encode()
-    places = encoded.indices.to_numpy()
+    distinct = cells.unique()
+    places = compute.index_in(cells, distinct).to_numpy()
     first_lines = lines[np.unique(places, return_index=True)[1]].tolist()
-    return list(zip(encoded.dictionary.to_pylist(), first_lines, strict=True)), places
+    return list(zip(distinct.to_pylist(), first_lines, strict=True)), places
 
 
 def spellings_in(cells: pa.Array) -> set[str]:
@@ -135,7 +135,8 @@ def read_numbers(
     numbers = [_number(text, decimal) for text in texts]
     remedy = "write every number with a decimal point and no other mark"
     if options:
-        remedy = f"name the decimal mark with {option('decimal', 'point')} or {option('decimal', 'comma')}"
+        marks = f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
+        remedy = f"name the decimal mark with {marks}"
     if None in numbers:
         row = numbers.index(None)
         if not any(pattern.fullmatch(_plain(texts[row])) for pattern in _GROUPED.values()):

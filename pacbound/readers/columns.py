@@ -18,7 +18,6 @@ from .odd_rows import DoubtfulHeader
 from .read_options import NAME_ROLES, ReadOptions, named_columns, roles_in_turn
 from .regular import is_comment
 from .rows import Row, Table, cells_at
-from .unread_columns import with_unread_columns
 
 _HEADER_WITHIN = 20
 
@@ -218,7 +217,7 @@ def _detect_columns(rows: list[Row], options: ReadOptions, source: object) -> Co
     return Columns(tuple(roles), None, first_line, tuple(notes), promised)
 
 
-def declared_columns(table: Table, options: ReadOptions) -> Columns:
+def columns_of(table: Table, options: ReadOptions) -> Columns:
     """Return the roles that the header, the options or the first rows give."""
     if table.header is None:
         columns = _detect_columns(table.sample(), options, table.name)
@@ -232,8 +231,3 @@ def declared_columns(table: Table, options: ReadOptions) -> Columns:
         if role and role not in roles and is_free:
             columns = columns.with_roles({place: role})
     return columns
-
-
-def columns_of(table: Table, options: ReadOptions) -> Columns:
-    """Return the columns' roles, after also checking the columns that were given no role."""
-    return with_unread_columns(declared_columns(table, options), table)

@@ -3,13 +3,16 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from ..core.errors import InputError, option, shown
-from ..core.graph import Data, Graph, locate
+from ..core.graph import Data, Graph, Ids, locate
 from ..core.writing import PathLike
 from .columns import columns_of
 from .headers import plain_name, role_named
@@ -17,9 +20,8 @@ from .json_lines import json_values
 from .keyed import rows_in
 from .read_options import NAME_ROLES, ReadOptions
 from .reading import table_of
-from .regular import whole_columns
 from .stored import Stored
-from .table import rows_of
+from .table import checked_rows, rows_of
 from .text_file import open_text
 
 Names = PathLike | Mapping[str, str]
@@ -81,43 +83,39 @@ def _on_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _extra_cells(
-    source: Data, graph: Graph, is_wanted: Callable[[str], bool]
-) -> dict[str, list[list[str]]]:
-    """Return, by column name, each triple's cells in the extra columns of the graph's table.
+def _extra_columns(source: Data, graph: Graph) -> tuple[dict[str, pa.ChunkedArray], Ids]:
+    """Return the extra columns of a graph's table by name, and each row's index in the graph.
 
-    The graph does not keep those columns, so the table is read again. A triple has a cell for each
-    row that it occurs in. Columns of scores and labels are left out, and so are the cells of any
-    column whose name is not wanted.
+    The graph does not keep those columns, so the table is read again. Columns of scores and labels
+    are left out. The index is -1 for a row that is not in the graph.
     """
     origin, options = source, ReadOptions.of(graph.source.reading)
     if isinstance(source, Graph):
         origin = source.source.origin if source.source.table is None else source.source.table
-    is_gone = isinstance(origin, str | os.PathLike) and not os.path.exists(
-        os.path.expanduser(origin)
+    is_path = isinstance(origin, str | os.PathLike)
+    is_gone = (
+        not os.path.exists(os.path.expanduser(origin)) if is_path else isinstance(origin, Iterator)
     )
-    can_reopen = graph.source.has_header and not (is_gone or isinstance(origin, Iterator))
-    if not can_reopen or (table := table_of(origin, options)) is None:
-        return {}
-    columns = columns_of(table, options)
-    places = {
-        name.strip(): place
-        for place, name in enumerate(columns.names)
-        if columns.roles[place] in ("skip", "split")
+    table = table_of(origin, options) if graph.source.has_header and not is_gone else None
+    if table is None or not {"skip", "split"} & {*(columns := columns_of(table, options)).roles}:
+        return {}, np.empty(0, int)
+    body, columns = checked_rows(table, columns)
+    extra = {
+        name.strip(): cells
+        for name, role, cells in zip(columns.names, columns.roles, body.cells, strict=True)
+        if role in ("skip", "split")
         and name.strip()
         and role_named(name) not in ("score", "label", "negated")
         and plain_name(name) not in NAME_ROLES
     }
-    found: dict[str, list[list[str]]] = {name: [] for name in places}
-    if wanted := [*filter(is_wanted, places)]:
-        owners = locate(rows_of(table, columns, options), graph)
-        cells = whole_columns(table, columns, map(places.__getitem__, wanted))
-        for name, column in zip(wanted, cells, strict=True):
-            found[name] = [[] for _ in range(len(graph))]
-            for owner, cell in zip(
-                owners[owners >= 0], column.filter(owners >= 0).to_pylist(), strict=True
-            ):
-                found[name][owner].append(_on_one_line(cell))
+    return extra, locate(rows_of(body, columns, options), graph)
+
+
+def _by_triple(cells: pa.ChunkedArray, places: Ids, graph: Graph) -> list[list[str]]:
+    """Return each triple's cells in a column, one for each row that holds the triple."""
+    found: list[list[str]] = [[] for _ in range(len(graph))]
+    for place, cell in zip(places[places >= 0], cells.filter(places >= 0).to_pylist(), strict=True):
+        found[place].append(_on_one_line(cell))
     return found
 
 
@@ -128,13 +126,14 @@ def column_values(source: Data, graph: Graph, name: str) -> list[tuple[str, ...]
     """
     if name in NAME_ROLES:
         return [(triple[NAME_ROLES.index(name)],) for triple in graph.names()]
-    others = _extra_cells(source, graph, lambda x: plain_name(x) == plain_name(name))
-    cells = others.get(name) or next(filter(None, others.values()), None)
-    if cells is None:
+    others, places = _extra_columns(source, graph)
+    fitting = [x for x in (name, *others) if x in others and plain_name(x) == plain_name(name)]
+    if not fitting:
         raise InputError(
             f"{graph.name} has no column {shown(name)} to group by; choose one of "
             f"{', '.join([*NAME_ROLES, *map(shown, others)])}"
         )
+    cells = _by_triple(others[fitting[0]], places, graph)
     # Values that differ only in case or Unicode form all take their commonest spelling.
     spellings: dict[str, str] = {}
     alike = {
@@ -154,7 +153,7 @@ def carried_columns(
     """
     if show is not None and not show:
         return {}, []
-    others = _extra_cells(source, drawn, lambda name: name in (show or ()))
+    others, places = _extra_columns(source, drawn)
     choice = ", ".join(map(shown, others))
     if unknown := [name for name in show or () if name not in others]:
         raise InputError(
@@ -163,4 +162,5 @@ def carried_columns(
         )
     if show is None and others:
         return {}, [f"The sheet shows the triples alone. {option('show')} can add any of {choice}."]
-    return {name: ["".join(own[:1]) for own in others[name]] for name in show or ()}, []
+    cells = {name: _by_triple(others[name], places, drawn) for name in show or ()}
+    return {name: ["".join(own[:1]) for own in cells[name]] for name in cells}, []

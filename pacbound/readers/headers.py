@@ -82,7 +82,7 @@ def word_of(cell: str) -> str:
 
 
 def is_variant(cell: str) -> bool:
-    """Return whether a column's name makes it another form of a name or a score, as tail_id does."""
+    """Return whether a column's name makes it another form of a name or a score, like tail_id."""
     return word_of(cell) not in ("", plain_name(cell)) or role_named(cell) == "score"
 
 

@@ -19,14 +19,13 @@ from ..core.errors import InputError, option, shown
 from ..core.graph import FALSE, TRUE, UNSURE, Data, Graph, Mask, Scores, locate, where, with_source
 from ..core.merging import renamed, without_repeats
 from .cells import distinct_cells, is_number, read_numbers
-from .columns import declared_columns
+from .columns import columns_of
 from .headers import Columns, looks_like_header, plain_name, role_named
 from .read_options import NAME_ROLES, RANK_ROLES, ReadOptions
 from .reading import table_of
-from .regular import first_rows, whole_columns
-from .rows import Table, cells_at
-from .table import rows_of
-from .unread_columns import with_unread_columns
+from .regular import regular_rows
+from .rows import Table
+from .table import checked_rows, rows_of
 
 CHECKSUM_COLUMN = "training_checksum"
 # Maps each numeric column to what it means in a row for the other side, where head and tail swap.
@@ -71,14 +70,15 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
             f"{shown(start[0], 200)}; give the roles in turn, as in "
             + option("columns", ",".join(order))
         )
-    columns = declared_columns(table, options)
-    names, sample, question = [*map(plain_name, columns.names)], first_rows(table, columns), None
+    columns = columns_of(table, options)
+    names, question = [*map(plain_name, columns.names)], None
+    body = regular_rows(table, columns)
     own = {plain_name(name): name for name in _MIRRORS if name not in RANK_ROLES}
     unused = [i for i in columns.unread() if _METRIC.fullmatch(names[i])]
     unused += [i for i, role in enumerate(columns.roles) if role == "score"]
     numbered = {i: own[name] for i, name in enumerate(names) if name in own}
     columns = columns.with_roles(dict.fromkeys(unused, "unused") | numbered)
-    sides = [i for i in columns.unread() if (x := {*cells_at(sample, i)}) and all(map(_side, x))]
+    sides = [i for i in columns.unread() if (x := {*body.first_values(i)}) and all(map(_side, x))]
     if not {*RANK_ROLES} & {*columns.roles}:
         found = [i for i in columns.unread() if "rank" in names[i]]
         raw = [i for i in found if re.search("raw|unfiltered", names[i])]
@@ -99,8 +99,7 @@ def _columns(table: Table, options: ReadOptions) -> Columns:
     ranked = [i for i, role in enumerate(columns.roles) if role in RANK_ROLES]
     if sides and len(ranked) == 1 and names[ranked[0]] not in map(plain_name, RANK_ROLES):
         columns = columns.with_roles({ranked[0]: "tail_rank", sides[0]: "side"})
-    columns = with_unread_columns(columns, table)
-    return replace(columns, question=question or columns.question)
+    return replace(columns, question=question)
 
 
 def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> dict[str, Scores]:
@@ -230,9 +229,10 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
     """
     if (table := table_of(source, options)) is None:
         raise InputError(_LAYOUT)
-    columns = _columns(table, options)
-    rows, roles = rows_of(table, columns, options), columns.roles
-    cells = dict(zip(roles, whole_columns(table, columns, range(len(roles))), strict=True))
+    ranked = _columns(table, options)
+    body, columns = checked_rows(table, ranked)
+    rows, roles = rows_of(body, columns, options), columns.roles
+    cells = dict(zip(roles, body.cells, strict=True))
     ranks = _numbers(rows, {x: cells[x] for x in _MIRRORS if x in roles}, options)
     rows = _true_facts(rows, [ranks[x] for x in RANK_ROLES if x in roles], columns)
     is_head = np.zeros(len(rows), bool)
@@ -256,8 +256,8 @@ def read_ranks(source: Data, options: ReadOptions) -> tuple[Graph, dict[str, Sco
         notes.append(f"The column {name} of {table.name} was read as the side that was ranked.")
     facts = without_repeats(turned)
     ranks = _by_fact(turned, facts, ranks, is_head ^ is_turned, options.merge_scores == "max")
-    if columns.question:
-        raise InputError(columns.question)
+    if question := ranked.question or columns.question:
+        raise InputError(question)
     if notes:
         facts = replace(facts, notes=(*rows.notes, *notes))
     if isinstance(source, str | os.PathLike):

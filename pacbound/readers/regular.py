@@ -1,15 +1,14 @@
 """Select the rows of a table that are triples, and count or refuse the other rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
 from ..core.errors import InputError, option
-from ..core.graph import Mask
+from ..core.graph import Ids, Mask
 from .cells import is_label, is_number
 from .headers import Columns
 from .read_options import NAME_ROLES, RANK_ROLES
@@ -18,6 +17,20 @@ from .rows import SAMPLE_ROWS, Chunk, Row, Table, as_mask
 LEFT_OUT = "Rows that lack a head, a relation or a tail were left out"
 _MOST_REMARKS = 10  # more odd rows than this below a table are taken for a second table
 _FENCE = "```"  # a Markdown code fence, which language models put above and below a table
+
+
+@dataclass(frozen=True)
+class Body:
+    """The rows of a table that are triples: their line numbers, and their cells by column."""
+
+    table: Table
+    lines: Ids
+    cells: list[pa.ChunkedArray]
+    notes: list[str]
+
+    def first_values(self, place: int) -> list[str]:
+        """Return the non-blank cells in a column's first rows, stripped and in lower case."""
+        return [x.strip().lower() for x in self.cells[place][:SAMPLE_ROWS].to_pylist() if x.strip()]
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -82,17 +95,19 @@ def _refusal(line: int, cells: list[str], columns: Columns, table: Table) -> Inp
     return InputError(f"line {line} of {table.name} has {fault}; {remedy}")
 
 
-def regular_rows(table: Table, columns: Columns, notes: list[str]) -> Iterator[Chunk]:
-    """Yield the rows that are triples, and then add the counts of the others to `notes`."""
+def regular_rows(table: Table, columns: Columns) -> Body:
+    """Return the rows that are triples, with notes that count the others.
+
+    Raise an error for a row that is no triple and cannot safely be left out.
+    """
     skipped = Counter({"Empty rows": 0})
     odd: list[Row] = []
-    fences, first, last, count = [], 0, 0, 0
+    kept, fences = [], []
     for chunk in table.chunks():
         rows = chunk.where(chunk.lines >= columns.first_line)
         is_empty = rows.is_blank_from(0)
         skipped["Empty rows"] += int(is_empty.sum())
-        if not len(rows := rows.where(~is_empty)):
-            continue
+        rows = rows.where(~is_empty)
         is_odd = _is_no_triple(rows, columns)
         for line, cells in rows.where(is_odd).rows():
             if kind := _skipped_kind(cells, columns.header):
@@ -100,36 +115,29 @@ def regular_rows(table: Table, columns: Columns, notes: list[str]) -> Iterator[C
                 fences += [line] if cells[0].startswith(_FENCE) else []
             else:
                 odd.append((line, cells))
-        if len(rows := rows.where(~is_odd)):
-            first, last, count = first or rows.lines[0], rows.lines[-1], count + len(rows)
-            yield rows
-        if len(odd) > count + 100_000:  # the table is refused below, so the rest need not be read
-            break
+        rows = rows.where(~is_odd)
+        kept.append((rows.lines, [rows.column(i) for i in range(len(columns.roles))]))
+        if len(odd) > 100_000 + sum(len(lines) for lines, _ in kept):
+            break  # the table is refused below, so the rest need not be read
+    lines = np.concatenate([np.empty(0, int), *(lines for lines, _ in kept)])
+    last = lines.max(initial=0)
     # Many gaps mean that the columns are wrong, or that an empty cell repeats the one above it.
     gaps = sum(line <= last for line, _ in odd)
-    are_few = count and 2 * gaps <= count and len(odd) - gaps <= _MOST_REMARKS
+    are_few = last and 2 * gaps <= len(lines) and len(odd) - gaps <= _MOST_REMARKS
     for line, cells in odd:
         if not (are_few and _may_be_left_out(cells, columns.roles, line > last)):
             raise _refusal(line, cells, columns, table)
+    if not last:
+        raise InputError(f"{table.name} holds no triples")
     # A sentence outside a table in Markdown fences may have as many commas as a row, and so be
     # mistaken for a triple.
-    if fence := next((line for line in fences if first < line < last), None):
+    if fence := next((line for line in fences if lines[0] < line < last), None):
         raise InputError(
             f"line {fence} of {table.name} is a Markdown fence with text on both sides; keep "
             "only the table's rows"
         )
-    notes += [f"{kind} skipped in {table.name}: {n:,}." for kind, n in skipped.items() if n]
+    notes = [f"{kind} skipped in {table.name}: {n:,}." for kind, n in skipped.items() if n]
     if odd:
         notes.append(f"{LEFT_OUT} of {table.name}: {len(odd):,}, the first on line {odd[0][0]}.")
-
-
-def first_rows(table: Table, columns: Columns) -> list[Row]:
-    """Return the first rows that are triples."""
-    rows = (row for chunk in regular_rows(table, columns, []) for row in chunk.rows())
-    return list(islice(rows, SAMPLE_ROWS))
-
-
-def whole_columns(table: Table, columns: Columns, places: Iterable[int]) -> list[pa.Array]:
-    """Return the columns at these indices, with a cell for each row that is a triple."""
-    chunks = list(regular_rows(table, columns, []))
-    return [pa.concat_arrays([chunk.column(place) for chunk in chunks]) for place in places]
+    by_column = zip(*(pieces for _, pieces in kept), strict=True)
+    return Body(table, lines, [*map(pa.chunked_array, by_column)], notes)

@@ -14,33 +14,35 @@ from ..core.spreadsheet import unguard
 from .cells import distinct_cells, read_labels, read_numbers, spellings_in
 from .columns import columns_of
 from .headers import TRAINING_COLUMN, Columns
-from .names import Numbering, name_notes, refuse_misread_names
+from .names import checked_names, numbered
 from .odd_rows import refuse_later_header, refuse_marked_up_rows
 from .read_options import NAME_ROLES, ROLES, ReadOptions, roles_in_turn
-from .regular import regular_rows
-from .rows import Table, as_mask
+from .regular import Body, regular_rows
+from .rows import Table, as_mask, is_blank
+from .unread_columns import with_unread_columns
 
-_CELL_ROLES = ("label", "negated", "score", "split", "version", TRAINING_COLUMN)
 
-
-def _triples(entities: Numbering, relations: Numbering, table: Table, is_certain: bool) -> Graph:
-    """Build a graph from the numbered names, check the names, and label every triple true.
-
-    The pieces in `entities` alternate: the heads of one chunk, and then its tails.
-    """
-    (entity_names, ends), (relation_names, middles) = entities.finish(), relations.finish()
-    triples = np.empty((sum(map(len, middles)), 3), np.int64)
-    for place, pieces in enumerate((ends[0::2], middles, ends[1::2])):
-        np.concatenate(pieces, out=triples[:, place])
-    del ends, middles, pieces
-    every = pa.chunked_array([entity_names, relation_names.cast(entity_names.type)])
-    refuse_misread_names(every, table, is_certain)
-    notes = name_notes(entity_names, relation_names, table.name)
+def _triples(body: Body, columns: Columns, options: ReadOptions) -> Graph:
+    """Number the names and check them, and return a graph in which every triple is true."""
+    cells = dict(zip(columns.roles, body.cells, strict=True))
+    for role in NAME_ROLES:
+        if kinds := cells.get(f"{role}_type"):
+            cells[role] = compute.binary_join_element_wise(kinds, cells[role], ":")
+        if options.trim or columns.is_markdown:
+            cells[role] = compute.utf8_trim_whitespace(cells[role])
+    entities, (heads, tails) = numbered([cells["head"], cells["tail"]])
+    relations, (middles,) = numbered([cells["relation"]])
+    notes = checked_names(entities, relations, body.table, bool(roles_in_turn(options)))
     # Arrow keeps freed memory for reuse, and Python cannot use it until it is released.
     pa.default_memory_pool().release_unused()
-    names = (x.to_numpy(zero_copy_only=False).tolist() for x in (entity_names, relation_names))
-    labels = np.full(len(triples), TRUE, np.int8)
-    return Graph(table.name, next(names), next(names), triples, labels, (*notes,))
+    return Graph(
+        body.table.name,
+        entities.to_numpy(zero_copy_only=False).tolist(),
+        relations.to_numpy(zero_copy_only=False).tolist(),
+        np.stack([heads, middles, tails], axis=1, dtype=np.int64),
+        np.full(len(heads), TRUE, np.int8),
+        (*body.table.notes, *columns.notes, *body.notes, *notes),
+    )
 
 
 def _with_cells(
@@ -69,32 +71,16 @@ def _with_cells(
     return with_source(graph, seen_by_model=np.any(marks, axis=0) if marks else None)
 
 
-def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
-    """Return a graph with one triple for each row of data, including repeated rows."""
-    source, roles, trims = table.name, columns.roles, options.trim or columns.is_markdown
-    entities, relations = Numbering(), Numbering()
-    pieces: dict[str, list[pa.Array]] = {role: [] for role in roles if role in _CELL_ROLES}
-    notes, numbers = [*table.notes, *columns.notes], []
-    for rows in regular_rows(table, columns, notes):
-        numbers.append(rows.lines)
-        for role, numbering in zip(NAME_ROLES, (entities, relations, entities), strict=True):
-            names = rows.column(roles.index(role))
-            if f"{role}_type" in roles:
-                kinds = rows.column(roles.index(f"{role}_type"))
-                names = compute.binary_join_element_wise(kinds, names, ":")
-            numbering.add(compute.utf8_trim_whitespace(names) if trims else names)
-        for place, role in enumerate(roles):
-            if role in pieces:
-                pieces[role].append(rows.column(place).cast(pa.large_string()))
-            elif role == "empty" and len(filled := rows.lines[rows.is_filled([place])]):
-                raise InputError(
-                    f"line {filled[0]} of {source} fills a column that is empty above it; pass "
-                    + option("columns")
-                )
-    if not numbers:
-        raise InputError(f"{source} holds no triples")
-    graph = _triples(entities, relations, table, is_certain=bool(roles_in_turn(options)))
-    lines, cells = np.concatenate(numbers), {x: pa.concat_arrays(pieces[x]) for x in pieces}
+def rows_of(body: Body, columns: Columns, options: ReadOptions) -> Graph:
+    """Return a graph with one triple for each row, including repeated rows."""
+    table, source, roles = body.table, body.table.name, columns.roles
+    for role, column in zip(roles, body.cells, strict=True):
+        if role == "empty" and len(filled := body.lines[~is_blank(column)]):
+            raise InputError(
+                f"line {filled[0]} of {source} fills a column that is empty above it; pass "
+                + option("columns")
+            )
+    cells = dict(zip(roles, body.cells, strict=True))
     is_guessed = "label" in roles and not (options.columns or columns.header)
     guessed_labels = spellings_in(cells["label"]) if is_guessed else set()
     in_turn = [role if role in ROLES else "skip" for role in roles]
@@ -106,7 +92,7 @@ def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
             f"is something else, {option('columns', skipping)}"
         )
     graph = with_source(
-        replace(graph, notes=(*notes, *graph.notes)),
+        _triples(body, columns, options),
         unused=table.unused,
         has_header=bool(columns.header),
         # A "negated" column does not count: it is part of the statement, and does not show that
@@ -114,7 +100,7 @@ def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
         has_labels="label" in roles,
         labels_are_doubtful=guessed_labels == {"1"},
         question=columns.question,
-        lines=lines if table.counts_lines else None,
+        lines=body.lines if table.counts_lines else None,
     )
     if columns.promised_rows not in (None, len(graph)):
         raise InputError(
@@ -126,10 +112,20 @@ def rows_of(table: Table, columns: Columns, options: ReadOptions) -> Graph:
     refuse_later_header(graph, options)
     if not options.columns:
         refuse_marked_up_rows(graph, in_turn)
-    return _with_cells(graph, cells, lines, options)
+    return _with_cells(graph, cells, body.lines, options)
+
+
+def checked_rows(table: Table, columns: Columns) -> tuple[Body, Columns]:
+    """Return the rows that are triples, and the roles after checking the columns that had none."""
+    body = regular_rows(table, columns)
+    checked = with_unread_columns(body, columns)
+    if checked.roles.index("head") != columns.roles.index("head"):
+        body = regular_rows(table, checked)  # other rows may have a gap in the new columns
+    return body, checked
 
 
 def graph_of(table: Table, options: ReadOptions) -> Graph:
     """Detect the table's columns, and return its distinct triples as a graph."""
-    graph = rows_of(table, columns_of(table, options), options)
+    graph = rows_of(*checked_rows(table, columns_of(table, options)), options)
+    pa.default_memory_pool().release_unused()
     return without_repeats(graph, options.drop_contradictions, options.merge_scores)

@@ -22,13 +22,13 @@ from .headers import (
     word_of,
 )
 from .read_options import NAME_ROLES, TYPE_ROLES
-from .regular import first_rows, regular_rows
-from .rows import Row, Table, cells_at
+from .regular import Body
+from .rows import SAMPLE_ROWS, is_blank
 
 # A column with more distinct values than the first limit holds free text, names or numbers. One
 # with no more than the second may sort the rows into categories.
 _MOST_VALUES, _FEW_VALUES = 30, 12
-_LONGEST_VERDICT = 3  # in words; a longer value is a sentence
+_SENTENCE = re.compile(r"^(\S+\s+){3}\S")  # a verdict has three words at most
 # A sentence that recurs once in this many rows, on average, is a stock phrase and not a quotation.
 _ROWS_PER_SENTENCE = 5
 _VERDICT_NAMES = re.compile(
@@ -93,22 +93,15 @@ def _sounds_like_verdicts(values: Collection[str]) -> bool:
     return (is_mostly_labels and not is_counting) or any(map(_DENIAL.match, filled))
 
 
-def _name_with_two(table: Table, columns: Columns, pairs: Sequence[tuple[int, int]]) -> str | None:
+def _name_with_two(body: Body, names: Sequence[int], values: Sequence[int]) -> str | None:
     """Return a name that occurs beside two different values, or None if there is none.
 
-    Each pair holds the index of a column of names and that of a column of values. All pairs are
-    pooled, so the two values may come from different pairs.
+    The columns at `names` are paired with those at `values`, and all pairs are pooled.
     """
-    pieces = [
-        pa.table({"name": rows.column(name), "other": rows.column(other)})
-        .group_by(["name", "other"], use_threads=False)
-        .aggregate([])
-        for rows in regular_rows(table, columns, [])
-        for name, other in pairs
-    ]
-    grouped = pa.concat_tables(pieces).group_by("name", use_threads=False)
-    counts = grouped.aggregate([("other", "count_distinct")])
-    twice = counts.filter(compute.field("other_count_distinct") > 1)["name"]
+    pairs = zip(names, values, strict=True)
+    pooled = pa.concat_tables(pa.table({"x": body.cells[i], "y": body.cells[j]}) for i, j in pairs)
+    counts = pooled.group_by("x", use_threads=False).aggregate([("y", "count_distinct")])
+    twice = counts.filter(compute.field("y_count_distinct") > 1)["x"]
     return next((name.as_py() for name in twice), None)
 
 
@@ -125,96 +118,76 @@ def _companions(columns: Columns, endings: Sequence[str]) -> list[int]:
     return [found["head"], found["tail"]] if {"head", "tail"} <= found.keys() else []
 
 
-def _with_distinct_entities(table: Table, columns: Columns, sample: list[Row]) -> Columns:
+def _with_distinct_entities(body: Body, columns: Columns) -> Columns:
     """Keep apart the entities that share a name but have different ids or types.
 
     Where the ids are text, they are used in place of the names. Numbers may be counted separately
     in each column or for each type, so there an error asks the user.
     """
     ends, ids = [*map(columns.roles.index, _ENDS)], _companions(columns, ["id"])
-    is_open = ids and not {*_ENDS} & {*dict(columns.given)}
-    if is_open and (name := _name_with_two(table, columns, [*zip(ends, ids, strict=True)])):
+    if ids and not {*_ENDS} & {*dict(columns.given)} and (name := _name_with_two(body, ends, ids)):
         by_id, by_name = dict(zip(ids, _ENDS, strict=True)), dict(zip(ends, _ENDS, strict=True))
-        if all(map(str.isdecimal, cells_at(sample, ids[0]))):
+        if all(map(str.isdecimal, body.first_values(ids[0]))):
             raise InputError(
-                f"{shown(name)} has several ids in {table.name}. If the ids tell entities apart, "
-                f"pass {columns.advice(by_id)}; if not, {columns.advice(by_name)}"
+                f"{shown(name)} has several ids in {body.table.name}. If the ids tell entities "
+                f"apart, pass {columns.advice(by_id)}; if not, {columns.advice(by_name)}"
             )
-        note = (
-            f"The entities of {table.name} go by their ids, since several are called {shown(name)}."
+        return columns.with_roles(
+            dict.fromkeys(ends, "skip") | by_id,
+            f"The entities of {body.table.name} go by their ids, since several are called "
+            f"{shown(name)}.",
         )
-        return columns.with_roles(dict.fromkeys(ends, "skip") | by_id, note)
     in_turn = [i for i in columns.unread() if plain_name(columns.names[i]).startswith(_TYPE_WORDS)]
     types = _companions(columns, _TYPE_WORDS) or sorted(in_turn, reverse=ends[0] > ends[1])
-    is_open = len(types) == 2 and all(
-        x.strip().isdecimal() for i in ends for x in cells_at(sample, i)
-    )
-    if is_open and (name := _name_with_two(table, columns, [*zip(ends, types, strict=True)])):
+    are_numbers = all(x.isdecimal() for place in ends for x in body.first_values(place))
+    if len(types) == 2 and are_numbers and (name := _name_with_two(body, ends, types)):
         raise InputError(
-            f"the id {shown(name)} has several types in {table.name}. If each type numbers its own "
-            f"entities, pass {columns.advice(dict(zip(types, TYPE_ROLES, strict=True)))}; if not, "
-            f"{columns.advice(dict.fromkeys(types, 'skip'))}"
+            f"the id {shown(name)} has several types in {body.table.name}. If each type numbers "
+            f"its own entities, pass {columns.advice(dict(zip(types, TYPE_ROLES, strict=True)))}; "
+            f"if not, {columns.advice(dict.fromkeys(types, 'skip'))}"
         )
     return columns
 
 
-def _values(sample: list[Row], place: int) -> list[str]:
-    """Return the non-blank cells of a column, stripped and in lower case."""
-    return [cell.strip().lower() for cell in cells_at(sample, place)]
+def _distinct_values(body: Body, place: int) -> set[str]:
+    """Return a column's distinct values in lower case, or just some if there are very many."""
+    if len(first := {*body.first_values(place)}) > _MOST_VALUES:
+        return first
+    return {x.strip().lower() for x in body.cells[place].unique()[:SAMPLE_ROWS].to_pylist()}
 
 
-def _all_values(table: Table, columns: Columns, places: list[int]) -> dict[int, set[str]]:
-    """Return the distinct values of each of these columns in all rows, in lower case.
-
-    A column is not read further once it has more than `_MOST_VALUES` of them.
-    """
-    found: dict[int, set[str]] = {place: set() for place in places}
-    for rows in regular_rows(table, columns, []):
-        for place in places:
-            text = compute.utf8_lower(compute.utf8_trim_whitespace(rows.column(place)))
-            found[place].update(text.unique()[: 2 * _MOST_VALUES].to_pylist())
-        if not (places := [x for x in places if len(found[x]) <= _MOST_VALUES]):
-            break
-    return found
-
-
-def _read_as(role: str, place: int, table: Table, columns: Columns) -> Columns:
+def _read_as(role: str, place: int, body: Body, columns: Columns) -> Columns:
     """Give a column a role, and add a note that says so."""
+    column = f"The column {shown(columns.names[place])} of {body.table.name}"
     what = "labels" if role == "label" else role
-    note = f"The column {shown(columns.names[place])} of {table.name} was read as the {what}."
-    return columns.with_roles({place: role}, note)
+    return columns.with_roles({place: role}, f"{column} was read as the {what}.")
 
 
-def _with_split_column(table: Table, columns: Columns, sample: list[Row]) -> Columns:
+def _with_split_column(body: Body, columns: Columns) -> Columns:
     """Give the role "split" to a column of values such as train and test, whatever its name."""
     for place in [] if {"split", "version"} & {*columns.roles} else columns.unread():
-        values = _values(sample, place)
+        values = body.first_values(place)
         # Require train or test, since "valid" alone might be a label.
-        if all(map(_PART.fullmatch, values)) and any(
-            x.startswith(("train", "test")) for x in values
-        ):
-            return _read_as("split", place, table, columns)
+        is_no_verdict = any(x.startswith(("train", "test")) for x in values)
+        if is_no_verdict and all(map(_PART.fullmatch, values)):
+            return _read_as("split", place, body, columns)
     return columns
 
 
-def _question(
-    table: Table, columns: Columns, sample: list[Row], doubtful: list[int], values: set[str]
-) -> str:
-    """Return the message that asks the user whether the first doubtful column holds labels.
-
-    `values` are the distinct values of that column.
-    """
-    place, places = doubtful[0], [*map(columns.roles.index, NAME_ROLES), doubtful[0]]
-    rows = [["".join(cells[i : i + 1]) for i in places] for _, cells in sample]
-    examples = " and ".join([*{row[-1]: shown(row, 120) for row in rows}.values()][:2])
+def _question(body: Body, columns: Columns, doubtful: list[int]) -> str:
+    """Return the message that asks the user whether the first doubtful column holds labels."""
+    place, values = doubtful[0], _distinct_values(body, doubtful[0])
+    places = [*map(columns.roles.index, NAME_ROLES), place]
+    rows = zip(*(body.cells[i][:SAMPLE_ROWS].to_pylist() for i in places), strict=True)
+    examples = " and ".join([*{row[-1]: shown([*row], 120) for row in rows}.values()][:2])
     doubt = (
-        f"the column {shown(columns.names[place])} of {table.name} may hold labels: "
+        f"the column {shown(columns.names[place])} of {body.table.name} may hold labels: "
         f"{shown(sorted(values)[:6])}, as in {examples}. If it says which triples are true"
     )
     skipping = columns.advice(dict.fromkeys(doubtful, "skip"))
-    if len(values) > _MOST_VALUES or any(_is_sentence(x) or "," in x for x in values):
+    if len(values) > _MOST_VALUES or any(_SENTENCE.search(x) or "," in x for x in values):
         return (
-            f"{doubt}, put yes or no in a column called label; and if it does not, pass {skipping}"
+            f"{doubt}, put yes or no in a column called label; and if it does not, pass " + skipping
         )
     # The meanings in the example are only a guess: in many languages the word for no starts with
     # one of the prefixes below.
@@ -227,10 +200,6 @@ def _question(
     )
 
 
-def _is_sentence(value: str) -> bool:
-    return len(value.split()) > _LONGEST_VERDICT
-
-
 def _may_hold_labels(name: str, values: set[str]) -> bool:
     """Return whether a column has few distinct values, and its name or values suggest labels."""
     filled = values - {""}
@@ -240,18 +209,17 @@ def _may_hold_labels(name: str, values: set[str]) -> bool:
     return bool(seems_so) and len(values) <= _MOST_VALUES
 
 
-def _is_unexplained(name: str, values: set[str], sample: list[Row], place: int) -> bool:
+def _is_unexplained(name: str, values: set[str], first_values: list[str], rows: int) -> bool:
     """Return whether a column seems to judge the rows, or groups them for no known reason."""
-    most = len(sample) // _ROWS_PER_SENTENCE if any(map(_is_sentence, values)) else len(sample) - 1
-    # Fall back on the values of all rows, since the column may be empty in the sample.
-    texts = _values(sample, place) or [*values - {""}]
+    most = rows // _ROWS_PER_SENTENCE if any(map(_SENTENCE.search, values)) else rows - 1
+    texts = first_values or [*values - {""}]
     judging = [text for text in texts if _VERDICT_IN_WORDS.search(text) and text[-1] != "?"]
     is_called_so = bool(texts and {"verdict", "judgement", "judgment"} & {*_words(name)})
     sorts_rows = 2 <= len(values) <= min(most, _FEW_VALUES) and not _is_explained(name)
     return sorts_rows or is_called_so or 2 * len(judging) > len(texts)
 
 
-def _with_verdict_column(table: Table, columns: Columns, sample: list[Row]) -> Columns:
+def _with_verdict_column(body: Body, columns: Columns) -> Columns:
     """Look for labels in the unread columns, since without labels every triple reads as true.
 
     If only one column is likely to hold labels and it has a name such as "verdict", it is read as
@@ -259,28 +227,29 @@ def _with_verdict_column(table: Table, columns: Columns, sample: list[Row]) -> C
     labels. A lesser doubt is stored as the `question`, which matters only if the triples are taken
     to be true.
     """
-    names, roles = columns.names, columns.roles
-    labels = [roles.index("label")] if "label" in roles else []
-    if "negated" in roles or (cells_at(sample, labels[0]) if labels else "version" in roles):
+    names, roles, has_label_column = columns.names, columns.roles, "label" in columns.roles
+    is_labelled = has_label_column and not is_blank(body.cells[roles.index("label")]).all()
+    if is_labelled or "negated" in roles or ("version" in roles and not has_label_column):
         return columns
     free = [i for i in columns.unread() if not (is_bookkeeping(names[i]) or is_variant(names[i]))]
-    found = _all_values(table, columns, free + labels) if free else {}
-    if labels and found.pop(labels[0], None) != {""}:
-        return columns
+    found = {i: _distinct_values(body, i) for i in free}
     # A column with at least two different values is more likely to hold labels than a constant one.
-    order = sorted(found, key=lambda place: len(found[place] - {""}) < 2)
-    likely = [i for i in order if _may_hold_labels(names[i], found[i])]
-    if not labels and len(likely) == 1 and _VERDICT_NAMES.fullmatch(plain_name(names[likely[0]])):
-        return _read_as("label", likely[0], table, columns)
-    others = [] if labels else [i for i in order if i not in likely]
-    doubtful = likely + [i for i in others if _is_unexplained(names[i], found[i], sample, i)]
-    question = doubtful and _question(table, columns, sample, doubtful, found[doubtful[0]])
-    if likely and not labels:
-        raise InputError(question)
-    return replace(columns, question=question or None)
+    free.sort(key=lambda place: len(found[place] - {""}) < 2)
+    likely = [i for i in free if _may_hold_labels(names[i], found[i])]
+    doubtful = likely + [
+        i
+        for i in free
+        if not (has_label_column or i in likely)
+        and _is_unexplained(names[i], found[i], body.first_values(i), len(body.lines))
+    ]
+    if has_label_column or not likely:
+        return replace(columns, question=_question(body, columns, doubtful) if doubtful else None)
+    if len(likely) == 1 and _VERDICT_NAMES.fullmatch(plain_name(names[likely[0]])):
+        return _read_as("label", likely[0], body, columns)
+    raise InputError(_question(body, columns, doubtful))
 
 
-def _refuse_rival_names(table: Table, columns: Columns, sample: list[Row]) -> None:
+def _refuse_rival_names(body: Body, columns: Columns) -> None:
     """Raise an error if a vaguely named head, relation or tail column may be the wrong one.
 
     In s,p,o,start,end, either s and o or start and end could be the head and the tail. In
@@ -299,20 +268,24 @@ def _refuse_rival_names(table: Table, columns: Columns, sample: list[Row]) -> No
     breaks_the_pair = is_paired and [*rivals] in (["head"], ["tail"])
     for i in columns.unread():
         is_free = i < tail and names[i] and not (rivals or _is_explained(names[i]))
-        if is_free and vague.keys() - {"relation"} and not all(map(is_number, cells_at(sample, i))):
+        if (
+            is_free
+            and vague.keys() - {"relation"}
+            and not all(map(is_number, body.first_values(i)))
+        ):
             rivals["tail" if i > relation and "head" not in vague else "head"] = i
     if rivals:
         answers = [{i: x for x, i in rivals.items()}, {i: x for x, i in vague.items()}]
         likelier, other = answers[::-1] if breaks_the_pair else answers
         raise InputError(
-            f"the {' and '.join(rivals)} of {table.name} may be in "
+            f"the {' and '.join(rivals)} of {body.table.name} may be in "
             f"{shown([names[i] for i in rivals.values()])} or in "
             f"{shown([names[columns.roles.index(role)] for role in rivals])}; pass "
             f"{columns.advice(likelier)}, or {columns.advice(other)}"
         )
 
 
-def _refuse_rival_labels(table: Table, columns: Columns, sample: list[Row]) -> None:
+def _refuse_rival_labels(body: Body, columns: Columns) -> None:
     """Raise an error if a second column also seems to hold labels, and the two disagree.
 
     For example, beside a column "gold", the column "label" may hold a model's own predictions.
@@ -326,32 +299,31 @@ def _refuse_rival_labels(table: Table, columns: Columns, sample: list[Row]) -> N
         if (
             (is_called_so or role_named(names[i]) == "label")
             and not (_PREDICTION_WORDS & words or _describes_a_name(names[i]))
-            and _sounds_like_verdicts({*_values(sample, i)})
-            and any(_name_with_two(table, columns, [x]) is not None for x in ((own, i), (i, own)))
+            and _sounds_like_verdicts({*body.first_values(i)})
+            and any(_name_with_two(body, [x], [y]) is not None for x, y in ((own, i), (i, own)))
         ):
             raise InputError(
-                f"the columns {shown(names[i])} and {shown(names[own])} of {table.name} both hold "
-                "labels, and they differ. Name the one that says which triples are true: "
-                f"{columns.advice({i: 'label'})}, or {columns.advice({own: 'label'})}"
+                f"the columns {shown(names[i])} and {shown(names[own])} of {body.table.name} "
+                "both hold labels, and they differ. Name the one that says which triples are "
+                f"true: {columns.advice({i: 'label'})}, or {columns.advice({own: 'label'})}"
             )
 
 
-def with_unread_columns(columns: Columns, table: Table) -> Columns:
+def with_unread_columns(body: Body, columns: Columns) -> Columns:
     """Check the columns that have no role, and assign any roles that their cells reveal.
 
     A note lists those that remain unread. Nothing is done unless the roles came from a header.
     """
-    if not columns.are_named or not (sample := first_rows(table, columns)):
+    if not columns.are_named:
         return columns
-    _refuse_rival_names(table, columns, sample)
-    columns = _with_distinct_entities(table, columns, sample)
-    columns = _with_split_column(table, columns, sample)
-    columns = _with_verdict_column(table, columns, sample)
-    _refuse_rival_labels(table, columns, sample)
+    _refuse_rival_names(body, columns)
+    columns = _with_distinct_entities(body, columns)
+    columns = _with_verdict_column(body, _with_split_column(body, columns))
+    _refuse_rival_labels(body, columns)
     unread = ", ".join(
         shown(name) if name.strip() else str(place + 1)
         for place, name in enumerate(columns.names)
-        if columns.roles[place] in ("skip", "unused") and (name.strip() or cells_at(sample, place))
+        if columns.roles[place] in ("skip", "unused") and (name.strip() or body.first_values(place))
     )
-    note = f"These columns of {table.name} were not read: {unread}."
+    note = f"These columns of {body.table.name} were not read: {unread}."
     return columns.with_roles({}, note) if unread and "version" not in columns.roles else columns

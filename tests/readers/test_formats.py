@@ -277,9 +277,8 @@ def test_ascii_and_short_utf8_are_never_taken_for_another_encoding(write):
         assert graph.entities == [name] and not graph.notes
 
 
-def test_names_are_numbered_alike_however_many_are_held_at_once(write, monkeypatch):
+def test_names_are_numbered_alike_across_blocks(write, monkeypatch):
     monkeypatch.setattr("pacbound.readers.text_file._BLOCK_CHARACTERS", 100)
-    monkeypatch.setattr("pacbound.readers.names._MOST_WAITING_BYTES", 0)
     graph = read_graph(write(lines(MANY[:200])))
     assert graph.names() == MANY[:200] and graph.entities == sorted(graph.entities)
 
