@@ -5,7 +5,7 @@ Besides plain files such as train.txt, the layouts of CoDEx, OpenKE, LibKGE and 
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..core.errors import InputError, shown
 from ..core.graph import FALSE, TRUE, Graph, locate, noted, where, with_files, with_source
 from ..core.merging import dropping_remedy, joined, renamed, without_repeats
 from .formats import read_file
-from .keyed import Vocabularies
+from .keyed import vocabulary_files, with_names
 from .odd_rows import refuse_lone_first_row
 from .read_options import NAME_ROLES, ReadOptions
 from .stored import Stored, files_in, without_packing
@@ -32,70 +32,44 @@ _PART = re.compile(
     rf"({'|'.join(_STEMS)})(?:_triples)?(?:[_.-](pos|neg)(?:itives?|atives?)?)?"
     rf"({'|'.join(map(re.escape, _ENDINGS))})"
 )
+Part = tuple[str, str | None]  # a stem such as "train", and any sign: "pos" or "neg"
 _NO_DATA = re.compile(r"(?i)(.*/)?(readme|licen[cs]e|citation).*|.*\.(md|py|pyc|sh|png|pdf|html)")
 
 
-@dataclass(frozen=True)
-class _Part:
-    """One file of a split, described by the pieces of its name.
+def _parts(files: Mapping[str, Stored]) -> tuple[dict[str, Part], str | None]:
+    """Return the part that each file of a split holds, and the tool whose ids it uses, if any.
 
-    `sign` is "pos" or "neg" if the name says that all its triples are true or false.
-    """
-
-    name: str
-    stem: str
-    sign: str | None
-    ending: str
-
-    @property
-    def is_training(self) -> bool:
-        return self.stem.startswith("train")
-
-    @property
-    def is_test(self) -> bool:
-        return self.stem.startswith("test")
-
-    @property
-    def tool(self) -> str | None:
-        """The tool whose ids the file may hold, or None.
-
-        The paper's files take their names from vocabulary files in OpenKE's format.
-        """
-        return _ID_ENDINGS.get(self.ending, "OpenKE" if self.name in PAPER_PARTS else None)
-
-
-def _parts(files: Mapping[str, Stored]) -> list[_Part]:
-    """Choose one file for each part of the split, with the training file first.
-
-    If a part exists in several formats, the training file's format is preferred. The list is empty
-    if there is no training file.
+    The training file comes first, and there are no parts without one. If a part exists in several
+    formats, the training file's format is preferred. The paper's files take their names from
+    vocabulary files in OpenKE's format.
     """
     matches = [(name, _PART.fullmatch(without_packing(name))) for name in files]
-    found = [_Part(name, match[1], match[2], match[3]) for name, match in matches if match]
-    found.sort(key=lambda part: (part.sign != "pos", _ENDINGS.index(part.ending)))
-    first = next((x for x in found if x.is_training and x.sign != "neg"), None)
-    if first is None:
-        name = next((x for x in files if without_packing(x) == _PYKEEN_FILE), "")
-        return [_Part(name, "train", None, f"/{_PYKEEN_FILE}")] if name else []
-    chosen: dict[tuple[str, bool], _Part] = {}
-    for part in sorted(found, key=lambda part: part.ending != first.ending):
-        if part.ending == first.ending or not {part.ending, first.ending} & _ID_ENDINGS.keys():
-            chosen.setdefault((part.stem, part.sign == "neg"), part)
-    return [chosen[key] for key in sorted(chosen, key=lambda x: (_STEMS.index(x[0]), x[1]))]
+    found = [(name, match[1], match[2], match[3]) for name, match in matches if match]
+    found.sort(key=lambda x: (x[2] != "pos", _ENDINGS.index(x[3])))
+    training = [(name, end) for name, stem, sign, end in found if "train" in stem and sign != "neg"]
+    if not training:
+        return {x: ("train", None) for x in files if without_packing(x) == _PYKEEN_FILE}, "PyKEEN"
+    first, usual = training[0]
+    chosen: dict[tuple[int, bool], tuple[str, Part]] = {}
+    for name, stem, sign, ending in sorted(found, key=lambda x: x[3] != usual):
+        if ending == usual or not {ending, usual} & _ID_ENDINGS.keys():
+            chosen.setdefault((_STEMS.index(stem), sign == "neg"), (name, (stem, sign)))
+    tool = _ID_ENDINGS.get(usual, "OpenKE" if first in PAPER_PARTS else None)
+    return dict(chosen[key] for key in sorted(chosen)), tool
 
 
-def _read_part(part: _Part, stored: Stored, options: ReadOptions) -> Graph:
+def _read_part(stored: Stored, sign: str | None, tool: str | None, options: ReadOptions) -> Graph:
     """Read one file of a split, and label its triples if its name says pos or neg."""
-    if part.sign or part.tool == "LibKGE":
+    if sign or tool == "LibKGE":
         options = ReadOptions.of(options, columns=options.columns or NAME_ROLES)
     graph = read_file(stored, options)
-    if not part.sign:
+    if not sign:
         return graph
-    labels = np.full(len(graph), TRUE if part.sign == "pos" else FALSE, np.int8)
+    labels = np.full(len(graph), TRUE if sign == "pos" else FALSE, np.int8)
     return with_source(replace(graph, labels=labels), has_labels=True)
 
 
-def _with_own_blank_nodes(graph: Graph, part: _Part) -> Graph:
+def _with_own_blank_nodes(graph: Graph, file_name: str) -> Graph:
     """Append the file's name to the names of its RDF blank nodes.
 
     In RDF, _:a in one file is not the same node as _:a in another. A graph is recognised as RDF by
@@ -103,7 +77,7 @@ def _with_own_blank_nodes(graph: Graph, part: _Part) -> Graph:
     """
     if graph.source.lines is not None:
         return graph
-    return renamed(graph, lambda x: f"{x}@{part.name}" if x.startswith("_:") else x, str)
+    return renamed(graph, lambda x: f"{x}@{file_name}" if x.startswith("_:") else x, str)
 
 
 def _first_overlap(graphs: list[Graph], options: ReadOptions) -> str | None:
@@ -130,30 +104,35 @@ def _first_overlap(graphs: list[Graph], options: ReadOptions) -> str | None:
     return "; ".join(overlaps) or None
 
 
-def _read_split(
-    name: str, parts: list[_Part], files: Mapping[str, Stored], options: ReadOptions
-) -> tuple[Graph, list[Stored]]:
-    """Join the files of a split into one graph, and return it with the files that were used."""
-    used = [files[part.name] for part in parts]
-    empty = [x for x in parts[1:] if files[x.name].start(16).strip() in (b"", b"0")]
-    parts, names = [part for part in parts if part not in empty], None
-    graphs = [_read_part(part, files[part.name], options) for part in parts]
+def _read_split(path: Path, files: Mapping[str, Stored], options: ReadOptions) -> Graph:
+    """Join the files of a split into one graph, with a note on any file that was not used."""
+    parts, tool = _parts(files)
+    if not parts:
+        remedy = "name a file in it" if path.is_dir() else "unpack it, and name a file in it"
+        if any("edge.csv" in name for name in files):
+            remedy = "OGB's raw files are not read, so join them into a table of triples"
+        raise InputError(
+            f"{path} holds no training file, such as train.txt, train2id.txt or train_pos.txt, "
+            f"among {shown(list(files))}; {remedy}"
+        )
+    empty = [name for name in [*parts][1:] if files[name].start(16).strip() in (b"", b"0")]
+    filled = [name for name in parts if name not in empty]
+    graphs = [_read_part(files[name], parts[name][1], tool, options) for name in filled]
     refuse_lone_first_row(graphs[0], options)
-    graphs[1:] = map(_with_own_blank_nodes, graphs[1:], parts[1:])
-    if tool := parts[0].tool:
-        folder = Path(parts[0].name).parent
-        beside = {Path(x).name: file for x, file in files.items() if Path(x).parent == folder}
-        known = Vocabularies(beside, tool, options.encoding)
-        graphs, used = [known.named(graph) for graph in graphs], used + known.files
-        if known.entities and known.relations:
-            names = list(known.entities.values()), list(known.relations.values())
-    graph = joined(name, graphs, names)
-    if not all(part.is_training for part in parts):
-        in_train = np.repeat([part.is_training for part in parts], list(map(len, graphs)))
-        graph = with_source(graph, in_train=in_train)
-    if any(part.is_test for part in parts):
-        marks = [not (part.is_training or part.is_test) for part in parts]
-        graph = with_source(graph, in_validation=np.repeat(marks, list(map(len, graphs))))
+    graphs[1:] = map(_with_own_blank_nodes, graphs[1:], filled[1:])
+    beside = {Path(x).name: files[x] for x in files if Path(x).parent == Path(filled[0]).parent}
+    vocabularies = vocabulary_files(beside, tool) if tool else {}
+    names = None
+    if tool:
+        graphs, names = with_names(graphs, vocabularies, tool, options.encoding)
+    graph = joined(str(path), graphs, names)
+    stems = np.repeat([_STEMS.index(parts[name][0]) for name in filled], list(map(len, graphs)))
+    in_train, in_test = stems <= _STEMS.index("training"), stems >= _STEMS.index("test")
+    graph = with_source(
+        graph,
+        in_train=None if in_train.all() else in_train,
+        in_validation=~(in_train | in_test) if in_test.any() else None,
+    )
     if overlap := _first_overlap(graphs, options):
         distinct = without_repeats(graph, options.drop_contradictions)
         graph = replace(with_source(distinct, overlap=overlap), notes=graph.notes)
@@ -161,56 +140,35 @@ def _read_split(
         if options.drop_contradictions:
             fate += ", unless its labels differ: then it is left out"
         graph = noted(graph, f"{overlap}. {fate}.")
-    return noted(graph, *(f"{files[part.name].name} is empty." for part in empty)), used
+    used = [*map(files.__getitem__, parts), *vocabularies.values()]
+    notes = [f"{files[name].name} is empty." for name in empty]
+    if unread := [name for name, file in files.items() if file not in used]:
+        listed = ", ".join(unread[:30]) + (f" and {len(unread) - 30:,} more" if unread[30:] else "")
+        notes.append(f"These files of {path} were not read as triples: {listed}.")
+    return noted(with_files(graph, *(file.path for file in used)), *notes)
 
 
-def _read_alone(stored: Stored, options: ReadOptions) -> Graph:
-    """Read a file that is not part of a split, and check that its first row is not a header."""
-    graph = read_file(stored, options)
-    refuse_lone_first_row(graph, options)
-    return graph
-
-
-def _read_lone_file(path: Path, options: ReadOptions) -> Graph:
-    """Read a single file. If it holds a tool's ids, take the names from the files beside it."""
-    graph, name = _read_alone(Stored(path), options), f"/{without_packing(path.name)}"
-    tools = [tool for ending, tool in _ID_ENDINGS.items() if name.endswith(ending)]
-    if not tools:
-        return graph
-    neighbours = {other.name: Stored(other) for other in path.parent.iterdir()}
-    known = Vocabularies(neighbours, tools[0], options.encoding)
-    if not known.files:
-        return graph
-    listed = " and ".join(file.path.name for file in known.files)
-    graph = with_files(known.named(graph), *(file.path for file in known.files))
-    return noted(graph, f"Names come from {listed}.")
-
-
-def only_file(path: Path, files: Mapping[str, Stored]) -> Stored | None:
-    """Return the only data file in a zip archive, or None for a folder or any other archive."""
-    data = [file for name, file in files.items() if not _NO_DATA.fullmatch(name)]
-    return data[0] if len(data) == 1 and not path.is_dir() else None
+def data_in(path: Path) -> Stored | dict[str, Stored]:
+    """Return the file at a path or the only one in a zip archive, or else all data files."""
+    if (files := files_in(path)) is None:
+        return Stored(path)
+    data = {name: file for name, file in files.items() if not _NO_DATA.fullmatch(name)}
+    return data.popitem()[1] if len(data) == 1 and not path.is_dir() else data
 
 
 def read_path(path: Path, options: ReadOptions) -> Graph:
-    """Read a graph from a file, a folder or a zip archive."""
-    files = files_in(path)
-    if files is None:
-        return _read_lone_file(path, options)
-    if only := only_file(path, files):
-        return _read_alone(only, options)
-    data = {name: file for name, file in files.items() if not _NO_DATA.fullmatch(name)}
-    if not (parts := _parts(data)):
-        remedy = "name a file in it" if path.is_dir() else "unpack it, and name a file in it"
-        if any("edge.csv" in name for name in data):
-            remedy = "OGB's raw files are not read, so join them into a table of triples"
-        raise InputError(
-            f"{path} holds no training file, such as train.txt, train2id.txt or train_pos.txt, "
-            f"among {shown(list(data))}; {remedy}"
-        )
-    graph, used = _read_split(str(path), parts, data, options)
-    graph = with_files(graph, *(file.path for file in used))
-    if unread := [name for name, file in data.items() if file not in used]:
-        listed = ", ".join(unread[:30]) + (f" and {len(unread) - 30:,} more" if unread[30:] else "")
-        return noted(graph, f"These files of {path} were not read as triples: {listed}.")
-    return graph
+    """Read a graph from a file, a folder or a zip archive.
+
+    If a single file holds a tool's ids, the names are taken from the files beside it.
+    """
+    if isinstance(data := data_in(path), dict):
+        return _read_split(path, data, options)
+    graph, name = read_file(data, options), f"/{without_packing(path.name)}"
+    refuse_lone_first_row(graph, options)
+    tool = next((tool for ending, tool in _ID_ENDINGS.items() if name.endswith(ending)), None)
+    files = tool and vocabulary_files({x.name: Stored(x) for x in path.parent.iterdir()}, tool)
+    if not (tool and files):
+        return graph
+    (graph,), _ = with_names([graph], files, tool, options.encoding)
+    graph = with_files(graph, *(file.path for file in files.values()))
+    return noted(graph, f"Names come from {' and '.join(x.path.name for x in files.values())}.")

@@ -3,6 +3,7 @@
 import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
@@ -106,18 +107,6 @@ def column_text(column: pa.Array) -> pa.Array:
         return pa.repeat(NOT_TEXT, len(column))
 
 
-def arrow_table(table: pa.Table, name: str, reason: str) -> Table:
-    """Wrap an Arrow table as a `Table`. `reason` says why the options for text do not apply."""
-
-    def chunks() -> Iterable[Chunk]:
-        first = 1
-        for batch in table.to_batches(100_000) if table.num_columns else ():
-            yield Chunk.even(first, [*map(column_text, batch.columns)])
-            first += len(batch)
-
-    return Table(name, chunks, table.column_names, unused=for_text_only(reason))
-
-
 def is_arrow_frame(table: object) -> bool:
     """Return whether this is an Arrow-compatible frame, such as Polars', but not pandas'."""
     return hasattr(table, "__arrow_c_stream__") and not is_data_frame(table)
@@ -135,12 +124,15 @@ def as_rows(frame: Any) -> list[tuple[Any, ...]]:
 
 def memory_table(table: Any, name: str = "the table") -> Table:
     """Convert a data frame, an array, rows or a dict of columns to a table of text."""
-    reason = "the table is in memory"
+    unused = for_text_only("the table is in memory")
     if is_arrow_frame(table) and "Object" in map(str, getattr(table, "dtypes", ())):
         table = table.to_dict()  # Polars would give Arrow the objects' addresses
     if is_arrow_frame(table):
         frame = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
-        return arrow_table(frame, name, reason)
+        batches = frame.to_batches(100_000) if frame.num_columns else []
+        starts = accumulate(map(len, batches), initial=1)
+        chunks = [Chunk.even(next(starts), [*map(column_text, x.columns)]) for x in batches]
+        return Table(name, lambda: chunks, frame.column_names, unused=unused)
     try:
         names, values = _header_and_rows(table)
         rows = ([row] if isinstance(row, str) else [*map(cell_text, row)] for row in values)
@@ -148,7 +140,7 @@ def memory_table(table: Any, name: str = "the table") -> Table:
     except (TypeError, IndexError, AttributeError, UnicodeError):
         raise InputError(f"expected a path, a data frame or rows, got {shown(table)}") from None
     header = [*map(str, names)] if any(isinstance(x, str) for x in names) else None
-    return Table(name, lambda: chunks, header, unused=for_text_only(reason))
+    return Table(name, lambda: chunks, header, unused=unused)
 
 
 def read_frame(given: Any, options: ReadOptions, name: str = "the table") -> Graph:

@@ -5,8 +5,6 @@ The list of triples may also be nested inside other objects.
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from ..core.errors import InputError, shown
@@ -21,7 +19,7 @@ _START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\[\s*)?[{"])')
 # Numbers stay text, since 1.10 may be a name. Arrow would read it as 1.1.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
 _GAP, _ID = re.compile(r"\s*"), re.compile(r"\d")
-_LISTS_OF_TRIPLES = re.compile(r"(?i)\w*(triple|triplet|fact)s")
+_LISTS_OF_TRIPLES = re.compile(r"(?i)(.*\.)?\w*(triple|triplet|fact)s")
 Record = dict[str, Any]
 
 
@@ -40,20 +38,10 @@ def json_values(file: TextFile) -> list[tuple[int, Any]]:
     return found
 
 
-def _paths_to_triples(record: Record, named: set[str]) -> Iterator[tuple[str, ...]]:
-    """Yield each sequence of keys that leads from the record to a list of triples."""
-    for key, value in record.items():
-        # Look at two items, since the first may lack a field.
-        items = value[:2] if isinstance(value, list) else []
-        if isinstance(value, dict):
-            yield from ((key, *path) for path in _paths_to_triples(value, named))
-        elif any(
-            _is_triple(item, named)
-            if isinstance(item, dict)
-            else isinstance(item, list) and _LISTS_OF_TRIPLES.fullmatch(key)
-            for item in items
-        ):
-            yield (key,)
+def _fields(record: Record) -> Record:
+    """Return the fields of a record, and those of the objects inside it under dotted names."""
+    inner = ((key, _fields(value)) for key, value in record.items() if isinstance(value, dict))
+    return record | {f"{key}.{name}": x for key, own in inner for name, x in own.items()}
 
 
 def _is_triple(record: Record, named: set[str]) -> bool:
@@ -65,20 +53,27 @@ def _is_triple(record: Record, named: set[str]) -> bool:
     return looks_like_header(keys) or bool(named and named <= set(keys))
 
 
-def _unnamed_rows(records: list[tuple[int, Record]]) -> list[tuple[int, Any]]:
-    """Return the rows under the one key, whatever its name, that holds lists of three names.
+def _keys_of_triples(records: list[Record], named: set[str]) -> set[str]:
+    """Return the dotted names of the fields that hold a list of triples.
 
-    The result is empty if no key or several keys do. The record's text and Boolean fields are
-    appended to each row as key=value, so that the user is asked what they mean.
+    The triples are objects that name the roles, or rows under a name such as "triples". If there
+    are none of those, any top-level list of rows with three names counts.
     """
-    found: defaultdict[str, list[tuple[int, Any]]] = defaultdict(list)
-    for line, record in records:
-        more = [f"{key}={x}" for key, x in record.items() if isinstance(x, str | bool)]
-        for key, items in record.items():
-            rows = [x for x in items if isinstance(x, list)] if isinstance(items, list) else []
-            if any(len(row) == 3 and not is_number(str(row[0])) for row in rows):
-                found[key] += [(line, row + more) for row in rows]
-    return found.popitem()[1] if len(found) == 1 else []
+    # Look at two items, since the first may lack a field.
+    return {
+        key
+        for record in records
+        for key, items in _fields(record).items()
+        for item in (items[:2] if isinstance(items, list) else ())
+        if (isinstance(item, dict) and _is_triple(item, named))
+        or (isinstance(item, list) and _LISTS_OF_TRIPLES.fullmatch(key))
+    } or {
+        key
+        for record in records
+        for key, items in record.items()
+        for item in (items if isinstance(items, list) else ())
+        if isinstance(item, list) and len(item) == 3 and not is_number(str(item[0]))
+    }
 
 
 def _listed_triples(
@@ -86,27 +81,31 @@ def _listed_triples(
 ) -> list[tuple[int, Any]]:
     """Return the triples that are listed inside the records, or the records if there are none.
 
-    Each triple also gets the scalar fields of its record, since one of them may be its label.
+    Each triple also gets the scalar fields of its record, since one of them may be its label. Rows
+    whose order nothing states stay rows, and get those fields as key=value, so that the user is
+    asked what they mean.
     """
-    paths = {path for _, record in records for path in _paths_to_triples(record, named)}
-    if len(paths) > 1:
-        keys = " and ".join(sorted(shown(".".join(path)) for path in paths))
-        raise InputError(f"{source} lists triples under {keys}; keep one of those")
-    if not paths:
-        return _unnamed_rows(records) or records
-    (path,), found = paths, []
+    keys = _keys_of_triples([record for _, record in records], named)
+    if len(keys) > 1:
+        listed = " and ".join(sorted(map(shown, keys)))
+        raise InputError(f"{source} lists triples under {listed}; keep one of those")
+    if not keys:
+        return records
+    found: list[tuple[int, Any]] = []
+    (key,) = keys
     for line, record in records:
-        items: Any = record
-        for key in path:
-            items = items.get(key) if isinstance(items, dict) else None
-        shared = {key: x for key, x in record.items() if not isinstance(x, dict | list)}
-        for item in items if isinstance(items, list) else [items] if items else []:
-            is_row = isinstance(item, list) and len(item) == len(NAME_ROLES)
-            if not (is_row or isinstance(item, dict)):
+        items = _fields(record).get(key) or []
+        shared = {name: x for name, x in record.items() if not isinstance(x, dict | list)}
+        more = [f"{name}={x}" for name, x in shared.items() if isinstance(x, str | bool)]
+        for item in items if isinstance(items, list) else [items]:
+            if isinstance(item, dict):
+                found.append((line, shared | item))
+            elif isinstance(item, list) and not _LISTS_OF_TRIPLES.fullmatch(key):
+                found.append((line, item + more))
+            elif isinstance(item, list) and len(item) == len(NAME_ROLES):
+                found.append((line, shared | dict(zip(NAME_ROLES, item, strict=True))))
+            else:
                 raise InputError(f"line {line} of {source} lists {shown(item)}, which is no triple")
-            found.append(
-                (line, shared | (dict(zip(NAME_ROLES, item, strict=True)) if is_row else item))
-            )
     return found
 
 
@@ -115,8 +114,15 @@ def _table(
 ) -> tuple[list[str] | None, list[tuple[int, Any]]]:
     """Convert JSON values to a header and numbered rows. Lists give no header."""
     named = {name for role, name in named_columns(options) if role in NAME_ROLES}
-    if values and isinstance(values[0][1], dict) and not _is_triple(values[0][1], named):
+    are_records = values and all(isinstance(value, dict) for _, value in values)
+    if are_records and not _is_triple(values[0][1], named):
         values = _listed_triples(values, named, source)
+    for line, value in values:
+        if not isinstance(value, dict | list) or type(value) is not type(values[0][1]):
+            raise InputError(
+                f"line {line} of {source} holds {shown(value)}; each triple must be an object, or "
+                "each a list"
+            )
     if not values or isinstance(values[0][1], list):
         return None, values
     only = values[0][1] if len(values) == 1 else {}
@@ -144,18 +150,11 @@ def json_table(file: TextFile, options: ReadOptions) -> Table | None:
         items = [*items.values()] if next(sizes, 0) <= max(5, len(items)) else items
     if isinstance(items, list) and any(isinstance(x, dict | list) for x in items):
         values = list(enumerate(items, 1))
-    for line, value in values:
-        if not isinstance(value, dict | list) or type(value) is not type(values[0][1]):
-            raise InputError(
-                f"line {line} of {file.name} holds {shown(value)}; each triple must be an object, "
-                "or each a list"
-            )
     try:
         header, rows = _table(values, options, file.name)
     except RecursionError:
         raise InputError(f"{file.name} nests too deeply") from None
     # JSON can hold an unpaired surrogate, which is not valid UTF-8 and so is replaced.
     texts = ((i, [cell_text(x).encode(errors="replace").decode() for x in row]) for i, row in rows)
-    chunks, unused = list(chunks_of(texts)), for_text_only(f"{file.name} is JSON")
-    del unused["encoding"]
+    chunks, unused = list(chunks_of(texts)), for_text_only(f"{file.name} is JSON", but=["encoding"])
     return Table(file.name, lambda: chunks, header, file.notes, unused)

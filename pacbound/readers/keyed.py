@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,9 @@ from .text_file import open_text
 Vocabulary = dict[str, str]
 # For each tool, the files that map ids to the names of entities and of relations.
 _VOCABULARIES = {
-    "OpenKE": ("entity2id.txt", "relation2id.txt"),
-    "LibKGE": ("entity_ids.del", "relation_ids.del"),
-    "PyKEEN": ("entity_to_id.tsv", "relation_to_id.tsv"),
+    "OpenKE": {"entities": "entity2id.txt", "relations": "relation2id.txt"},
+    "LibKGE": {"entities": "entity_ids.del", "relations": "relation_ids.del"},
+    "PyKEEN": {"entities": "entity_to_id.tsv", "relations": "relation_to_id.tsv"},
 }
 
 
@@ -48,25 +49,31 @@ def keyed_rows(path: Path) -> dict[str, tuple[int, list[str]]]:
     return table
 
 
-def _names_and_ids(stored: Stored, tool: str, encoding: str | None) -> list[tuple[int, str, str]]:
-    """Return the line number, the name and the id of each row in a tool's vocabulary file."""
-    file = open_text(stored, encoding)
-    rows = list(table_in(file, "\t", quoted=tool == "PyKEEN").filled_rows())
-    if tool != "OpenKE":  # the id comes first, and PyKEEN writes a header
-        return [(line, "\t".join(cells[1:]), cells[0]) for line, cells in rows[tool == "PyKEEN" :]]
-    texts = [(line, "\t".join(cells).rstrip()) for line, cells in rows]
-    return [(line, *x.rpartition("\t" if "\t" in x.strip() else " ")[::2]) for line, x in texts]
+def vocabulary_files(files: Mapping[str, Stored], tool: str) -> dict[str, Stored]:
+    """Return the files that name a tool's "entities" and its "relations", where they are present.
+
+    OpenKE's are used only if both are there.
+    """
+    by_name = {without_packing(name): file for name, file in files.items()}
+    found = {kind: by_name[name] for kind, name in _VOCABULARIES[tool].items() if name in by_name}
+    return {} if tool == "OpenKE" and len(found) < 2 else found
 
 
 def _read_vocabulary(stored: Stored, tool: str, encoding: str | None) -> Vocabulary:
-    """Read and check a vocabulary file, and return its names by id, in order of id.
+    """Return the names in a tool's vocabulary file by id, in order of id.
 
-    The first line may give the number of names.
+    The first line may give the number of names. Raise an error if that is wrong, or if names and
+    ids do not match one to one.
     """
     names: dict[int, str] = {}
-    promised = None
-    for line, name, digits in _names_and_ids(stored, tool, encoding):
-        if not re.fullmatch("[0-9]{1,18}", digits.strip()) or not (name or not names):
+    promised, has_header = None, tool == "PyKEEN"
+    rows = table_in(open_text(stored, encoding), "\t", quoted=has_header).filled_rows()
+    for line, cells in islice(rows, int(has_header), None):
+        digits, name = cells[0], "\t".join(cells[1:])
+        if tool == "OpenKE":  # the id comes last, after a tab or a space
+            text = "\t".join(cells).rstrip()
+            name, _, digits = text.rpartition("\t" if "\t" in text.strip() else " ")
+        if not re.fullmatch("[0-9]{1,18}", digits.strip()) or (names and not name):
             raise InputError(
                 f"line {line} of {stored.name} must hold a name and an id, got "
                 f"{shown(name)} and {shown(digits)}"
@@ -82,35 +89,21 @@ def _read_vocabulary(stored: Stored, tool: str, encoding: str | None) -> Vocabul
     return {str(key): names[key] for key in sorted(names)}
 
 
-class Vocabularies:
-    """The entity and relation names that a tool's numeric ids stand for.
+def with_names(
+    graphs: list[Graph], files: Mapping[str, Stored], tool: str, encoding: str | None
+) -> tuple[list[Graph], tuple[list[str], list[str]] | None]:
+    """Return the graphs with the names from a tool's vocabulary `files` in place of their ids.
 
-    They are read from whichever of the tool's two vocabulary files are among `files`. OpenKE's are
-    used only if both are there.
+    If both files are there, also return all entities and all relations, in order of id. Raise an
+    error for an id that has no name.
     """
-
-    def __init__(self, files: Mapping[str, Stored], tool: str, encoding: str | None) -> None:
-        by_name = {without_packing(name): file for name, file in files.items()}
-        found = [by_name.get(name) for name in _VOCABULARIES[tool]]
-        if tool == "OpenKE" and None in found:
-            found = [None, None]
-        self.found, self.files = found, [file for file in found if file]
-        self.entities, self.relations = (
-            _read_vocabulary(file, tool, encoding) if file else None for file in found
-        )
-
-    def named(self, graph: Graph) -> Graph:
-        """Return the graph with names in place of its ids. An unknown id raises an error."""
-        kinds = (graph.entities, self.entities, [0, 2]), (graph.relations, self.relations, [1])
-        for file, (ids, names, places) in zip(self.found, kinds, strict=True):
-            if file is None or names is None:
-                continue
-            unknown = np.array([text.strip() not in names for text in ids])
-            for row in np.flatnonzero(unknown[graph.triples[:, places]].any(axis=1))[:1]:
-                lacking = Path(file.name).name
-                raise InputError(f"{where(graph, int(row))} has an id that {lacking} lacks")
-        entities, relations = self.entities or {}, self.relations or {}
-        graph = renamed(
-            graph, lambda x: entities.get(x.strip(), x), lambda x: relations.get(x.strip(), x)
-        )
-        return without_repeats(graph)
+    names = {kind: _read_vocabulary(file, tool, encoding) for kind, file in files.items()}
+    for graph, (kind, file) in product(graphs, files.items()):
+        is_unknown = np.array([text.strip() not in names[kind] for text in getattr(graph, kind)])
+        ids = graph.triples[:, [0, 2] if kind == "entities" else [1]]
+        if len(rows := np.flatnonzero(is_unknown[ids].any(axis=1))):
+            raise InputError(f"{where(graph, rows[0])} has an id that {Path(file.name).name} lacks")
+    entities, relations = names.get("entities", {}), names.get("relations", {})
+    namers = lambda x: entities.get(x.strip(), x), lambda x: relations.get(x.strip(), x)
+    in_order = ([*entities.values()], [*relations.values()]) if entities and relations else None
+    return [without_repeats(renamed(graph, *namers)) for graph in graphs], in_order

@@ -1,8 +1,8 @@
 """Read the graph objects of PyKEEN, PyG, NetworkX and RDFLib, without importing those libraries."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
@@ -19,7 +19,6 @@ from .pyg_graphs import ONLY_RELATION, TEST, TRAINING, VALIDATION, Edge, Marked
 from .rdf import literal_name
 from .read_options import NAME_ROLES, ReadOptions
 
-Columnar = dict[str, Sequence[Any]]
 _RANDOM_NAME = re.compile("[0-9a-f]{32}")  # the random name that RDFLib's parsers give a blank node
 _RELATION_ATTRIBUTES = ("relation", "predicate", "rel", "edge_type", "type", "label")
 _VALIDATION_FILE = re.compile("(?i)(?<![a-z])(val|valid|validation|dev)(?![a-z])")
@@ -28,17 +27,17 @@ _PART_NAMES = {TRAINING: "training", VALIDATION: "validation", TEST: "test"}
 
 @dataclass(frozen=True)
 class Unpacked:
-    """The triples of another library's object, as named columns in the object's own order.
+    """The triples of another library's object, in the object's own order.
 
-    For a split, `parts` says whether each row is for training, validation or testing.
+    Each triple is paired with its part of the split. `columns` holds the edges' other attributes.
+    `literal_rows` are RDF statements whose object is a literal, which are read only on request.
     """
 
     name: str
-    columns: Columnar
+    marked: Marked
     notes: tuple[str, ...] = ()
-    parts: Sequence[int] = ()
-    # RDF statements whose object is a literal. They are read only if the options ask for them.
-    literal_rows: Sequence[tuple[str, ...]] = ()
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+    literal_rows: Sequence[Edge] = ()
 
 
 def class_names(thing: object, library: str) -> set[str]:
@@ -46,60 +45,36 @@ def class_names(thing: object, library: str) -> set[str]:
     return {x.__name__ for x in type(thing).__mro__ if x.__module__.partition(".")[0] == library}
 
 
-def _part(heads: Sequence[Any], relations: Sequence[Any], tails: Sequence[Any]) -> Columnar:
-    return dict(zip(NAME_ROLES, (heads, relations, tails), strict=True))
+def _from_factory(factory: Any, part: int = TRAINING) -> Unpacked:
+    """Unpack a PyKEEN factory, as names if it has them and otherwise as ids."""
+    triples = factory.triples if hasattr(factory, "entity_to_id") else factory.mapped_triples
+    return Unpacked("the factory", [(tuple(row), part) for row in triples.reshape(-1, 3).tolist()])
 
 
-def _columns(rows: Sequence[Sequence[Any]]) -> Columnar:
-    return {role: [row[place] for row in rows] for place, role in enumerate(NAME_ROLES)}
-
-
-def _of_marked(name: str, marked: Marked, notes: tuple[str, ...] = ()) -> Unpacked:
-    """Build an `Unpacked` from triples that are each paired with their part of the split."""
-    return Unpacked(name, _columns([row for row, _ in marked]), notes, [x for _, x in marked])
-
-
-def _rows(found: Unpacked) -> list[Edge]:
-    return list(zip(*(found.columns[role] for role in NAME_ROLES), strict=True))
-
-
-def _factory_rows(factory: Any) -> list[Edge]:
-    """Return the triples of a PyKEEN factory, as names if it has them and otherwise as ids."""
-    has_names = hasattr(factory, "entity_to_id")
-    return list((factory.triples if has_names else factory.mapped_triples).reshape(-1, 3).tolist())
-
-
-def _from_pykeen(source: Any) -> Unpacked | None:
-    """Unpack a PyKEEN factory or dataset, or return None for any other object."""
-    classes = class_names(source, "pykeen")
-    if "CoreTriplesFactory" in classes:
-        return Unpacked("the factory", _columns(_factory_rows(source)))
-    if "InductiveDataset" in classes:
+def _from_pykeen_dataset(data: Any) -> Unpacked:
+    """Unpack the three parts of a PyKEEN dataset, and raise an error for an inductive one."""
+    if "InductiveDataset" in class_names(data, "pykeen"):
         raise InputError(
-            f"data must be one graph, and this {type(source).__name__} is an inductive dataset, "
+            f"data must be one graph, and this {type(data).__name__} is an inductive dataset, "
             "which has two; pass the factories of one, such as "
             "(data.inductive_inference, data.inductive_testing)"
         )
-    if "Dataset" not in classes:
-        return None
-    factories = {TRAINING: source.training, VALIDATION: source.validation, TEST: source.testing}
-    marked = [
-        (row, part) for part, x in factories.items() if x is not None for row in _factory_rows(x)
-    ]
-    return _of_marked(type(source).__name__, marked)
+    factories = {TRAINING: data.training, VALIDATION: data.validation, TEST: data.testing}
+    parts = [_from_factory(x, part) for part, x in factories.items() if x is not None]
+    return Unpacked(type(data).__name__, [row for part in parts for row in part.marked])
 
 
-def _from_pyg(source: Any) -> Unpacked | None:
-    """Unpack a PyG graph or a dataset of one graph, or return None for any other object."""
-    classes = class_names(source, "torch_geometric")
-    if "Dataset" in classes:
-        if len(source) != 1:
-            raise InputError(f"this PyG dataset holds {len(source):,} graphs; pass one of them")
-        return _from_pyg(source[0])
-    if not classes & {"Data", "HeteroData"}:
-        return None
-    name = "the HeteroData" if "HeteroData" in classes else "the Data"
-    return _of_marked(name, pyg_graphs.marked_edges(source), _pyg_notes(source))
+def _from_pyg_dataset(data: Any) -> Unpacked:
+    """Unpack the only graph of a PyG dataset, and raise an error if it has several."""
+    if len(data) != 1:
+        raise InputError(f"this PyG dataset holds {len(data):,} graphs; pass one of them")
+    return _from_pyg(data[0])
+
+
+def _from_pyg(data: Any) -> Unpacked:
+    """Unpack PyG's `Data` or `HeteroData`."""
+    name = "the HeteroData" if hasattr(data, "edge_items") else "the Data"
+    return Unpacked(name, pyg_graphs.marked_edges(data), _pyg_notes(data))
 
 
 def _pyg_notes(data: Any) -> tuple[str, ...]:
@@ -125,10 +100,8 @@ def _relation_attribute(edges: Sequence[Any]) -> str | None:
     return None
 
 
-def _from_networkx(source: Any) -> Unpacked | None:
-    """Unpack a NetworkX graph, or return None for any other object."""
-    if "Graph" not in class_names(source, "networkx"):
-        return None
+def _from_networkx(source: Any) -> Unpacked:
+    """Unpack a NetworkX graph."""
     edges = list(source.edges(data=True))
     attributes = set(keys_in([own for _, _, own in edges], "the NetworkX graph"))
     chosen = _relation_attribute(edges)
@@ -141,20 +114,17 @@ def _from_networkx(source: Any) -> Unpacked | None:
     else:
         relations = [ONLY_RELATION] * len(edges)
         notes = [f"No edge has an attribute 'relation', so each is called {ONLY_RELATION!r}."]
-    part = _part([edge[0] for edge in edges], relations, [edge[1] for edge in edges])
-    # Pass on the other attributes as columns. The table reader decides whether they are labels or
-    # scores.
-    for name in sorted(map(str, attributes - {chosen, *NAME_ROLES})):
-        part[name] = [own.get(name) for _, _, own in edges]
+    marked = [((x[0], name, x[1]), TRAINING) for x, name in zip(edges, relations, strict=True)]
+    # The table reader decides whether the other attributes are labels or scores.
+    others = sorted(map(str, attributes - {chosen, *NAME_ROLES}))
+    columns = {name: [own.get(name) for _, _, own in edges] for name in others}
     if not source.is_directed():
         notes.append("The graph is undirected: each edge was read once, in NetworkX's order.")
-    return Unpacked("the NetworkX graph", part, tuple(notes))
+    return Unpacked("the NetworkX graph", marked, tuple(notes), columns)
 
 
-def _from_rdflib(source: Any) -> Unpacked | None:
-    """Unpack an RDFLib graph, or return None for any other object."""
-    if "Graph" not in class_names(source, "rdflib"):
-        return None
+def _from_rdflib(source: Any) -> Unpacked:
+    """Unpack an RDFLib graph."""
     statements = [statement[:3] for statement in source]  # an RDFLib Dataset yields quads
     blanks = {term for x in statements for term in x if "BNode" in class_names(term, "rdflib")}
     names = {term: f"_:{term}" for term in blanks}
@@ -164,12 +134,35 @@ def _from_rdflib(source: Any) -> Unpacked | None:
     }
     names |= literals
 
-    def rows(has_literal: bool) -> list[tuple[str, ...]]:
+    def rows(has_literal: bool) -> list[Any]:
         own = (x for x in statements if (x[2] in literals) == has_literal)
         return sorted({tuple(names.get(term, str(term)) for term in x) for x in own})
 
     # RDFLib iterates in no fixed order, so the rows are sorted.
-    return Unpacked("the RDFLib graph", _columns(rows(False)), literal_rows=rows(True))
+    return Unpacked(
+        "the RDFLib graph", [(row, TRAINING) for row in rows(False)], literal_rows=rows(True)
+    )
+
+
+# For each library and class, the function that unpacks its objects.
+_CLASSES: dict[tuple[str, str], Callable[[Any], Unpacked]] = {
+    ("pykeen", "CoreTriplesFactory"): _from_factory,
+    ("pykeen", "Dataset"): _from_pykeen_dataset,
+    ("pykeen", "InductiveDataset"): _from_pykeen_dataset,
+    ("torch_geometric", "Dataset"): _from_pyg_dataset,
+    ("torch_geometric", "Data"): _from_pyg,
+    ("torch_geometric", "HeteroData"): _from_pyg,
+    ("networkx", "Graph"): _from_networkx,
+    ("rdflib", "Graph"): _from_rdflib,
+}
+
+
+def _from_class(source: object, libraries: Collection[str] | None = None) -> Unpacked | None:
+    """Unpack an object of a known class, of these `libraries` if given. Otherwise return None."""
+    for (library, name), unpack in _CLASSES.items():
+        if library in (libraries or [library]) and name in class_names(source, library):
+            return unpack(source)
+    return None
 
 
 def _order_of(split: Sequence[Any]) -> tuple[int, ...]:
@@ -194,12 +187,14 @@ def _from_split(source: Any) -> Unpacked | None:
     is_pyg = all(class_names(part, "torch_geometric") & {"Data", "HeteroData"} for part in source)
     if is_pyg and (members := pyg_graphs.edges_of_split(list(source))):
         notes = _pyg_notes(source[0])
-    elif found := [x for part in source if (x := _from_pykeen(part) or _from_pyg(part))]:
-        if len(found) != len(source) or any(len(set(x.parts)) > 1 for x in found):
+    elif found := [
+        *filter(None, (_from_class(part, ("pykeen", "torch_geometric")) for part in source))
+    ]:
+        if len(found) != len(source) or any(len({part for _, part in x.marked}) > 1 for x in found):
             raise InputError(
                 f"expected a training part and its held-back parts, got {shown(source)}"
             )
-        members = [*map(_rows, found)]
+        members = [[row for row, _ in x.marked] for x in found]
         notes = tuple(dict.fromkeys(note for x in found for note in x.notes))
     else:
         return None
@@ -214,21 +209,12 @@ def _from_split(source: Any) -> Unpacked | None:
             "it, swap the last two parts.",
         )
     marked = [(row, part) for rows, part in zip(members, order, strict=True) for row in rows]
-    return _of_marked(name, marked, notes)
-
-
-_LIBRARIES: tuple[Callable[[Any], Unpacked | None], ...] = (
-    _from_pykeen,
-    _from_pyg,
-    _from_networkx,
-    _from_rdflib,
-    _from_split,
-)
+    return Unpacked(name, marked, notes)
 
 
 def unpacked(source: object) -> Unpacked | None:
     """Unpack an object of a supported library, or a split of them. Otherwise return None."""
-    return next((found for unpack in _LIBRARIES if (found := unpack(source))), None)
+    return _from_class(source) or _from_split(source)
 
 
 def rows_or_same(source: Any) -> Any:
@@ -236,25 +222,28 @@ def rows_or_same(source: Any) -> Any:
 
     The rows keep the object's own order, and include repeats.
     """
-    found = unpacked(source)
-    if found is None:
-        return as_rows(source) if is_arrow_frame(source) else source
-    return _rows(found)
+    if found := unpacked(source):
+        return [row for row, _ in found.marked]
+    return as_rows(source) if is_arrow_frame(source) else source
 
 
 def read_object(found: Unpacked, options: ReadOptions) -> Graph:
     """Read the triples, and mark those of a split as training, validation or test triples."""
-    if found.literal_rows and options.literals:
-        found = replace(found, columns=_columns([*_rows(found), *found.literal_rows]))
+    notes, marked = found.notes, found.marked
+    if options.literals:
+        marked = marked + [(row, TRAINING) for row in found.literal_rows]
     elif skipped := len(found.literal_rows):
-        note = f"Statements skipped because their object is a literal: {skipped:,}."
-        found = replace(found, notes=(note,))
-    filled = sorted({TRAINING, *found.parts})
+        notes = (f"Statements skipped because their object is a literal: {skipped:,}.",)
+
+    def read_part(part: int) -> Graph:
+        rows = [row for row, own in marked if own == part]
+        names = {role: [row[place] for row in rows] for place, role in enumerate(NAME_ROLES)}
+        return read_frame(names | found.columns, options, found.name)
+
+    filled = sorted({TRAINING, *(part for _, part in marked)})
+    graphs = [*map(read_part, filled)]
     if filled == [TRAINING]:
-        return noted(read_frame(found.columns, options, found.name), *found.notes)
-    rows = list(zip(_rows(found), found.parts, strict=True))
-    tables = (_columns([row for row, own in rows if own == part]) for part in filled)
-    graphs = [read_frame(table, options, found.name) for table in tables]
+        return noted(graphs[0], *notes)
     parts, whole = np.repeat(filled, list(map(len, graphs))), joined(found.name, graphs)
     whole = with_source(whole, in_train=parts == TRAINING, in_validation=parts == VALIDATION)
-    return noted(without_repeats(whole), *found.notes)
+    return noted(without_repeats(whole), *notes)

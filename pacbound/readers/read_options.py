@@ -130,6 +130,10 @@ def roles_in_turn(options: ReadOptions) -> tuple[str, ...] | None:
     return None if named_columns(options) else options.columns
 
 
-def for_text_only(reason: str) -> dict[str, str]:
-    """Map each option that only text files or workbooks use to the `reason` it does not apply."""
-    return dict.fromkeys(("delimiter", "encoding", "quotes", "skip_lines", "worksheet"), reason)
+def for_text_only(reason: str, but: Sequence[str] = ()) -> dict[str, str]:
+    """Map each option that only text files or workbooks use to the `reason` it does not apply.
+
+    The options in `but` are left out.
+    """
+    names = ("delimiter", "encoding", "quotes", "skip_lines", "worksheet")
+    return {name: reason for name in names if name not in but}

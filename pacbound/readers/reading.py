@@ -13,14 +13,13 @@ from ..core.errors import InputError, Keywords, current_spelling, require_extra,
 from ..core.graph import Data, Graph, is_data_frame, with_source
 from ..core.records import refuse_unused
 from . import generated, published
-from .folders import only_file, read_path
+from .folders import data_in, read_path
 from .formats import file_table
 from .frames import memory_table, read_frame
 from .headers import TRAINING_COLUMN
 from .objects import read_object, rows_or_same, unpacked
 from .read_options import NAME_ROLES, ReadOptions
 from .rows import Table
-from .stored import Stored, files_in
 
 PACKAGED = ("umls", "kinships", "nations")
 _KNOWN = (*PACKAGED, *published.GRAPHS, generated.NAME)
@@ -137,12 +136,8 @@ def table_of(source: Data, options: ReadOptions) -> Table | None:
         return None
     if not isinstance(source, str | os.PathLike):
         return memory_table(source)
-    path = _path_of(os.fspath(source))
-    files = files_in(path)
-    if files is None:
-        return file_table(Stored(path), options)
-    only = only_file(path, files)
-    return file_table(only, options) if only else None
+    data = data_in(_path_of(os.fspath(source)))
+    return None if isinstance(data, dict) else file_table(data, options)
 
 
 def as_pool(data: Data, options: ReadOptions | None = None, literals: bool = False) -> Graph:

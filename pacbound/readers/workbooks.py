@@ -7,7 +7,6 @@ import io
 import re
 import zipfile
 import zlib
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..core.errors import InputError, option, shown
@@ -19,7 +18,7 @@ from .stored import Stored, allowed_bytes, too_large
 
 _MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _EXCEL_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
-_OPEN_DOCUMENT_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)\b(?!-)([^>]*)>")
+_OPEN_DOCUMENT_TAG = re.compile(rb"<table:(?:covered-)?table-(row|cell)\b(?!-)([^>]*)>")
 _REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,9})"')
 _ROWS_SPANNED = re.compile(rb'number-rows-spanned="(\d{1,9})"')
 
@@ -27,28 +26,17 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 """A merged range: the row and column of its first and of its last cell, counted from 0."""
 
 
-@dataclass
-class Outline:
-    """The extent of a worksheet: its last filled row and column, and its number of cells.
-
-    `cells` counts only the filled cells that the file lists one by one. `merges` is filled for
-    OpenDocument only, since calamine reports the merged cells of the other formats.
-    """
-
-    rows: int = 0
-    columns: int = 0
-    cells: int = 0
-    merges: list[Merge] = field(default_factory=list)
+def _refuse_sparse(rows: int, columns: int, filled: int, source: str) -> None:
+    """Raise an error if a worksheet with `filled` cells in use is very large and nearly empty."""
+    if is_too_sparse(rows, columns, filled):
+        raise InputError(
+            f"a worksheet of {source} reaches to row {rows:,} and column {columns:,}, and is "
+            "nearly empty; delete the stray cells out there"
+        )
 
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
-
-
-def _excel_outline(xml: bytes) -> Outline:
-    cells = _EXCEL_CELL.findall(xml)
-    columns = max(map(_column_number, {letters for letters, _ in cells}), default=0)
-    return Outline(max((int(row) for _, row in cells), default=0), columns, len(cells))
 
 
 def _count(pattern: re.Pattern[bytes], attributes: bytes) -> int:
@@ -57,25 +45,24 @@ def _count(pattern: re.Pattern[bytes], attributes: bytes) -> int:
     return int(found[1]) if found else 1
 
 
-def _open_document_outlines(xml: bytes) -> list[Outline]:
-    found, outline, row, column = [], Outline(), 0, 0
-    for element in _OPEN_DOCUMENT_TAG.finditer(xml):
-        tag, attributes = element.groups()
-        repeats = _count(_REPEATS, attributes)
-        if tag == b"table":
-            outline, row = Outline(), 0
-            found.append(outline)
-        elif tag == b"table-row":
-            row, column = row + repeats, 0
-        else:
-            left, column = column, column + repeats
-            if b"value-type" in attributes:
-                outline.rows, outline.columns = row, max(outline.columns, column)
-                outline.cells += 1
-            if (height := _count(_ROWS_SPANNED, attributes)) > 1:
-                top = row - 1
-                outline.merges.append(((top, left), (top + height - 1, column - 1)))
-    return found
+def _open_document_merges(xml: bytes, source: str) -> list[Merge]:
+    """Return the merged ranges of one OpenDocument worksheet, which calamine does not report.
+
+    Raise an error if the worksheet is very large and nearly empty.
+    """
+    merges, row, column = [], 0, 0
+    last_row = last_column = filled = 0
+    for tag, attributes in _OPEN_DOCUMENT_TAG.findall(xml):
+        if tag == b"row":
+            row, column = row + _count(_REPEATS, attributes), 0
+            continue
+        left, column = column, column + _count(_REPEATS, attributes)
+        if b"value-type" in attributes:
+            last_row, last_column, filled = row, max(last_column, column), filled + 1
+        if (height := _count(_ROWS_SPANNED, attributes)) > 1:
+            merges.append(((row - 1, left), (row + height - 2, column - 1)))
+    _refuse_sparse(last_row, last_column, filled, source)
+    return merges
 
 
 def _text(value: Any) -> str:
@@ -86,31 +73,24 @@ def _text(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else cell_text(value)
 
 
-def _refuse_sparse(outline: Outline, source: str) -> None:
-    """Raise an error if a worksheet is very large and nearly empty."""
-    if is_too_sparse(outline.rows, outline.columns, outline.cells):
-        raise InputError(
-            f"a worksheet of {source} reaches to row {outline.rows:,} and column "
-            f"{outline.columns:,}, and is nearly empty; delete the stray cells out there"
-        )
-
-
-def _checked_outlines(content: bytes, source: str) -> list[Outline]:
+def _scanned(content: bytes, source: str) -> list[list[Merge]]:
     """Raise an error if a zipped workbook would be too costly to unpack.
 
-    Return the outlines of the worksheets for an .ods file, and an empty list for other formats.
+    Return each worksheet's merged ranges for an .ods file, and an empty list for other formats.
     """
-    if not content.startswith(_MARKS[0]):
-        return []
     archive = zipfile.ZipFile(io.BytesIO(content))
     if sum(part.file_size for part in archive.infolist()) > allowed_bytes(len(content)):
         raise too_large(source, len(content))
-    parts = archive.namelist()
-    found = _open_document_outlines(archive.read("content.xml")) if "content.xml" in parts else []
-    sheets = (name for name in parts if re.fullmatch(r"xl/worksheets/.*\.xml", name))
-    for outline in [*found, *(_excel_outline(archive.read(name)) for name in sheets)]:
-        _refuse_sparse(outline, source)
-    return found
+    for name in archive.namelist():
+        if name == "content.xml":
+            sheets = re.split(rb"<table:table\b(?!-)", archive.read(name))[1:]
+            return [_open_document_merges(sheet, source) for sheet in sheets]
+        if re.fullmatch(r"xl/worksheets/.*\.xml", name):
+            cells = _EXCEL_CELL.findall(archive.read(name))
+            columns = max(map(_column_number, {letters for letters, _ in cells}), default=0)
+            rows = max((int(row) for _, row in cells), default=0)
+            _refuse_sparse(rows, columns, len(cells), source)
+    return []
 
 
 def _unmerged(rows: list[list[Any]], merges: list[Merge]) -> list[list[Any]]:
@@ -127,7 +107,7 @@ def _worksheets(stored: Stored) -> dict[str, list[Row]]:
 
     content = stored.content()
     try:
-        open_document = _checked_outlines(content, stored.name)
+        open_document = _scanned(content, stored.name) if content.startswith(_MARKS[0]) else []
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {}
         for place, name in enumerate(book.sheet_names):
@@ -135,8 +115,8 @@ def _worksheets(stored: Stored) -> dict[str, list[Row]]:
             # An .xls file cannot be scanned beforehand, so check it here. Each cell takes some
             # bytes, so the file's size is an upper limit on the number of cells.
             last_row, last_column = sheet.end or (0, 0)
-            _refuse_sparse(Outline(last_row + 1, last_column + 1, len(content)), stored.name)
-            merges = open_document[place].merges if open_document else sheet.merged_cell_ranges
+            _refuse_sparse(last_row + 1, last_column + 1, len(content), stored.name)
+            merges = open_document[place] if open_document else sheet.merged_cell_ranges
             sheets[name] = _unmerged(sheet.to_python(skip_empty_area=False), merges)
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
@@ -172,10 +152,6 @@ def workbook_table(stored: Stored, options: ReadOptions) -> Table | None:
     sheets = _worksheets(stored)
     chosen = _chosen(sheets, options.worksheet, stored.name)
     chunks = list(chunks_of(sheets.pop(chosen)[options.skip_lines :]))
-    unused = for_text_only(f"{stored.name} is a workbook")
-    del unused["worksheet"], unused["skip_lines"]
-    table = Table(stored.name, lambda: chunks, unused=unused)
-    if not sheets:
-        return table
+    unused = for_text_only(f"{stored.name} is a workbook", but=("worksheet", "skip_lines"))
     note = f"These worksheets of {stored.name} were not read: {', '.join(map(shown, sheets))}."
-    return replace(table, notes=(note,))
+    return Table(stored.name, lambda: chunks, None, (note,) if sheets else (), unused)
