@@ -92,9 +92,8 @@ def _extra_columns(source: Data, graph: Graph) -> tuple[dict[str, pa.ChunkedArra
     origin, options = source, ReadOptions.of(graph.source.reading)
     if isinstance(source, Graph):
         origin = source.source.origin if source.source.table is None else source.source.table
-    is_path = isinstance(origin, str | os.PathLike)
-    is_gone = (
-        not os.path.exists(os.path.expanduser(origin)) if is_path else isinstance(origin, Iterator)
+    is_gone = isinstance(origin, Iterator) or (
+        isinstance(origin, str | os.PathLike) and not os.path.exists(os.path.expanduser(origin))
     )
     table = table_of(origin, options) if graph.source.has_header and not is_gone else None
     if table is None or not {"skip", "split"} & {*(columns := columns_of(table, options)).roles}:

@@ -104,6 +104,9 @@ def with_names(
         if len(rows := np.flatnonzero(is_unknown[ids].any(axis=1))):
             raise InputError(f"{where(graph, rows[0])} has an id that {Path(file.name).name} lacks")
     entities, relations = names.get("entities", {}), names.get("relations", {})
-    namers = lambda x: entities.get(x.strip(), x), lambda x: relations.get(x.strip(), x)
+    graphs = [
+        renamed(graph, lambda x: entities.get(x.strip(), x), lambda x: relations.get(x.strip(), x))
+        for graph in graphs
+    ]
     in_order = ([*entities.values()], [*relations.values()]) if entities and relations else None
-    return [without_repeats(renamed(graph, *namers)) for graph in graphs], in_order
+    return [*map(without_repeats, graphs)], in_order

@@ -12,7 +12,7 @@ from ..core.graph import Ids, Mask
 from .cells import is_label, is_number
 from .headers import Columns
 from .read_options import NAME_ROLES, RANK_ROLES
-from .rows import SAMPLE_ROWS, Chunk, Row, Table, as_mask
+from .rows import SAMPLE_ROWS, Chunk, Row, Table, as_mask, is_blank
 
 LEFT_OUT = "Rows that lack a head, a relation or a tail were left out"
 _MOST_REMARKS = 10  # more odd rows than this below a table are taken for a second table
@@ -31,6 +31,11 @@ class Body:
     def first_values(self, place: int) -> list[str]:
         """Return the non-blank cells in a column's first rows, stripped and in lower case."""
         return [x.strip().lower() for x in self.cells[place][:SAMPLE_ROWS].to_pylist() if x.strip()]
+
+    def pop(self, place: int) -> pa.ChunkedArray:
+        """Return a column and leave an empty one in its place, so that its memory can be freed."""
+        column, self.cells[place] = self.cells[place], pa.chunked_array([], pa.string())
+        return column
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -52,7 +57,8 @@ def _is_no_triple(rows: Chunk, columns: Columns) -> Mask:
         is_odd[may_pass] = [is_label(cells[-1]) for _, cells in rows.where(may_pass).rows()]
         same = [as_mask(compute.equal(rows.column(i), "".join(header[i : i + 1]))) for i in places]
         is_odd |= np.all(same, axis=0)
-    return is_odd | ~rows.is_filled(places) | ~rows.is_blank_from(len(columns.roles))
+    has_gap = np.any([is_blank(rows.column(place)) for place in places], axis=0)
+    return is_odd | has_gap | ~rows.is_blank_from(len(columns.roles))
 
 
 def _skipped_kind(cells: list[str], header: list[str] | None) -> str | None:
@@ -102,11 +108,13 @@ def regular_rows(table: Table, columns: Columns) -> Body:
     """
     skipped = Counter({"Empty rows": 0})
     odd: list[Row] = []
-    kept, fences = [], []
+    kept, fences, count = [], [], 0
     for chunk in table.chunks():
         rows = chunk.where(chunk.lines >= columns.first_line)
         is_empty = rows.is_blank_from(0)
         skipped["Empty rows"] += int(is_empty.sum())
+        if is_empty.all():
+            continue
         rows = rows.where(~is_empty)
         is_odd = _is_no_triple(rows, columns)
         for line, cells in rows.where(is_odd).rows():
@@ -117,17 +125,18 @@ def regular_rows(table: Table, columns: Columns) -> Body:
                 odd.append((line, cells))
         rows = rows.where(~is_odd)
         kept.append((rows.lines, [rows.column(i) for i in range(len(columns.roles))]))
-        if len(odd) > 100_000 + sum(len(lines) for lines, _ in kept):
+        count += len(rows.lines)
+        if len(odd) > count + 100_000:
             break  # the table is refused below, so the rest need not be read
     lines = np.concatenate([np.empty(0, int), *(lines for lines, _ in kept)])
     last = lines.max(initial=0)
     # Many gaps mean that the columns are wrong, or that an empty cell repeats the one above it.
     gaps = sum(line <= last for line, _ in odd)
-    are_few = last and 2 * gaps <= len(lines) and len(odd) - gaps <= _MOST_REMARKS
+    are_few = count and 2 * gaps <= count and len(odd) - gaps <= _MOST_REMARKS
     for line, cells in odd:
         if not (are_few and _may_be_left_out(cells, columns.roles, line > last)):
             raise _refusal(line, cells, columns, table)
-    if not last:
+    if not count:
         raise InputError(f"{table.name} holds no triples")
     # A sentence outside a table in Markdown fences may have as many commas as a row, and so be
     # mistaken for a triple.

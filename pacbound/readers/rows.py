@@ -6,6 +6,7 @@ user's program forks.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -31,8 +32,7 @@ def cells_at(rows: Iterable[Row], place: int) -> list[str]:
 
 
 def as_mask(flags: pa.Array) -> Mask:
-    mask: Mask = flags.to_numpy(zero_copy_only=False)
-    return mask
+    return np.asarray(flags.to_numpy(zero_copy_only=False))
 
 
 def is_blank(cells: pa.Array) -> Mask:
@@ -57,36 +57,33 @@ class Chunk:
         size = len(columns[0])
         return cls(first_line + np.arange(size), np.full(size, len(columns)), columns)
 
-    def __len__(self) -> int:
-        return len(self.lines)
+    @cached_property
+    def _no_cells(self) -> pa.Array:
+        return pa.repeat("", len(self.lines))
 
     def column(self, place: int) -> pa.Array:
         """Return the column at this index, or empty cells if the chunk has no such column."""
-        return self.columns[place] if place < len(self.columns) else pa.repeat("", len(self))
+        return self.columns[place] if place < len(self.columns) else self._no_cells
 
     def where(self, is_kept: Mask) -> "Chunk":
+        """Return the rows that a mask selects."""
         if is_kept.all():
             return self
         kept = pa.array(is_kept)
-        return Chunk(
-            self.lines[is_kept], self.widths[is_kept], [x.filter(kept) for x in self.columns]
-        )
+        columns = [column.filter(kept) for column in self.columns]
+        return Chunk(self.lines[is_kept], self.widths[is_kept], columns)
 
     def is_blank_from(self, place: int) -> Mask:
         """Return a mask of the rows that are blank in column `place` and in all later ones."""
-        blank = np.ones(len(self), bool)
+        blank = np.ones(len(self.lines), bool)
         for column in self.columns[place:]:
             if blank.any():
                 blank &= is_blank(column)
         return blank
 
-    def is_filled(self, places: Iterable[int]) -> Mask:
-        """Return a mask of the rows in which none of these columns is blank."""
-        return np.logical_not(np.any([is_blank(self.column(place)) for place in places], axis=0))
-
     def rows(self) -> Iterator[Row]:
         # Convert a few rows at a time, since callers often want only the first ones.
-        for start in range(0, len(self), SAMPLE_ROWS):
+        for start in range(0, len(self.lines), SAMPLE_ROWS):
             some = slice(start, start + SAMPLE_ROWS)
             table = zip(*(column[some].to_pylist() for column in self.columns), strict=True)
             for line, width, cells in zip(self.lines[some], self.widths[some], table, strict=True):

@@ -130,6 +130,8 @@ REFUSED = {
     "relation last": (lines((f"p{i}", f"t{i}", "in") for i in range(12)), "head,tail,relation"),
     "broken json": (JSON_LINES + '{"subject": }\n', "line 7 .* not valid JSON"),
     "json without tails": ('{"s": "a", "p": "r", "o": null}\n' * 2, "line 1 .* no tail"),
+    "text among listed rows": (json.dumps({"links": [ROWS[0], "oak near elm"]}), "'oak near elm'"),
+    "too many fields": ("a,r,b\n" + "x," * 30_000 + "\n", "line 2 .* 30,001 fields"),
     "cut parquet": (SAME["parquet"][:-20], "cut-short Parquet"),
     "cut xz": (SAME["xz"][:-9], "cut-short xz"),
     "several files": (zipped({"a.tsv": "x", "b.tsv": "y"}), "no training file.*a.tsv.*unpack"),
@@ -269,6 +271,23 @@ def test_lines_are_counted_across_blocks(write, monkeypatch, quote, ending):
     # As many delimiters as two good rows have.
     with pytest.raises(InputError, match=r"line 43 .* 2 fields"):
         read_graph(write(f"{text}a,r{ending}b,r,c,d{ending}"))
+
+
+@pytest.mark.parametrize("mark", [",", ", ", "¦", "  "])
+@pytest.mark.parametrize("size", [1, 20, 10**6])
+def test_a_cell_may_span_lines_and_blocks(write, monkeypatch, mark, size):
+    monkeypatch.setattr("pacbound.readers.text_file._BLOCK_CHARACTERS", size)
+    rows = [*MANY[:3], ("old\noak,  tall\ntree", "r", "e0"), *MANY[3:6]]
+    text = lines(((f'"{h}"', r, t) for h, r, t in rows), mark)
+    graph = read_graph(write(text), delimiter=mark[0], quotes=True)
+    assert graph.names() == rows and graph.source.lines.tolist() == [1, 2, 3, 4, 7, 8, 9]
+    with pytest.raises(InputError, match=r"line 10 .*quotes=False"):
+        read_graph(write(f'{text}"open{mark}r{mark}e0\n'), delimiter=mark[0], quotes=True)
+
+
+def test_a_long_name_is_read_in_an_irregular_table(write):
+    rows = [("x" * 200_000, "r", "e0"), *MANY[:2]]
+    assert read_graph(write("# trees\n" + lines(rows))).names() == rows
 
 
 def test_ascii_and_short_utf8_are_never_taken_for_another_encoding(write):
