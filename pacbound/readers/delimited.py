@@ -82,10 +82,16 @@ def _is_well_quoted(text: str, delimiter: str) -> bool:
     return bool(compute.match_substring_regex(pa.scalar(text), rows).as_py())
 
 
-def _without_margins(text: str) -> str:
-    """Return the text with spaces in place of tabs, and with none at either end of a line."""
-    spaced = pa.scalar(text.replace("\t", " "))
-    return str(compute.replace_substring_regex(spaced, r"(?m)^ +| +$| *(\r) *", r"\1"))
+def _unpadded(text: str, delimiter: str, quoted: bool) -> str:
+    """Return the text without the spaces after each delimiter, except for those inside quotes.
+
+    If the delimiter is a space, tabs count as spaces, and those at the ends of a line go too.
+    """
+    scalar, replace_all = pa.scalar(text), compute.replace_substring_regex
+    if delimiter == " ":
+        scalar = replace_all(text.replace("\t", " "), r"(?m)^ +| +$| *(\r) *", r"\1")
+    kept = _QUOTED if quoted else r"\x00"
+    return str(replace_all(scalar, f"({kept})|({re.escape(delimiter)}) +", r"\1\2").as_py())
 
 
 def _regular_columns(text: str, delimiter: str, quoted: bool) -> list[pa.Array] | None:
@@ -106,7 +112,8 @@ def _regular_columns(text: str, delimiter: str, quoted: bool) -> list[pa.Array] 
         )
     except pa.ArrowInvalid:
         return None
-    return [x.combine_chunks() for x in table.columns] if len(table) == line_ends(text) else None
+    spans_lines = '"' in text and len(table) != line_ends(text)
+    return None if spans_lines else [column.combine_chunks() for column in table.columns]
 
 
 def _holds_rows(cells: list[str], delimiter: str) -> bool:
@@ -132,8 +139,8 @@ def table_in(
 ) -> Table:
     """Return the table in a text file whose delimiter is known. Rows are parsed on demand.
 
-    `quoted` says that quotes wrap cells and are not part of them. `padded` says that spaces at the
-    start of a cell are no part of it, as in `a, b, c`. With `doubts_line_breaks`, a cell that spans
+    `quoted` says that quotes wrap cells and are not part of them. `padded` says that a space
+    follows each delimiter, as in `a, b, c`. With `doubts_line_breaks`, a cell that spans
     lines is refused if it seems to contain further rows.
 
     This raises the `csv` module's limit on the size of a cell to pacbound's limit on a line.
@@ -146,7 +153,6 @@ def table_in(
             chain.from_iterable(io.StringIO(text, newline="") for text in texts),
             delimiter=delimiter,
             quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-            skipinitialspace=padded,
             strict=True,
         )
         line = first_line
@@ -174,14 +180,14 @@ def table_in(
 
     def chunks() -> Iterator[Chunk]:
         blocks = file.blocks(skip_lines, newline="")
-        if delimiter == " ":
-            blocks = ((line, _without_margins(text)) for line, text in blocks)
-        for line, text in blocks:
-            has_padding = padded and f"{delimiter} " in text
-            if quoted and '"' in text and (has_padding or not _is_well_quoted(text, delimiter)):
+        for line, raw in blocks:
+            text = _unpadded(raw, delimiter, quoted) if padded else raw
+            if quoted and '"' in text and not _is_well_quoted(text, delimiter):
                 # A cell may go on in the next block, so the rest of the file is parsed as one.
-                yield from chunks_of(irregular_rows(line, chain([text], (x for _, x in blocks))))
-            elif not has_padding and (columns := _regular_columns(text, delimiter, quoted)):
+                rest = chain([raw], (more for _, more in blocks))
+                texts = [_unpadded("".join(rest), delimiter, quoted)] if padded else rest
+                yield from chunks_of(irregular_rows(line, texts))
+            elif columns := _regular_columns(text, delimiter, quoted):
                 yield Chunk.even(line, columns)
             else:
                 yield from chunks_of(irregular_rows(line, [text]))

@@ -43,13 +43,17 @@ def _values(column: Any) -> list[Any]:
 
 def _header_and_rows(table: Any) -> tuple[list[Any], Iterable[Any]]:
     """Return the column names, if any, and the rows of a pandas frame, a dict or a sequence."""
-    if not (is_data_frame(table) or isinstance(table, Mapping)):
+    if is_data_frame(table):
+        columns = [table.iloc[:, i].tolist() for i in range(len(table.columns))]
+        names = list(table.columns)
+    elif isinstance(table, Mapping):
+        columns, names = [_values(column) for column in table.values()], list(table)
+    else:
         rows = _values(table)
         return records_as_rows(rows) if rows and isinstance(rows[0], Mapping) else ([], rows)
-    columns = [_values(column) for _, column in table.items()]
     if len({len(column) for column in columns}) > 1:
         raise InputError(f"columns must be equally long, got {[len(x) for x in columns]}")
-    return list(table), zip(*columns, strict=True)
+    return names, zip(*columns, strict=True)
 
 
 def keys_in(records: Sequence[Mapping[Any, Any]], source: str) -> list[Any]:

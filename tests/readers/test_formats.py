@@ -130,7 +130,7 @@ REFUSED = {
     "relation last": (lines((f"p{i}", f"t{i}", "in") for i in range(12)), "head,tail,relation"),
     "broken json": (JSON_LINES + '{"subject": }\n', "line 7 .* not valid JSON"),
     "json without tails": ('{"s": "a", "p": "r", "o": null}\n' * 2, "line 1 .* no tail"),
-    "text among listed rows": (json.dumps({"links": [ROWS[0], "oak near elm"]}), "'oak near elm'"),
+    "text among listed rows": (json.dumps({"links": [ROWS[1], "oak near elm"]}), "'oak near elm'"),
     "too many fields": ("a,r,b\n" + "x," * 30_000 + "\n", "line 2 .* 30,001 fields"),
     "cut parquet": (SAME["parquet"][:-20], "cut-short Parquet"),
     "cut xz": (SAME["xz"][:-9], "cut-short xz"),

@@ -19,7 +19,6 @@ HEADER = "head\trelation\ttail\n"
 SAME = {
     "comma": TEXT.replace("\t", ","),
     "comma and space": TEXT.replace("\t", ", "),
-    "comma and space, indented": "".join(f"  {', '.join(row)}\n" for row in ROWS),
     "semicolon": TEXT.replace("\t", ";"),
     "spaces": TEXT.replace("\t", "   "),
     "announced": "sep=;\r\n" + TEXT.replace("\t", ";"),
