@@ -96,7 +96,8 @@ def _unpadded(text: str, delimiter: str, quoted: bool) -> str:
 
 def _regular_columns(text: str, delimiter: str, quoted: bool) -> list[pa.Array] | None:
     """Parse a block of text with Arrow, or return None if the block is not regular."""
-    last_line = text.rstrip("\r\n").rpartition("\n" if "\n" in text else "\r")[2]
+    rows = text.rstrip("\r\n") if delimiter in text else ""  # stripping many blank lines is slow
+    last_line = rows.rpartition("\n" if "\n" in rows else "\r")[2]
     width = 1 + (re.sub(r'"[^"]*"', "", last_line) if quoted else last_line).count(delimiter)
     if width > limits.COLUMNS or not delimiter.isascii():
         return None
