@@ -17,6 +17,7 @@ from ..claims.question import (
     under_draw,
     with_recorded_rule,
 )
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError, command, option
 from ..core.graph import UNLABELLED, Column, Data, Graph, subset, with_scores
 from ..core.options import names_no_rule
@@ -190,10 +191,7 @@ def checked_against_learnt(log: Log, learnt: Learnt) -> Log:
     if log.doubt or UNSEEN_BY_MODEL not in log.premises:
         return log
     if count := int(learnt.knows_label(subset(log.pool, log.split.checked)).sum()):
-        return log.breached_by(
-            f"the model was trained on the labels of {count:,} of the checked triples. Leave its "
-            "training triples out of the pool, and draw afresh"
-        )
+        return log.breached_by(Reason(Code.LEARNT_CHECKED_LABELS, {"count": count}))
     return log
 
 

@@ -14,6 +14,7 @@ from ..claims.further import FURTHER_CLAIMS, whole_pool
 from ..claims.goals import finding_for_draw
 from ..claims.guards import after_shift_test, with_pair_test
 from ..claims.log import Log, on_trust
+from ..claims.reasons import Code, Reason
 from ..claims.strata import Strata, carried_over_claim
 from ..claims.subsets import ANSWERS, Checks, facts_to_add, with_confident_subset
 from ..claims.thresholds import under_rule
@@ -150,7 +151,7 @@ def audit_checker(stored: StoredResult) -> ClassifierChecker:
     split = stored.split(len(pool), labelled, "threshold")
     log = Log(pool, "", split, design, (), is_refitted=names_no_rule(options))
     stored.check_data(log)
-    log = after_shift_test(stored.charged(log).breached_by(stored.withheld), lambda x: x.scores)
+    log = after_shift_test(stored.charged(log).breached_by(stored.reason), lambda x: x.scores)
     if drawn:
         log = replace(log, background=np.flatnonzero(drawn.is_deleted))
         log = log.breached_by(drawn.breach(options))
@@ -160,7 +161,7 @@ def audit_checker(stored: StoredResult) -> ClassifierChecker:
             and not is_vouched_for
             and (options.max_error or not options.all_accepted)
         ):
-            log = log.breached_by("the scores have changed since the draw")
+            log = log.breached_by(Reason(Code.CHANGED_SCORES))
     predictions, threshold = under_rule(log, options)
 
     def judge(log: Log) -> Finding:
@@ -201,7 +202,7 @@ def certify_checker(stored: StoredResult) -> ClassifierChecker:
         raise InputError(f"{stored.saved.path} is damaged: it names the method {options.method!r}")
     log, predictor, method = certified_log(stored), stored.predictor, method_named(options.method)
     stored.check_data(log)
-    log = with_pair_test(stored.charged(log)).breached_by(stored.withheld)
+    log = with_pair_test(stored.charged(log)).breached_by(stored.reason)
     log = log.over(predictor.entities, predictor.relations)
     log, finding = method.judged(
         log if method.has_support else log.without_support(), predictor, options.seed

@@ -71,7 +71,7 @@ def comparison_checker(stored: StoredResult) -> ComparisonChecker:
     drawn = pool_at_stage(found.triples, options, None, stored.basis)
     log, names = disagreement_log(found, drawn, options), model_names(first, second)
     stored.check_data(log)
-    log = stored.charged(log).breached_by(stored.withheld)
+    log = stored.charged(log).breached_by(stored.reason)
 
     def make(name: str, share: float) -> Claim:
         return replace(error_difference(log.with_share(share), found, drawn, names)[0], share=share)

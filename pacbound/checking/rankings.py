@@ -10,7 +10,7 @@ import numpy as np
 from ..claims.claim import Claim
 from ..claims.differences import RankedFacts
 from ..claims.guards import after_parts_test, is_linked
-from ..claims.held_facts import GIVEN_SPLIT, HeldFacts, facts_of, published_split
+from ..claims.held_facts import HeldFacts, facts_of, published_split
 from ..claims.kept_pool import unpacked_marks
 from ..claims.log import Log, on_trust
 from ..claims.ranks import (
@@ -24,6 +24,7 @@ from ..claims.ranks import (
     top_k,
     unlinked_claim,
 )
+from ..claims.reasons import Code, Reason
 from ..core.graph import Graph, Ids, Mask, Scores, locate, subset
 from ..core.options import RankingPace
 from ..core.splits import Split, in_order
@@ -109,7 +110,9 @@ def stored_ranks(stored: StoredResult, name: str, copy: str) -> RankedFacts:
 def facts_log(stored: StoredResult, facts: Graph, split: Split | None = None) -> Log:
     """Return the log of ranked facts. Without a split, all of them are checked."""
     rows, options = np.arange(len(facts)), stored.options
-    design = on_trust(options.assume_uniform, options.delta, stored.withheld or GIVEN_SPLIT)
+    design = on_trust(
+        options.assume_uniform, options.delta, stored.reason or Reason(Code.GIVEN_CHECKED_FACTS)
+    )
     log = Log(facts, "", split or Split(rows[:0], rows, rows[:0]), design, ())
     return stored.charged(log)
 
@@ -149,7 +152,7 @@ def _with_model(stored: StoredResult) -> RankChecker:
             saved = dict(ranks)
     askers = {side: Asker.of(side, len(ranker.entities), training, known) for side in ranker.sides}
     ranks = {side: _as_saved(x, ranker, checked, saved.get(side)) for side, x in askers.items()}
-    return RankChecker(log.breached_by(stored.withheld), ranks, is_linked(log))
+    return RankChecker(log.breached_by(stored.reason), ranks, is_linked(log))
 
 
 def rank_checker(stored: StoredResult) -> RankChecker:
@@ -162,5 +165,5 @@ def rank_checker(stored: StoredResult) -> RankChecker:
     copy = stored.has_file("ranks") and stored.intact_predictions
     if copy and (locate(facts, _table(copy, ReadOptions())[0]) < 0).any():
         raise InputChanged("the data have changed: the table has other facts")
-    log = facts_log(stored, facts).breached_by(stored.withheld)
+    log = facts_log(stored, facts).breached_by(stored.reason)
     return RankChecker(log, ranks, unpacked_marks(stored.basis.linked, len(facts)))

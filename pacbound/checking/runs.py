@@ -10,6 +10,7 @@ from ..claims.claim import Claim
 from ..claims.classifier import errors_of
 from ..claims.guards import after_label_test, after_shift_test
 from ..claims.log import Log
+from ..claims.reasons import Code, Reason
 from ..core.graph import Ids, Scores
 from ..core.model_spec import margin_of
 from ..files.folder import WITNESS
@@ -41,7 +42,12 @@ class RunChecker(Checker):
     def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
         if saved.get("estimator") == "":  # the run had no such bound, and says why
             trivial = trivial_bound(self.evidence)
-            return absent_bound(name, saved["withheld"], self.evidence.delta, trivial)
+            return absent_bound(
+                name,
+                Reason(Code.SAVED, {"sentence": saved["withheld"]}),
+                self.evidence.delta,
+                trivial,
+            )
         if name in BY_WEIGHTS and self.network:
             return self.network.bound(name)
         if name == witness.FORM and self.error:

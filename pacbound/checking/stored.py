@@ -13,6 +13,7 @@ from pydantic import ConfigDict
 from ..claims.claim import Claim
 from ..claims.draw_records import record_path
 from ..claims.log import Basis, Log, data_fingerprint
+from ..claims.reasons import Reason, saved_reason
 from ..core.errors import InputError, option
 from ..core.graph import Graph, Ids
 from ..core.options import CandidateOptions, TwoRules
@@ -184,13 +185,12 @@ class StoredResult:
         return replace(log, design=design, tries=self.basis.parts, known_false=known_false)
 
     @property
-    def withheld(self) -> str | None:
+    def reason(self) -> Reason | None:
         """The saved reason why the result's main limit was not proven, or None.
 
         It is taken from the result, since the cause may lie in a file that is gone.
         """
-        reason = self.saved.result.get("certificate", self.saved.result).get("withheld")
-        return reason and str(reason)
+        return saved_reason(self.saved.result.get("certificate", self.saved.result).get("withheld"))
 
 
 def _flag_of(name: str) -> str:

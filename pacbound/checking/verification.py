@@ -9,6 +9,7 @@ from typing import Any
 from ..claims.claim import Claim, claim_fields
 from ..claims.draw_records import read_record, record_path
 from ..claims.log import unmet
+from ..claims.reasons import saved_reason
 from ..core.errors import InputError
 from ..core.numbers import confidence_text
 from ..core.records import plain
@@ -85,8 +86,8 @@ def recomputed(stored: StoredResult, checker: Checker) -> Recomputed:
             continue
         if claim is None or saved.get("estimator", claim.estimator) != claim.estimator:
             found.not_checked.append(name)
-        elif claim.proven and saved.get("withheld"):  # keep it unproven, as the cause may be gone
-            found.claims[name] = claim.resting_on(unmet(str(saved["withheld"])))
+        elif claim.proven and (reason := saved_reason(saved.get("withheld"))):
+            found.claims[name] = claim.resting_on(unmet(reason))  # its cause may be gone
         else:
             found.claims[name] = claim
     return found

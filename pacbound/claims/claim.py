@@ -16,6 +16,7 @@ from ..core.graph import Mask
 from ..core.records import plain, public_fields
 from .derivation import Derivation, at_any_size
 from .log import Assumption, Log, unmet
+from .reasons import Code, Reason, saved_reason
 
 FROZEN_MODEL = "The model and its threshold were fixed without the checked triples' labels."
 # How a number is shown: a share in percent, a score as it is, and a change (from −1 to 1) with its
@@ -38,12 +39,12 @@ class Guarantee:
     @property
     def withheld(self) -> str | None:
         """The reason why the guarantee is not proven, or None if it is proven."""
-        return next((ground.failure for ground in self._grounds if ground.failure), None)
+        return str(reason) if (reason := reason_of(self)) else None
 
     @property
     def proven(self) -> bool:
         """Whether every assumption that pacbound can judge is met."""
-        return self.withheld is None
+        return reason_of(self) is None
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -189,11 +190,13 @@ class Claim(Guarantee):
         is_under = self.low is not None and truth < self.low - _ROUNDING
         if not (is_under or (self.high is not None and truth > self.high + _ROUNDING)):
             return self
-        reason = (
-            f"the held-back labels contradict the limit, since the true value is {truth:.4g}. "
-            "Either an assumption is false, or this is one of the few splits on which it fails"
-        )
-        return self.resting_on(unmet(reason))
+        return self.resting_on(unmet(Reason(Code.CONTRADICTED, {"truth": truth})))
+
+
+def reason_of(guarantee: Guarantee) -> Reason | None:
+    """Return the first reason why a guarantee is not proven, or None if it is proven."""
+    grounds = guarantee._grounds  # noqa: SLF001 (private to this module)
+    return next((ground.failure for ground in grounds if ground.failure), None)
 
 
 def claim_fields(claim: Claim) -> dict[str, Any]:
@@ -208,7 +211,7 @@ def saved_grounds(saved: Mapping[str, Any]) -> tuple[Assumption, ...]:
     The JSON does not say which assumption was not met, so any failure is put on the first one.
     """
     first, *others = saved["assumptions"]
-    return Assumption(first, saved["withheld"]), *map(Assumption, others)
+    return Assumption(first, saved_reason(saved["withheld"])), *map(Assumption, others)
 
 
 def saved_claim(saved: Mapping[str, Any], **more: Any) -> Claim:

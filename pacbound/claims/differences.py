@@ -18,23 +18,11 @@ from .estimators import HOLDOUT_CHANGE
 from .log import Assumption, Log
 from .question import under_draw
 from .ranks import Ranks, values_per_fact
+from .reasons import Code, Reason
 
 _UNIFORM = "The checked triples are a uniform draw from those on which the two models differ."
 _SAME_ANSWERS = Assumption(
     "Both models' answers are those that the draw recorded, before any label."
-)
-_OTHER_ANSWERS = "the models' answers have changed since the draw; draw afresh"
-_MOVING_FILTER = (
-    "ranks that are filtered by the checked facts depend on the draw, and so may their difference. "
-    "Filter both by the same training facts alone, and give your word with --assume-fixed-filter"
-)
-_UNKNOWN_FILTER = (
-    "nothing shows that the same training facts filtered both tables. Rank again, or give your "
-    "word with --assume-fixed-filter"
-)
-_OTHER_FILTERS = (
-    "the two rankings were filtered by different training facts, so the one with more has fewer "
-    "rivals to beat. Rank both with the same ones, such as all that either model learnt from"
 )
 RankedFacts = tuple[Graph, Mapping[str, Ranks]]
 
@@ -65,7 +53,7 @@ def disagreement_log(found: Disagreements, drawn: Drawn, options: DrawOptions) -
         dict.fromkeys(("assume_uniform", "assume_fixed_filter"), "it speaks of ranks"),
         sampling=_UNIFORM,
         premises=(_SAME_ANSWERS,),
-        breach=_OTHER_ANSWERS if has_changed else None,
+        breach=Reason(Code.CHANGED_ANSWERS) if has_changed else None,
         files=(*pool.source.files, *drawn.files),
     )
     return under_draw(log, drawn, options)
@@ -116,7 +104,7 @@ def _paired_rows(first: Graph, second: Graph) -> Ids:
     return locate(first, second)
 
 
-def _filter_breach(first: Ranks, second: Ranks, has_users_word: bool) -> str | None:
+def _filter_breach(first: Ranks, second: Ranks, has_users_word: bool) -> Reason | None:
     """Return why the filters of two rankings rule out a guarantee, or None if they do not.
 
     Both must be filtered by the same facts, and those facts must not depend on the draw.
@@ -124,12 +112,12 @@ def _filter_breach(first: Ranks, second: Ranks, has_users_word: bool) -> str | N
     has_fixed = first.fixed is not None and second.fixed is not None
     if first.training_checksum and second.training_checksum:
         if first.training_checksum != second.training_checksum:
-            return _OTHER_FILTERS
+            return Reason(Code.OTHER_FILTERS)
         if has_fixed:
             return None
     if has_users_word:
         return None
-    return _UNKNOWN_FILTER if has_fixed else _MOVING_FILTER
+    return Reason(Code.UNKNOWN_FILTER) if has_fixed else Reason(Code.MOVING_FILTER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +132,7 @@ class RankChanges:
     """
 
     by_metric: dict[str, Scores]
-    breach: str | None
+    breach: Reason | None
     uses_fixed: bool
     usual: list[float]
 

@@ -27,6 +27,7 @@ from ..stats.walk import Labels, Walk
 from .designs import ByGroups, ForPrecision, ForRequirement, Goal, Plain
 from .kept_pool import CHECKSUM, GROUP, ROW, SCORE, Checksums, unpacked_marks, unpacked_numbers
 from .log import Assumption, Design, unmet
+from .reasons import Code, Reason
 
 Rounds = Annotated[Size, Field(le=limits.ROUNDS)]
 _USUAL_LABELS = 200
@@ -420,8 +421,7 @@ class Draw(Record):
         """Return the draw's `Design`, which proves nothing if extensions have raised δ to 1."""
         price = self.price()
         if price.delta >= 1:
-            reason = "the draw was extended so often that no confidence is left; draw afresh"
-            return Design(price, unmet(reason))
+            return Design(price, unmet(Reason(Code.NO_CONFIDENCE_LEFT)))
         evidence = Assumption("That is so: the recorded draw matches this pool.")
         # The labels must not decide which relations are merged, and they may have decided when the
         # draw stopped or the pool changed. So use the planned size, and merge none after a change.

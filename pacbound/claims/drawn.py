@@ -44,6 +44,7 @@ from .labels import (
     with_answers,
 )
 from .log import Assumption, Basis, on_word
+from .reasons import Code, Reason
 
 _OLD_SEED = on_word("no earlier draw from this pool had the same seed")
 _ONE_FOLDER = on_word("no earlier draw from these triples is in another folder, or was deleted")
@@ -119,15 +120,11 @@ class Drawn:
     def kept_scores(self) -> Scores:
         return self.draw.kept_scores()[self.rows]
 
-    def breach(self, options: DrawOptions) -> str | None:
+    def breach(self, options: DrawOptions) -> Reason | None:
         """Return why nothing is proven if the draw repeats one with known labels, or else None."""
         if not self.draw.repeats or options.assume_frozen:
             return None
-        return (
-            f"this draw has the seed of {self.draw.repeats}, so it repeats triples whose labels "
-            "were known already. Draw without --seed, or give your word with --assume-frozen that "
-            "nothing was chosen from those labels"
-        )
+        return Reason(Code.REPEATED_SEED, {"earlier": self.draw.repeats})
 
 
 def refuse_uneven(options: DrawOptions) -> None:

@@ -28,6 +28,7 @@ from ..core.splits import Split, cut_at_random
 from ..stats.shift import clear_excess, clear_shift
 from .learnt import Learnt
 from .log import Log
+from .reasons import Code, Reason
 
 _HELD_SHARE = 0.1
 
@@ -45,11 +46,7 @@ def after_shift_test(log: Log, score: Callable[[Graph], Scores | None] | None) -
     shift = clear_shift(log.is_checked, log.pool.triples[log.covered, 1], covered_scores)
     if shift is None:
         return log
-    reason = (
-        f"the checked and the unseen triples differ clearly in their {shift}, so the checked ones "
-        "are no uniform draw. Draw them with `pacbound sample`"
-    )
-    return log.not_uniform(reason)
+    return log.not_uniform(Reason(Code.UNSEEN_DIFFER, {"shift": shift}))
 
 
 def after_label_test(log: Log) -> Log:
@@ -62,14 +59,10 @@ def after_label_test(log: Log) -> Log:
     excess = clear_excess(log.is_checked, (is_true, ~is_true)) if log.design.is_on_word else None
     if excess is None:
         return log
-    return log.not_uniform(
-        f"the training and the unseen triples differ clearly in their share of true ones "
-        f"({excess}), so they are no uniform draw. The training triples must have their part of "
-        "the false ones too"
-    )
+    return log.not_uniform(Reason(Code.LABELS_DIFFER, {"excess": excess}))
 
 
-def score_leak(log: Log) -> str | None:
+def score_leak(log: Log) -> Reason | None:
     """Return why the scores suggest that the model has learnt from the draw, or None.
 
     Use it for a uniform draw whose model may have changed since. The drawn and the unseen triples
@@ -79,10 +72,7 @@ def score_leak(log: Log) -> str | None:
     shift = clear_shift(log.is_checked, None, log.pool.scores[log.covered])
     if shift is None:
         return None
-    return (
-        f"the drawn and the unseen triples differ clearly in their {shift}, so the model seems to "
-        "have learnt from the draw. Draw afresh for this model"
-    )
+    return Reason(Code.SCORE_LEAK, {"shift": shift})
 
 
 def _times_among(wanted: Ids, held: Ids) -> Ids:
@@ -103,7 +93,7 @@ def is_linked(log: Log) -> Mask:
     return np.isin(keys[log.split.checked], keys[log.split.support])
 
 
-def pair_leak(log: Log, training: Graph) -> str | None:
+def pair_leak(log: Log, training: Graph) -> Reason | None:
     """Return why the checked labels seem to have leaked through the training triples, or None.
 
     A checked label may reach the model as another triple on the same two entities. That is often
@@ -125,11 +115,7 @@ def pair_leak(log: Log, training: Graph) -> str | None:
     excess = clear_excess(log.is_checked, marks)
     if excess is None:
         return None
-    return (
-        "the checked triples' entity pairs occur in the training triples clearly more often than "
-        f"the unseen ones' do ({excess}), so the model may have met their labels there, for "
-        "instance as the same facts backwards. Take those out of its training data, or draw afresh"
-    )
+    return Reason(Code.PAIR_LEAK, {"excess": excess})
 
 
 def with_pair_test(log: Log) -> Log:
@@ -155,18 +141,11 @@ def after_parts_test(log: Log) -> Log:
         return log
     with_all = replace(log, split=Split(split.support[:0], split.checked, split.support))
     if shift := clear_shift(with_all.is_checked, log.pool.triples[with_all.covered, 1], None):
-        return log.not_uniform(
-            f"the checked and the training facts differ clearly in their {shift}, so the split is "
-            "no uniform draw. Let pacbound draw the split and train the model"
-        )
+        return log.not_uniform(Reason(Code.PARTS_DIFFER, {"shift": shift}))
     held, rest = cut_at_random(split.support, _HELD_SHARE, seed=0)
     with_held = replace(log, split=Split(rest, split.checked, held))
     if len(held) and pair_leak(with_held, subset(log.pool, rest)):
-        return log.breached_by(
-            "the training facts link the checked facts' entities clearly more often than they link "
-            "each other's, for instance as the same facts backwards, so the split is no uniform "
-            "draw. Let pacbound draw the split and train the model"
-        )
+        return log.breached_by(Reason(Code.PARTS_LINKED))
     return log
 
 
@@ -176,9 +155,14 @@ def after_learnt_test(log: Log, learnt: Learnt) -> Log:
     if not len(rows := np.flatnonzero(learnt.has_met(checked))):
         return log
     return log.breached_by(
-        f"the model learnt from {len(rows):,} of the {len(checked):,} checked facts, first "
-        f"{shown(checked.names(rows[:1])[0])}. Check it on other facts. With --split test, "
-        "a model learns from a published split's training and validation parts alone"
+        Reason(
+            Code.LEARNT_CHECKED_FACTS,
+            {
+                "count": len(rows),
+                "checked": len(checked),
+                "first": shown(checked.names(rows[:1])[0]),
+            },
+        )
     )
 
 

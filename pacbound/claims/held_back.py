@@ -23,16 +23,7 @@ from ..core.splits import (
 )
 from .guards import after_label_test, after_shift_test, check_names, with_pair_test
 from .log import Design, Log, on_trust, own_draw
-
-_PUBLISHED_SPLIT = (
-    "a published split is seldom a uniform draw. Let pacbound draw one with --no-keep-split, or "
-    "give your word with --assume-uniform"
-)
-_FOLLOW_PARENTS = (
-    "each generated false triple goes where the true one that it was made from is, so a kept "
-    "split is no uniform draw, whatever its true triples are. Let pacbound draw the split, or give "
-    "false triples of your own"
-)
+from .reasons import Code, Reason
 
 
 def kept_design(graph: Graph, options: LearningOptions) -> Design:
@@ -41,8 +32,8 @@ def kept_design(graph: Graph, options: LearningOptions) -> Design:
     If the false triples are generated, the split is not uniform whatever the user says.
     """
     if not graph.negatives:
-        return on_trust(False, options.delta, _FOLLOW_PARENTS)
-    return on_trust(options.assume_uniform, options.delta, _PUBLISHED_SPLIT)
+        return on_trust(False, options.delta, Reason(Code.GENERATED_IN_PAIRS))
+    return on_trust(options.assume_uniform, options.delta, Reason(Code.PUBLISHED_SPLIT))
 
 
 def keeps_split(options: LearningOptions) -> bool:
@@ -115,17 +106,6 @@ def paper_log(graph: Graph, options: LearningOptions) -> Log:
     return Log(pool, description, split, design, (*pool.notes, note), unused)
 
 
-_GIVEN_SPLIT = (
-    "nothing shows that the training triples are a uniform draw. A published split seldom is, and "
-    "PyKEEN's own split() is not, since it keeps every entity in training. If yours is, pass "
-    "assume_uniform=True"
-)
-_NO_SPLIT = (
-    "nothing says which triples the model was trained on, so pacbound drew a split, and the "
-    "measured gap says nothing of unseen triples. Pass its training triples as training"
-)
-
-
 def with_training(graph: Graph, training: Graph) -> Graph:
     """Return the triples of both graphs as one, with the training triples marked as such.
 
@@ -181,10 +161,10 @@ def imported_log(graph: Graph, options: LearningOptions) -> Log:
     rows, in_train = np.arange(len(pool)), pool.source.in_train
     if in_train is None or in_train.all():
         training, unseen = cut_at_random(rows, TRAIN_SHARE, options.seed)
-        design = on_trust(False, options.delta, _NO_SPLIT)
+        design = on_trust(False, options.delta, Reason(Code.UNKNOWN_TRAINING_TRIPLES))
     else:
         training, unseen = rows[in_train], rows[~in_train]
-        design = on_trust(options.assume_uniform, options.delta, _GIVEN_SPLIT)
+        design = on_trust(options.assume_uniform, options.delta, Reason(Code.IMPORTED_SPLIT))
     if not len(training) or not len(unseen):
         raise InputError(f"{graph.name} is too small to split: it has {len(pool)} triples")
     split = Split(rows[:0], training, unseen)

@@ -14,6 +14,7 @@ from ..core.splits import TRAIN_SHARE, Split, cut_at_random, in_order, refuse_ov
 from ..readers.reading import as_graph
 from .guards import after_parts_test, check_names, refuse_marked, refuse_trained, spelt_alike
 from .log import Design, Log, on_trust, on_word, tries_premise
+from .reasons import Code, Reason
 
 # Each checked fact is ranked against every entity, which is slow. Checking more facts than this
 # would narrow a limit on the MRR by less than 0.005.
@@ -25,14 +26,6 @@ _SOURCE = (
 _TYPICAL = on_word(
     "the data are a uniform sample of all true facts",
     after="The facts that a graph lacks are often harder than those that it has.",
-)
-GIVEN_SPLIT = (
-    "nothing shows that the checked facts are a uniform draw, and a published split seldom is. "
-    "Give your word with --assume-uniform"
-)
-_GIVEN_FACTS = (
-    "the limits reach beyond the data only if those are a uniform sample of all true facts, and "
-    "nothing shows that. Give your word with --assume-uniform"
 )
 _UNTUNED = on_word(
     "the model was neither trained nor tuned on the checked facts",
@@ -133,9 +126,9 @@ def own_split(graph: Graph, options: TriedOptions, pace: RankingPace) -> HeldFac
     """
     pool = in_order(graph)
     if pace.split or pace.keep_split:
-        split, doubt = published_split(pool, pace), GIVEN_SPLIT
+        split, doubt = published_split(pool, pace), Reason(Code.GIVEN_CHECKED_FACTS)
     else:
-        split, doubt = _drawn_split(pool, pace.seed), _GIVEN_FACTS
+        split, doubt = _drawn_split(pool, pace.seed), Reason(Code.FACTS_BEYOND_THE_DATA)
         held = f"{len(split.checked):,} facts, drawn uniformly"
         pool = noted(pool, f"pacbound held back {held} from seed {pace.seed}.")
     if not len(split.support) or not len(split.checked):
@@ -159,7 +152,7 @@ def checked_facts_log(
     parts = [part for part in (checked, training, others) if part is not None]
     pool = joined(checked.name, parts)
     rows = np.split(np.arange(len(pool)), np.cumsum([len(checked), len(training or ())]))
-    design = on_trust(options.assume_uniform, options.delta, GIVEN_SPLIT)
+    design = on_trust(options.assume_uniform, options.delta, Reason(Code.GIVEN_CHECKED_FACTS))
     log = _task(pool, Split(rows[1], rows[0], rows[2]), design, options).resting_on(_UNTUNED)
     unused = dict.fromkeys(RankingPace.model_fields, "nothing is trained")
     if others is not None:  # the checked facts are a published test part in any case
@@ -178,10 +171,7 @@ def for_given_model(data: Any, training: Any, options: TriedOptions) -> HeldFact
         return held
     log, split = after_parts_test(held.log), held.log.split
     if isinstance(data, list | tuple) and len(split.checked) > len(split.support):
-        log = log.breached_by(
-            "the test part is larger than the training part, so the two seem to be swapped. Put "
-            f"the training part first, or name it with {option('training')}"
-        )
+        log = log.breached_by(Reason(Code.PARTS_SWAPPED, {"option": option("training")}))
     return replace(held, log=log)
 
 

@@ -14,13 +14,11 @@ from ..core.graph import FALSE, TRUE, UNLABELLED, Graph, Ids, Mask, fingerprint,
 from ..core.records import Count, Record, Share, Size
 from ..core.splits import Split
 from ..stats.rounds import Price, single_look
+from .reasons import Code, Reason
 
 UNIFORM_DRAW = "The checked triples are a uniform draw, without replacement, from the pool."
 INDEPENDENT_DRAW = "The checked triples were drawn independently from one distribution."
-_NO_EVIDENCE = (
-    "nothing shows that the checked triples are a uniform draw from the pool. Draw them with "
-    "`pacbound sample`, or give your word with --assume-uniform"
-)
+_NO_DRAW = Reason(Code.NO_DRAW)
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Assumption:
     """
 
     text: str
-    failure: str | None = None
+    failure: Reason | None = None
     word: str | None = None
 
 
@@ -55,7 +53,7 @@ FIXED_FEATURES = on_word(
 )
 
 
-def unmet(failure: str) -> Assumption:
+def unmet(failure: Reason) -> Assumption:
     """Return an assumption that is not met, for this reason. A claim that has it is not proven."""
     return Assumption(f"NOT MET: {failure}.", failure)
 
@@ -87,7 +85,7 @@ def own_draw(delta: float) -> Design:
     return Design(single_look(delta), Assumption(evidence))
 
 
-def on_trust(has_users_word: bool, delta: float, failure: str = _NO_EVIDENCE) -> Design:
+def on_trust(has_users_word: bool, delta: float, failure: Reason = _NO_DRAW) -> Design:
     """Return the design for a split that pacbound did not draw.
 
     Unless the user vouches that it is uniform, its claims are not proven, because of `failure`.
@@ -165,7 +163,7 @@ class Log:
     is_refitted: bool = False
     sampling: str | None = None
     premises: tuple[Assumption, ...] = ()
-    breach: str | None = None
+    breach: Reason | None = None
     files: tuple[Path, ...] = ()
     background: Ids = field(default_factory=lambda: np.empty(0, np.int64))
     support_share: float | None = None
@@ -196,7 +194,7 @@ class Log:
         return self.design.price.fixed_model / self.tries
 
     @property
-    def doubt(self) -> str | None:
+    def doubt(self) -> Reason | None:
         """The reason why no claim on this log can be proven, or None if there is no such reason."""
         return self.design.evidence.failure or self.breach
 
@@ -224,14 +222,14 @@ class Log:
         """Return the log with these further premises."""
         return replace(self, premises=(*self.premises, *premises))
 
-    def breached_by(self, failure: str | None) -> "Log":
+    def breached_by(self, failure: Reason | None) -> "Log":
         """Return the log with `failure` as the reason why no claim is proven, unless it has one.
 
         A `failure` of None changes nothing.
         """
         return replace(self, breach=self.breach or failure)
 
-    def not_uniform(self, failure: str) -> "Log":
+    def not_uniform(self, failure: Reason) -> "Log":
         """Return the log with its checked triples marked as not a uniform draw, for this reason."""
         return replace(self, design=replace(self.design, evidence=unmet(failure)))
 

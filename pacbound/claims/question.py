@@ -11,6 +11,7 @@ from .draw import Draw
 from .drawn import Drawn
 from .guards import score_leak
 from .log import Assumption, Log, on_word
+from .reasons import Code, Reason
 
 THRESHOLD_SHARE = 0.25
 UNSEEN_BY_MODEL = on_word("the model has not seen the checked labels")
@@ -20,11 +21,6 @@ _ANY_RULE = Assumption("The rule may have been chosen in any way: the limit hold
 _ALL_THRESHOLDS = (
     "The draw did not record this rule, so the limit holds for all thresholds at once, and is "
     "wider."
-)
-_LATE_SCORES = (
-    "the draw did not record these scores, so the model may have learnt the drawn labels. Draw "
-    "afresh from the scored pool, or pass --assume-frozen if the model and its threshold owe "
-    "nothing to those labels"
 )
 Rule = TypeVar("Rule", bound=RuleOptions)
 
@@ -122,4 +118,4 @@ def for_question(log: Log, drawn: Drawn, asked: Asked) -> Log:
     log = log.breached_by(score_leak(log)) if drawn.draw.is_uniform else log
     if asked.assume_frozen:
         return log.assuming("the model and its threshold owe nothing to the drawn labels")
-    return log if asked.tries > 1 else log.breached_by(_LATE_SCORES)
+    return log if asked.tries > 1 else log.breached_by(Reason(Code.UNRECORDED_SCORES))

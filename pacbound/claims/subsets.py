@@ -15,6 +15,7 @@ from .classifier import Finding, Predictions, errors_of
 from .derivation import Subset, Union, Unmarked, at_most, sources_of
 from .estimators import HOLDOUT, less_known
 from .log import Log, unmet
+from .reasons import Code, Reason
 
 # The confident subsets that are tried, as shares of the pool. They share δ.
 KEPT_SHARES = (1, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)
@@ -235,7 +236,7 @@ def facts_to_add(
     rows = np.setdiff1d(rows, log.background)
     unlabelled = int((labels[rows] == UNLABELLED).sum())
     if most is None and unlabelled:
-        source = source.resting_on(unmet("the limit is on a randomised predictor's expected error"))
+        source = source.resting_on(unmet(Reason(Code.EXPECTED_ERROR_ONLY)))
     # Only this draw's own labels lower the limit. Another draw's may have been corrected since.
     left_out = int((is_trusted & (log.pool.labels == FALSE))[log.split.unseen].sum())
     most = unlabelled if most is None else less_known(most, left_out, unlabelled)

@@ -47,7 +47,7 @@ def _findings(log: Log, predictor: Predictor, options: TrainOptions) -> dict[str
     margins = margins_under("paper", predictor, log.pool)
     evidence = evidence_of(log, margins, margin_of(options), independent_graph=False)
     if not sizes_suffice(evidence.train_size, evidence.total_size):
-        raise InputError(TOO_SMALL)
+        raise InputError(str(TOO_SMALL))
     measured = Measured(predictor.model, evidence)
     of_witness = kept_witness(witness_log(log), options.device, silent)
     full_loss = float(errors_of(log, margins)[log.covered].mean())

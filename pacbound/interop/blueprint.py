@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError, shown
 from ..core.graph import Graph, Ids, Scores, translate
 from ..core.network import models
@@ -20,13 +21,13 @@ _ROUNDING = 1e-4
 class NoReed(InputError):
     """The error for a model that is not a ReED, so that the theorems do not cover it.
 
-    Such a model can still be asked for its scores.
+    Its one argument is the `Reason`. Such a model can still be asked for its scores.
     """
 
 
 def no_reed(part: str) -> NoReed:
     """Return a `NoReed` error that gives `part` as the reason."""
-    return NoReed(f"the model is no ReED: {part}")
+    return NoReed(Reason(Code.NO_REED, {"part": part}))
 
 
 @dataclass(frozen=True, eq=False)

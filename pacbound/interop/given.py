@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError, shown
 from ..core.graph import Data, Graph, Scores, locate
 from ..learn.asking import checked_scores
@@ -65,7 +66,7 @@ class GivenModel:
                 f"from a list of named triples to their scores, got {shown(model)}; pacbound does "
                 "not open pickles, so load your own model and pass it"
             )
-        raise NoReed("the model is known by its scores alone")
+        raise NoReed(Reason(Code.SCORES_ALONE))
 
     def scores(self, pool: Graph) -> Scores:
         """Return the model's own score for each triple of the pool."""

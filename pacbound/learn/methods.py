@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
+from ..claims.claim import reason_of
 from ..claims.classifier import Finding, Predictions, holdout_finding
 from ..claims.guards import after_shift_test
 from ..claims.log import Log
@@ -66,7 +67,7 @@ class Method(ABC):
         tested = finding.error.against(finding.observed.unseen_error)
         if tested.proven == finding.error.proven:
             return log, finding
-        log = log.breached_by(tested.withheld)
+        log = log.breached_by(reason_of(tested))
         return log, self.judge(log, predictor, seed)
 
     def log_for_theorems(self, log: Log, predictor: "Predictor") -> Log:

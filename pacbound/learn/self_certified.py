@@ -19,6 +19,7 @@ from ..claims.claim import (
 from ..claims.classifier import Finding, Predictions, errors_of, observe, unseen_error
 from ..claims.further import pool_error
 from ..claims.log import Log
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError, option
 from ..core.numbers import mp
 from ..core.options import CandidateOptions
@@ -38,7 +39,6 @@ from .priors import Prior, pool_priors, zero_priors
 
 _FIXED_PRIORS = "Every prior that was tried was fixed without the checked triples' labels."
 _ONE_DRAW = "The network was drawn once. The confidence is over that draw too."
-_LEARNT_OFFSETS = "the theorems do not cover offsets that were learnt from these labels"
 # This stands in for a log ratio that is not finite. It makes the bound vacuous for any pool.
 _HOPELESS_RATIO = 1e300
 
@@ -98,7 +98,11 @@ class SelfCertified(Method):
         """
         assert predictor.lineage
         log = replace(log, tries=log.tries * predictor.lineage.priors)
-        return log if predictor.model.boundary is None else log.breached_by(_LEARNT_OFFSETS)
+        return (
+            log
+            if predictor.model.boundary is None
+            else log.breached_by(Reason(Code.LEARNT_OFFSETS))
+        )
 
 
 def _one_draw(ratio: float, priors: int) -> Estimator:

@@ -8,6 +8,7 @@ from ..claims.estimators import BETTING_CHANGE
 from ..claims.guards import refuse_marked
 from ..claims.log import Log, on_trust, on_word, tries_premise
 from ..claims.ranks import Shares, change_claim, ranks_in
+from ..claims.reasons import Code, Reason
 from ..core.graph import Data, Graph, Scores, with_source
 from ..core.options import CompareOptions, TwoRules
 from ..core.records import refuse_unused
@@ -23,7 +24,6 @@ from ..stats.planning import MOST_LABELS
 
 _SAME_SOURCE = "The facts are a uniform draw from those that neither model was trained or tuned on."
 _FIXED_FILTER = on_word("both models' ranks were filtered by the same training facts alone")
-_NO_DRAW = "nothing shows that the facts are a uniform draw. Give your word with --assume-uniform"
 
 
 def _facts_and_ranks(source: Data | Result, reading: ReadOptions) -> RankedFacts:
@@ -36,7 +36,7 @@ def _facts_and_ranks(source: Data | Result, reading: ReadOptions) -> RankedFacts
     return facts, ranks_in(columns)
 
 
-def _rank_log(facts: Graph, others: Graph, breach: str | None, options: CompareOptions) -> Log:
+def _rank_log(facts: Graph, others: Graph, breach: Reason | None, options: CompareOptions) -> Log:
     """Return the log for a comparison of ranks, in which every fact is a checked one."""
     rows = np.arange(len(facts))
     draw = "draw", "sheets", "assume_frozen", "assume_corrections"
@@ -44,7 +44,7 @@ def _rank_log(facts: Graph, others: Graph, breach: str | None, options: CompareO
         facts,
         facts.name,
         Split(rows[:0], rows, rows[:0]),
-        on_trust(options.assume_uniform, options.delta, _NO_DRAW),
+        on_trust(options.assume_uniform, options.delta, Reason(Code.GIVEN_COMPARED_FACTS)),
         tuple(dict.fromkeys([*facts.notes, *others.notes])),
         dict.fromkeys((*TwoRules.model_fields, *draw), "ranks are compared"),
         tries=options.tries,

@@ -7,6 +7,7 @@ from typing import Any
 from ..claims.guards import after_learnt_test
 from ..claims.held_facts import HeldFacts, for_given_model
 from ..claims.learnt import learnt_by
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError, option, shown
 from ..core.graph import translate
 from ..core.options import RankOptions
@@ -64,10 +65,7 @@ def _after_tuning_test(held: HeldFacts, ranker: Ranker) -> HeldFacts:
     )
     if not (p_value := clearly_lower(test, validation)):
         return held
-    reason = (
-        f"the test part ranks clearly better than the validation part ({p_value}), so the model "
-        "seems to have been tuned on it. If the two are the other way round, swap them"
-    )
+    reason = Reason(Code.TUNED_ON_TEST_PART, {"p_value": p_value})
     return replace(held, log=held.log.breached_by(reason))
 
 

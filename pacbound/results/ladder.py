@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..claims.claim import Claim
+from ..claims.reasons import Code, Reason
 from ..core.errors import shown
 from ..core.numbers import share_text
 from ..core.records import plain
@@ -159,18 +160,18 @@ class Ladder(Mapping[str, Bound]):
 
 
 def ladder_of(
-    network: Measured | str,
+    network: Measured | Reason,
     evidence: Evidence,
-    error: Claim | str,
+    error: Claim | Reason,
     subject: str,
     stated: Mapping[str, Claim] | None = None,
 ) -> Ladder:
     """Build the table of bounds for one model.
 
     Args:
-        network: The model as a ReED, or a text that says why it is not one.
+        network: The model as a ReED, or the reason why it is not one.
         evidence: Its losses and the sizes of its split.
-        error: The claim on its unseen errors, or a text that says why there is none.
+        error: The claim on its unseen errors, or the reason why there is none.
         subject: The model, in words.
         stated: A certificate's claims. Any bounds among them are in the table too.
     """
@@ -178,7 +179,7 @@ def ladder_of(
     bounds |= {name: x for name, x in (stated or {}).items() if isinstance(x, Bound)}
     if isinstance(error, Claim) and error.most is not None:
         return Ladder(error, bounds | {WITNESS: witness_bound(evidence, error)}, evidence, subject)
-    reason = error if isinstance(error, str) else "the certificate is of a randomised predictor"
+    reason = error if isinstance(error, Reason) else Reason(Code.RANDOMISED_PREDICTOR)
     bounds[WITNESS] = absent_bound(WITNESS, reason, evidence.delta, trivial_bound(evidence))
     return Ladder(None, bounds, evidence, subject)
 

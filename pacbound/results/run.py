@@ -10,6 +10,7 @@ from ..claims.claim import Claim
 from ..claims.classifier import errors_of
 from ..claims.learnt import Learnt
 from ..claims.log import Log
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError
 from ..core.graph import Graph, Scores
 from ..core.model_spec import margin_of, model_name
@@ -75,7 +76,7 @@ class Run(Result):
     evidence: Evidence = field(repr=False)
     _margins: Scores = field(repr=False)
     _subject: str = field(repr=False)
-    _why_no_reed: str = field(default="", repr=False)
+    _why_no_reed: Reason | None = field(default=None, repr=False)
     # A cache for the witness's margins, which are slow to compute: empty, or one array.
     _witness: list[Scores] = field(default_factory=list, repr=False)
 
@@ -126,7 +127,9 @@ class Run(Result):
     @cached_property
     def _ladder(self) -> Ladder:
         self._find_witness(silent)
-        error: Claim | str = f"a witness needs {FEWEST_TRAINING_TRIPLES} training triples"
+        error: Claim | Reason = Reason(
+            Code.TOO_FEW_FOR_WITNESS, {"fewest": FEWEST_TRAINING_TRIPLES}
+        )
         if self._witness:
             error = witnessed_error(log_of(self), self._margins, self._witness[0])
         ladder = ladder_of(

@@ -1,11 +1,14 @@
 """The table of bounds for a saved run or certificate."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from ..checking.classifiers import certify_checker
 from ..checking.stored import InputChanged, Moved, StoredResult
 from ..checking.verification import recomputed
 from ..claims.claim import Claim, saved_grounds
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError
 from ..core.model_spec import model_name
 from ..core.writing import PathLike
@@ -16,7 +19,10 @@ from ..theory.witness import FORM as WITNESS
 from ..theory.witness import saved_error
 from .ladder import Ladder, ladder_of
 
-_SAVED_WITHOUT = "the run was saved without a witness, and its data are not at hand"
+
+def _why_absent(bound: Mapping[str, Any]) -> Reason:
+    """Return the saved reason why a bound could not be computed."""
+    return Reason(Code.SAVED, {"sentence": bound["withheld"]})
 
 
 def _of_run(saved: SavedFolder) -> Ladder:
@@ -26,8 +32,10 @@ def _of_run(saved: SavedFolder) -> Ladder:
     try:
         evidence = saved.record(Evidence, {**result["evidence"], "measured_gap": result["gap"]})
         stated = result.get("rungs", {})
-        network = Measured(predictor.model, evidence) if predictor else stated["paper"]["withheld"]
-        error: Claim | str = stated[WITNESS]["withheld"] if stated else _SAVED_WITHOUT
+        network = Measured(predictor.model, evidence) if predictor else _why_absent(stated["paper"])
+        error: Claim | Reason = (
+            _why_absent(stated[WITNESS]) if stated else Reason(Code.SAVED_WITHOUT_WITNESS)
+        )
         if result.get("unseen_limits"):
             error = saved_error(result["unseen_limits"]).against(result["unseen_error"])
         subject = model_name(predictor.spec) if predictor else "your own"

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..claims.claim import BY_ALGEBRA, IN_COQ, Claim, Family, Wording
 from ..claims.log import Assumption, Log, unmet
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError, option_name, shown
 from ..core.numbers import confidence_text, float_above, floor_text, gap_text, mp, power_text
 from ..core.records import plain
@@ -52,15 +53,8 @@ _PERTURBATION = Assumption(
 _OUT_OF_REACH = Assumption("No network with these norms reaches the margin: its margin loss is 1.")
 _AS_PRINTED = Assumption(
     "The paper leaves its constant unstated. It is taken as 1, so this form only shows trends.",
-    failure="the paper leaves its constant unstated",
+    failure=Reason(Code.UNSTATED_CONSTANT),
 )
-_OWN_MATRICES = unmet(
-    "the statistics must describe the general form; ask for them with form='explicit'"
-)
-_NOT_UNIFORM = unmet("the training triples are not known to be a uniform draw")
-_NO_MAIN_TERM = unmet("without a layer the printed main term is 0, so its small value says nothing")
-_OTHER_DECODER = unmet("the statistics describe the other kind of decoder; use the other theorem")
-_TRAINING_GRAPH = unmet("the message-passing graph must be built without the training triples")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -235,7 +229,7 @@ def bound_of(
     )
 
 
-def absent_bound(form: str, reason: str, delta: float, free_bound: float) -> Bound:
+def absent_bound(form: str, reason: Reason, delta: float, free_bound: float) -> Bound:
     """Return a stand-in for a bound that cannot be computed, which says why."""
     return Bound(
         name=form,
@@ -281,15 +275,18 @@ def _grounds(theorem: str, form: str, stats: SampleStats, log: Log | None) -> li
     if not isinstance(stats, Stats):
         return [*grounds, _PRIOR, _PERTURBATION]
     if stats.layers:
-        grounds += [_ACTIVATIONS, _GRAPH if stats.independent_graph else _TRAINING_GRAPH]
+        grounds += [
+            _ACTIVATIONS,
+            _GRAPH if stats.independent_graph else unmet(Reason(Code.TRAINING_GRAPH)),
+        ]
     if stats.own_matrices and form != "paper":
-        grounds.append(_OWN_MATRICES)
+        grounds.append(unmet(Reason(Code.OWN_MATRICES)))
     if not stats.layers and form == "paper":
-        grounds.append(_NO_MAIN_TERM)
+        grounds.append(unmet(Reason(Code.NO_MAIN_TERM)))
     if not stats.uniform and not log:
-        grounds.append(_NOT_UNIFORM)
+        grounds.append(unmet(Reason(Code.TRAINING_NOT_UNIFORM)))
     if stats.decoder not in (None, theorem):
-        grounds.append(_OTHER_DECODER)
+        grounds.append(unmet(Reason(Code.OTHER_DECODER)))
     if not _can_reach_margin(theorem, stats):
         grounds.append(_OUT_OF_REACH)
     return grounds
@@ -336,7 +333,9 @@ def make_bound(
         terms,
         free_bound=free_bound,
         delta=log.delta if log else stats.delta,
-        vacuous=not is_informative or _NO_MAIN_TERM in grounds or _OUT_OF_REACH in grounds,
+        vacuous=not is_informative
+        or unmet(Reason(Code.NO_MAIN_TERM)) in grounds
+        or _OUT_OF_REACH in grounds,
         proof=_proof(theorem, form),
         _grounds=tuple(grounds),
     )

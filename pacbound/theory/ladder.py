@@ -9,6 +9,7 @@ import numpy as np
 
 from ..claims.classifier import errors_of
 from ..claims.log import FIXED_FEATURES, Log
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError
 from ..core.graph import Scores
 from ..core.network import models
@@ -19,7 +20,7 @@ from .statistics import Evidence, Stats, sizes_suffice
 from .theorems import STATS_FORMS
 
 BY_WEIGHTS = ("paper", "explicit", "counting", "layerwise")
-TOO_SMALL = "the theorems need 20 training and 20 unseen triples"
+TOO_SMALL = Reason(Code.TOO_FEW_TRIPLES)
 
 
 def evidence_of(log: Log, margins: Scores, margin: float, independent_graph: bool) -> Evidence:
@@ -133,13 +134,13 @@ def trivial_bound(evidence: Evidence) -> float:
     return trivial_gap(share, evidence.train_error, evidence.margin_loss)
 
 
-def bounds_by_weights(network: Measured | str, evidence: Evidence) -> dict[str, Bound]:
+def bounds_by_weights(network: Measured | Reason, evidence: Evidence) -> dict[str, Bound]:
     """Return the paper, explicit, counting and layerwise bounds, by their form.
 
-    If `network` is a string, all the bounds are absent, and the string gives the reason. They are
-    also absent if there are too few training or unseen triples.
+    If `network` is a reason, all the bounds are absent for that reason. They are also absent
+    if there are too few training or unseen triples.
     """
     if isinstance(network, Measured) and sizes_suffice(evidence.train_size, evidence.total_size):
         return {form: network.bound(form) for form in BY_WEIGHTS}
-    reason = network if isinstance(network, str) else TOO_SMALL
+    reason = network if isinstance(network, Reason) else TOO_SMALL
     return {x: absent_bound(x, reason, evidence.delta, trivial_bound(evidence)) for x in BY_WEIGHTS}

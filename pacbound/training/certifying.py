@@ -15,6 +15,7 @@ from ..claims.drawn import Drawn, drawn_pool, refuse_uneven, unused_without_draw
 from ..claims.held_back import labelled_log, unused_threshold_share
 from ..claims.learnt import Learnt
 from ..claims.log import Log, tries_premise
+from ..claims.reasons import Code, Reason
 from ..core.errors import InputError, option
 from ..core.graph import UNLABELLED, Data, Graph, fingerprint
 from ..core.model_spec import ModelSpec, completed_spec, margin_of, model_name
@@ -38,10 +39,6 @@ if TYPE_CHECKING:
     from ..learn.predictor import Predictor
 
 
-_SECOND_MODEL = (
-    "another model was judged by these labels before, so this one may have been made to suit them. "
-    "Draw afresh, or pass --assume-frozen if it was not"
-)
 _LEARNT_FROM = {"logistic": "labels", "ranking": "ranking facts", "pool": "the pool's triples"}
 
 
@@ -121,7 +118,7 @@ def _with_model_recorded(log: Log, drawn: Drawn, model: str, options: CertifyOpt
         return log
     if options.assume_frozen:
         return log.assuming("the model was not made to suit the labels")
-    return log.breached_by(_SECOND_MODEL)
+    return log.breached_by(Reason(Code.SECOND_MODEL))
 
 
 def _new_entity_notes(log: Log) -> list[str]:

@@ -12,6 +12,7 @@ from pydantic import Field
 from ..claims.guards import pair_leak
 from ..claims.held_back import imported_log, with_training
 from ..claims.log import Assumption, Log
+from ..claims.reasons import Code, Reason
 from ..claims.thresholds import fitted_threshold
 from ..core.errors import InputError, shown
 from ..core.graph import Data, Graph, Ids, Scorer, Scores, keys_of, subset, translate, with_source
@@ -127,7 +128,7 @@ def _with_notes(log: Log, scores: Scores, threshold: float) -> Log:
 
 
 def _run_by_scores(
-    log: Log, given: GivenModel, threshold: float | None, options: TrainOptions, why: str
+    log: Log, given: GivenModel, threshold: float | None, options: TrainOptions, why: Reason
 ) -> Run:
     """Return a run for a model that is not a ReED, and so gets only the witness bound.
 
@@ -154,14 +155,14 @@ def _run_as_reed(
     known = _known_part(graph, rebuilt)
     log = log.noting(_check_scores(rebuilt, known.triples), *rebuilt.notes)
     if threshold is None:
-        log = log.breached_by("the threshold was fitted to the training labels")
+        log = log.breached_by(Reason(Code.FITTED_THRESHOLD))
         threshold = _best_threshold(log, scores)
     if len(known) < len(graph):
-        log = log.breached_by("the model lacks names of the pool, so its size follows the split")
+        log = log.breached_by(Reason(Code.MISSING_NAMES))
     log = _with_notes(log, scores, threshold)
     shift_scores(network, -threshold)
     is_independent = not network.layout.depth or _graph_is_independent(network, known, log)
-    reason = log.doubt if is_independent else "the model passes messages along triples of the data"
+    reason = log.doubt if is_independent else Reason(Code.MESSAGES_ALONG_DATA)
     log = log.noting(f"The theorems are not proven: {reason}." if reason else _ASSUMED)
     predictor = Predictor(network, spec_of(network.layout.architecture), *names)
     margins = where_known(log.pool, *names, ExactNetwork(network).margins)
@@ -234,7 +235,7 @@ def import_model(
     log = imported_log(graph, chosen)
     refuse_unused(chosen, log.unused)
     if isinstance(model, ReED) and model.boundary is not None:
-        log = log.breached_by("the model's boundary may have been fitted to the training labels")
+        log = log.breached_by(Reason(Code.FITTED_BOUNDARY))
     with torch.no_grad():
         if given.is_pyg and score is None:
             call, guess = usual_call(model, message_graph(learnt, data), graph)
@@ -243,4 +244,4 @@ def import_model(
         try:
             return _run_as_reed(log, graph, given.rebuilt(), level, chosen)
         except NoReed as why:
-            return _run_by_scores(log, given, level, chosen, str(why))
+            return _run_by_scores(log, given, level, chosen, why.args[0])
