@@ -11,7 +11,7 @@ pytestmark = pytest.mark.cites
 def test_the_corollarys_conditions_on_the_sizes_are_enforced():
     assert pacbound.margin_bound(0, 20, 40, form="explicit").proven
     for train, total in ((19, 100), (81, 100), (20, 39)):
-        with pytest.raises(pacbound.InputError, match="the theorems need"):
+        with pytest.raises(pacbound.InputError, match="total_size"):
             pacbound.margin_bound(0, train, total, form="explicit")
 
 

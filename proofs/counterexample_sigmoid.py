@@ -26,5 +26,5 @@ def test_a_sigmoid_exceeds_the_limit_that_tanh_keeps(monkeypatch):
 
 
 def test_pacbound_refuses_a_sigmoid():
-    with pytest.raises(pacbound.InputError, match="phi must be one of"):
+    with pytest.raises(pacbound.InputError, match=r"phi.*sigmoid"):
         pacbound.ModelSpec(phi="sigmoid")

@@ -1,11 +1,13 @@
 """Files that a released version wrote. Never regenerate them: add a folder for a new version."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 import pacbound
+from tests.wording import numbers_in
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -29,9 +31,9 @@ def test_a_result_still_verifies(cli, folder):
 def test_an_old_result_is_judged_by_its_numbers_and_gets_todays_statement(cli):
     path = Path("audited/result.json")
     path.write_text(path.read_text().replace("at most 19", "at most 9"))
-    assert "at most 19" in cli.json("verify audited")["statement"]
+    assert numbers_in(cli.json("verify audited")["statement"]) & {"9", "19"} == {"19"}
     path.write_text(path.read_text().replace('"unseen_errors": 19', '"unseen_errors": 9'))
-    assert "unseen_errors is saved as 9" in cli("verify audited", status=1).stdout
+    assert re.search(r"unseen_errors .*\b9\b", cli("verify audited", status=1).stdout)
 
 
 def test_a_draw_and_its_sheet_open_and_can_be_extended():
@@ -77,8 +79,8 @@ def test_an_old_draw_keeps_its_labels_beside_a_judges_column_and_training_triple
 def test_a_version_2_result_verifies_with_its_draw(cli, folder):
     shutil.copytree(FIXTURES / "version2", "second")
     found = cli.json(f"verify second/{folder}")
-    assert found["verified"] and found["statement"].startswith("With 95%")
-    assert "without a count of the looks" in found["notes"][0]
+    assert found["verified"] and "95%" in numbers_in(found["statement"])
+    assert "labels" in found["notes"][0] and "draw" in found["notes"][0]
     assert pacbound.load(f"second/{folder}").result["format_version"] == 2
 
 
@@ -104,7 +106,7 @@ def test_a_self_certified_result_verifies_from_its_saved_distributions(cli):
 def test_a_ranking_verifies_from_its_saved_model(cli):
     shutil.copytree(FIXTURES / "version3", "third")
     verified = cli.json("verify third/ranked")
-    assert verified["verified"] and "Rank again" in verified["notes"][0]
+    assert verified["verified"] and "again" in verified["notes"][0]
     found = cli.json("rank --ranks third/ranked/predictions.csv")
     assert found["observed"] == pytest.approx(pacbound.load("third/ranked").result["observed"])
 
@@ -119,7 +121,7 @@ def test_an_imported_model_keeps_its_messages_its_biases_and_its_norm():
 def test_a_version_3_draw_keeps_its_rule_and_its_workbook_opens():
     folder = Path(shutil.copytree(FIXTURES / "version3" / "workbook", "workbook"))
     result = pacbound.audit(folder / "pool.csv", draw=folder / "sheet.draw.json")
-    assert result.to_dict()["certificate"]["predictor"] == "accepting scores below 0.5"
+    assert re.search(r"below.* 0\.5$", result.to_dict()["certificate"]["predictor"])
     assert (result.sizes.checked, result.certificate.terms["checked_errors"]) == (20, 0)
 
 
@@ -129,7 +131,7 @@ def test_a_result_whose_file_is_now_asked_about_verifies_with_its_columns(cli):
     graph = pacbound.read_graph("facts.tsv")
     rows = [f"{h}\t{r}\t{t}\trejected\n" for h, r, t in graph.names()]
     Path("facts.tsv").write_text("head\trelation\ttail\tstatus\n" + "".join(rows))
-    assert "may hold labels" in cli.error("verify certified")
+    assert "'status'" in cli.error("verify certified")
     assert cli.json("verify certified --columns head,relation,tail,skip")["verified"]
 
 

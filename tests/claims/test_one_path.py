@@ -1,5 +1,6 @@
 """Every command has the same outputs and checks, and a new claim or method gets them for free."""
 
+import html
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from pacbound.claims.further import FURTHER, FURTHER_CLAIMS
 from pacbound.learn.methods import METHODS, Holdout
 from tests.habits import World
 from tests.properties.test_coverage import covers
+from tests.wording import naming, verdict_of
 
 WORLD = World.of(600)
 RANKS = "head,relation,tail,tail_rank\n"
@@ -52,7 +54,7 @@ def test_every_command_is_shown_saved_gated_and_verified(cli, files, command):
     line, reached, missed, name = COMMANDS[command]
     found = cli.json(f"{line} --out out --report page.html --markdown a.md --require={missed}", 1)
     assert not found["gate"]["met"] and found["claims"][name]["proven"]
-    assert Path("a.md").read_text("utf-8").startswith("**NOT MET")
+    assert html.unescape(Path("a.md").read_text("utf-8")).startswith(f"**{verdict_of(found)}")
     assert found["statement"][:25] in Path("page.html").read_text("utf-8")
     assert not reached or "\nMet: " in cli(f"{line} --require={reached}").stdout
     assert cli.json("verify out")["statement"][:20] == found["statement"][:20]
@@ -61,7 +63,7 @@ def test_every_command_is_shown_saved_gated_and_verified(cli, files, command):
     end = "high" if saved["claims"][name]["high"] else "low"
     saved["claims"][name][end] *= 0.9
     Path("out/result.json").write_text(json.dumps(saved))
-    assert f"claims.{name}.{end} is saved as" in cli("verify out", status=1).stdout
+    assert f"claims.{name}.{end}" in cli("verify out", status=1).stdout
 
 
 def test_a_claim_that_is_only_listed_reaches_every_output(cli, files, monkeypatch):
@@ -74,7 +76,8 @@ def test_a_claim_that_is_only_listed_reaches_every_output(cli, files, monkeypatc
 
     monkeypatch.setitem(FURTHER_CLAIMS, "specificity", specificity)
     line = "audit pool.csv --draw sample.csv --out out --markdown a.md --require specificity=60%"
-    assert "Met: Specificity at least 60%" in cli(line).stdout
+    gate = cli.json(line)["gate"]
+    assert gate["met"] and "Specificity" in gate["required"] and "60%" in gate["required"]
     for name in ("out/report.html", "out/result.json", "a.md"):
         assert "Specificity" in Path(name).read_text("utf-8")
     assert cli.json("verify out")["verified"]
@@ -131,7 +134,7 @@ def test_an_audit_takes_a_model_in_place_of_its_scores():
             for x in (model, run.predictor.score(pool))
         )
         assert by_model.to_dict() == by_array.to_dict()
-    with pytest.raises(InputError, match=r"a number for each .* got shape \(1,\)"):
+    with pytest.raises(InputError, match=naming("function", "(1,)")):
         pacbound.audit(pool, scores=lambda triples: [1], labels=labels)
 
 

@@ -7,11 +7,15 @@ import numpy as np
 import pytest
 
 import pacbound
+from pacbound.claims.claim import reason_of
+from pacbound.claims.log import FIXED_FEATURES
+from pacbound.claims.reasons import Code
 from pacbound.core.graph import with_source
 from pacbound.core.splits import labelled_pool
 from pacbound.readers.generated import generated_graph
 from pacbound.theory.ladder import Measured
 from pacbound.theory.statistics import Evidence
+from tests.wording import code_of
 
 GRAPH = generated_graph(40, 3, 900, kinds=4)
 FACTS = [GRAPH.names()[i] for i in np.random.default_rng(0).permutation(len(GRAPH))]
@@ -21,7 +25,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def speaks_of_features(claim):
-    return sum("features owe nothing" in text for text in claim.assumptions)
+    return claim.assumptions.count(FIXED_FEATURES.text)
 
 
 def test_features_are_an_assumption_of_every_bound_that_uses_them(here):
@@ -45,7 +49,7 @@ def test_a_bound_from_the_weights_is_not_proven_beside_a_larger_measured_gap():
 
     limit = beside(None).gap
     assert limit < 0.5 and beside(limit).proven
-    assert "contradict" in beside(limit + 1e-6).withheld
+    assert code_of(beside(limit + 1e-6)) is Code.CONTRADICTED
 
 
 def with_flipped_unseen_labels():
@@ -61,7 +65,7 @@ def test_no_claim_is_proven_beside_a_true_error_above_the_certificate(here):
     graph = with_flipped_unseen_labels()
     result = pacbound.certify(graph, {"width": 8}, epochs=40, keep_split=True, assume_uniform=True)
     assert result.observed.unseen_error > result.certificate.unseen_limit
-    assert "contradict" in result.certificate.withheld
+    assert code_of(result.certificate) is Code.CONTRADICTED
     assert not any(claim.proven for claim in result.claims.values()) and not result.meets(0.99)
 
 
@@ -78,10 +82,12 @@ def test_the_witness_is_not_proven_beside_a_gap_outside_either_of_its_ends(
     graph = with_flipped_unseen_labels()
     run = pacbound.import_model(lambda x: answer * by_head(x), graph, assume_uniform=True)
     run.save("run")
-    for ladder in (pacbound.bounds(run), pacbound.bounds("run")):
+    for source, code in ((run, Code.CONTRADICTED), ("run", Code.SAVED)):
+        ladder = pacbound.bounds(source)
         witness = ladder["witness"]
         assert not witness.low <= ladder.measured_gap <= witness.gap
-        assert "contradict" in witness.withheld and not ladder.unseen_error.proven
+        assert code_of(witness) is code and not ladder.unseen_error.proven
+        assert witness.withheld == pacbound.bounds(run)["witness"].withheld
 
 
 def test_a_further_claim_is_proven_just_where_the_held_back_labels_agree_with_it():
@@ -114,7 +120,7 @@ def test_a_saved_model_gets_no_guarantee_on_facts_that_it_learnt(write, command)
     trained.save("model")
     for model in (trained, trained.predictor, pacbound.load("model")):
         certificate = pacbound.rank(data, model=model, assume_uniform=True).certificate
-        assert "the model learnt from" in certificate.withheld
+        assert code_of(certificate) is Code.LEARNT_CHECKED_FACTS
 
 
 def test_a_model_of_the_published_split_is_checked_on_its_test_part_alone(write):
@@ -123,7 +129,9 @@ def test_a_model_of_the_published_split_is_checked_on_its_test_part_alone(write)
     again = pacbound.rank(data, model=trained, assume_uniform=True)
     assert again.certificate.proven and again.limits == trained.limits
     tuned_on = pacbound.rank(FACTS[100:200], trained, training=FACTS[200:], assume_uniform=True)
-    assert "100 of the 100" in tuned_on.certificate.withheld
+    reason = reason_of(tuned_on.certificate)
+    assert reason.code is Code.LEARNT_CHECKED_FACTS
+    assert reason.values["count"] == reason.values["checked"] == 100
 
 
 def test_a_generated_false_triple_that_is_checked_later_is_no_leak():
@@ -138,7 +146,7 @@ def test_a_ranking_of_an_earlier_release_knows_its_training_facts_too(here):
     facts = pacbound.read_graph("old/facts.tsv").names()
     model = pacbound.load("old/ranked")
     found = pacbound.rank(facts[:50], model, training=facts[50:], assume_uniform=True)
-    assert "the model learnt from" in found.certificate.withheld
+    assert code_of(found.certificate) is Code.LEARNT_CHECKED_FACTS
 
 
 def test_an_audit_is_not_proven_on_labels_that_the_model_learnt():
@@ -151,7 +159,7 @@ def test_an_audit_is_not_proven_on_labels_that_the_model_learnt():
         return pacbound.audit(pool.names(), scores=model, labels=labels, **options).certificate
 
     for model in (result, result.predictor.score):
-        assert "was trained on the labels" in audit("support", model).withheld
+        assert code_of(audit("support", model)) is Code.LEARNT_CHECKED_LABELS
         assert audit("unseen", model).proven
 
 
@@ -170,10 +178,9 @@ def test_the_parts_of_a_published_split_are_compared(write, model, fault):
     training = facts[:800] + [x[::-1] for x in test if fault == "backwards"]
     data = folder_of(write, train=training, valid=facts[800:900], test=test)
     options = {"epochs": 1} if model is SMALL else {}
-    withheld = pacbound.rank(
-        data, model, split="test", assume_uniform=True, **options
-    ).certificate.withheld
-    assert fault in withheld if fault else withheld is None
+    found = pacbound.rank(data, model, split="test", assume_uniform=True, **options)
+    codes = {"relations": Code.PARTS_DIFFER, "backwards": Code.PARTS_LINKED}
+    assert code_of(found.certificate) is codes.get(fault)
 
 
 @pytest.mark.parametrize(("tuned_on", "is_proven"), [("valid", True), ("test", False)])

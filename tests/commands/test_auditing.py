@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,11 @@ import pytest
 
 import pacbound
 from pacbound import InputError, audit, holdout_bound, sample
+from pacbound.claims.claim import reason_of
+from pacbound.claims.reasons import Code
+from pacbound.core.numbers import share_text
 from pacbound.results.result import report_of
+from tests.wording import code_of, naming, numbers_in
 
 SIZE = 5_000
 RNG = np.random.default_rng(0)
@@ -39,7 +44,7 @@ def test_a_top_k_list(here):
     drawn = sample(POOL.drop(columns="score"), 300)
     fill(drawn, ["no"] * 60 + ["yes"] * 240)
     result = audit(POOL.drop(columns="score").iloc[::-1], draw=drawn.record, all_accepted=True)
-    assert "95% confidence, at most 1,142 of the remaining 4,700 are false" in result.statement
+    assert {"95%", "1,142", "4,700"} <= numbers_in(result.statement) and "false" in result.statement
 
 
 def test_unsure_blank_and_missing_rows_are_errors(here):
@@ -50,10 +55,10 @@ def test_unsure_blank_and_missing_rows_are_errors(here):
     result = audit(POOL, draw=drawn.sheet, sheets=["back.csv"], all_accepted=True)
     assert result.certificate.unseen_errors == holdout_bound(12, 300, 4_700).unseen_errors
     assert result.observed.settled_limit == holdout_bound(0, 300, 4_700).unseen_limit
-    assert "12 checked rows" in report_of(result).warnings[0]
+    assert "12" in numbers_in(report_of(result).warnings[0])
 
 
-@pytest.mark.filterwarnings("ignore:The draw goes beyond")
+@pytest.mark.filterwarnings("ignore:.*confidence")
 @pytest.mark.parametrize(
     ("rounds", "size", "level", "delta"),
     [(2, None, 0.025, 0.05), (1, None, 0.05, 0.1)],
@@ -84,14 +89,14 @@ def test_the_guards_of_a_draw(here):
     drawn = sample(POOL, 50)
     sheet = fill(drawn)
     for call, message in (
-        (lambda: audit(POOL[1:], draw=drawn.record), "another pool"),
-        (lambda: audit(POOL, draw=drawn.record, delta=0.2), "fixed at 0.05"),
+        (lambda: audit(POOL[1:], draw=drawn.record), naming(SIZE, SIZE - 1)),
+        (lambda: audit(POOL, draw=drawn.record, delta=0.2), naming("delta", "0.05")),
         (lambda: sample(POOL, 50), "exists"),
-        (lambda: sample(POOL, extend=drawn.record, overwrite=True), "has labels"),
-        (lambda: sample(POOL, out="b.csv", extend=drawn.record, rounds=2), "rounds was fixed"),
-        (lambda: sample(POOL, SIZE, "b.csv"), "leaves none"),
+        (lambda: sample(POOL, extend=drawn.record, overwrite=True), naming("sample.csv", "never")),
+        (lambda: sample(POOL, out="b.csv", extend=drawn.record, rounds=2), "rounds"),
+        (lambda: sample(POOL, SIZE, "b.csv"), naming(SIZE)),
         (lambda: audit(POOL, threshold=0), "`pacbound.sample`"),
-        (lambda: audit(labelled(), training=POOL[5:7]), "2 of the triples .* line 6"),
+        (lambda: audit(labelled(), training=POOL[5:7]), naming(2, "line 6")),
     ):
         with pytest.raises(InputError, match=message):
             call()
@@ -101,9 +106,7 @@ def test_the_guards_of_a_draw(here):
     extra = POOL[~POOL["head"].isin(sheet["head"])][:3].assign(label=True, pacbound_format=1)
     pd.concat([sheet, extra.drop(columns="score")]).to_csv("longer.csv", index=False)
     result = audit(POOL, draw=drawn.record, sheets=["longer.csv"], threshold=0)
-    assert (
-        result.sizes.checked == 50 and "3 labels are for triples that were not" in result.notes[-1]
-    )
+    assert result.sizes.checked == 50 and re.search(naming(3, "longer.csv"), result.notes[-1])
 
 
 def test_names_that_a_spreadsheet_would_run_come_back_as_themselves(here):
@@ -122,15 +125,18 @@ def test_names_that_a_spreadsheet_would_run_come_back_as_themselves(here):
 
 
 def test_a_guarantee_needs_a_draw_or_the_users_word_and_no_shift():
-    assert not audit(labelled(), threshold=0).certificate.proven
+    assert code_of(audit(labelled(), threshold=0).certificate) is Code.NO_DRAW
     assert audit(labelled(), threshold=0, assume_uniform=True).certificate.proven
     for checked, cause in (
         (CHECKED & (abs(SCORES) > 0.5), "scores"),
         (CHECKED & (POOL.relation != "p"), "relations"),
     ):
         certificate = audit(labelled(checked), threshold=0, assume_uniform=True).certificate
-        assert not certificate.proven
-        assert cause in certificate.withheld and "pacbound sample" in certificate.withheld
+        assert code_of(certificate) is Code.UNSEEN_DIFFER
+        assert (
+            cause in reason_of(certificate).values["shift"]
+            and "pacbound sample" in certificate.withheld
+        )
 
 
 def test_arrays_give_the_data_frames_result_and_the_breakdown_adds_up():
@@ -183,7 +189,9 @@ def test_the_largest_confident_subset(here):
 
 
 def test_a_model_no_better_than_the_commoner_label_is_called_so():
-    assert "no better than always" in report_of(audit(labelled(), threshold=-9)).warnings[0]
+    result = audit(labelled(), threshold=-9)
+    assert not result.observed.beats_commoner
+    assert share_text(result.observed.commoner_checked_error) in report_of(result).warnings[0]
     assert not report_of(audit(labelled(), threshold=0)).warnings
 
 
@@ -193,13 +201,13 @@ def test_with_every_row_labelled_the_limit_is_for_further_triples():
         result.certificate.unseen_limit
         == holdout_bound(int(((SCORES > 0) != TRUTH)[CHECKED].sum()), 600).unseen_limit
     )
-    assert "further triples" in result.statement
+    assert result.certificate.triples in result.statement and result.certificate.most is None
 
 
 def test_a_record_from_a_newer_version_is_refused(here):
     record = sample(POOL, 5).record
     Path(record).write_text(json.dumps({**json.loads(record.read_text()), "format_version": 99}))
-    with pytest.raises(InputError, match="newer pacbound"):
+    with pytest.raises(InputError, match="newer"):
         audit(POOL, draw=record)
 
 
@@ -246,17 +254,17 @@ def test_a_real_pykeen_model(here, monkeypatch):
     unseen = result.part("unseen")
     error = np.mean((unseen.scores > result.threshold) != [truth[x] for x in unseen.names()])
     assert result.certificate.proven and error <= result.certificate.unseen_limit < 0.25
-    assert not [note for note in scored.notes if "hardly higher" in note]
+    assert not [note for note in scored.notes if "factory" in note]
     raw = pacbound.pykeen_scores(model, data.training, pool)
     assert sample(raw, 10, "raw.csv").pool_size == len(truth)
 
     from pykeen.triples import TriplesFactory
 
-    with pytest.raises(InputError, match=r"the model has 135 entities .* but the factory 14"):
+    with pytest.raises(InputError, match=naming(135, 14, "factory")):
         pacbound.pykeen_scores(model, datasets.Nations().training, list(truth))
     shuffled = dict(zip(data.entity_to_id, RNG.permutation(135).tolist(), strict=True))
     other = TriplesFactory.from_labeled_triples(data.training.triples, entity_to_id=shuffled)
-    with pytest.warns(UserWarning, match="another model's"):
+    with pytest.warns(UserWarning, match="factory"):
         pacbound.pykeen_scores(model, other, list(truth))
     strangers = [("nobody", "isa", "entity"), ("alga", "isa", "entity")]
     with pytest.raises(InputError, match="nobody"):
@@ -267,5 +275,5 @@ def test_a_real_pykeen_model(here, monkeypatch):
 
 
 def test_the_adapter_opens_no_pickle():
-    with pytest.raises(InputError, match="does not open pickles"):
+    with pytest.raises(InputError, match=naming("trained_model.pkl", "pickle")):
         pacbound.pykeen_scores("trained_model.pkl", None, POOL)

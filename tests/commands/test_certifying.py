@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,15 @@ import torch
 
 import pacbound
 from pacbound import InputError, ModelSpec, certify
+from pacbound.claims.claim import reason_of
 from pacbound.claims.classifier import errors_of
+from pacbound.claims.reasons import Code
 from pacbound.core.graph import locate, subset, with_source
 from pacbound.core.model_spec import PRESETS
 from pacbound.core.splits import labelled_pool
 from pacbound.learn.pac_bayes import NOISE_SHARES
 from pacbound.readers.generated import generated_graph
+from tests.wording import code_of, naming, numbers_in
 
 FACTS = generated_graph(40, 3, 600, kinds=4)
 GRAPH = labelled_pool(FACTS, "uniform", 0)[0]
@@ -43,7 +47,7 @@ def test_the_certificate_follows_from_the_checked_errors(result):
     assert certificate.unseen_errors == expected.unseen_errors
     assert result.observed.unseen_error == errors_on(result, "unseen") / sizes.unseen
     assert certificate.proven and result.observed.beats_commoner
-    assert f"With 95% confidence, at most {expected.unseen_errors} of the" in result.statement
+    assert {"95%", f"{expected.unseen_errors:,}"} <= numbers_in(result.statement)
 
 
 def test_the_ladder_descends_and_leaves_the_support_out(result):
@@ -148,16 +152,14 @@ def test_a_kept_split_is_proven_only_on_the_users_word_and_without_a_shift():
     uniform = with_source(GRAPH, in_train=np.random.default_rng(0).random(len(GRAPH)) < 0.7)
     assert certify(uniform, SPEC, epochs=1).sizes.unseen == (~uniform.source.in_train).sum()
     withheld = certify(uniform, SPEC, epochs=1, keep_split=True)
-    assert withheld.statement.startswith("No guarantee")
+    assert code_of(withheld.certificate) is Code.PUBLISHED_SPLIT
+    assert withheld.certificate.withheld in withheld.statement
     assert not any(bound.proven for bound in withheld.bounds.values())
     assert certify(uniform, SPEC, epochs=1, keep_split=True, assume_uniform=True).certificate.proven
     by_relation = with_source(GRAPH, in_train=GRAPH.triples[:, 1] > 0)
-    assert (
-        "relations"
-        in certify(
-            by_relation, SPEC, epochs=1, keep_split=True, assume_uniform=True
-        ).certificate.withheld
-    )
+    shifted = certify(by_relation, SPEC, epochs=1, keep_split=True, assume_uniform=True)
+    reason = reason_of(shifted.certificate)
+    assert reason.code is Code.UNSEEN_DIFFER and "relations" in reason.values["shift"]
 
 
 def test_unlabelled_triples_with_a_new_entity():
@@ -169,10 +171,10 @@ def test_unlabelled_triples_with_a_new_entity():
     result = certify(labelled, SPEC, **QUICK, unlabelled=candidates, assume_uniform=True)
     assert result.certificate.proven and result.observed.unseen_error is None
     assert result.sizes.unseen == len(candidates)
-    assert "1 entities occur in unseen triples only" in " ".join(result.notes)
+    assert any(re.search(naming(1, "entit"), note) for note in result.notes)
     assert np.isfinite(result.score(candidates)).all()
     assert not certify(labelled, SPEC, epochs=1, unlabelled=candidates).certificate.proven
-    with pytest.raises(InputError, match=r"2 of the triples .* line 1 "):
+    with pytest.raises(InputError, match=naming(2, "line 1")):
         certify(labelled, SPEC, unlabelled=labelled.names(slice(2)))
     with pytest.raises(InputError, match=r"`pacbound\.sample`"):
         certify(FACTS, SPEC, unlabelled=candidates[-1:])
@@ -189,7 +191,7 @@ def test_a_draw_from_unlabelled_triples(here):
     is_new, facts = np.random.default_rng(0).random(len(GRAPH)) < 0.5, set(FACTS.names())
     candidates, known = GRAPH.names(is_new), GRAPH.names(~is_new & (GRAPH.labels == 1))
     drawn = pacbound.sample(candidates, 100)
-    with pytest.raises(InputError, match="fill in the labels"):
+    with pytest.raises(InputError, match=naming("sample.csv", "`sheets`")):
         certify(drawn.sheet, SPEC, unlabelled=candidates, draw=drawn.record)
     fill(drawn.sheet, lambda triple: triple in facts)
     given = {**QUICK, "unlabelled": candidates, "draw": drawn.record, "objective": "logistic"}

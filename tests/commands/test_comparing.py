@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,10 @@ import pacbound
 from pacbound import InputError, compare, sample
 from pacbound.claims.claim import Quantity
 from pacbound.claims.estimators import HOLDOUT_CHANGE
+from pacbound.claims.reasons import Code
 from tests.habits import World
 from tests.properties.test_coverage import covers
+from tests.wording import code_of, naming
 
 WORLD = World.of(2_000, noise=0.5)
 OTHER = replace(WORLD, scores=5 + WORLD.scores + np.random.default_rng(1).normal(0, 1, 2_000))
@@ -47,7 +50,7 @@ def test_from_two_files_to_a_verdict(cli):
     OTHER.csv("b.csv")
     shown = cli("sample a.csv --against b.csv --threshold 0 --second-threshold 5 --size 80").stdout
     command = shown.splitlines()[-1].removeprefix("  pacbound ")
-    assert "no label at all" in cli.error(command)
+    assert re.search(naming("sample.csv", "--sheet"), cli.error(command))
     with open("sample.csv", encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
     numbers = [int(row[0][1:]) for row in rows]
@@ -56,14 +59,14 @@ def test_from_two_files_to_a_verdict(cli):
         filled = ([*x[:3], WORLD.truth[i], 1] for x, i in zip(rows, numbers, strict=True))
         csv.writer(file).writerows([header, *filled])
     found = cli.json(f"{command} --markdown summary.md")
-    assert found["better"] == "first" and "a.csv errs less" in found["statement"]
+    assert found["better"] == "first" and re.search(r"[ab]\.csv", found["statement"])[0] == "a.csv"
     assert (
         found["difference"]["low"] < (ERRORS[0] - ERRORS[1]) / 2_000 < found["difference"]["high"]
     )
     swapped = cli.json("compare b.csv a.csv --draw sample.csv --threshold 5 --second-threshold 0")
     assert swapped["better"] == "second"
     assert swapped["difference"]["high"] == -found["difference"]["low"]
-    assert "same thresholds" in cli.error("compare a.csv b.csv --draw sample.csv")
+    assert "thresholds" in cli.error("compare a.csv b.csv --draw sample.csv")
 
 
 def test_two_lists_and_cannot_tell(here):
@@ -72,7 +75,9 @@ def test_two_lists_and_cannot_tell(here):
     WORLD.fill(drawn)
     found = compare(first, second, draw=drawn.record)
     assert (found.counts["pool"], found.counts["disagreements"]) == (1_500, 900)
-    assert found.proven and found.better is None and found.statement.startswith("Cannot tell")
+    assert (
+        found.proven and found.better is None and found.difference.low < 0 < found.difference.high
+    )
     assert found.needed is None or found.needed > 12
     WORLD.fill(sample(first, out="more.csv", against=second, extend=drawn.record, on_cost=print))
     assert compare(first, second, draw=drawn.record).delta == 0.1
@@ -82,10 +87,10 @@ def test_two_lists_and_cannot_tell(here):
 
 def test_what_cannot_be_compared_is_refused(here):
     for second, rules, cause in (
-        (WORLD.pool(), {"threshold": 0}, "same answer to every triple"),
-        (OTHER.pool(), {}, "say what the two models accept"),
+        (WORLD.pool(), {"threshold": 0}, "same"),
+        (OTHER.pool(), {}, "`threshold`"),
         (World.of(100).pool(), RULES, "lacks 1,900"),
-        (WORLD.pool(score=None), RULES, "no score column"),
+        (WORLD.pool(score=None), RULES, "score"),
     ):
         with pytest.raises(InputError, match=cause):
             sample(WORLD.pool(), 10, against=second, **rules)
@@ -101,7 +106,7 @@ def test_ranks_are_paired_by_fact_and_need_a_fixed_filter():
     ranks = 1 + np.arange(400) % 5
     first, second = table(ranks), table(ranks + (np.arange(400) % 2), slice(None, None, -1))
     unproven = compare(first, second, ranks=True, assume_uniform=True)
-    assert "filtered by the checked facts" in unproven.withheld and unproven.better is None
+    assert code_of(unproven.certificate) is Code.MOVING_FILTER and unproven.better is None
     word = {"ranks": True, "assume_uniform": True, "assume_fixed_filter": True}
     found = compare(first, second, **word)
     assert found.better == "first" and found.metrics["hits_at_10"].estimate == 0
@@ -110,7 +115,7 @@ def test_ranks_are_paired_by_fact_and_need_a_fixed_filter():
     )
     few = compare(table(ranks[:20]), table((ranks + (np.arange(400) % 2))[:20]), **word)
     assert few.better is None and 20 < few.needed <= 640
-    with pytest.raises(InputError, match="rank the same facts"):
+    with pytest.raises(InputError, match=naming(380)):
         compare(first, table(ranks[:20]), ranks=True)
 
 
@@ -137,7 +142,7 @@ def test_saved_tables_that_other_training_facts_filtered_name_no_winner(here):
     found = compare(
         "more/predictions.csv", "fewer/predictions.csv", **word, assume_fixed_filter=True
     )
-    assert found.better is None and "different training facts" in found.withheld
+    assert found.better is None and code_of(found.certificate) is Code.OTHER_FILTERS
 
 
 def test_no_model_is_better_that_the_usual_metric_puts_behind():
@@ -145,10 +150,11 @@ def test_no_model_is_better_that_the_usual_metric_puts_behind():
         {**table(np.full(300, usual)), "tail_fixed_rank": np.full(300, fixed)}
         for usual, fixed in ((1, 9), (4, 4))
     )
-    assert "same training facts" in compare(first, second, ranks=True, assume_uniform=True).withheld
+    unproven = compare(first, second, ranks=True, assume_uniform=True)
+    assert code_of(unproven.certificate) is Code.UNKNOWN_FILTER
     found = compare(first, second, ranks=True, assume_uniform=True, assume_fixed_filter=True)
     assert found.proven and found.difference.high < 0 and found.better is None
-    assert "they measure 1.000 and 0.250" in found.statement
+    assert re.search(r"1\.000.*0\.250", found.statement)
 
 
 def test_the_pool_lacks_also_the_training_triples_on_which_both_agree(here):

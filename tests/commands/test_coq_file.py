@@ -14,11 +14,13 @@ import pacbound
 from pacbound.claims.claim import Quantity
 from pacbound.claims.derivation import PassedOver, Stratum, at_most
 from pacbound.claims.estimators import HOLDOUT, carried_over
+from pacbound.claims.reasons import Code
 from pacbound.core.coq import coq_command, fault_in_assumptions, rejection
 from pacbound.report.coq_file import coq_text
 from pacbound.stats.sequential import deciding_moment, most_wrong
 from pacbound.stats.walk import weight_of_error
 from tests.habits import World
+from tests.wording import naming
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 COQ = coq_command()
@@ -169,7 +171,7 @@ def test_a_main_limit_without_a_theorem_is_named_and_is_no_fault(cli):
     rows = [f"e{i},r,t,1,{'yes' if i < 50 else ''}\n" for i in range(200)]
     Path("own.csv").write_text("head,relation,tail,score,label\n" + "".join(rows))
     cli("audit own.csv --all-accepted --out own")
-    assert "not proven" in cli("verify own --coq result.v").stdout
+    assert Code.NO_DRAW.value in cli("verify own --coq result.v").stdout
     found = cli.json("verify ranked --coq result.v")["coq"]
     assert not found["checked"] and "betting" in found["failure"] and "mrr" in found["left_out"]
     assert not Path("result.v").exists()
@@ -183,13 +185,15 @@ def test_planned_rounds_have_no_theorem_and_an_earlier_file_is_pointed_out(cli, 
     error = cli.json(f"audit all.csv --draw {record} --out out")["claims"]["error"]
     write("mine", "result.v")
     failure = cli.json("verify out --coq result.v --overwrite")["coq"]["failure"]
-    assert error["proof"] == "tested" and "rounds" in failure and "earlier one" in failure
+    assert error["proof"] == "tested" and "rounds" in failure and "result.v" in failure
 
 
 def test_no_file_is_replaced_unasked(cli, write):
     write("mine", "mine.v")
     assert "exists" in cli.error("verify first --coq mine.v")
-    assert "ends in .v" in cli.error("verify first --coq pool.csv --overwrite")
+    assert re.search(
+        naming("--coq", ".v", "pool.csv"), cli.error("verify first --coq pool.csv --overwrite")
+    )
     assert Path("mine.v").read_text() == "mine"
 
 
@@ -284,7 +288,7 @@ def test_coq_rejects_levels_that_add_up_to_more_than_delta_and_an_admitted_proof
     assert rejection(coq_text([[first], [second]]), COQ) is None
     assert rejection(coq_text([[first, second]]), COQ)
     admitted = re.sub(r"Proof\. by_strata .*", "Admitted.", coq_text([[first]]))
-    assert rejection(admitted, COQ) == "it assumes headline"
+    assert "headline" in rejection(admitted, COQ).split()[-1]
 
 
 def test_output_that_lists_no_assumptions_proves_nothing():

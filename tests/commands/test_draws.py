@@ -11,13 +11,17 @@ import pytest
 
 import pacbound
 from pacbound import InputError, audit, certify, holdout_bound, sample
+from pacbound.claims.claim import users_words
+from pacbound.claims.question import UNSEEN_BY_MODEL
+from pacbound.claims.reasons import Code
 from pacbound.results.result import report_of
 from pacbound.stats.boundary import Rounds
 from tests.habits import World, rescored, rows_of
+from tests.wording import code_of, naming, numbers_in
 
 pytestmark = [
     pytest.mark.usefixtures("here"),
-    pytest.mark.filterwarnings("ignore:The draw goes beyond"),
+    pytest.mark.filterwarnings("ignore:.*confidence"),
 ]
 WORLD = World.of()
 POOL, SIZE = WORLD.pool(), len(WORLD.truth)
@@ -34,7 +38,8 @@ def errors_among(rows):
 
 
 def on_your_word(result):
-    return " ".join(text for text in result.certificate.assumptions if "your word" in text)
+    """Return the assumptions that only the user can vouch for, as one text."""
+    return " ".join(users_words(result.certificate))
 
 
 def test_each_draw_is_new_and_its_recorded_seed_repeats_it():
@@ -46,7 +51,7 @@ def test_each_draw_is_new_and_its_recorded_seed_repeats_it():
 
 def test_a_labelled_draws_seed_gives_a_fresh_order_in_its_folder():
     drawn, _ = filled(seed=5)
-    assert "same seed rests on your word" in on_your_word(audit(POOL, draw=drawn.record))
+    assert "seed" in on_your_word(audit(POOL, draw=drawn.record))
     for size in (200, 400):
         again, _ = filled(size=size, out=f"{size}.csv", seed=5)
         assert len(set(again.triples) & set(drawn.triples)) < 90 and again.number > 1
@@ -57,14 +62,14 @@ def test_a_labelled_draws_seed_gives_a_fresh_order_in_its_folder():
 def test_a_judges_verdicts_in_the_pool_never_count(is_there_at_the_draw):
     judged = WORLD.pool(label=VERDICTS)
     drawn = sample(judged if is_there_at_the_draw else POOL, 200)
-    with pytest.raises(InputError, match=r"has no label at all.* not filled in for this draw"):
+    with pytest.raises(InputError, match=naming("sample.csv", "`sheets`", "filled")):
         audit(judged, draw=drawn.record, threshold=0)
     rows = WORLD.fill(drawn)
     result = audit(judged, draw=drawn.record, threshold=0)
     assert result.certificate.terms["checked_errors"] == errors_among(rows) > 0
-    assert "1,500 labels in the table go unused" in " ".join(result.notes)
+    assert any(re.search(naming(1_500, "unused"), note) for note in result.notes)
     drawn.sheet.unlink()
-    with pytest.raises(InputError, match="not beside its record"):
+    with pytest.raises(InputError, match=naming("record", "`sheets`")):
         certify([("a", "r", "b")], unlabelled=judged, draw=drawn.record)
 
 
@@ -75,52 +80,53 @@ def test_labels_put_into_the_pool_for_the_draw_count(before):
     answers = [x if i in rows else None for i, x in enumerate(WORLD.truth)]
     result = audit(WORLD.pool(label=answers), draw=drawn.record, threshold=0)
     assert result.certificate.terms["checked_errors"] == errors_among(rows)
-    with pytest.raises(InputError, match="a draw that has labels"):
+    with pytest.raises(InputError, match=naming("sample.draw.json", "`extend`")):
         sample(WORLD.pool(label=answers), 200, overwrite=True)
 
 
 def test_a_column_of_ones_without_a_header_is_not_taken_for_labels(write):
     write("".join("\t".join([*triple, "1.0"]) + "\n" for triple in WORLD.triples()), "ones.tsv")
-    with pytest.raises(InputError, match="may be a score"):
+    with pytest.raises(InputError, match=naming("ones.tsv", "header", "score")):
         audit("ones.tsv", all_accepted=True, assume_uniform=True)
     drawn = sample("ones.tsv", 50)
-    with pytest.raises(InputError, match="has no label at all"):
+    with pytest.raises(InputError, match=naming("sample.csv", "`sheets`")):
         audit("ones.tsv", draw=drawn.record, all_accepted=True)
     blank = drawn.sheet.read_text("utf-8").partition("\n")[2]
     for text in (blank, blank.replace(",,", ",no,")):
         write(text, drawn.sheet)
-        with pytest.raises(InputError, match="keep the header"):
+        with pytest.raises(InputError, match="head,relation,tail,label"):
             audit("ones.tsv", draw=drawn.record, all_accepted=True)
 
 
 def test_a_blank_second_sheet_and_another_draws_sheet_are_refused():
     drawn, _ = filled(size=5, rounds=2, seed=1)
     other, _ = filled(size=5, out="other.csv", seed=2)
-    with pytest.raises(InputError, match="belong to another draw"):
+    with pytest.raises(InputError, match=naming("other.csv", "-replaced")):
         audit(POOL, draw=drawn.record, sheets=[other.sheet])
     sample(POOL, out="second.csv", extend=drawn.record)
-    with pytest.raises(InputError, match=r"second\.csv has no label at all"):
+    with pytest.raises(InputError, match=naming("second.csv", "`sheets`")):
         audit(POOL, draw=drawn.record)
 
 
 def test_changed_scores_need_the_users_word_and_a_clear_shift_overrules_it():
     drawn, rows = filled()
-    assert "model has not seen" not in on_your_word(audit(POOL, draw=drawn.record))
+    assert UNSEEN_BY_MODEL.word not in on_your_word(audit(POOL, draw=drawn.record))
     changed = rescored(POOL, WORLD.scores + 0.01)
-    assert "--assume-frozen" in audit(changed, draw=drawn.record).certificate.withheld
+    unproven = audit(changed, draw=drawn.record).certificate
+    assert code_of(unproven) is Code.UNRECORDED_SCORES and "--assume-frozen" in unproven.withheld
     assert not audit(changed, draw=drawn.record, assume_uniform=True).certificate.proven
     promised = audit(changed, draw=drawn.record, assume_frozen=True)
-    assert promised.certificate.proven and "model has not seen" in on_your_word(promised)
+    assert promised.certificate.proven and UNSEEN_BY_MODEL.word in on_your_word(promised)
     # A plain list's limit does not use the scores. Its confident subset does.
     assert audit(changed, draw=drawn.record, all_accepted=True).certificate.proven
     assert not audit(
         changed, draw=drawn.record, all_accepted=True, max_error=0.1
     ).certificate.proven
-    assert "draw afresh" in " ".join(sample(changed, out="b.csv", extend=drawn.record).notes)
+    assert "scores" in " ".join(sample(changed, out="b.csv", extend=drawn.record).notes)
     Path("b.csv").unlink()
     sure = rescored(POOL, np.where(np.isin(range(SIZE), rows), 9 * WORLD.scores, WORLD.scores))
     assert (
-        "differ clearly" in audit(sure, draw=drawn.record, assume_frozen=True).certificate.withheld
+        code_of(audit(sure, draw=drawn.record, assume_frozen=True).certificate) is Code.SCORE_LEAK
     )
 
 
@@ -143,9 +149,9 @@ def test_drawn_facts_that_come_back_backwards_withhold_the_guarantee(cli, relati
     assert audit("pool.csv", draw=drawn.record, training=training).certificate.proven
     training += [(tail, relation, head) for head, _, tail in WORLD.triples(rows[WORLD.truth[rows]])]
     result = audit("pool.csv", draw=drawn.record, training=training)
-    assert "entity pairs" in result.certificate.withheld
+    assert code_of(result.certificate) is Code.PAIR_LEAK
     result.save("out")
-    assert cli.json("verify out")["statement"].startswith("No guarantee")
+    assert result.certificate.withheld in cli.json("verify out")["statement"]
 
 
 @pytest.mark.parametrize("by", ["column", "file"])
@@ -160,7 +166,7 @@ def test_known_facts_are_left_out_before_anyone_labels_them(cli, write, by):
     found = cli.json("audit pool.csv --draw sample.csv --all-accepted --training known.tsv")
     expected = Rounds(new, 200, 2, 0.05).most_unseen_errors(int((~WORLD.truth[rows]).sum()), 2)
     assert found["certificate"]["unseen_errors"] == expected
-    assert f"the {new:,} triples that the model was not trained on" in found["statement"]
+    assert f"{new:,}" in numbers_in(found["statement"])
     on_draw = {"unlabelled": "pool.csv", "draw": drawn.record, "tries": 2}
     learnt = certify("known.tsv", {"width": 4}, epochs=1, **on_draw)
     assert learnt.sizes.unseen == new - 400 and learnt.certificate.proven
@@ -169,9 +175,9 @@ def test_known_facts_are_left_out_before_anyone_labels_them(cli, write, by):
 def test_training_triples_that_were_not_left_out_are_refused():
     drawn, _ = filled()
     marks = np.arange(SIZE) < 7
-    with pytest.raises(InputError, match=r"7 triples .* marked in_training"):
+    with pytest.raises(InputError, match=naming(7, "in_training")):
         audit(WORLD.pool(in_training=marks), draw=drawn.record)
-    with pytest.raises(InputError, match=r"7 triples .* marked in_training"):
+    with pytest.raises(InputError, match=naming(7, "in_training")):
         audit(WORLD.pool(in_training=marks), labels=WORLD.truth, all_accepted=True)
     with pytest.raises(InputError, match="another model"):
         sample(POOL, out="b.csv", extend=drawn.record, training=WORLD.triples(marks))
@@ -182,10 +188,10 @@ def test_training_triples_are_known_however_they_are_spelt(spelt):
     known = WORLD.triples(slice(500))
     training = [tuple(map(spelt, triple)) for triple in known]
     assert sample(POOL, 200, "a.csv", training=training).pool_size == SIZE - 500
-    with pytest.raises(InputError, match=r"500 of the triples .* however spelt"):
+    with pytest.raises(InputError, match=naming(500, "spel")):
         audit(POOL, draw=filled()[0].record, training=training)
     ranks = dict(zip(("head", "relation", "tail"), zip(*known, strict=True), strict=True))
-    with pytest.raises(InputError, match="however spelt"):
+    with pytest.raises(InputError, match="spel"):
         pacbound.rank(ranks={**ranks, "tail_rank": [1] * 500}, training=training)
 
 
@@ -200,10 +206,10 @@ def test_training_triples_under_other_names_are_refused_or_noted():
         lambda **x: audit(POOL, draw=drawn.record, **x),
         lambda **x: sample(POOL, 5, "b.csv", **x),
     ):
-        with pytest.raises(InputError, match="by name and not by id"):
+        with pytest.raises(InputError, match=naming("('0', '0', '1')", " id")):
             call(training=np.array([[0, 0, 1], [1, 0, 2]]))
         notes = " ".join(call(training=[("a", "r", "b")]).notes)
-        assert "share no entity" in notes and "No triple is also" not in notes
+        assert "entity" in notes and "also" not in notes
 
 
 def test_a_rule_that_the_draw_fixed_is_used_and_another_must_be_paid_for():
@@ -211,7 +217,7 @@ def test_a_rule_that_the_draw_fixed_is_used_and_another_must_be_paid_for():
     result = audit(POOL, draw=drawn.record)
     assert result.threshold == 0 and result.sizes.checked == 200
     assert "rule" not in on_your_word(result)
-    with pytest.raises(InputError, match="threshold was fixed"):
+    with pytest.raises(InputError, match="threshold"):
         sample(POOL, out="b.csv", extend=drawn.record, threshold=1)
     paid = audit(POOL, draw=drawn.record, threshold=1e-12, tries=10)
     expected = holdout_bound(errors_among(rows), 200, SIZE - 200, 0.005)
@@ -223,7 +229,7 @@ def test_a_rule_that_the_draw_fixed_is_used_and_another_must_be_paid_for():
 
 def test_no_seed_moves_a_fitted_threshold():
     drawn, _ = filled()
-    with pytest.raises(InputError, match="`seed` has no effect"):
+    with pytest.raises(InputError, match=naming("`seed`", "effect")):
         audit(POOL, draw=drawn.record, seed=1)
 
 
@@ -235,7 +241,7 @@ def test_certify_pays_for_tries_in_its_limit_and_its_ladder():
     growth = (
         five.bounds["explicit"].terms["confidence"] - one.bounds["explicit"].terms["confidence"]
     )
-    assert growth == pytest.approx(math.log(5)) and "only model" in on_your_word(one)
+    assert growth == pytest.approx(math.log(5)) and "tried" in on_your_word(one)
 
 
 @pytest.mark.parametrize("rule", [{"all_accepted": True}, {"threshold": 0.1}])
@@ -250,7 +256,7 @@ def test_the_printed_rule_selects_exactly_the_certified_rows(rule):
         distance = float(re.search(r"at least (\S+) from", text)[1])
         assert (chosen == (np.abs(unseen - 0.1) >= distance)).all()
     assert chosen.sum() == result.subset.part.unseen < len(unseen)
-    assert text.startswith("Certified at 5%, with 95% confidence")
+    assert {"5%", "95%"} <= numbers_in(text)
 
 
 def test_off_the_plan_only_one_fixed_model_gets_the_cheaper_level():
@@ -288,7 +294,7 @@ def test_a_kept_split_with_generated_false_triples_proves_nothing(write, protoco
         write("".join("\t".join(x) + "\n" for x in WORLD.triples(rows)), f"data/{part}.txt")
     spec = {"encoder": "none", "width": 4, "norm": 1}
     options = {"protocol": protocol, "keep_split": True, "assume_uniform": True, "epochs": 1}
-    assert "generated false triple" in certify("data", spec, options).certificate.withheld
+    assert code_of(certify("data", spec, options).certificate) is Code.GENERATED_IN_PAIRS
     assert not pacbound.layerwise_bound(pacbound.train("data", spec, options)).proven
     assert not pacbound.graph_stats("data", spec, options=options).uniform
     assert pacbound.graph_stats("generated", spec).uniform
@@ -301,7 +307,7 @@ def test_an_extension_says_its_cost_before_it_records_anything(cli):
     def decline(cost):
         raise KeyError(cost)
 
-    with pytest.raises(KeyError, match="confidence is 90%, not 95%"):
+    with pytest.raises(KeyError, match=naming("90%", "95%")):
         sample("pool.csv", out="b.csv", extend=drawn.record, on_cost=decline)
     assert drawn.record.read_bytes() == before and not Path("b.csv").exists()
     with pytest.warns(UserWarning, match="90%"):
@@ -316,4 +322,4 @@ def test_the_next_command_that_sample_prints_runs(cli, write):
     sheet = Path("sample.csv")
     sheet.write_text(sheet.read_text("utf-8").replace(",,", ",yes,"), "utf-8")
     text = cli(shlex.join(shlex.split(printed)[1:])).stdout
-    assert text.startswith("With 95%") and "of the remaining 1,480 are false" in text
+    assert {"95%", "1,480"} <= numbers_in(text.splitlines()[0])

@@ -10,8 +10,10 @@ import pytest
 from scipy import stats
 
 import pacbound
+from pacbound.claims.reasons import Code
 from tests.habits import World, rows_of
 from tests.properties.test_coverage import covers
+from tests.wording import naming, numbers_in, verdict_of
 
 WORLD = World.of()
 AUDIT = "audit pool.csv --draw sample.draw.json"
@@ -27,30 +29,35 @@ def test_the_gate_passes_at_the_limit_and_not_below(cli, rows):
     found = cli.json(AUDIT)["certificate"]
     exactly = found["unseen_errors"] / 1_200
     assert cli.json(f"{AUDIT} --require {exactly + 1e-12}")["gate"]["met"]
-    assert "NOT MET" in cli(f"{AUDIT} --require {exactly - 1e-9} --out out", status=1).stdout
+    missed = f"{AUDIT} --require {exactly - 1e-9}"
+    assert verdict_of(cli.json(missed, status=1)) in cli(f"{missed} --out out", status=1).stdout
     assert Path("out/result.json").exists() and "--require" in cli.error(f"{AUDIT} --require 5")
     assert pacbound.audit("pool.csv", draw="sample.csv").meets(exactly + 1e-12)
 
 
 def test_the_gate_needs_a_proof_at_the_delta_that_was_asked_for(cli, rows):
     WORLD.fill(pacbound.sample("pool.csv", out="more.csv", extend="sample.csv", on_cost=print))
-    assert "90% confidence, not 95%" in cli(f"{AUDIT} --require 50%", status=1).stdout
+    gate = cli.json(f"{AUDIT} --require 50%", status=1)["gate"]
+    assert numbers_in(gate["reason"]) == {"90%", "95%"}
     WORLD.csv("labelled.csv", label=WORLD.truth)
     line = "audit labelled.csv --threshold 0 --require 50%"
-    assert "no guarantee" in cli(line, status=1).stdout
+    found = cli.json(line, status=1)
+    assert not found["gate"]["met"] and found["certificate"]["withheld"] == Code.NO_DRAW.value
     cli(f"{line} --assume-uniform")
     cli("certify generated --width 2 --epochs 1 --require 1%", status=1)
 
 
 def test_names_stay_text_in_the_summary(cli, rows):
     name = "<img src=x> @team #1 | *a* [b](c) `d` www.e.org http://f"
-    cli(f"{AUDIT} --name '{name}' --markdown summary.md --require 50%")
+    found = cli.json(f"{AUDIT} --name '{name}' --markdown summary.md --require 50%")
     text = Path("summary.md").read_text("utf-8")
-    assert text.startswith("**Met: Unseen error at most 50%")
+    assert html.unescape(text).startswith(f"**{verdict_of(found)}")
     assert name in html.unescape(text).replace("\u2060", "")
     assert not re.search(r"<img|@team|\*a|\[b|`|www\.|http:|(?<!&)#1", text)
-    assert "is an input" in cli.error(f"{AUDIT} --markdown pool.csv --overwrite")
-    assert "omit --markdown" in cli.error(f"{AUDIT} --markdown x --report x")
+    assert re.search(
+        naming("pool.csv", "input"), cli.error(f"{AUDIT} --markdown pool.csv --overwrite")
+    )
+    assert "--markdown" in cli.error(f"{AUDIT} --markdown x --report x")
 
 
 def test_the_facts_to_add_follow_the_labels_first(cli, rows):
@@ -62,8 +69,8 @@ def test_the_facts_to_add_follow_the_labels_first(cli, rows):
     unlabelled = np.setdiff1d(rows_of(result.accepted().names()), rows)
     limit = result.claims["accepted"].most
     assert (~WORLD.truth[unlabelled]).sum() <= limit <= 0.07 * len(unlabelled)
-    assert (
-        WORLD.scores[unlabelled].min() > 0.1 and f"at most {limit} of" in result.accepted().notes[0]
+    assert WORLD.scores[unlabelled].min() > 0.1 and f"{limit:,}" in numbers_in(
+        result.accepted().notes[0]
     )
     hopeless = pacbound.audit("pool.csv", draw="sample.csv", max_error=0.001)
     assert len(hopeless.accepted()) == WORLD.truth[rows].sum()
@@ -73,7 +80,7 @@ def test_the_limit_beside_a_file_is_of_that_file_and_a_failed_gate_writes_none(c
     world = World.with_few_accepted()
     rows = world.fill(pacbound.sample(world.csv("pool.csv"), 1_000, threshold=0))
     told = cli(f"{AUDIT} --max-error 2% --accepted add.csv").stdout
-    assert "Certified at 2%" not in told and "No unlabelled one can be certified at 2%" in told
+    assert sum("2%" in numbers_in(line) for line in told.splitlines()) == 1 and "unlabelled" in told
     assert set(rows_of(pacbound.read_graph("add.csv").names())) == set(rows[world.truth[rows]])
     found = cli.json(f"{AUDIT} --accepted all.csv")["claims"]["accepted"]
     written = rows_of(pacbound.read_graph("all.csv").names())
@@ -82,15 +89,15 @@ def test_the_limit_beside_a_file_is_of_that_file_and_a_failed_gate_writes_none(c
         and found["most"] >= (~world.truth[written]).sum() > 30
     )
     cli(f"{AUDIT} --require 2%")
-    assert "NOT MET" in cli(f"{AUDIT} --require 2% --accepted gated.csv", status=1).stdout
+    assert not cli.json(f"{AUDIT} --require 2% --accepted gated.csv", status=1)["gate"]["met"]
     assert not Path("gated.csv").exists()
     cli(f"{AUDIT} --require 90% --accepted gated.csv")
     assert Path("gated.csv").read_bytes() == Path("all.csv").read_bytes()
 
 
 def test_a_requirement_that_everything_meets_is_refused(cli, rows):
-    assert "write 1% or 0.01" in cli.error(f"{AUDIT} --require 1")
-    with pytest.raises(pacbound.InputError, match="a share under 100%"):
+    assert {"1%", "0.01"} <= numbers_in(cli.error(f"{AUDIT} --require 1"))
+    with pytest.raises(pacbound.InputError, match=naming("require", "100%")):
         pacbound.audit("pool.csv", draw="sample.csv").meets(1)
 
 
@@ -100,7 +107,7 @@ def test_a_failed_run_leaves_no_earlier_summary_that_says_met(cli, rows, write, 
     write("# My own notes", "notes.md")
     for name in ("summary.md", "notes.md"):
         cli.error(f"{AUDIT} {fault} --markdown {name} --overwrite")
-    assert Path("summary.md").read_text().startswith("**No result")
+    assert "**" in (text := Path("summary.md").read_text()) and "%" not in text
     assert Path("notes.md").read_text() == "# My own notes"
 
 
@@ -108,13 +115,13 @@ def test_the_report_has_its_date_its_errors_and_the_limit_by_cutoff(cli, rows):
     before = datetime.date.today()
     subset = cli.json(f"{AUDIT} --max-error 5% --report report.html")["subset"]
     page = Path("report.html").read_text("utf-8")
-    assert any(f"behind pool.csv. Report of {x}" in page for x in (before, datetime.date.today()))
+    assert any(re.search(rf"pool\.csv.*{x}", page) for x in (before, datetime.date.today()))
     wrong = rows[(WORLD.scores[rows] > 0) != WORLD.truth[rows]]
     boldest = wrong[np.argsort(-np.abs(WORLD.scores[wrong]))][:30]
     assert re.findall(r'"name">h(\d+)<', page) == [str(row) for row in boldest]
-    assert f"{len(wrong)} checked triples were answered wrongly" in page
+    assert re.search(rf"\b{len(wrong)} [^<]*wrong", page)
     row = re.search(rf">{subset['cutoff']!r}<.*?</tr>", page, re.DOTALL)[0]
-    assert f">at most {subset['part']['unseen_errors']} of" in row
+    assert f" {subset['part']['unseen_errors']} of" in row
 
 
 def test_without_a_pool_the_interval_is_clopper_and_pearsons():
@@ -142,5 +149,5 @@ def test_a_plan_for_so_many_labels(cli):
     assert found.allowed_errors == stats.hypergeom.ppf(0.8, 5_000, 250, 300)
     assert found.target == pacbound.holdout_bound(found.allowed_errors, 300, 4_700).unseen_limit
     assert len(cli.json("plan --labels 300")["plans"]) > 3
-    assert "either --target or --labels" in cli.error("plan --labels 300 --target 5%")
-    assert "count its errors" in cli.error("plan --labels 300 --pool-size 300")
+    assert re.search(naming("--target", "--labels"), cli.error("plan --labels 300 --target 5%"))
+    assert re.search(naming(300, "pool"), cli.error("plan --labels 300 --pool-size 300"))

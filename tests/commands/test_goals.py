@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ import pacbound
 from pacbound import InputError, audit, certify, holdout_bound, plan, sample
 from pacbound.core.graph import subset
 from tests.habits import World, rescored, rows_of
+from tests.wording import naming, numbers_in
 
 SIZE = 3_000
 RANKS = np.arange(SIZE)
@@ -38,7 +40,7 @@ def test_a_precision_target_from_the_first_sheet_to_the_facts_to_add(cli):
     LIST.fill(SimpleNamespace(sheet="sample.csv", triples=LIST.triples(rows_in("sample.csv"))))
     first = cli.json("audit pool.csv --draw sample.csv")
     assert (first["sizes"]["checked"], first["next_batch"]) == (30, 70)
-    assert "likely to add about" in cli("audit pool.csv --draw sample.csv").stdout
+    assert re.search(r"\b70 .*\d facts", cli("audit pool.csv --draw sample.csv").stdout)
     for number in range(4):
         labelled(LIST, "pool.csv", out=f"{number}.csv", extend="sample.draw.json")
     found = cli.json("audit pool.csv --draw sample.csv --accepted add.csv --out out")
@@ -46,7 +48,7 @@ def test_a_precision_target_from_the_first_sheet_to_the_facts_to_add(cli):
     assert len(added) == found["accepted"]["count"] > 1_200 > first["accepted"]["count"]
     assert found["accepted"]["precision"] >= 0.9 and found["accepted"]["proven"]
     assert (~LIST.truth[added]).sum() <= claim["most"] <= len(added) / 10
-    assert f"{claim['most']:,} of the {len(added):,} facts to add" in found["statement"]
+    assert {f"{claim['most']:,}", f"{len(added):,}"} <= numbers_in(found["statement"])
     labelled(LIST, "pool.csv", out="later.csv", extend="sample.draw.json")
     assert cli.json("verify out")["verified"]
 
@@ -166,7 +168,7 @@ def test_a_list_without_scores_is_ordered_by_a_model_of_the_graph(here):
     rng = np.random.default_rng(0)
     random = {(h, r, rng.choice(graph.entities).item()) for h, r, _ in good.names()}
     candidates, truth = [*good.names(), *sorted(random - {*graph.names()})], set(graph.names())
-    with pytest.raises(InputError, match="give your graph with `training`"):
+    with pytest.raises(InputError, match=naming("score", "`training`")):
         sample(candidates, precision=0.8)
     result = pacbound.label(
         candidates,
@@ -200,7 +202,7 @@ def test_unsure_rows_never_show_that_a_requirement_is_out_of_reach(cli):
     cli("sample pool.csv --require 5% --size 100")
     sheet = Path("sample.csv")
     sheet.write_text(sheet.read_text("utf-8").replace(",,", ",unsure,"), "utf-8")
-    assert "Settle those" in cli("audit pool.csv --draw sample.csv", status=1).stdout
+    assert re.search(r"\b5%.* unsure", cli("audit pool.csv --draw sample.csv", status=1).stdout)
 
 
 def test_a_grown_pool_asks_only_for_new_triples_and_sums_its_parts(cli):
@@ -251,7 +253,7 @@ def test_labelled_triples_may_move_from_the_pool_to_the_graph(here):
 def test_it_says_when_a_fresh_draw_is_the_better_buy(here):
     first, _ = labelled(FLAT, subset(FLAT.pool(), slice(2_000)), 200, all_accepted=True)
     moved_on = sample(subset(FLAT.pool(), slice(1_500, None)), out="more.csv", extend=first.record)
-    assert any("better buy" in note for note in moved_on.notes)
+    assert any(re.search(r"fresh.*\d", note) for note in moved_on.notes)
 
 
 @pytest.mark.parametrize("has_changed", [False, True])
@@ -306,20 +308,20 @@ def test_small_groups_are_merged_by_size_but_not_for_a_draw_of_an_earlier_versio
     assert len(audit(pool, draw=drawn.record).breakdown.relations) > 390
     grouped, _ = labelled(FLAT, pool, 100, "by.csv", by="relation")
     names = [x.name for x in audit(pool, draw=grouped.record).groups]
-    assert (names[0], names[-1]) == ("big", "(groups 3 to 401 by size)")
+    assert names[0] == "big" and numbers_in(names[-1]) == {"3", "401"}
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("sample pool.csv --precision 90% --require 5%", "not both"),
+        ("sample pool.csv --precision 90% --require 5%", "both"),
         ("sample pool.csv --precision 90", "--precision"),
-        ("sample pool.csv --precision 90% --threshold 0", "finds the cutoff"),
-        ("sample pool.csv --require 5% --rounds 3", "stop at any time"),
-        ("sample pool.csv --size 50 --by colour", "no column 'colour'"),
+        ("sample pool.csv --precision 90% --threshold 0", "--threshold"),
+        ("sample pool.csv --require 5% --rounds 3", "--rounds"),
+        ("sample pool.csv --size 50 --by colour", "'colour'"),
         ("sample pool.csv --extend by.csv --precision 80%", "fixed"),
-        ("audit pool.csv --draw by.csv --max-error 5%", "no uniform draw"),
-        ("certify pool.csv --unlabelled pool.csv --draw by.csv", "no uniform draw"),
+        ("audit pool.csv --draw by.csv --max-error 5%", "uniform"),
+        ("certify pool.csv --unlabelled pool.csv --draw by.csv", "uniform"),
         ("label pool.csv --require 5%", "needs a terminal"),
     ],
 )

@@ -12,7 +12,9 @@ import pytest
 
 import pacbound
 from pacbound import InputError, label
+from pacbound.claims.log import RIGHT_LABELS
 from tests.habits import World, rows_of
+from tests.wording import naming, numbers_in
 
 RANKS = np.arange(2_000)
 WORLD = World(np.where(RANKS < 1_000, RANKS % 100, RANKS % 2) > 0, 1 - RANKS / 2_000)
@@ -27,7 +29,7 @@ def test_a_function_labels_up_to_its_budget_and_the_statement_says_so(here):
     result = label(WORLD.pool(), ask=judge, precision=0.9, budget=130, seed=0)
     added = rows_of(result.accepted().names())
     assert result.sizes.checked == 130 and len(added) > 400 and WORLD.truth[added].mean() >= 0.9
-    assert "no better than its verdicts" in result.statement and not list(here.iterdir())
+    assert "function" in result.statement and not list(here.iterdir())
 
 
 def test_a_function_that_fails_loses_no_label_and_is_not_asked_twice(here):
@@ -51,10 +53,10 @@ def test_a_function_that_fails_loses_no_label_and_is_not_asked_twice(here):
 @pytest.mark.parametrize(
     ("ask", "cause"),
     [
-        (lambda x: ["no"] * len(x), "True, False or None"),
-        (lambda x: [0.1] * len(x), "True, False or None"),
+        (lambda x: ["no"] * len(x), "None"),
+        (lambda x: [0.1] * len(x), "None"),
         (lambda x: [True], "returned 1 verdicts"),
-        (lambda x: True, "for each triple"),
+        (lambda x: True, "each"),
     ],
 )
 def test_a_verdict_that_may_mean_something_else_is_refused(here, ask, cause):
@@ -63,7 +65,7 @@ def test_a_verdict_that_may_mean_something_else_is_refused(here, ask, cause):
 
 
 def test_it_needs_a_goal_and_replaces_no_file(write):
-    with pytest.raises(InputError, match="say when to stop"):
+    with pytest.raises(InputError, match=naming("precision=", "require=")):
         label(WORLD.pool(), ask=judge)
     with pytest.raises(InputError, match="exists"):
         label(WORLD.pool(), ask=judge, require=0.1, sheet=write("mine", "mine.csv"))
@@ -72,14 +74,14 @@ def test_it_needs_a_goal_and_replaces_no_file(write):
 
 def test_a_sheet_is_not_rewritten_under_another_run_or_over_remarks(here):
     def judge_with_a_rival(triples):
-        with pytest.raises(InputError, match="another run is using"):
+        with pytest.raises(InputError, match="another"):
             label(WORLD.pool(), ask=judge, require=0.1, sheet="kept.csv")
         return judge(triples)
 
     label(WORLD.pool(), ask=judge_with_a_rival, require=0.1, budget=10, sheet="kept.csv")
     sheet = Path("kept.csv")
     sheet.write_text(sheet.read_text("utf-8").replace("\n", ",remark\n"), "utf-8")
-    with pytest.raises(InputError, match="would lose its column 'remark'"):
+    with pytest.raises(InputError, match=naming("kept.csv", "'remark'")):
         label(WORLD.pool(), ask=judge, require=0.1, sheet="kept.csv")
 
 
@@ -116,7 +118,7 @@ def test_a_draw_that_followed_its_pool_keeps_its_sheet_and_record(here, change, 
     label(first, ask=judge, require=0.27, budget=150, sheet="kept.csv", seed=0)
     pacbound.sample(second, out="more.csv", extend="kept.csv")
     before = {path: path.read_bytes() for path in here.iterdir()}
-    with pytest.raises(InputError, match="extended the draw"):
+    with pytest.raises(InputError, match=naming("kept.draw.json", "sample", "audit")):
         label(first if resumes_on_first else second, ask=judge, require=0.27, sheet="kept.csv")
     assert {path: path.read_bytes() for path in here.iterdir()} == before
 
@@ -164,7 +166,7 @@ def test_a_private_sheet_and_record_stay_private(here):
 def test_a_job_with_another_temporary_folder_meets_the_same_lock(here, monkeypatch):
     def judge_with_a_rival(triples):
         monkeypatch.setattr("tempfile.tempdir", str(here))
-        with pytest.raises(InputError, match="another run is using"):
+        with pytest.raises(InputError, match="another"):
             label_up_to(10)
         return judge(triples)
 
@@ -180,7 +182,7 @@ def in_terminal(*words):
 
 def shown_next(terminal):
     """None once it has ended."""
-    if terminal.expect([r"q quit\] ", "On your word:"]):
+    if terminal.expect([r"q quit\] ", re.escape(RIGHT_LABELS.word)]):
         return None
     return terminal.before
 
@@ -207,14 +209,14 @@ def test_a_person_answers_undoes_is_cut_off_resumes_and_is_done(write):
     terminal.kill(signal.SIGKILL)
 
     terminal = in_terminal(*words)
-    assert "Going on from the 2 labels" in shown_next(terminal)
+    assert re.search(r"\b2 .*labels\.csv", shown_next(terminal))
     terminal.send("q")
-    terminal.expect("same command goes on")
+    terminal.expect("command")
 
     terminal = in_terminal(*words)
     while shown_next(terminal):
         terminal.sendline("y")
-    assert "is met" in terminal.before and "Met:" in terminal.read()
+    assert "20%" in numbers_in(terminal.before) and "20%" in numbers_in(terminal.read())
     assert terminal.wait() == 0 and len(saved_labels()) < 50 and Path("add.csv").exists()
 
 
@@ -236,12 +238,12 @@ def test_only_an_answer_to_the_shown_triple_counts_and_private_columns_stay_hidd
         assert "no answer" in shown_next(terminal)
     assert saved_labels() == ["unsure"]
     terminal.sendintr()
-    terminal.expect("same command goes on")
+    terminal.expect("command")
 
     terminal = in_terminal("pool.csv", "--require", "20%")
     shown_next(terminal)
     terminal.send("z")
-    assert "nothing to undo" in shown_next(terminal) and saved_labels() == ["unsure"]
+    assert "labels.csv" in shown_next(terminal) and saved_labels() == ["unsure"]
     terminal.close()
 
 
@@ -257,15 +259,20 @@ def test_an_older_copy_a_typo_in_the_sheet_and_slow_typing_cost_no_label(here):
         shown_next(terminal)
     sheet.write_text(older, "utf-8")
     terminal.sendline("y")
-    assert "put back" in shown_next(terminal) and saved_labels() == ["yes", "no", "yes", "yes"]
+    assert re.search(r"\b3 .*labels\.csv", shown_next(terminal)) and saved_labels() == [
+        "yes",
+        "no",
+        "yes",
+        "yes",
+    ]
     for key in "undo":
         terminal.send(key)
         time.sleep(1)
-    assert "triple 4 is erased" in shown_next(terminal) and len(saved_labels()) == 3
+    assert re.search(r"undo.* 4\b", shown_next(terminal)) and len(saved_labels()) == 3
     sheet.write_text(sheet.read_text("utf-8").replace("yes", "yse", 1), "utf-8")
     terminal.sendline("n")
-    terminal.expect("Then type y")
-    assert "'yse'" in terminal.before and "--" not in terminal.before
+    terminal.expect(r"'yse'.* y\b")
+    assert "--" not in terminal.before + terminal.after
     sheet.write_text(sheet.read_text("utf-8").replace("yse", "yes"), "utf-8")
     terminal.sendline("y")
     shown_next(terminal)

@@ -11,11 +11,15 @@ import pytest
 from scipy.stats import hypergeom
 
 import pacbound
+from pacbound.claims.claim import reason_of
+from pacbound.claims.reasons import Code, Reason
 from pacbound.core.graph import subset, with_source
 from pacbound.core.splits import labelled_pool
 from pacbound.learn import committee
 from pacbound.readers.generated import generated_graph
 from pacbound.results.ladder import ladder_report
+from pacbound.theory.bounds import RUNGS as FORM_NAMES
+from tests.wording import code_of, naming, numbers_in
 
 POOL = labelled_pool(generated_graph(30, 3, 300, kinds=3), "uniform", 0)[0]
 IN_TRAIN = np.random.default_rng(0).permutation(len(POOL)) < 0.8 * len(POOL)
@@ -100,7 +104,7 @@ def test_under_the_papers_protocol_only_the_witness_is_proven(decoder, theorem):
     ladder = pacbound.bounds(pacbound.train(POOL, spec, protocol="paper", epochs=1))
     assert list(ladder) == RUNGS and ladder["counting"].theorem == theorem
     assert [form for form, rung in ladder.items() if rung.proven] == ["witness"]
-    assert "graph must be built without" in ladder["explicit"].withheld
+    assert code_of(ladder["explicit"]) is Code.TRAINING_GRAPH
     assert "<table>" in ladder._repr_html_() and "aligned" in ladder["witness"].latex
 
 
@@ -109,7 +113,10 @@ def test_a_published_split_needs_the_users_word_or_a_fresh_draw():
         run = pacbound.train(SPLIT, {"width": 4}, protocol="paper", epochs=1, **options)
         return pacbound.bounds(run)["witness"]
 
-    assert "--no-keep-split" in witness().withheld
+    assert (
+        code_of(unproven := witness()) is Code.PUBLISHED_SPLIT
+        and "--no-keep-split" in unproven.withheld
+    )
     assert witness(assume_uniform=True).proven and witness(keep_split=False).proven
 
 
@@ -119,22 +126,22 @@ def test_a_model_that_is_no_reed_says_why_its_other_rungs_are_absent(cli):
     rungs = cli.json("bound run")["rungs"]
     assert rungs["witness"]["proven"] and cli.json("verify run")["verified"]
     for form in RUNGS[:-1]:
-        assert rungs[form]["gap"] is None and "scores alone" in rungs[form]["withheld"]
-    assert "scores alone" in cli("bound run").stdout
-    with pytest.raises(pacbound.InputError, match="scores alone"):
+        assert rungs[form]["gap"] is None and rungs[form]["withheld"] == Code.SCORES_ALONE.value
+    assert Code.SCORES_ALONE.value in cli("bound run").stdout
+    with pytest.raises(pacbound.InputError, match=naming(Code.SCORES_ALONE.value)):
         pacbound.run_stats(run)
 
 
 def test_training_on_the_facts_alone_keeps_the_datas_split_and_cannot_stand_for_one():
     facts = POOL.names(IN_TRAIN & (POOL.labels == 1))
     assert pacbound.bounds(imported(training=facts))["witness"].checked == IN_TRAIN.sum()
-    assert "true ones" in pacbound.bounds(imported(POOL, training=facts))["witness"].withheld
+    assert code_of(pacbound.bounds(imported(POOL, training=facts))["witness"]) is Code.LABELS_DIFFER
 
 
 def test_a_fitted_threshold_leaves_only_the_witness_proven():
     network = pacbound.train(POOL, pacbound.ModelSpec.preset("distmult", width=4), epochs=1).model
     ladder = pacbound.bounds(imported(model=network, threshold="fit"))
-    assert ladder["witness"].proven and "fitted" in ladder["explicit"].withheld
+    assert ladder["witness"].proven and code_of(ladder["explicit"]) is Code.FITTED_THRESHOLD
     assert pacbound.bounds(imported(model=network))["explicit"].proven
 
 
@@ -144,11 +151,11 @@ def test_a_folder_gives_the_runs_ladder_without_its_data(cli, write, witnesses):
     shutil.rmtree(next(Path().rglob("witnesses")))
     assert cli.json("verify run")["verified"] and len(witnesses) == 1
     Path("run/witness.safetensors").write_bytes(committee.witness_bytes(-witnesses[0][1]))
-    assert "witness has changed" in cli("verify run", status=1).stdout
+    assert "witness.safetensors" in cli("verify run", status=1).stdout
     Path("facts.tsv").unlink()
     found = cli.json("bound run --plot ladder.png")
     assert (found["rungs"], found["measured_gap"]) == (shown["rungs"], shown["gap"])
-    assert Path("ladder.png").exists() and "no effect" in cli.error("bound run --layers 2")
+    assert Path("ladder.png").exists() and "--layers" in cli.error("bound run --layers 2")
 
 
 def test_verify_notices_a_changed_witness_rung_without_the_data(cli):
@@ -175,8 +182,9 @@ def test_a_certified_model_is_its_own_witness_and_pays_for_its_tries(cli):
 def test_too_few_triples_leave_each_rung_with_its_reason():
     few = with_source(subset(POOL, slice(6)), in_train=np.arange(6) < 3)
     ladder = pacbound.bounds(pacbound.train(few, {"width": 4}, protocol="paper", epochs=1))
-    assert "20 training" in ladder["explicit"].withheld and "5 train" in ladder["witness"].withheld
-    assert ladder.statement.startswith("There is no witness")
+    assert code_of(ladder["explicit"]) is Code.TOO_FEW_TRIPLES
+    assert reason_of(ladder["witness"]) == Reason(Code.TOO_FEW_FOR_WITNESS, {"fewest": 5})
+    assert ladder["witness"].withheld in ladder.statement
 
 
 @pytest.mark.extra
@@ -194,7 +202,7 @@ def test_the_plot_shows_gaps_below_zero(cli):
     assert pacbound.bounds(run)["witness"].gap < 0
     cli("bound run --plot ladder.svg")
     picture = Path("ladder.svg").read_text("utf-8")  # it has each text in a comment
-    assert all(text in picture for text in ("by a witness", f"{run.gap:.4f}", "trivial bound"))
+    assert all(text in picture for text in (FORM_NAMES["witness"], f"{run.gap:.4f}", "rivial"))
 
 
 def test_the_first_limits_do_not_depend_on_the_scale_of_the_scores():
@@ -205,11 +213,9 @@ def test_the_first_limits_do_not_depend_on_the_scale_of_the_scores():
         assert ladder.error_gap == pytest.approx(errors.mean() - errors[IN_TRAIN].mean())
         assert ladder.error_gap_limits.low <= ladder.error_gap <= ladder.error_gap_limits.high
     assert small.error_gap_limits.high == large.error_gap_limits.high == large["witness"].gap
-    assert (
-        small.statement.partition("The paper's")[0] == large.statement.partition("The paper's")[0]
-    )
-    assert small.measured_gap < -0.8 and "negative because" in small.statement
-    assert "negative because" not in large.statement
+    assert small.statement.split(". ")[0] == large.statement.split(". ")[0]
+    assert small.measured_gap < -0.8 and "negative" in small.statement
+    assert "negative" not in large.statement
 
 
 def test_the_headline_is_the_witness_even_where_another_bound_is_smaller():
@@ -225,8 +231,9 @@ def test_a_ladder_is_printed_and_plotted():
     run = pacbound.train(POOL, {"width": 4}, epochs=1)
     ladder = pacbound.bounds(run)
     for text in (str(ladder), ladder.latex):
-        assert all(part in text for part in ("layer by layer", "Trivial bound", f"{run.gap:.4f}"))
-    assert "Not proven, because" in str(ladder["paper"]) and "Proven" in str(ladder["explicit"])
+        assert all(part in text for part in (FORM_NAMES["layerwise"], "rivial", f"{run.gap:.4f}"))
+    assert ladder["paper"].withheld in str(ladder["paper"])
+    assert "95%" in numbers_in(str(ladder["explicit"])) - numbers_in(str(ladder["paper"]))
     figure, (left, right) = pyplot.subplots(1, 2)
     assert ladder.plot(ax=right) is figure and (len(left.patches), len(right.patches)) == (0, 8)
     assert ladder.plot() is pyplot.gcf() is not figure

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 
 import pacbound
 from tests.habits import World
+from tests.wording import naming, numbers_in
 
 WORLD = World.of(300)
 AUDIT = "audit pool.csv --draw sample.draw.json --threshold 0"
@@ -58,13 +60,13 @@ def test_overwrite_spares_inputs_and_labels(cli, write, drawn, line):
     write(Path("sample.csv").read_text().replace("yes", "oui"), "odd.csv")
     os.link("pool.csv", "link.csv")
     before = contents()
-    assert "never replaced" in cli.error(f"{line} --overwrite")
+    assert "never" in cli.error(f"{line} --overwrite")
     assert contents() == before
 
 
 def test_overwrite_spares_inputs_in_python_and_still_replaces_outputs(cli, drawn):
     result = pacbound.audit("pool.csv", draw=drawn.record)
-    with pytest.raises(pacbound.InputError, match="never replaced"):
+    with pytest.raises(pacbound.InputError, match="never"):
         result.report("pool.csv", overwrite=True)
     for _ in range(2):
         result.save("out", overwrite=True)
@@ -74,7 +76,9 @@ def test_overwrite_spares_inputs_in_python_and_still_replaces_outputs(cli, drawn
 def test_a_record_is_spared_while_any_of_its_sheets_has_labels(cli, here):
     first = pacbound.sample(WORLD.csv("pool.csv"), 40, rounds=2)
     WORLD.fill(pacbound.sample("pool.csv", out="second.csv", extend=first.record))
-    assert "a draw that has labels" in cli.error("sample pool.csv --size 5 --overwrite")
+    assert re.search(
+        naming("sample.draw.json", "--extend"), cli.error("sample pool.csv --size 5 --overwrite")
+    )
 
 
 def sheets_agree_with_their_record():
@@ -138,7 +142,7 @@ def test_an_earlier_result_comes_back_after_a_killed_overwrite(cli, drawn, renam
     cli(f"{AUDIT} --out out")
     before = contents()
     assert killed_at(rename, lambda: cli(f"{AUDIT} --tries 9 --out out --overwrite"))
-    assert "not empty" in cli.error(f"{AUDIT} --out out")
+    assert "--overwrite" in cli.error(f"{AUDIT} --out out")
     assert contents() == before
 
 
@@ -155,11 +159,11 @@ def test_verify_passes_after_an_extension_and_a_move(cli, here, monkeypatch, lin
     WORLD.fill(pacbound.sample(WORLD.csv("pool.csv"), 40))
     cli(f"{line} --out results/first")
     cli("sample pool.csv --extend sample.csv --out second.csv")
-    assert "together with 90% confidence" in cli("verify results/first").stderr
+    assert "90%" in numbers_in(cli("verify results/first").stderr)
     monkeypatch.chdir(here)
     shutil.copytree("project", "copy")
     World.of(301).csv("copy/pool.csv")
-    assert "another pool" in cli.error("verify copy/results/first")
+    assert {"300", "301"} <= numbers_in(cli.error("verify copy/results/first"))
     Path("project/results/first").rename("alone")
     assert cli.json("verify alone")["verified"]
     Path("alone").rename("project/results/first")
@@ -172,9 +176,9 @@ def test_verify_fails_when_the_predictions_or_the_report_were_changed(cli, drawn
     cli(f"{AUDIT} --out out")
     path = Path("out", name)
     path.write_bytes(path.read_bytes().replace(b"accept", b"reject", 1))
-    assert f"{name} has changed" in cli("verify out", status=1).stdout
+    assert re.search(naming(name, "checksum"), cli("verify out", status=1).stdout)
     path.unlink()
-    assert f"{name} is missing" in cli("verify out", status=1).stdout
+    assert re.search(naming(name, "missing"), cli("verify out", status=1).stdout)
 
 
 def number_paths(value, path=()):

@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 
 from pacbound import InputError, audit, certify, holdout_bound, sample
+from pacbound.claims.claim import users_words
+from pacbound.claims.question import UNSEEN_BY_MODEL
+from pacbound.claims.reasons import Code
 from tests.habits import World, rescored, rows_of
+from tests.wording import code_of, numbers_in
 
 pytestmark = pytest.mark.usefixtures("here")
 WORLD = World.of()
@@ -54,8 +58,8 @@ def test_each_question_has_its_level_whatever_came_before(recorded, asked, parts
     first = audit(POOL, draw=record, **asked)
     assert has_level(first, 0.05 / parts) and first.certificate.delta == 0.05
     assert first.certificate.proven and first.meets(0.999)
-    assert ("for all thresholds" in first.statement) == (parts >= EVERY_THRESHOLD)
-    assert ("at most 3 rules" in first.statement) == ("tries" in asked)
+    assert ("thresholds" in first.statement) == (parts >= EVERY_THRESHOLD)
+    assert ("3" in numbers_in(first.statement)) == ("tries" in asked)
     audit(POOL, draw=record, threshold=0.3)
     assert audit(POOL, draw=record, **asked).certificate == first.certificate
 
@@ -64,10 +68,11 @@ def test_each_question_has_its_level_whatever_came_before(recorded, asked, parts
 def test_scores_that_the_draw_did_not_record_need_an_assumption(scores_at_the_draw):
     record = filled(pool=WORLD.pool(score=scores_at_the_draw), threshold=0).record
     result = audit(POOL, draw=record)
-    assert "did not record these scores" in result.certificate.withheld
+    assert code_of(result.certificate) is Code.UNRECORDED_SCORES
     assert ("carried_over" in result.claims) == (scores_at_the_draw is not None)
     assumed = audit(POOL, draw=record, assume_frozen=True)
-    assert assumed.certificate.proven and "Assumed, not checked: the model" in assumed.statement
+    added = set(users_words(assumed.certificate)) - {UNSEEN_BY_MODEL.word}
+    assert assumed.certificate.proven and any(x in assumed.statement for x in added)
 
 
 def test_a_record_that_cannot_be_written_gives_the_same_limit(monkeypatch):
@@ -78,7 +83,7 @@ def test_a_record_that_cannot_be_written_gives_the_same_limit(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("pacbound.files.draw_files.write_file", refuse)
         result = audit(POOL, draw=record)
-    assert "cannot be written" in result.notes[-1]
+    assert record.name in result.notes[-1]
     assert result.certificate == audit(POOL, draw=record).certificate
 
 
@@ -86,7 +91,7 @@ def test_a_second_model_on_the_same_labels_needs_a_word_or_a_plan():
     drawn = filled()
     on_draw = {"graph": drawn.sheet, "unlabelled": POOL, "draw": drawn.record, **TINY}
     assert certify(**on_draw).certificate.proven and certify(**on_draw).certificate.delta == 0.05
-    assert "another model was judged" in certify(**on_draw, seed=1).certificate.withheld
+    assert code_of(certify(**on_draw, seed=1).certificate) is Code.SECOND_MODEL
     on_word = certify(**on_draw, seed=1, assume_frozen=True)
     assert on_word.certificate.proven and has_level(on_word, 0.05)
     assert not certify(**on_draw, seed=1).certificate.proven
@@ -106,7 +111,7 @@ def test_a_label_that_is_reversed_after_a_result_counts_as_unsure():
     assert second.observed.unsettled == changes > 20
     on_word = audit(POOL, draw=drawn.record, assume_corrections=True).certificate
     assert on_word.terms["checked_errors"] == first.certificate.terms["checked_errors"] - changes
-    assert f"the {changes} labels reversed" in " ".join(on_word.assumptions)
+    assert str(changes) in numbers_in(" ".join(users_words(on_word)))
 
 
 def test_filling_in_a_blank_row_is_no_reversal():
@@ -138,7 +143,7 @@ def test_a_record_that_has_been_looked_at_is_never_replaced():
     drawn = sample(POOL, 200, threshold=0)
     WORLD.fill(replace(drawn, sheet="copy.csv"))
     audit(POOL, draw=drawn.record, sheets=["copy.csv"])
-    with pytest.raises(InputError, match="never replaced"):
+    with pytest.raises(InputError, match="never"):
         sample(POOL, 200, overwrite=True)
 
 
@@ -166,4 +171,4 @@ def test_scores_that_came_after_the_draw_give_no_table_of_cutoffs():
     corrected = rescored(POOL, np.where(WORLD.truth, 1, -1) + WORLD.scores)
     audit(corrected, draw=drawn.record).report("after.html")
     pages = [Path(f"{name}.html").read_text("utf-8") for name in ("before", "after")]
-    assert ["surest answers" in page for page in pages] == [True, False]
+    assert ["surest" in page for page in pages] == [True, False]

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +10,12 @@ from scipy import stats
 
 import pacbound
 from pacbound import InputError, rank
+from pacbound.claims.reasons import Code
 from pacbound.learn import link_predictor
 from pacbound.readers.generated import generated_graph
 from pacbound.stats.betting import mean_at_least
 from tests.commands.test_certifying import same_weights
+from tests.wording import code_of, naming, numbers_in
 
 GRAPH = generated_graph(40, 3, 900, kinds=4)
 FACTS = GRAPH.names()
@@ -48,7 +51,7 @@ def test_ranks_are_those_of_a_plain_loop_in_pieces_of_any_size(options, monkeypa
         assert ranks.filtered.tolist() == plain_ranks(
             model.score, side, checked, {*TRAINING, *checked}
         )
-    assert not found.certificate.proven and found.statement.startswith("No guarantee")
+    assert not found.certificate.proven and found.certificate.withheld in found.statement
 
 
 def test_ties_nan_and_unknown_names_rank_last(ranking):
@@ -57,7 +60,7 @@ def test_ties_nan_and_unknown_names_rank_last(ranking):
         assert found.observed.hits_at_10 == 0 and list(found.sides) == ["tail"]
     stranger = [("nobody", "rule0", "kind0-0"), ("kind0-0", "rule0", "kind0-0")]
     found = rank(stranger, ranking, training=TRAINING[:5])
-    assert found.observed.hits_at_10 <= 0.5 and "1 facts lack a rank" in found.notes[-2]
+    assert found.observed.hits_at_10 <= 0.5 and re.search(naming(1, "rank"), found.notes[-2])
 
 
 def test_the_checked_facts_do_not_reach_the_model(ranking, monkeypatch):
@@ -95,7 +98,7 @@ def test_answer_sets_grow_with_the_coverage_and_cover_the_checked_facts(ranking)
     )
     fixed = ranking._ranks["tail"].fixed
     assert np.mean(fixed <= reported["top_k"]) > 0.9 and np.mean(fixed < reported["top_k"]) < 0.99
-    with pytest.raises(InputError, match="does not know 'nobody'"):
+    with pytest.raises(InputError, match="'nobody'"):
         ranking.answers("nobody", relation)
 
 
@@ -148,7 +151,7 @@ def test_a_result_saves_verifies_and_reads_back_as_ranks(cli, write):
     found = cli.json("rank facts.tsv --model rescal --width 4 --epochs 2 --out out --name <b>")
     assert found["limits"].keys() == {"mrr", "hits_at_1", "hits_at_3", "hits_at_10"}
     assert cli.json("verify out")["verified"] and cli.json("stress out")["holds"]
-    assert "Model: &lt;b&gt;. Report of 20" in Path("out/report.html").read_text("utf-8")
+    assert " &lt;b&gt;" in Path("out/report.html").read_text("utf-8")
     again = cli.json("rank --ranks out/predictions.csv --assume-uniform --out second")
     assert again["limits"] == pytest.approx(found["limits"]) and again["certificate"]["proven"]
     assert cli.json("verify second")["verified"]
@@ -156,7 +159,7 @@ def test_a_result_saves_verifies_and_reads_back_as_ranks(cli, write):
         record = json.loads(Path(folder, "result.json").read_text("utf-8"))
         record["limits"]["hits_at_3"] += 0.01
         Path(folder, "result.json").write_text(json.dumps(record))
-        assert "limits.hits_at_3 is saved as" in cli(f"verify {folder}", status=1).stdout
+        assert "limits.hits_at_3" in cli(f"verify {folder}", status=1).stdout
 
 
 def test_a_foreign_models_result_verifies_from_its_saved_ranks(cli):
@@ -165,7 +168,7 @@ def test_a_foreign_models_result_verifies_from_its_saved_ranks(cli):
 
     rank(CHECKED, model, training=TRAINING, assume_uniform=True, tries=3).save("out")
     found = cli.json("verify out")
-    assert found["verified"] and "taken as given" in found["notes"][0]
+    assert found["verified"] and "predictions.csv" in found["notes"][0]
 
 
 def test_ranks_that_look_like_labels_are_read_and_replaced(write):
@@ -180,10 +183,11 @@ def test_a_table_of_ranks_and_its_gate(cli, write):
     write(HEADER + "".join(rows) + "x,r,y,,2.5\n", "ranks.csv")
     found = cli.json("rank --ranks ranks.csv --require mrr=0.5", status=1)
     assert found["observed"]["mrr"] == pytest.approx((975 + 0.4) / 1002)
-    assert found["gate"]["reason"] == "the result is no guarantee"
+    assert not found["gate"]["met"] and not numbers_in(found["gate"]["reason"])
+    assert found["certificate"]["withheld"] == Code.GIVEN_CHECKED_FACTS.value
     line = "rank --ranks ranks.csv --assume-uniform"
-    assert "Met: MRR" in cli(f"{line} --require 0.9 --require Hits@10=98%").stdout
-    assert "NOT MET" in cli(f"{line} --require 0.9 --require hits@1=95%", status=1).stdout
+    assert "MRR" in cli.json(f"{line} --require 0.9 --require Hits@10=98%")["gate"]["required"]
+    assert not cli.json(f"{line} --require 0.9 --require hits@1=95%", status=1)["gate"]["met"]
     assert "hits@10=" in cli.error(f"{line} --require hits@5=0.9")
     wider = cli.json(f"{line} --tries 10")["limits"]["mrr"]
     assert wider < found["limits"]["mrr"] < found["observed"]["mrr"]
@@ -196,14 +200,14 @@ def test_a_table_of_ranks_and_its_gate(cli, write):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (HEADER + "a,r,b,0,1\n", "line 2 .* count from 0"),
+        (HEADER + "a,r,b,0,1\n", "line 2 .*from 0"),
         (HEADER + "a,r,b,1,2\na,r,b,1,3\n", "lines 2 and 3"),
-        (HEADER + "a,r,b,1,1.250\n", "may part thousands"),
+        (HEADER + "a,r,b,1,1.250\n", "thousands"),
         (HEADER.replace(",", ";") + "a;r;b;1;2\nc;r;d;1.000;2.500\n", "line 3 .* '1.000'"),
-        (HEADER + "a,r,b,1.0,1.25\n", "whole number or a half"),
+        (HEADER + "a,r,b,1.0,1.25\n", "half"),
         (f"split,{HEADER}test,a,r,b,9,9\ntrain,c,r,d,1,1\n", "split=train, .* line 3"),
-        (f"label,{HEADER}true,a,r,b,9,9\nfalse,c,r,d,1,1\n", "false or unsure, first line 3"),
-        ("a,r,b,1,2\n", "no header that says which side"),
+        (f"label,{HEADER}true,a,r,b,9,9\nfalse,c,r,d,1,1\n", "false.* line 3"),
+        ("a,r,b,1,2\n", "header"),
     ],
 )
 def test_a_doubtful_table_is_refused(write, text, cause):
@@ -212,11 +216,11 @@ def test_a_doubtful_table_is_refused(write, text, cause):
 
 
 def test_training_facts_among_the_checked_ones_are_refused(ranking, write):
-    with pytest.raises(InputError, match="the model has seen them"):
+    with pytest.raises(InputError, match=naming(repr(FACTS[1]))):
         rank(FACTS, ranking, training=TRAINING)
-    with pytest.raises(InputError, match="the model has seen them"):
+    with pytest.raises(InputError, match=naming(repr(FACTS[1]))):
         rank(ranks=write(HEADER + ",".join(FACTS[1]) + ",1,1\n", "r.csv"), training=TRAINING)
-    with pytest.raises(InputError, match="its training facts with `training`"):
+    with pytest.raises(InputError, match="`training`"):
         rank(FACTS, ranking)
 
 
@@ -257,8 +261,14 @@ def test_a_thousand_is_read_once_the_mark_is_named_and_three_decimals_need_no_wo
 
 
 def test_a_split_of_our_own_is_proven_only_on_the_users_word(ranking):
-    assert "--assume-uniform" in rank(FACTS, SMALL, epochs=1).certificate.withheld
-    assert "the checked facts and all others" in ranking.statement
+    unproven = rank(FACTS, SMALL, epochs=1).certificate
+    assert (
+        code_of(unproven) is Code.FACTS_BEYOND_THE_DATA and "--assume-uniform" in unproven.withheld
+    )
+    assert (
+        ranking.certificate.triples in ranking.statement
+        and "checked" in ranking.certificate.triples
+    )
     assert "unseen" not in ranking.statement
 
 
@@ -271,8 +281,7 @@ def test_the_statement_gives_mirrors_their_share_and_the_other_facts_their_own_l
 
     mirrors = set(training)
     found = rank(parents, by_mirror, training=training, assume_uniform=True)
-    assert found.limits.mrr > 0.6 and "For 75.0% of the checked facts" in found.statement
-    assert "Without such a link, the MRR is at least 0.001" in found.statement
+    assert found.limits.mrr > 0.6 and {"75.0%", "0.001"} <= numbers_in(found.statement)
 
 
 def test_the_limits_of_one_result_share_delta_and_the_mrr_keeps_most():
@@ -292,7 +301,7 @@ def test_a_coverage_that_unknown_names_put_out_of_reach_is_refused(ranking):
     held = [(h, r, t if i % 5 else f"new{i}") for i, (h, r, t) in enumerate(checked)]
     found = rank(held, ranking, training=training, assume_uniform=True)
     assert found.to_dict()["sides"]["tail"]["answer_sets"] is None
-    with pytest.raises(InputError, match="25 of the 125 checked facts"):
+    with pytest.raises(InputError, match=naming(25, 125)):
         found.answers(*held[1][:2], coverage=0.9)
     assert np.mean([t in found.answers(h, r, coverage=0.5) for h, r, t in held]) > 0.5
 
@@ -312,5 +321,5 @@ def test_a_saved_ranking_gives_the_same_answer_sets(ranking, here):
             None, relation, tail, coverage=0.6
         )
     rank(CHECKED, ranking, training=TRAINING).save("given")
-    with pytest.raises(InputError, match="no answer sets"):
+    with pytest.raises(InputError, match="sets"):
         pacbound.load("given").answers(head, relation)

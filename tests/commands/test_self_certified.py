@@ -15,8 +15,10 @@ from pacbound.core.graph import locate
 from pacbound.core.model_spec import PRESETS
 from pacbound.learn import priors
 from pacbound.learn.predictor import weight_groups
+from pacbound.theory.bounds import RUNGS as FORM_NAMES
 from tests.commands.test_certifying import errors_on, fill, same_weights
 from tests.learn.test_contest import CANDIDATES, FACTS, GRAPH, TRUTH
+from tests.wording import naming
 
 PRIORS = ["pool", "zero"]
 
@@ -69,8 +71,8 @@ def test_the_saved_limit(prior, here):
 def test_verify_recomputes_the_log_ratio(cli):
     line = "certify generated --method self-certified --width 4 --epochs 5 --out out --details"
     shown = cli(line).stdout
-    assert "one drawn network" in shown and "Estimate" not in shown
-    assert "one drawn network" in Path("out/report.html").read_text("utf-8")
+    assert FORM_NAMES["self-certified"] in shown and "Estimate" not in shown
+    assert FORM_NAMES["self-certified"] in Path("out/report.html").read_text("utf-8")
     assert cli.json("verify out")["verified"]
 
     arrays = safetensors.numpy.load_file("out/model.safetensors")
@@ -79,7 +81,7 @@ def test_verify_recomputes_the_log_ratio(cli):
     record = json.loads(Path("out/result.json").read_text("utf-8"))
     record["model_sha256"] = hashlib.sha256(Path("out/model.safetensors").read_bytes()).hexdigest()
     Path("out/result.json").write_text(json.dumps(record))
-    assert "terms.log_ratio is saved as" in cli("verify out", status=1).stdout
+    assert "terms.log_ratio" in cli("verify out", status=1).stdout
 
 
 def test_flipping_labels_leaves_every_pool_prior_identical(monkeypatch):
@@ -153,7 +155,7 @@ def test_options_of_other_methods_are_refused():
     for options in ({"support_share": 0.5}, {"objective": "pool"}, {"protocol": "paper"}):
         with pytest.raises(InputError, match=f"omit (it|`{next(iter(options))}`)"):
             certify(**options)
-    with pytest.raises(InputError, match=r"prior.* has no effect"):
+    with pytest.raises(InputError, match=naming("prior", "effect")):
         pacbound.certify(GRAPH, prior="zero")
 
 

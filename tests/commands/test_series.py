@@ -8,6 +8,7 @@ import pytest
 from pacbound import audit, compare, holdout_bound, label, sample
 from pacbound.core.graph import subset
 from tests.habits import World, rows_of
+from tests.wording import numbers_in
 
 pytestmark = pytest.mark.usefixtures("here")
 ROWS = np.arange(2_000)
@@ -29,7 +30,7 @@ def test_each_retry_has_its_part_of_delta_and_says_so_but_keeps_its_confidence()
         expected = holdout_bound(0, 100, 1_900, 0.05 / (number * (number - 1)))
         assert (drawn.number, result.certificate.unseen_errors) == (number, expected.unseen_errors)
         assert result.certificate.delta == 0.05 and result.meets(0.06)
-        assert f"draw {number}" in result.statement and "at most 10%" in result.statement
+        assert {str(number), "10%"} <= numbers_in(result.statement)
 
 
 def test_a_cleaned_pool_is_a_retry_and_another_months_is_not():

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,6 +14,7 @@ import pytest
 
 import pacbound
 from pacbound.claims.labels import fleiss_kappa
+from tests.wording import numbers_in
 
 AWKWARD = ["a;=1+1", "=1+1", "007", "1/2", "'quoted", " padded ", 'say "x", y', "MARCH1", "TRUE"]
 AWKWARD += ["Zoë", "a_b", "two\nlines", "1e5", "12345678901234567890"]
@@ -85,7 +87,7 @@ def test_a_sheet_shows_readable_names_and_only_the_columns_that_were_asked_for(c
     write("id\tdescription\tlabel\n" + "".join(f"Q{i}\tx\t=tree {i}\n" for i in range(8)), "e.tsv")
     write(json.dumps({"P1": {"label": "near", "description": "x"}}), "r.json")
     line = f"sample pool.csv --size 8 --all-accepted --seed 0 --out s{suffix}"
-    assert "--show can add any of 'evidence', 'source', 'llm', 'similarity'" in cli(line).stderr
+    assert re.search(r"--show .*'evidence', 'source', 'llm', 'similarity'", cli(line).stderr)
 
     def cells():
         if suffix == ".csv":
@@ -102,7 +104,7 @@ def test_a_sheet_shows_readable_names_and_only_the_columns_that_were_asked_for(c
     fill(f"s{suffix}", ["no"] + ["yes"] * 7, to=f"filled{suffix}")
     found = cli.json(f"audit pool.csv --draw s.draw.json --sheet filled{suffix}")
     assert (found["certificate"]["terms"]["checked_errors"], found["sizes"]["checked"]) == (1, 8)
-    assert "scores and labels stay hidden" in cli.error(f"{line} --out t.csv --show score")
+    assert "'score'" in cli.error(f"{line} --out t.csv --show score")
 
 
 def test_several_people_label_one_draw(here):
@@ -116,8 +118,10 @@ def test_several_people_label_one_draw(here):
     assert result.observed.unsettled == 2 and result.certificate.proven
     assert result.certificate.terms["checked_errors"] == labels.count("no") + 1
     notes = " ".join(result.notes)
-    assert "30 triples" in notes and "The agreement is 93.3%" in notes
-    assert f"{drawn.triples[first]!r}: yes in one.xlsx; no in two.xlsx" in notes
+    assert {"30", "93.3%"} <= numbers_in(notes)
+    assert re.search(
+        re.escape(repr(drawn.triples[first])) + r".*yes.*one\.xlsx.*no.*two\.xlsx", notes
+    )
 
 
 def test_kappa_against_a_table_worked_by_hand():
@@ -152,7 +156,7 @@ def test_a_save_with_each_row_in_one_cell(here, typed):
     save_csv("sheet.csv", rows, delimiter=";")
     assert_no_label_is_lost(drawn, labels, pool=pool)
     save_csv("sheet.csv", [*rows, ["a", '=1+1,"is","b","",1', "yes"]], delimiter=";")
-    with pytest.raises(pacbound.InputError, match="expects semicolons"):
+    with pytest.raises(pacbound.InputError, match="semicolon"):
         pacbound.audit(pool, draw=drawn.record)
 
 
@@ -240,7 +244,7 @@ def test_a_table_of_names_in_a_wrong_encoding_is_not_told_of_a_flag_that_it_lack
     write("".join(f"Q{i}\tP1\tQ0\n" for i in range(9)))
     write(b"Q1\tan oak\n" * 40 + b"Q2\tan \0 elm\n", "names.tsv")
     message = cli.error("sample facts.tsv --size 5 --all-accepted --names names.tsv")
-    assert "save it as UTF-8" in message and "--encoding" not in message
+    assert "UTF-8" in message and "--encoding" not in message
 
 
 def test_a_sheet_may_come_back_with_its_accents_apart_from_their_letters(here):

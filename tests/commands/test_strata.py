@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from pacbound import audit, holdout_bound, sample
+from pacbound.core.numbers import share_text
 from tests.habits import World, rows_of
+from tests.wording import numbers_in
 
 pytestmark = pytest.mark.usefixtures("here")
 ROWS = np.arange(3_000)
@@ -41,7 +43,8 @@ def test_each_group_and_the_whole_have_an_estimate_and_a_small_group_is_exact(cl
     (tiny,) = (x["estimate"] for x in found["groups"] if x["name"] == "tiny")
     assert list(tiny.values()) == pytest.approx([2 / 3] * 3) and cli.json("verify out")["verified"]
     shown = cli("audit pool.csv --draw sample.csv").stdout
-    assert "10 of 30 are wrong" in shown and "0 of 0" not in shown and "precision is about" in shown
+    assert "10 of 30" in shown and "0 of 0" not in shown
+    assert share_text(found["estimate"]["accuracy"]) in shown
 
 
 def test_a_triple_that_two_sources_share_counts_for_both():
@@ -79,7 +82,7 @@ def test_a_changed_pool_has_a_breakdown_and_takes_its_planned_batch(cli, by):
     _, more = labelled("grown.csv", out="more.csv", extend=first.record)
     assert ((more < 2_000).sum(), (more >= 2_000).sum()) == (200, len(added))
     after = audit("grown.csv", draw=first.record)
-    assert after.certificate.delta == 0.05 and "at most 6%" in after.statement
+    assert after.certificate.delta == 0.05 and "6%" in numbers_in(after.statement)
     assert WORLD.unseen_errors(after) <= after.certificate.unseen_errors
     assert after.estimate.high - after.estimate.low < before.estimate.high - before.estimate.low
     assert covers(after.estimate, (WORLD.scores > 0) == WORLD.truth)
@@ -137,7 +140,7 @@ def test_a_gate_on_a_changed_pool_asks_for_labels_until_it_is_passed():
 
 def test_a_few_labels_beyond_the_plan_cost_nothing(cli):
     first, rows = labelled(WORLD.csv("pool.csv"), 300, all_accepted=True, seed=0)
-    with pytest.warns(UserWarning, match="no multiple"):
+    with pytest.warns(UserWarning, match="multiple"):
         second, extra = labelled("pool.csv", 40, "more.csv", extend=first.record)
     result = audit("pool.csv", draw=first.record)
     planned = holdout_bound(int((~WORLD.truth[rows]).sum()), 300, 2_700)

@@ -4,7 +4,9 @@ import torch
 
 import pacbound
 from pacbound import InputError, ModelSpec, train
+from pacbound.claims.claim import reason_of
 from pacbound.claims.held_back import labelled_log, paper_log
+from pacbound.claims.reasons import Code
 from pacbound.core.graph import with_source
 from pacbound.core.splits import labelled_pool
 from pacbound.learn.losses import Examples, HingeLoss
@@ -75,7 +77,10 @@ def test_a_clear_shift_overrules_the_users_word(protocol, is_shifted):
     assert pacbound.layerwise_bound(run).proven != is_shifted
     stats = pacbound.run_stats(run, "explicit")
     assert pacbound.sm_bound(stats, "explicit").proven != is_shifted
-    assert any("differ clearly in their relations" in note for note in run.notes) == is_shifted
+    if is_shifted:
+        reason = reason_of(pacbound.layerwise_bound(run))
+        assert reason.code is Code.UNSEEN_DIFFER and "relations" in reason.values["shift"]
+    assert any("(p " in note for note in run.notes) == is_shifted
 
 
 @pytest.mark.parametrize("name", ["reed-td", "rgcn", "compgcn-sub", "transr"])
@@ -109,11 +114,11 @@ def test_entity_rows_are_clipped_to_the_radius():
             {},
             "NaN .* `learning_rate`",
         ),
-        ({"width": 60_000, "layers": 60}, {}, "GB of memory .* `width`"),
+        ({"width": 60_000, "layers": 60}, {}, "GB .*`width`"),
         ({}, {"device": "abacus"}, "device='cpu'"),
-        ({"layers": 65}, {}, "layers must be less"),
+        ({"layers": 65}, {}, "layers.* 65"),
         ({"decoder": "quate", "width": 6}, {}, "multiple of 4"),
-        ({}, {"keep_split": True}, "no split to keep"),
+        ({}, {"keep_split": True}, "`keep_split`"),
     ],
 )
 def test_a_run_that_cannot_work_says_what_to_change(spec, options, message):

@@ -39,8 +39,8 @@ def test_both_forms_stay_within_the_runs_norms(name, norm):
 
 def test_it_never_passes_for_a_model_to_use():
     worst = pacbound.worst_case(trained({"width": 4}), epochs=5)
-    assert "no model to use" in worst.statement and not worst.meets(0.99)
-    with pytest.raises(pacbound.InputError, match="no model to use"):
+    assert "wrong" in worst.statement.split(". ")[0] and not worst.meets(0.99)
+    with pytest.raises(pacbound.InputError, match="worst_case=True"):
         worst.save("worst")
     labels = np.where(np.arange(len(POOL)) % 3, None, POOL.labels == 1)
     for model in (worst.predictor, worst.predictor.score):

@@ -12,6 +12,7 @@ from pacbound.core.documents import read_document
 from pacbound.core.locks import writing_lock
 from pacbound.core.spreadsheet import guard, unguard
 from pacbound.core.writing import write_file, write_folder
+from tests.wording import naming
 
 
 def contents():
@@ -51,7 +52,7 @@ def test_a_failure_at_any_step_leaves_the_earlier_result_whole(
 def test_a_full_disk_leaves_a_file_as_it_was(write, monkeypatch):
     write("old", "a")
     monkeypatch.setattr(os, "fsync", failing(os.fsync, 1, OSError(errno.ENOSPC, "No space left")))
-    with pytest.raises(InputError, match="No space left; earlier results are unchanged"):
+    with pytest.raises(InputError, match=naming("No space left", "unchanged")):
         write_file("a", "new", overwrite=True)
     assert contents() == {"a": "old"}
 

@@ -4,10 +4,12 @@ import numpy as np
 
 import pacbound
 from models import to_general
+from pacbound.claims.reasons import Code
 from pacbound.theory.checks import explicit_movement
 from pacbound.theory.ladder import Measured
 from pacbound.theory.layerwise import score_movement
 from pacbound.theory.perturbing import Probe
+from tests.wording import code_of
 
 
 def assert_equal_scores(ours, own):
@@ -44,5 +46,5 @@ def assert_saves(run, triples):
 
 def assert_only_the_witness(run, part):
     *others, witness = pacbound.bounds(run).values()
-    assert all("no ReED" in rung.withheld and part in rung.withheld for rung in others)
+    assert all(code_of(rung) is Code.NO_REED and part in rung.withheld for rung in others)
     assert witness.low <= run.gap <= witness.gap < 1

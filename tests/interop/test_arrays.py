@@ -8,6 +8,7 @@ import torch
 import pacbound
 from pacbound.core.splits import labelled_pool
 from pacbound.readers.generated import generated_graph
+from tests.wording import naming
 
 RNG = np.random.default_rng(0)
 POOL = labelled_pool(generated_graph(20, 2, 120, kinds=2), "uniform", 0)[0]
@@ -45,7 +46,7 @@ def test_each_kind_of_array_and_of_data(here):
 def test_a_pandas_index_holds_labels_and_a_series_must_be_aligned():
     frame = FRAME.set_axis(RNG.permutation(len(FRAME)))
     assert errors_of(SCORES, frame, training=frame[MASK].index) == RIGHT
-    with pytest.raises(pacbound.InputError, match="positions or row labels"):
+    with pytest.raises(pacbound.InputError, match=naming("index", "mask")):
         pacbound.import_model(SCORES, frame, training=frame[MASK].index.tolist())
     with pytest.raises(pacbound.InputError, match="index"):
         pacbound.import_model(pd.Series(SCORES), frame, training=MASK)
@@ -54,13 +55,13 @@ def test_a_pandas_index_holds_labels_and_a_series_must_be_aligned():
 @pytest.mark.parametrize(
     ("scores", "data", "training", "cause"),
     [
-        (SCORES[1:], ROWS, MASK, "a score for each"),
-        (SCORES, ROWS, MASK[1:], "a mask needs"),
+        (SCORES[1:], ROWS, MASK, naming("score", len(ROWS) - 1)),
+        (SCORES, ROWS, MASK[1:], naming("mask", len(ROWS) - 1)),
         (SCORES, ROWS, [-1, 5, 7], "from 0 to"),
         (SCORES, ROWS, [0.5, 5, 7], "from 0 to"),
-        (SCORES, ROWS, np.ones(len(ROWS), bool), "leave others unseen"),
+        (SCORES, ROWS, np.ones(len(ROWS), bool), "unseen"),
         (SCORES, [ROWS[0], *ROWS], INDICES, "left out"),
-        (SCORES, [row[:3] for row in ROWS], MASK, "needs false triples"),
+        (SCORES, [row[:3] for row in ROWS], MASK, "false"),
     ],
 )
 def test_arrays_that_cannot_be_matched_with_the_rows_are_refused(scores, data, training, cause):

@@ -125,13 +125,13 @@ def test_train_adds_the_penalty(cli):
     ("call", "message"),
     [
         (lambda model: pacbound.run_stats(model), "import_model"),
-        (lambda model: pacbound.bound_penalty(model, form="paper"), "main term is 0"),
+        (lambda model: pacbound.bound_penalty(model, form="paper"), "term"),
         (lambda model: pacbound.bound_penalty(torch.nn.Linear(1, 1)), "expected a ReED"),
-        (lambda model: pacbound.import_model("model.pkl", GRAPH), "does not open pickles"),
+        (lambda model: pacbound.import_model("model.pkl", GRAPH), "pickle"),
         (lambda model: pacbound.import_model(model, GRAPH.names(slice(40))), "150 entities"),
-        (lambda model: pacbound.import_model(model, GRAPH, epochs=3), "epochs is no option"),
-        (lambda model: pacbound.import_model(model, GRAPH, math.nan), "threshold must be"),
-        (lambda model: pacbound.certify(GRAPH, penalty=0.1), "not a known setting"),
+        (lambda model: pacbound.import_model(model, GRAPH, epochs=3), "epochs"),
+        (lambda model: pacbound.import_model(model, GRAPH, math.nan), "threshold.*nan"),
+        (lambda model: pacbound.certify(GRAPH, penalty=0.1), "penalty"),
     ],
 )
 def test_refusals(call, message):

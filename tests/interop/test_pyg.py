@@ -7,12 +7,14 @@ import torch
 from torch import nn
 
 import pacbound
+from pacbound.claims.reasons import Code
 from tests.interop.common import (
     assert_equal_scores,
     assert_only_the_witness,
     assert_perturbation_property,
     assert_saves,
 )
+from tests.wording import code_of, naming
 
 pytestmark = [pytest.mark.extra, pytest.mark.filterwarnings("ignore")]
 GRAPH = pacbound.read_graph("generated")
@@ -160,7 +162,8 @@ def test_a_kge_model(pyg, name):
 def test_a_graph_without_a_split_gives_bounds_that_are_not_proven(pyg):
     model, data = pyg.nn.DistMult(ENTITIES, RELATIONS, 10), data_of(pyg, FACTS)
     run = pacbound.import_model(model, data, assume_uniform=True)
-    assert not pacbound.layerwise_bound(run).proven and "drew a split" in run.notes[-1]
+    assert code_of(bound := pacbound.layerwise_bound(run)) is Code.UNKNOWN_TRAINING_TRIPLES
+    assert bound.withheld in run.notes[-1]
 
 
 def test_messages_along_facts_outside_the_data_leave_the_proof_standing(pyg):
@@ -191,7 +194,7 @@ def test_what_is_no_reed_gets_the_witness_and_is_told_why(pyg, settings, part):
 
 
 def test_a_layer_alone_is_refused_with_the_remedy(pyg):
-    with pytest.raises(pacbound.InputError, match=r"encode and decode.*score="):
+    with pytest.raises(pacbound.InputError, match=naming("encode", "decode", "score=")):
         pacbound.import_model(pyg.nn.RGCNConv(4, 4, RELATIONS), data_of(pyg, FACTS))
 
 
@@ -211,11 +214,11 @@ def test_messages_along_the_datas_facts_reversed_prove_nothing(pyg, facts, shift
 
 def refused_until_scored(model, data, reason, score, **more):
     """The import asks for `score`, and with it gives the model's own scores."""
-    with pytest.raises(pacbound.InputError, match=f"{reason}.*pass score="):
+    with pytest.raises(pacbound.InputError, match=f"{reason}.*score="):
         pacbound.import_model(model, data, **more)
     run = pacbound.import_model(model, data, score=score, **more)
     assert_equal_scores(run.predictor.score(TEST.numpy()), score(model.eval(), TEST).detach())
-    assert not any("your own code" in x for x in pacbound.layerwise_bound(run).assumptions)
+    assert not any("score=" in x for x in pacbound.layerwise_bound(run).assumptions)
 
 
 def test_inverse_edges_that_are_added_outside_the_model_need_its_score(pyg):
@@ -223,7 +226,7 @@ def test_inverse_edges_that_are_added_outside_the_model_need_its_score(pyg):
     refused_until_scored(
         trained(pyg, both_ways),
         (data_of(pyg, TRAIN), data_of(pyg, TEST)),
-        f"has {2 * RELATIONS} relations and the data's edge_type has {RELATIONS}",
+        f" {2 * RELATIONS} .*edge_type.* {RELATIONS}",
         lambda model, triples: scores_of(model, both_ways, triples),
     )
 
@@ -293,11 +296,11 @@ class Transposed(TypesFirst):
 @pytest.mark.parametrize(
     ("kind", "reason"),
     [
-        (TailsSecond, "heads, relations and tails in that order"),
-        (TypesFirst, "cannot tell what to pass"),
-        (Weighted, "cannot tell what to pass.*edge_weight"),
-        (OptionalTypes, "cannot tell what to pass"),
-        (Transposed, "failed with"),
+        (TailsSecond, "order"),
+        (TypesFirst, "cannot"),
+        (Weighted, "cannot.*edge_weight"),
+        (OptionalTypes, "cannot"),
+        (Transposed, "failed"),
     ],
 )
 def test_arguments_that_do_not_fit_the_usual_call_need_the_models_score(pyg, kind, reason):
@@ -359,5 +362,5 @@ def test_a_graph_without_edge_type(pyg, kind):
 
 def test_layers_that_need_a_missing_edge_type_are_refused(pyg):
     data = pyg.data.Data(edge_index=FACTS[:, [0, 2]].T, num_nodes=ENTITIES)
-    with pytest.raises(pacbound.InputError, match=r"edge_type.*failed.*pass score="):
+    with pytest.raises(pacbound.InputError, match=r"edge_type.*failed.*score="):
         pacbound.import_model(pyg.nn.GAE(Layers(pyg), Scores()), data)

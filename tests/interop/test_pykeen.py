@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import pacbound
+from pacbound.claims.reasons import Code
 from pacbound.interop.blueprint import NoReed
 from pacbound.interop.from_pykeen import from_pykeen
 from tests.interop.common import (
@@ -13,6 +14,7 @@ from tests.interop.common import (
     assert_perturbation_property,
     assert_saves,
 )
+from tests.wording import naming
 
 pytestmark = [pytest.mark.extra, pytest.mark.filterwarnings("ignore")]
 ELEVEN = "TransE TransH TransR RotatE PairRE RESCAL DistMult HolE ComplEx SimplE QuatE"
@@ -55,7 +57,7 @@ def test_a_model_with_its_default_settings(name):
     run = imported(trained(name, data), data)
     stats = pacbound.run_stats(run, "explicit")
     decoder = run.predictor.spec.decoder
-    assert decoder == name.lower() or "imported as" in " ".join(run.notes)
+    assert decoder == name.lower() or name in " ".join(run.notes)
     assert stats.layers == 0
     assert (stats.train_size, stats.total_size) == (1592, 1992)
     factor = {"TransE": 50**0.5, "TransR": 2 * 50**0.5, "PairRE": 200**0.5}.get(name, 1)
@@ -166,7 +168,7 @@ def test_a_pipelines_result_brings_its_training_triples_and_keeps_its_scores(nam
     known = [*data.training.triples.tolist(), *data.testing.triples.tolist()]
     run = pacbound.import_model(result, [*known, ("atlantis", "embassy", "uk")], "fit")
     assert run.evidence.train_size == data.training.num_triples
-    assert "count as errors" in " ".join(run.notes)
+    assert "'atlantis'" in " ".join(run.notes)
 
     def by_name(triples):
         return pacbound.pykeen_scores(result.model, data.training, triples, "error").scores
@@ -199,7 +201,7 @@ def test_a_bound_is_proven_only_on_your_word_and_without_a_graph_of_training_tri
         run = pacbound.import_model(model, data, **options)
         explicit = pacbound.td_bound(pacbound.run_stats(run, "explicit"), "explicit")
         assert explicit.proven == pacbound.layerwise_bound(run).proven
-        assert explicit.proven != run.notes[-1].startswith("The theorems are not proven")
+        assert explicit.proven != any(code.value in run.notes[-1] for code in Code)
         return explicit.proven
 
     assert is_proven(alone, data, assume_uniform=True)
@@ -228,7 +230,7 @@ def test_data_that_is_not_the_models():
     model = trained("DistMult", data, **NARROW)
     with pytest.raises(pacbound.InputError, match=r"14 entities.*135"):
         pacbound.import_model(model, UMLS())
-    with pytest.raises(pacbound.InputError, match="by id alone"):
+    with pytest.raises(pacbound.InputError, match=naming("Dataset", "TriplesFactory")):
         pacbound.import_model(model, "nations")
     with pytest.raises(pacbound.InputError, match="import_model"):
         pacbound.run_stats(model)
@@ -287,7 +289,7 @@ def test_an_inductive_model_is_refused_and_the_advice_works():
         lambda: pacbound.rank(data, model),
         lambda: pacbound.pykeen_scores(model, data.training, data.testing),
     ):
-        with pytest.raises(pacbound.InputError, match="is inductive; pass a function"):
+        with pytest.raises(pacbound.InputError, match=naming("inductive", "predict_hrt")):
             call()
     both = EagerInductiveDataset(data.training, data.training, data.testing)
     with pytest.raises(pacbound.InputError, match=r"inductive dataset.*inductive_inference"):

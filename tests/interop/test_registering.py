@@ -6,6 +6,7 @@ import torch
 
 import pacbound
 from models import DECODERS, ENCODERS
+from tests.wording import naming
 
 
 class LowRank(pacbound.SemanticDecoder):
@@ -100,13 +101,13 @@ class Shapeless(LowRank):
 @pytest.mark.parametrize(
     ("name", "kind", "message"),
     [
-        ("mine", Noisy, "other matrices at each call"),
+        ("mine", Noisy, "call"),
         ("mine", Misshapen, r"shape \(3, 24, 24\), got \(3, 24, 6\)"),
         ("mine", Shapeless, "count, rows, columns"),
-        ("mine", pacbound.SemanticDecoder, "must define matrices and shapes"),
+        ("mine", pacbound.SemanticDecoder, "define"),
         ("mine", torch.nn.Bilinear, "expected a subclass"),
         ("mine", LowRank(), "expected a subclass"),
-        ("transe", LowRank, "is taken"),
+        ("transe", LowRank, "'transe'"),
         ("a b", LowRank, "letters"),
     ],
 )
@@ -133,7 +134,7 @@ def test_a_saved_model_refuses_another_class_under_its_name(here):
         "run"
     )
     registered(Negated)
-    with pytest.raises(pacbound.InputError, match=r"other scores with the decoder .* 'mine'"):
+    with pytest.raises(pacbound.InputError, match=naming("scores", "decoder", "'mine'")):
         pacbound.load("run")
 
 

@@ -6,6 +6,7 @@ import pytest
 import pacbound
 from pacbound.core.graph import with_source
 from tests.habits import World, rows_of
+from tests.wording import naming
 
 WORLD = World.of(400)
 POOL, IN_TRAIN = WORLD.pool(score=None, label=WORLD.truth), np.arange(400) % 4 > 0
@@ -38,6 +39,6 @@ def test_training_triples_keep_the_labels_of_the_data(training):
 def test_training_labels_that_contradict_the_data_are_refused(data):
     facts = WORLD.triples(IN_TRAIN & WORLD.truth)
     wrong = labelled(facts, [False] + [True] * (len(facts) - 1))
-    with pytest.raises(pacbound.InputError, match=r"1 training triples have another.*without"):
+    with pytest.raises(pacbound.InputError, match=naming(1, "label", repr(facts[0]))):
         pacbound.import_model(perfect, data, training=wrong)
     assert pacbound.import_model(perfect, data, training=facts).train_error == 0

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import pacbound
+from pacbound.claims.reasons import Code
+from tests.wording import code_of, naming
 
 
 def test_a_validation_file_does_not_stand_in_for_a_missing_test_file(write):
@@ -13,9 +15,9 @@ def test_a_validation_file_does_not_stand_in_for_a_missing_test_file(write):
     def model(head, relation, tails):
         return [len(tail) for tail in tails]
 
-    with pytest.raises(pacbound.InputError, match=r"has none; give facts .* with `training`"):
+    with pytest.raises(pacbound.InputError, match=naming("test", "`training`")):
         pacbound.rank("data", model)
-    assert "20 checked facts" in pacbound.rank(held_back, model, training=training).statement
+    assert pacbound.rank(held_back, model, training=training).certificate.checked == 20
 
 
 @pytest.mark.extra
@@ -31,4 +33,4 @@ def test_a_split_whose_training_part_comes_second_is_not_proven():
 
     assert pacbound.rank((training, testing), model, assume_uniform=True).certificate.proven
     swapped = pacbound.rank((testing, training), model, assume_uniform=True)
-    assert "swapped" in swapped.certificate.withheld
+    assert code_of(swapped.certificate) is Code.PARTS_SWAPPED

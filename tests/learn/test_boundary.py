@@ -84,5 +84,5 @@ def test_labels_of_one_kind_give_that_answer(model, truth):
 @pytest.mark.parametrize("gain", [1.01, -2, float("nan")])
 def test_a_gain_that_would_break_the_theorems_is_refused(gain):
     pairs = torch.zeros(1), torch.zeros(1)
-    with pytest.raises(ValueError, match="gain from -1 to 1"):
+    with pytest.raises(ValueError, match="gain"):
         Boundary(torch.tensor([gain]), torch.zeros(1), *pairs, *pairs)

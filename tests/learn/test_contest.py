@@ -1,6 +1,7 @@
 """Candidates that all look plausible, a graph of facts, and a few labels."""
 
 import functools
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from pacbound.learn import loop
 from pacbound.learn.learner import with_own_weights
 from pacbound.readers.generated import generated_graph
 from tests.commands.test_certifying import fill, same_weights
+from tests.wording import naming
 
 GRAPH = labelled_pool(generated_graph(40, 3, 900, kinds=4), "uniform", 0)[0]
 IS_CANDIDATE = np.random.default_rng(0).random(len(GRAPH)) < 0.5
@@ -74,7 +76,7 @@ def test_a_ranker_is_saved_verified_and_stressed_with_its_ladder(drawn, cli, wri
     write("\n".join(map("\t".join, CANDIDATES)), "candidates.tsv")
     line = f"certify facts.tsv --unlabelled candidates.tsv --draw {drawn.record} --out out"
     shown = cli(f"{line} --objective ranking --threshold-share 30% --details").stdout
-    assert "ranking facts; 60 labels placed the boundary" in shown
+    assert re.search(r"ranking.* 60 .*boundary", shown)
     assert set(pacbound.read_graph("out/predictions.csv").names()) == set(CANDIDATES)
     saved = pacbound.load("out")
     assert saved.predictor.spec.decoder == saved.result["model"]["decoder"] == "complex"
@@ -149,16 +151,16 @@ def test_carry_over_keeps_the_boundary_which_the_theorems_need_fixed(on_draw):
 
 
 def test_what_cannot_be_learnt_or_has_no_effect_is_refused(drawn, on_draw):
-    with pytest.raises(InputError, match="has its own loss; omit `objective`"):
+    with pytest.raises(InputError, match=naming("protocol=", "`objective`")):
         on_draw(FACTS, protocol="paper", objective="ranking")
-    with pytest.raises(InputError, match=r"threshold_share.* has no effect"):
+    with pytest.raises(InputError, match=naming("threshold_share", "effect")):
         on_draw(FACTS, objective="logistic", threshold_share=0.5)
-    with pytest.raises(InputError, match=r"threshold_share.* has no effect"):
+    with pytest.raises(InputError, match=naming("threshold_share", "effect")):
         certify(GRAPH, threshold_share=0.5)
-    with pytest.raises(InputError, match="needs true triples"):
+    with pytest.raises(InputError, match=naming("objective='ranking'", "objective='pool'")):
         on_draw([(*triple, False) for triple in FACTS], objective="ranking")
     fill(drawn.sheet, lambda triple: "unsure")
-    with pytest.raises(InputError, match="fill in the labels"):
+    with pytest.raises(InputError, match="labelled"):
         on_draw(FACTS, objective="ranking")
     assert on_draw(FACTS, SMALL, epochs=1).certificate.vacuous
 

@@ -14,6 +14,7 @@ from pacbound.learn import ranking_loss as ranking
 from pacbound.learn.adam import Adam
 from pacbound.learn.losses import Examples, HingeLoss, LogisticLoss, PoolLoss
 from pacbound.learn.ranking_loss import RankingLoss, Sides
+from tests.wording import naming
 
 RNG = np.random.default_rng(0)
 TRIPLES = np.unique(RNG.integers([9, 3, 9], size=(70, 3)), axis=0)
@@ -103,7 +104,7 @@ def test_it_learns_in_batches_and_stops_when_the_loss_overflows():
     spec = {"width": 16, "layers": 1, "norm": 6, "decoder": "sm"}
     options = {"protocol": "paper", "epochs": 12, "batch_size": 1000, "learning_rate": 0.03}
     assert pacbound.train("generated", spec, options).train_error < 0.15
-    with pytest.raises(pacbound.InputError, match="NaN or infinite"):
+    with pytest.raises(pacbound.InputError, match=naming("NaN", "learning_rate")):
         pacbound.train("generated", {**spec, "norm": 1e18, "layers": 3}, options)
 
 

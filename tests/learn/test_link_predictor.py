@@ -15,6 +15,7 @@ from pacbound.learn.table_plan import PENALTIES
 from pacbound.readers.generated import generated_graph
 from tests.commands.test_certifying import same_weights
 from tests.commands.test_ranking import FACTS, GRAPH, SMALL, plain_ranks
+from tests.wording import naming
 
 TRAIN, VALID, TEST = [x for i, x in enumerate(FACTS) if i % 5 > 1], FACTS[::5], FACTS[1::5]
 
@@ -86,15 +87,15 @@ def test_a_published_validation_part_is_never_learnt(here, monkeypatch):
 
 
 def test_a_split_that_cannot_be_taken_is_refused(here):
-    with pytest.raises(InputError, match="has no test part"):
+    with pytest.raises(InputError, match=naming("two", "keep_split")):
         rank(folder_of("two", train=TRAIN, valid=VALID), split="test")
-    with pytest.raises(InputError, match=r"no split to keep; omit .split=.test"):
+    with pytest.raises(InputError, match=r"^(?!.*leaky).*split='test'"):
         rank(FACTS, split="test")
-    with pytest.raises(InputError, match=r"cannot be kept; omit .split=.test"):
+    with pytest.raises(InputError, match=naming("train.txt", "test.txt", "split='test'")):
         rank(folder_of("leaky", train=TRAIN, test=TEST + TRAIN[:1]), split="test")
-    with pytest.raises(InputError, match="not both"):
+    with pytest.raises(InputError, match="both"):
         rank(FACTS, split="test", keep_split=True)
-    with pytest.raises(InputError, match=r"effort.*nothing is trained"):
+    with pytest.raises(InputError, match=naming("effort", "effect")):
         rank(TEST, lambda head, relation, tails: [0] * len(tails), training=TRAIN, effort=2)
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from models import Architecture, GraphInputs, ReED, to_general
 from tests.networks import PAIRS, all_triples, networks
 from tests.plain import plain_scores
+from tests.wording import naming
 
 
 def gradients(model, scores):
@@ -65,7 +66,7 @@ def test_normalising_sets_or_only_caps_every_norm(model):
 def test_ids_out_of_range_are_refused():
     model = ReED(Architecture(), GraphInputs(3, 1, np.array([[0, 0, 1]])))
     for triple in ([0, 1, 0], [-1, 0, 0], [0, 0, 3]):
-        with pytest.raises(ValueError, match="3 entities and 1 relations"):
+        with pytest.raises(ValueError, match=naming(3, 1)):
             model(torch.tensor([triple]))
 
 

@@ -14,8 +14,10 @@ import pytest
 
 from pacbound import InputError, audit, certify, compare, rank, sample
 from pacbound.core.graph import subset, with_source
+from pacbound.core.numbers import floor_text
 from tests.habits import World, rescored, rows_of
 from tests.properties.test_coverage import covers
+from tests.wording import numbers_in
 
 DELTA, SIZE = 0.1, 150
 WORLD = World.of()
@@ -246,7 +248,7 @@ def rely_on_all_twelve_limits_of_a_ranking(rng, facts=4_000):
         for own, part in zip(limits, (ranks, *ranks), strict=True)
         for name, truth in metrics_of(part).items()
     )
-    assert "the checked facts and all others" in found.statement
+    assert found.certificate.triples in found.statement and "checked" in found.certificate.triples
     return found.certificate.proven, is_false, DELTA
 
 
@@ -278,7 +280,8 @@ def rank_facts_whose_mirrors_were_learnt(rng):
         return [(head, relation, tail) in mirrored for tail in tails]
 
     found = rank(checked, model, training=training, **WORD)
-    on_others = float(found.statement.split("the MRR is at least ")[1][:5])
+    on_others = found.claims["unlinked"].low
+    assert floor_text(on_others) in numbers_in(found.statement)
     return found.certificate.proven, on_others > 1 / 20, DELTA
 
 
@@ -384,7 +387,7 @@ def play(here, monkeypatch):
     """Return a function that plays a habit in new folders, and gives an array for each outcome."""
     monkeypatch.setattr("pacbound.training.certifying._theorems", lambda *_: {})  # for speed
     monkeypatch.setattr("pacbound.learn.learner.SEARCHED_SIZES", ())
-    warnings.filterwarnings("ignore", "The draw goes beyond")
+    warnings.filterwarnings("ignore", ".*confidence")
 
     def play(habit, plays):
         rng, outcomes = np.random.default_rng(0), []

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -63,5 +64,5 @@ def test_a_page_on_a_graph_is_titled_so_and_lists_every_relation(here):
     result = pacbound.audit(pool, labels=labels, all_accepted=True, assume_uniform=True)
     result.report("report.html")
     page = (here / "report.html").read_text("utf-8")
-    assert "<h1>How many of these triples can be false?" in page and "Model:" not in page
+    assert re.search("<h1>[^<]*false", page) and "Model:" not in page
     assert [j for j in range(520) if f"relation {j}." not in page] == []

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 from pacbound import InputError, holdout_bound
+from pacbound.claims.log import INDEPENDENT_DRAW, UNIFORM_DRAW
 from pacbound.stats.holdout import rules_out, share_above
 
 
@@ -93,15 +94,15 @@ def test_a_huge_pool_approaches_no_pool():
 
 def test_all_errors_is_vacuous_and_more_is_refused():
     assert holdout_bound(12, 12).vacuous and holdout_bound(12, 12).unseen_limit == 1
-    with pytest.raises(InputError, match="cannot exceed"):
+    with pytest.raises(InputError, match="exceed"):
         holdout_bound(13, 12)
 
 
 def test_what_a_bound_says_of_itself():
     bound, endless = holdout_bound(1, 30, 70), holdout_bound(1, 30)
     assert bound.proven and not bound.vacuous and bound.delta == 0.05
-    assert "without replacement" in bound.assumptions[0]
-    assert "independently" in endless.assumptions[0] and endless.unseen_errors is None
+    assert bound.assumptions[0] == UNIFORM_DRAW
+    assert endless.assumptions[0] == INDEPENDENT_DRAW and endless.unseen_errors is None
     assert holdout_bound(1, 30, 0).unseen_limit == 0
 
 

@@ -4,6 +4,7 @@ import pytest
 from scipy.stats import binom, hypergeom
 
 from pacbound import InputError, holdout_bound, plan
+from tests.wording import naming
 
 
 def succeeds(labels, target, error, pool_size, level, chance):
@@ -45,5 +46,5 @@ def test_plans_at_the_extremes():
     assert plan(0.01, 0, pool_size=10).labels is None  # all ten would leave nothing to certify
     assert plan(0.1, 0.03, 10**9).labels == plan(0.1, 0.03).labels
     assert plan(0.1, 0.03) == plan(0.1, 0.03, None, delta=0.05, rounds=1, chance=0.8)
-    with pytest.raises(InputError, match="rounds must be"):
+    with pytest.raises(InputError, match=naming("rounds", 101)):
         plan(0.1, 0.03, rounds=101)

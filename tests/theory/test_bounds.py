@@ -6,8 +6,12 @@ import pytest
 
 import pacbound
 from pacbound import InputError, Stats, margin_bound, sm_bound, td_bound
+from pacbound.claims.log import Assumption
+from pacbound.claims.reasons import Code
+from pacbound.theory import bounds
 from pacbound.theory.bounds import make_bound
 from pacbound.theory.theorems import epsilon, weights_squared
+from tests.wording import naming
 
 # Computed apart from this code, from the formulas of docs/theory.md in mpmath at 60 digits:
 # κ, τ, η, ζ and θ in each form; then log10 of the TD and SM gaps, paper form and explicit form.
@@ -185,25 +189,21 @@ def test_drivers_are_the_growth_under_doubling():
 
 
 def test_each_assumption_is_listed_where_it_applies():
-    def beginnings(bound):
-        return [" ".join(text.split()[:2]) for text in bound.assumptions]
+    def listed(bound):
+        """Return each assumption that is met, and the code of each one that is not."""
+        return [x.failure.code if x.failure else x for x in bound._grounds]
 
-    always = ["The training", "The margin,"]
-    assert beginnings(margin_bound(5, 250, 500)) == [
-        "The paper",
-        *always,
-        "The prior",
-        "With probability",
-    ]
+    always, printed = [bounds._UNIFORM, Assumption(bounds._FIXED)], Code.UNSTATED_CONSTANT
+    of_posterior = [bounds._PRIOR, bounds._PERTURBATION]
+    assert listed(margin_bound(5, 250, 500)) == [printed, *always, *of_posterior]
     own = {**CENTRE, "layers": 0, "own_matrices": True}
-    assert beginnings(td_bound(own)) == ["The paper", *always, "NOT MET:"]
-    assert beginnings(td_bound(own, "explicit")) == [*always, "NOT MET:"]
-    assert beginnings(make_bound("td", "layerwise", Stats(**own), MEASURED)) == [
-        *always,
-        "NOT MET:",
-    ]
-    assert beginnings(td_bound(CENTRE, "explicit")) == [*always, "Activations act", "NOT MET:"]
-    with pytest.raises(InputError, match="form must be"):
+    assert listed(td_bound(own)) == [printed, *always, Code.NO_MAIN_TERM]
+    assert listed(td_bound(own, "explicit")) == [*always, Code.OWN_MATRICES]
+    layerwise = make_bound("td", "layerwise", Stats(**own), MEASURED)
+    assert listed(layerwise) == [*always, Code.OWN_MATRICES]
+    of_layers = [bounds._ACTIVATIONS, Code.TRAINING_GRAPH]
+    assert listed(td_bound(CENTRE, "explicit")) == [*always, *of_layers]
+    with pytest.raises(InputError, match=naming("form", "'layerwise'")):
         td_bound(CENTRE, "layerwise")
 
 
@@ -222,13 +222,13 @@ def test_latex_shows_each_step_with_its_value():
         ({"train_size": 19}, "20 <= train_size"),
         ({"train_size": 12_713}, "total_size - 20"),
         ({"train_size": 20, "total_size": 39}, "total_size >= 40"),
-        ({"delta": 95}, "for 95% confidence pass 0.05"),
-        ({"margin": 0}, "margin must be greater than 0"),
-        ({"max_norm": math.nan}, "max_norm must be a finite"),
-        ({"layers": 10**6}, "layers must be less"),
-        ({"layers": True}, "must be a number"),
+        ({"delta": 95}, "95%.* 0.05"),
+        ({"margin": 0}, "margin.* 0"),
+        ({"max_norm": math.nan}, "max_norm.*nan"),
+        ({"layers": 10**6}, "layers.*1000000"),
+        ({"layers": True}, "layers.*True"),
         ({"diffusion_norms": []}, "need k_r"),
-        ({"max_nrom": 1}, "did you mean max_norm"),
+        ({"max_nrom": 1}, "max_nrom.*max_norm"),
     ],
 )
 def test_statistics_outside_the_conditions_are_refused(changes, message):

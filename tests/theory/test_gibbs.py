@@ -10,6 +10,7 @@ from scipy import fft
 from pacbound import InputError, gibbs_bound
 from pacbound.core.limits import EXACT_NORMALISER_SIZE
 from pacbound.theory.gibbs import normaliser
+from tests.wording import naming
 
 # Figure 1 of Bégin et al. 2014, for a Gibbs error of 0.2, KL 5 and δ = 0.05: m, N and the limit.
 PUBLISHED = [
@@ -109,7 +110,7 @@ def test_beyond_the_size_limit_theta_stands_in():
     train, total = 1_000, EXACT_NORMALISER_SIZE + 1
     theta = 3 * mpmath.log(train) * mpmath.sqrt(train * (1 - train / total))
     assert 0.9e-9 < normaliser(train, total) / theta - 1 < 1.1e-9
-    with pytest.raises(InputError, match="got 19 and 19,999,982"):
+    with pytest.raises(InputError, match=naming(19, 19_999_982)):
         normaliser(19, total)
 
 

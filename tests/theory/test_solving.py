@@ -1,6 +1,7 @@
 """The calculator's questions: solving, lists, plots and whole theorems."""
 
 import math
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -63,7 +64,7 @@ def test_a_solved_norm_gives_the_gap_at_the_command_line(cli):
 def test_a_gap_that_no_value_gives(cli):
     line = f"bound {FLAGS} --form explicit --solve max_norm --gap 0.001"
     assert cli.json(line)["solved"]["value"] is None
-    assert "There is no max_norm" in cli(line).stdout
+    assert re.search(r"\bno max_norm", cli(line).stdout)
 
 
 def test_without_a_gap_it_finds_where_the_form_stops_being_vacuous():
@@ -78,7 +79,7 @@ def test_without_a_gap_it_finds_where_the_form_stops_being_vacuous():
     [
         ("--gap 0.1", "no --solve"),
         ("--solve colour", "max_norm"),
-        ("--solve layers --gap -1", "--gap must be greater"),
+        ("--solve layers --gap -1", "--gap"),
         ("--solve layers --margin 1,2", "one case"),
         ("--solve parameter_count", "counting"),
         ("--form layerwise", "--form"),
@@ -94,8 +95,8 @@ def test_a_list_of_diffusion_norms_means_cases(cli):
 
 
 def test_equal_bounds_for_a_list_of_widths_are_explained(cli):
-    assert "number of entities" in cli("bound --data generated --width 8,16").stderr
-    assert "number of entities" not in cli("bound --data generated --width 512,1024").stderr
+    assert "--entity-features" in cli("bound --data generated --width 8,16").stderr
+    assert "--entity-features" not in cli("bound --data generated --width 512,1024").stderr
 
 
 def test_a_plot_has_each_form_against_the_factor_and_the_free_bound():
@@ -116,7 +117,7 @@ def test_the_latex_compiles_and_fits_the_page(cli, line):
     if line == "run":
         cli("train --epochs 1 --protocol paper --width 4 --out run")
     body = cli(f"bound {line} --latex").stdout
-    assert "tabular" in body or "drawn uniformly" in body
+    assert "tabular" in body or "uniform" in body
     start = r"\documentclass{article}\usepackage{amsmath}\usepackage[margin=2cm]{geometry}"
     Path("page.tex").write_text(f"{start}\\begin{{document}}\n{body}\\end{{document}}\n")
     ended = subprocess.run(["pdflatex", "-halt-on-error", "page"], input=b"", capture_output=True)
