@@ -30,7 +30,10 @@ def test_the_gate_passes_at_the_limit_and_not_below(cli, rows):
     exactly = found["unseen_errors"] / 1_200
     assert cli.json(f"{AUDIT} --require {exactly + 1e-12}")["gate"]["met"]
     missed = f"{AUDIT} --require {exactly - 1e-9}"
-    assert verdict_of(cli.json(missed, status=1)) in cli(f"{missed} --out out", status=1).stdout
+    failed = cli.json(missed, status=1)
+    shown = cli(f"{missed} --out out", status=1).stdout
+    assert verdict_of(failed) in shown
+    assert verdict_of({"gate": {**failed["gate"], "met": True}}) not in shown
     assert Path("out/result.json").exists() and "--require" in cli.error(f"{AUDIT} --require 5")
     assert pacbound.audit("pool.csv", draw="sample.csv").meets(exactly + 1e-12)
 
