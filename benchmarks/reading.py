@@ -1,4 +1,4 @@
-"""Reading three million triples, against the first release, and two files made to be slow."""
+"""Reading three million triples, against the last release, and two files made to be slow."""
 
 import gzip
 import tempfile

@@ -1,4 +1,4 @@
-"""The first release, from the clone's history, to measure today's code against."""
+"""The last release, from the clone's history, to measure today's code against."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FIRST_RELEASE = "7d53e52"
+RELEASE, COMMIT = "0.3.0", "405c167"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -19,9 +19,9 @@ def both_versions() -> Iterator[dict[str, Path]]:
     """Each one's folder, by its name."""
     with tempfile.TemporaryDirectory() as folder:
         archive = Path(folder) / "release.zip"
-        subprocess.run(["git", "archive", "-o", archive, FIRST_RELEASE], cwd=ROOT, check=True)
+        subprocess.run(["git", "archive", "-o", archive, COMMIT], cwd=ROOT, check=True)
         zipfile.ZipFile(archive).extractall(folder)
-        yield {"0.1.0": Path(folder), "today": ROOT}
+        yield {RELEASE: Path(folder), "today": ROOT}
 
 
 def run_python(version: Path, *arguments: str | Path) -> str:
