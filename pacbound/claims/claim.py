@@ -156,12 +156,14 @@ class Claim(Guarantee):
 
     @property
     def unseen_limit(self) -> float:
-        """For a claim on the unseen error, the limit on the share that is wrong: `high`."""
-        return 1.0 if self.high is None else self.high
+        """The limit on the share that is wrong, `high`. Only a claim on an error has it."""
+        if self.name not in ("error", "accepted", "carried_over") or self.high is None:
+            raise AttributeError(f"the claim {self.name} is not on an error; read its low or high")
+        return self.high
 
     @property
     def unseen_errors(self) -> int | None:
-        """For a claim on the unseen error, the limit on the number that are wrong: `most`."""
+        """The limit on the number of triples that are wrong, `most`, or None if there is none."""
         return self.most
 
     @property

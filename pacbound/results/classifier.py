@@ -23,7 +23,8 @@ from ..theory.bounds import Bound
 from .result import Result
 
 if TYPE_CHECKING:
-    pass
+    from ..learn.predictor import Predictor
+
 
 _SHOWN_ERRORS = 30
 _ON_LIST, _ON_MODEL = "How many of these triples can be false?", "How wrong can this model be?"
@@ -47,12 +48,13 @@ def classifier_result(
     bounds: Iterable[Bound] = (),
     max_error: float | None = None,
     required: float | None = None,
+    predictor: "Predictor | None" = None,
     **more: Any,
 ) -> Result:
     """Return a classifier's `Result`, with every further claim that the finding allows.
 
     `summary` has the command's own JSON keys, and `more` the result's other fields. `required` is
-    the error that the draw asked for.
+    the error that the draw asked for. An audit has no `predictor`.
     """
     error, predictions = finding.error, finding.predictions
     claims = [error, *(claim for claim in finding.more if not isinstance(claim, Bound))]
@@ -73,9 +75,12 @@ def classifier_result(
         notes=log.notes,
         _headline=error,
         _summary=summary,
-        _describe=partial(_report, log, finding, claims, summary, subject, required),
+        _describe=partial(
+            _report, log, finding, claims, summary, subject, required, predictor is None
+        ),
         _sheets=partial(prediction_files, log, predictions),
         _log=log,
+        _predictor=predictor,
         **more,
     )
 
@@ -92,11 +97,11 @@ def _report(
     summary: Summary,
     subject: str,
     required: float | None,
+    is_audit: bool,
 ) -> Report:
     """Return a classifier's report, with claims on the facts to add and on each cutoff."""
     named, confident = {claim.name: claim for claim in claims}, summary["subset"]
     accepts_all, max_error = finding.predictions.accepts_all, confident and confident["max_error"]
-    is_audit = "model" not in summary
     remarks = [*_accuracy_text(named.get("accuracy") if is_audit else None), *finding.remarks]
     on_subset = [_subset_text(confident, log, finding)] if confident else []
     # With a threshold, the confident subset includes rejected triples. Its limit is then left out

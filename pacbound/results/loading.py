@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from ..learn.predictor import Predictor
 
 
+_UNSAVED = ["The assumptions of this claim were not saved with the result."]
+
+
 def _answer_sets(saved: SavedFolder, predictor: "Predictor") -> AnswerSets | None:
     """Read the folder's answer sets, or return None if it has none."""
     from ..files.model_file import read_answer_sets
@@ -46,22 +49,22 @@ def _learnt_in_folder(saved: SavedFolder, predictor: "Predictor") -> Learnt:
 def _saved_report(saved: SavedFolder) -> Report:
     """Return a report of the statement and the claims as they were saved, without checking them.
 
-    Every claim gets the main one's assumptions, since only those are saved in every result.
+    A result saves the assumptions of its main claim and of its bounds, and of no other claim.
     """
     result = saved.result
-    standing = result.get("certificate") or result.get("rungs", {}).get("witness") or result
-    shared = {"assumptions": standing.get("assumptions") or [""]}
-    stated = {**result["claims"], **result.get("bounds", {}), **result.get("rungs", {})}
+    stated = {**result.get("bounds", {}), **result.get("rungs", {})}
+    main = "witness" if "witness" in stated else next(iter(result["claims"]), "")
+    stated.setdefault(main, result.get("certificate", result))
     claims = {
-        name: saved_claim({**shared, **stated[name], **own})
+        name: saved_claim({"assumptions": stated.get(name, {}).get("assumptions", _UNSAVED), **own})
         for name, own in result["claims"].items()
         if "title" in own
     }
     return Report(
         question="What was saved?",
         subject=str(saved.path),
-        statement=result.get("statement", ""),
-        headline=claims.get("witness") or next(iter(claims.values()), None),
+        statement=result.get("statement") or f"A saved result of {saved.provenance.kind}.",
+        headline=claims.get(main),
         claims=list(claims.values()),
     )
 
@@ -70,7 +73,8 @@ def load(folder: PathLike) -> Result:
     """Open a saved result, with its model and answer sets. Nothing in it is run as code.
 
     Its claims are as they were saved, and `pacbound verify` checks them. It does not hold the data,
-    so it cannot be saved again or held to a requirement.
+    so it cannot be saved again or held to a requirement. A result from before version 0.3.0 has no
+    `claims`, and its numbers are in `certificate` and its other attributes.
 
     Args:
         folder: What `save` or `--out` wrote.

@@ -1,5 +1,6 @@
 """`Result`: the claims of a command, which can be shown, saved and held to a requirement."""
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
 class _Keys(dict[str, Any]):
     """A dict whose keys can also be read as attributes."""
 
+    __slots__ = ()
+
+    def __dir__(self) -> list[str]:
+        return list(self)
+
     def __getattr__(self, name: str) -> Any:
         if name not in self:
             raise AttributeError(f"{name!r} is none of {', '.join(self)}")
@@ -51,8 +57,8 @@ def _with_attributes(value: Any) -> Any:
 class Result:
     """The answer of `certify`, `audit`, `label`, `rank` or `compare`, or one that was loaded.
 
-    `certificate` is the main claim, and `claims` has all of them by name. The other keys that
-    `--json` prints are attributes too. They hold the measurements, and repeat the claims' numbers:
+    `certificate` is the main claim, and `claims` has all of them by name. These keys of `--json`
+    are attributes too. They hold the measurements, and repeat the claims' numbers:
 
     - For a classifier: `sizes`, `observed`, `threshold`, the accuracy as `estimate`, `groups`,
       `breakdown`, the `subset` that `max_error` asked for, and the size of the `next_batch`.
@@ -131,7 +137,9 @@ class Result:
     @property
     def certificate(self) -> Claim:
         """The main claim: its limits, whether they are proven, and on what assumptions."""
-        if (headline := self._headline or self._report.headline) is None:
+        # A loaded result that stored no claims has only the JSON's summary of its main one.
+        stored = _with_attributes(self._summary.get("certificate"))
+        if (headline := self._headline or self._report.headline or stored) is None:
             raise InputError("this result was saved without its claims; read its to_dict()")
         return headline
 
@@ -142,7 +150,12 @@ class Result:
 
     @property
     def bounds(self) -> Mapping[str, Bound]:
-        """The claims that are bounds on the gap of its network, by form."""
+        """The claims that are bounds on the gap of its network, by form.
+
+        For a loaded result they are the saved numbers, such as `gap`, without their formulas.
+        """
+        if self._stored is not None:
+            return _with_attributes(self._summary.get("bounds", {}))
         return {name: x for name, x in self.claims.items() if isinstance(x, Bound)}
 
     @property
@@ -210,7 +223,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Return what `--json` prints, or for a loaded result what was saved."""
         if self._stored is not None:
-            return dict(self._stored)
+            return copy.deepcopy(dict(self._stored))
         report = self._report
         return {
             "statement": report.statement,

@@ -37,7 +37,7 @@ _NO_MODEL_TO_USE = (
 )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Run(Result):
     """A trained model with its measured losses. `bounds(run)` gives its table of bounds.
 
@@ -79,6 +79,10 @@ class Run(Result):
     _why_no_reed: Reason | None = field(default=None, repr=False)
     # A cache for the witness's margins, which are slow to compute: empty, or one array.
     _witness: list[Scores] = field(default_factory=list, repr=False)
+
+    def __repr__(self) -> str:
+        names = "margin_loss", "train_error", "full_loss", "unseen_error", "gap", "epochs"
+        return f"Run({', '.join(f'{name}={getattr(self, name):.4g}' for name in names)})"
 
     @property
     def predictor(self) -> "Predictor":
@@ -205,8 +209,8 @@ def measured_network(run: Run) -> Measured:
     """Return a run's network with its evidence, or raise an error if the argument is not a run."""
     if not isinstance(run, Run):
         raise InputError(
-            f"expected a run, got a {type(run).__name__}; for a model that you trained yourself, "
-            "import_model(model, data) gives one"
+            f"expected a run, got a {type(run).__name__}; train gives one, and for a model that "
+            "you trained yourself, import_model(model, data) does. bounds takes a saved folder"
         )
     return Measured(run.model, run.evidence, log_of(run))
 

@@ -107,8 +107,9 @@ def _model_checksum(graph: Graph, drawn: Drawn, spec: ModelSpec, options: Certif
 def _with_model_recorded(log: Log, drawn: Drawn, model: str, options: CertifyOptions) -> Log:
     """Note the model in the draw's record, and return the updated log.
 
-    If the draw's labels have already been used to judge another model, the result is not proven,
-    unless `tries` is above 1 or `assume_frozen` is set.
+    The log also gains the rows that other draws in the folder labelled false. If the draw's labels
+    have already been used to judge another model, the result is not proven, unless `tries` is above
+    1 or `assume_frozen` is set.
     """
     assert options.draw
     record = record_path(options.draw)
@@ -172,7 +173,7 @@ def certified(
         options.name or model_name(predictor.spec),
         {"seed": options.seed, "model": predictor.spec, "training": training, "evidence": evidence},
         bounds=bounds.values(),
-        _predictor=predictor,
+        predictor=predictor,
         _network=network,
         _provenance=provenance_of("certify", options, log.basis(), **inputs),
     )
