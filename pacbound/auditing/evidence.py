@@ -52,7 +52,7 @@ def _split(pool: Graph, options: AuditOptions, drawn: Drawn | None) -> Split:
     empty if no threshold needs fitting.
     """
     labelled = drawn.counted_places() if drawn else np.flatnonzero(pool.labels != UNLABELLED)
-    unseen = np.setdiff1d(np.arange(len(pool)), labelled)
+    unseen = np.delete(np.arange(len(pool)), labelled)
     if not len(labelled):
         raise InputError(f"every drawn triple of {pool.name} is a training triple; draw afresh")
     if not names_no_rule(options):

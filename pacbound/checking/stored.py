@@ -166,7 +166,7 @@ class StoredResult:
         )
         known = order[: max(0, size - basis.unseen)] if labelled is None else order
         support, checked = map(np.sort, np.split(known, [max(0, len(known) - basis.checked)]))
-        return Split(support, checked, np.setdiff1d(rows, known), basis.salt)
+        return Split(support, checked, np.delete(rows, known), basis.salt)
 
     def check_data(self, log: Log) -> None:
         """Raise `InputChanged` if the log's triples, labels, scores or split are not as saved."""

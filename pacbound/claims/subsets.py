@@ -233,7 +233,7 @@ def facts_to_add(
         share = float(bool(found) and not predictions.accepts_all)
     labels = with_known_false(log)
     rows = np.flatnonzero((labels == TRUE) | ((labels == UNLABELLED) & is_trusted))
-    rows = np.setdiff1d(rows, log.background)
+    rows = rows[~np.isin(rows, log.background)]
     unlabelled = int((labels[rows] == UNLABELLED).sum())
     if most is None and unlabelled:
         source = source.resting_on(unmet(Reason(Code.EXPECTED_ERROR_ONLY)))
