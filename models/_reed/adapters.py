@@ -64,12 +64,15 @@ class CustomSM(MappedSM):
         self.own_weights = _OwnWeights(site, definition, self.relation_count, results=1)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each head's row times the custom decoder's matrix for its relation."""
         return _mapped(rows, self.own_weights()[0], pairs)
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each tail's row times the transpose of the custom matrix for its relation."""
         return _mapped(rows, self.own_weights()[0].mT, pairs)
 
     def expand(self) -> Slots:
+        """Return the general form's bilinear slot: T_ent M_r T_entᵀ for each custom matrix M_r."""
         return {"bilinear": Slot(_family(self.embed(None), self.own_weights()[0], True))}
 
 
@@ -81,12 +84,15 @@ class CustomTD(NamedTD):
         self.own_weights = _OwnWeights(site, definition, self.relation_count, results=2)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each head's row times the custom decoder's head matrix for its relation."""
         return _mapped(rows, self.own_weights()[0], pairs)
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each tail's row times the custom decoder's tail matrix for its relation."""
         return _mapped(rows, self.own_weights()[1], pairs)
 
     def families(self) -> tuple[Family, Family]:
+        """Return T_ent times each custom head matrix, and T_ent times each custom tail matrix."""
         table, (of_heads, of_tails) = self.embed(None), self.own_weights()
         return _family(table, of_heads), _family(table, of_tails)
 
@@ -101,8 +107,10 @@ class CustomLayer(Layer):
     def messages(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
     ) -> Tensor:
+        """Return each pair's entity row times the custom layer's matrix for its relation."""
         assert entities is not None  # the inputs are embedded first
         return _mapped(entities.index_select(0, pairs.entities), self.own_weights()[0], pairs)
 
     def message_slots(self, relations: Tensor | None) -> Slots:
+        """Return the custom layer's matrices as the general form's W_r; there is no U_r."""
         return {"entity": Slot(Family.stacked(self.own_weights()[0].to(self.own.values)))}

@@ -53,6 +53,7 @@ class Architecture:
     projection_radius: float | None = None
 
     def __post_init__(self) -> None:
+        """Raise an error if a choice is unknown, a size is invalid, or two settings conflict."""
         choices: dict[str, Collection[str]] = dict.fromkeys(("phi", "rho", "psi"), LIPSCHITZ)
         choices |= {"encoder": ENCODERS, "decoder": DECODERS, "aggregator": _AGGREGATORS}
         choices["distance"] = ("l2", "l1")
@@ -126,6 +127,7 @@ class GraphInputs:
     divisors: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
+        """Raise an error for an invalid id, or unless messages and positive divisors pair up."""
         _check_ids("edges", self.edges, self.entities, self.relations)
         if self.messages is None and self.divisors is None:
             return

@@ -110,6 +110,7 @@ class DecoderEntry(_Entry):
 
 
 def _compgcn(name: str, **more: Any) -> EncoderEntry:
+    """Return the catalogue entry of the CompGCN encoder whose class has this name."""
     return EncoderEntry(
         location=f"compgcn:{name}",
         own=lambda r, _: 4,
@@ -166,10 +167,12 @@ ENCODERS = {
 
 
 def _translational(name: str, **more: Any) -> DecoderEntry:
+    """Return the catalogue entry of the translational decoder whose class has this name."""
     return DecoderEntry(location=f"translational:{name}", family="td", **more)
 
 
 def _semantic(name: str, **more: Any) -> DecoderEntry:
+    """Return a semantic-matching decoder's catalogue entry, with s³ as the default general norm."""
     more.setdefault("general_norm", lambda s, d, _: s**3)
     return DecoderEntry(location=f"semantic:{name}", family="sm", **more)
 

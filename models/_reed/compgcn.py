@@ -29,6 +29,7 @@ class _CompGCN(Layer):
     def messages(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
     ) -> Tensor:
+        """Compose each pair's entity and relation rows, and multiply by its direction's matrix."""
         assert entities is not None and relations is not None  # one-hot inputs are embedded first
         composed = self.compose(
             entities.index_select(0, pairs.entities), relations.index_select(0, pairs.relations)
@@ -39,6 +40,7 @@ class _CompGCN(Layer):
         return by_direction.times(composed, self.directions.values)
 
     def message_slots(self, relations: Tensor | None) -> Slots:
+        """Return each W_r: the map of composing with relation r, times its direction's matrix."""
         assert relations is not None
         identity = torch.eye(relations.shape[1], dtype=relations.dtype)
 
@@ -53,9 +55,11 @@ class Subtraction(_CompGCN):
     """CompGCN with subtraction, for which W_r = W_λ(r) and U_r = −W_λ(r)."""
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        """Return each entity row minus its relation row."""
         return entities - relations
 
     def message_slots(self, relations: Tensor | None) -> Slots:
+        """Return the matrix of each relation's direction as W_r, and its negative as U_r."""
         family = self.directions.slot().family
         return {
             "entity": Slot(family, self.direction_of),
@@ -67,6 +71,7 @@ class Multiplication(_CompGCN):
     """CompGCN with elementwise multiplication, for which W_r = diag(R[r]) W_λ(r)."""
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        """Return the elementwise product of each entity row and its relation row."""
         return entities * relations
 
 
@@ -77,6 +82,7 @@ class Correlation(_CompGCN):
     """
 
     def compose(self, entities: Tensor, relations: Tensor) -> Tensor:
+        """Return the circular correlation of each entity row with its relation row, by FFT."""
         relations = relations.contiguous()  # some torch builds' FFT fails on a broadcast row
         spectrum = torch.fft.rfft(entities).conj() * torch.fft.rfft(relations)
         return torch.fft.irfft(spectrum, n=entities.shape[1])

@@ -60,6 +60,7 @@ class _GroupedProduct(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weights: Tensor, counts: list[int] | None) -> Tensor:
+        """Return each row times its group's matrix, or times its own if `counts` is None."""
         ctx.save_for_backward(rows, weights)
         ctx.counts = counts
         if counts is None:
@@ -69,6 +70,7 @@ class _GroupedProduct(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        """Return the gradients of the rows and of the matrices, or None where one is not needed."""
         (rows, weights), counts = ctx.saved_tensors, ctx.counts
         upstream = upstream.contiguous()
         rows_need, weights_need, _ = ctx.needs_input_grad

@@ -72,6 +72,7 @@ class Embedding(nn.Module):
     def forward(
         self, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
     ) -> tuple[Tensor, Tensor | None]:
+        """Return the new entity rows, clipped to any radius, and the new relation rows or None."""
         rows = self.combine(self.own.times(entities), entities, relations, graph)
         updated = self.update.times(relations) if self.update else None
         return clip_rows(rows, self.architecture.entity_radius), updated
@@ -102,6 +103,7 @@ class Layer(Embedding):
     def combine(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, graph: MessageGraph
     ) -> Tensor:
+        """Return φ(H W_0 + ρ(the weighted sum of each entity's messages)). `own` is H W_0."""
         phi, rho = activation(self.phi), activation(self.architecture.rho)
         return phi(own + rho(graph(self.messages(own, entities, relations, graph.pairs))))
 
@@ -126,6 +128,7 @@ class Ramp(Layer):
     def messages(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
     ) -> Tensor:
+        """Return ψ(H[v]) W_r + ψ(R[r]) U_r for each pair of an entity v and a relation r."""
         psi = activation(self.architecture.psi)
         of_entities = self.entity.on_pairs(None if entities is None else psi(entities), pairs)
         of_relations = self.relation.on_own_rows(None if relations is None else psi(relations))
@@ -136,6 +139,7 @@ class Ramp(Layer):
         return of_entities + of_relations.index_select(0, pairs.relations)
 
     def message_slots(self, relations: Tensor | None) -> Slots:
+        """Return the layer's own W_r and U_r, which are already in the general form."""
         return {"entity": self.entity.slot(), "relation": self.relation.slot()}
 
 
@@ -161,6 +165,7 @@ class RGCN(Layer):
     def messages(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
     ) -> Tensor:
+        """Return each pair's entity row times W_r, which is full, a mix of bases, or in blocks."""
         bases, blocks = self.architecture.bases, self.architecture.blocks
         if bases:
             values = self.entity.values
@@ -174,6 +179,7 @@ class RGCN(Layer):
         return self.entity.on_pairs(entities, pairs)
 
     def message_slots(self, relations: Tensor | None) -> Slots:
+        """Return each relation's W_r as a full matrix, built from any bases or diagonal blocks."""
         bases, blocks, values = (
             self.architecture.bases,
             self.architecture.blocks,
@@ -203,10 +209,12 @@ class WGCN(Layer):
     def messages(
         self, own: Tensor, entities: Tensor | None, relations: Tensor | None, pairs: Pairs
     ) -> Tensor:
+        """Return each pair's row of `own`, which is H W_0, times its relation's weight α_r."""
         alpha = self.alpha.times(None).index_select(0, pairs.relations)
         return alpha * own.index_select(0, pairs.entities)
 
     def message_slots(self, relations: Tensor | None) -> Slots:
+        """Return α_r W_0 as the general form's W_r; there is no U_r."""
         alpha, own = self.alpha.times(None), self.own.times(None)
         identity = torch.eye(own.shape[1], dtype=own.dtype)
         return {"entity": Slot(Family.factored(own, lambda r: alpha[r] * identity, len(alpha)))}

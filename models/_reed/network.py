@@ -106,6 +106,7 @@ class ReED(nn.Module):
         return encodings
 
     def forward(self, triples: Tensor | Batch) -> Tensor:
+        """Return each triple's scores for false and for true, after any boundary's adjustment."""
         batch = triples if isinstance(triples, Batch) else self.batch(triples)
         encoding = self.encodings()[-1]
         false, true = self.false_score(*encoding, batch), self.true_score(*encoding, batch)

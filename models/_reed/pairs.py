@@ -147,6 +147,7 @@ class _SparseRows(nn.Module):
         self.register_buffer("offsets", sizes.cumsum(0) - sizes, persistent=False)
 
     def forward(self, dense: Tensor) -> Tensor:
+        """Return this sparse matrix times the dense one."""
         entries = self.divisors.to(dense.dtype).reciprocal()
         return functional.embedding_bag(
             self.columns, dense.contiguous(), self.offsets, mode="sum", per_sample_weights=entries
@@ -161,12 +162,14 @@ class _SparseProduct(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, dense: Tensor, matrix: _SparseRows, transpose: _SparseRows) -> Tensor:
+        """Return `matrix` times `dense`, and keep `transpose` for the backward pass."""
         ctx.transpose = transpose
         return matrix.forward(dense.detach())
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None]:
+        """Return the gradient of the dense factor: the transpose times the upstream gradient."""
         return ctx.transpose.forward(upstream), None, None
 
 
@@ -201,4 +204,5 @@ class MessageGraph(nn.Module):
         return Pairs(self.sources, self.relations, self.counts)
 
     def forward(self, messages: Tensor) -> Tensor:
+        """Return each entity's weighted sum of incoming messages, given one message per pair."""
         return _SparseProduct.apply(messages, self.matrix, self.transpose)

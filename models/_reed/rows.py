@@ -60,6 +60,7 @@ class _Products(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
+        """Return the dot product of each picked row of `left` with its picked row of `right`."""
         products = left.new_empty(len(i.rows))
         for a, b, out in _pieces(left, i.rows, right, j.rows, products):
             torch.sum(a.mul_(b), dim=1, out=out)
@@ -70,6 +71,7 @@ class _Products(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, Tensor, None]:
+        """Return the gradients of the dot products with respect to the left and right tables."""
         (left, right), (i, j) = ctx.saved_tensors, ctx.picks
         return i.sums(right, j, upstream), None, j.sums(left, i, upstream), None
 
@@ -79,6 +81,7 @@ class _Distances(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, left: Tensor, i: Picks, right: Tensor, j: Picks) -> Tensor:
+        """Return the L2 distance from each picked row of `left` to its picked row of `right`."""
         distances = left.new_empty(len(i.rows))
         for a, b, out in _pieces(left, i.rows, right, j.rows, distances):
             torch.linalg.vector_norm(a.sub_(b), dim=1, out=out)
@@ -89,6 +92,7 @@ class _Distances(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, Tensor, None]:
+        """Return the gradients of both tables, to which a distance of zero contributes nothing."""
         (left, right, distances), (i, j) = ctx.saved_tensors, ctx.picks
         slopes = torch.where(distances > 0, upstream / distances, 0)
 

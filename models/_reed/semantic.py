@@ -42,11 +42,13 @@ class GeneralSM(Decoder):
         self.bilinear = Matrices(site.rng, count, (size, size), deviation)
 
     def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
+        """Return each triple's bilinear score: head row times relation matrix times tail row."""
         return self.match(entities, self.bilinear.values, batch)
 
     def minus(
         self, other: Decoder, entities: Tensor | None, relations: Tensor | None, batch: Batch
     ) -> Tensor:
+        """Return this decoder's scores minus the other's, from the difference of their matrices."""
         assert isinstance(other, GeneralSM)
         return self.match(entities, self.bilinear.values - other.bilinear.values, batch)
 
@@ -62,6 +64,7 @@ class GeneralSM(Decoder):
     def answers(
         self, entities: Tensor | None, relations: Tensor | None, queries: Queries
     ) -> Answers:
+        """Return every candidate's bilinear score for each query, and the sizes to penalise."""
         values, pairs = self.bilinear.values, queries.pairs
         matrices = values if queries.ask_tails else values.mT
         if entities is not None:
@@ -71,6 +74,7 @@ class GeneralSM(Decoder):
         return Answers(rows[:, queries.candidates], rows.square().mean(1))
 
     def expand(self) -> Slots:
+        """Return the decoder's own bilinear matrices, which are already in the general form."""
         return {"bilinear": self.bilinear.slot()}
 
 
@@ -81,12 +85,15 @@ class MappedSM(NamedDecoder):
     """
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each head's row times its relation's matrix B_r. A subclass must define this."""
         raise NotImplementedError
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each tail's row times the transpose of B_r. A subclass must define this."""
         raise NotImplementedError
 
     def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
+        """Return each triple's score: the dot product of its mapped head and its embedded tail."""
         embedded = self.embed(entities)
         pairs, head_of = batch.side("heads")
         heads = self.map_heads(embedded.index_select(0, pairs.entities), pairs)
@@ -95,12 +102,14 @@ class MappedSM(NamedDecoder):
     def answers(
         self, entities: Tensor | None, relations: Tensor | None, queries: Queries
     ) -> Answers:
+        """Return each mapped query's dot product with every candidate, and sizes to penalise."""
         embedded = self.embed(entities)
         given = embedded.index_select(0, queries.pairs.entities)
         relation_map = self.map_heads if queries.ask_tails else self.map_tails
         return _answers(embedded, given, relation_map(given, queries.pairs), queries)
 
     def expand(self) -> Slots:
+        """Return the general form's bilinear slot, with T_ent B_r T_entᵀ for each relation."""
         return {"bilinear": Slot(self.family(self.map_heads, both_sides=True))}
 
 
@@ -120,12 +129,15 @@ class RESCAL(_NamedSM):
     """The RESCAL decoder, in which B_r is a full matrix."""
 
     def make_cores(self, site: Site) -> Matrices:
+        """Create a full learnable square matrix B_r for each relation."""
         return self.square_matrices(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each head's row times its relation's matrix."""
         return pairs.times(rows, self.cores.values)
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each tail's row times the transpose of its relation's matrix."""
         return pairs.times(rows, self.cores.values.mT)
 
 
@@ -133,6 +145,7 @@ class DistMult(_NamedSM):
     """The DistMult decoder, in which B_r is diagonal."""
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the elementwise product of each row and its relation's vector."""
         return rows * per_pair(self.cores, pairs)
 
     map_tails = map_heads
@@ -142,6 +155,7 @@ class HolE(_NamedSM):
     """The HolE decoder, in which B_r is circulant: B_r[i, j] = r[(j − i) mod d]."""
 
     def make_cores(self, site: Site) -> Matrices:
+        """Create a learnable vector for each relation, with initial deviation 0.3 / √width."""
         return self.vectors(site, deviation=0.3 / math.sqrt(site.width))
 
     def _circulants(self) -> Tensor:
@@ -150,9 +164,11 @@ class HolE(_NamedSM):
         return self.cores.values.squeeze(1)[:, (steps - steps[:, None]) % self.width]
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each head's row times its relation's circulant matrix."""
         return pairs.times(rows, self._circulants())
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each tail's row times the transpose of its relation's circulant matrix."""
         return pairs.times(rows, self._circulants().mT)
 
 
@@ -160,9 +176,11 @@ class ComplEx(_NamedSM):
     """The ComplEx decoder, in which B_r = [[P, Q], [−Q, P]] with diagonal blocks."""
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the elementwise complex product of each head's row and its relation's vector."""
         return complex_product(rows, per_pair(self.cores, pairs))
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the complex product of each tail's row and its relation's conjugated vector."""
         return complex_product(rows, _conjugate(per_pair(self.cores, pairs)))
 
 
@@ -173,10 +191,12 @@ class ANALOGY(_NamedSM):
     """
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each row times its relation's vector: half as real numbers, half as complex."""
         (real, paired), (scales, turns) = rows.chunk(2, 1), per_pair(self.cores, pairs).chunk(2, 1)
         return torch.cat([real * scales, complex_product(paired, turns)], dim=1)
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the same product as `map_heads`, with the relation's complex half conjugated."""
         (real, paired), (scales, turns) = rows.chunk(2, 1), per_pair(self.cores, pairs).chunk(2, 1)
         return torch.cat([real * scales, complex_product(paired, _conjugate(turns))], dim=1)
 
@@ -185,9 +205,11 @@ class SimplE(_NamedSM):
     """The SimplE decoder, in which B_r = ½ [[0, P], [Q, 0]] with diagonal blocks."""
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return half the product of each row and its relation's vector, with halves swapped."""
         return (rows * per_pair(self.cores, pairs) / 2).roll(self.width // 2, dims=1)
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Swap the halves of each row, and return half its product with the relation's vector."""
         return rows.roll(self.width // 2, dims=1) * per_pair(self.cores, pairs) / 2
 
 
@@ -214,7 +236,9 @@ class QuatE(_NamedSM):
         return unit_parts(self.cores, 4).index_select(0, pairs.relations)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the Hamilton product of each head's row and its relation's unit quaternions."""
         return _hamilton_product(rows, self._units(pairs))
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the Hamilton product of each row and its relation's conjugate unit quaternions."""
         return _hamilton_product(rows, _conjugate(self._units(pairs), parts=4))

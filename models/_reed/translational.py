@@ -44,6 +44,7 @@ class _Translational(Decoder):
         raise NotImplementedError
 
     def forward(self, entities: Tensor | None, relations: Tensor | None, batch: Batch) -> Tensor:
+        """Return minus the L1 or L2 distance from each translated head to its projected tail."""
         (heads, head_of), (tails, tail_of) = batch.side("heads"), batch.side("tails")
         starts = self.starts(entities, relations, heads)
         ends = self.ends(entities, relations, tails)
@@ -55,6 +56,7 @@ class _Translational(Decoder):
     def answers(
         self, entities: Tensor | None, relations: Tensor | None, queries: Queries
     ) -> Answers:
+        """Return minus each query's distance to every candidate, and each query's squared norm."""
         near, far = (self.starts, self.ends) if queries.ask_tails else (self.ends, self.starts)
         pairs, candidates = queries.pairs, queries.candidates
         given = near(entities, relations, pairs)
@@ -98,13 +100,16 @@ class GeneralTD(_Translational):
         self.tail = Matrices(site.rng, count, (site.entity_width, width), deviation)
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        """Return each pair's head projection H[h] W̄_r, clipped to any radius, plus R[r] Ū_r."""
         shifts = self.translation.on_own_rows(relations).index_select(0, pairs.relations)
         return shifts.add_(self.clipped(self.head.on_pairs(entities, pairs)))
 
     def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        """Return each pair's tail projection H[t] V_r, clipped to any radius."""
         return self.clipped(self.tail.on_pairs(entities, pairs))
 
     def expand(self) -> Slots:
+        """Return the decoder's own head, translation and tail matrices as the general form's."""
         return {name: getattr(self, name).slot() for name in ("head", "translation", "tail")}
 
 
@@ -134,6 +139,7 @@ class NamedTD(NamedDecoder, _Translational):
         return shared, shared
 
     def starts(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        """Return each pair's embedded, mapped and clipped head, plus any translation."""
         rows = self.embed(entities).index_select(0, pairs.entities)
         heads = self.clipped(self.map_heads(rows, pairs))
         if self.relation_table is None:
@@ -141,10 +147,12 @@ class NamedTD(NamedDecoder, _Translational):
         return self.relation_table.times(relations).index_select(0, pairs.relations).add_(heads)
 
     def ends(self, entities: Tensor | None, relations: Tensor | None, pairs: Pairs) -> Tensor:
+        """Return each pair's embedded, mapped and clipped tail."""
         rows = self.embed(entities).index_select(0, pairs.entities)
         return self.clipped(self.map_tails(rows, pairs))
 
     def expand(self) -> Slots:
+        """Return the general form's head and tail slots, and any translation slot."""
         head, tail = self.families()
         slots = {"head": Slot(head), "tail": Slot(tail)}
         return (
@@ -156,6 +164,7 @@ class TransE(NamedTD):
     """The TransE decoder, in which W̄_r = V_r = T_ent."""
 
     def families(self) -> tuple[Family, Family]:
+        """Return T_ent as the one matrix that all relations share, for heads and for tails."""
         shared = Family.stacked(self.embed(None)[None])
         return shared, shared
 
@@ -168,6 +177,7 @@ class TransH(NamedTD):
         self.normals = self.vectors(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each row projected onto its relation's hyperplane."""
         units = torch.nn.functional.normalize(self.normals.values.squeeze(1), dim=1)
         normals = units.index_select(0, pairs.relations)
         return rows - (rows * normals).sum(1, keepdim=True) * normals
@@ -181,6 +191,7 @@ class TransR(NamedTD):
         self.projections = self.square_matrices(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each row times its relation's projection matrix."""
         return pairs.times(rows, self.projections.values)
 
 
@@ -195,12 +206,15 @@ class RotatE(NamedTD):
         self.rotations = self.vectors(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return each head's row rotated by its relation's unit complex numbers."""
         return complex_product(rows, unit_parts(self.rotations, 2).index_select(0, pairs.relations))
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the tails' rows unchanged, since only heads are rotated."""
         return rows
 
     def families(self) -> tuple[Family, Family]:
+        """Return T_ent times each relation's rotation for heads, and T_ent alone for tails."""
         return self.family(self.map_heads), Family.stacked(self.embed(None)[None])
 
 
@@ -212,10 +226,13 @@ class PairRE(NamedTD):
         self.head_scales, self.tail_scales = self.vectors(site), self.vectors(site)
 
     def map_heads(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the elementwise product of each head's row and its relation's head scales."""
         return rows * per_pair(self.head_scales, pairs)
 
     def map_tails(self, rows: Tensor, pairs: Pairs) -> Tensor:
+        """Return the elementwise product of each tail's row and its relation's tail scales."""
         return rows * per_pair(self.tail_scales, pairs)
 
     def families(self) -> tuple[Family, Family]:
+        """Return T_ent with its columns scaled for each relation, for heads and for tails."""
         return self.family(self.map_heads), self.family(self.map_tails)

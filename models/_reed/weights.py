@@ -107,26 +107,33 @@ class ReadRows(Matrices):
         self.register_buffer("relations", pairs.relations, persistent=False)
 
     def frobenius(self) -> Tensor:
+        """Return each matrix's Frobenius norm, unread rows included, without a gradient."""
         squares = torch.linalg.vector_norm(self.values.detach(), dim=1).square()
         return self.unread_squares.index_add(0, self.relations, squares).sqrt()
 
     def squared_norms(self) -> Tensor:
+        """Return each matrix's squared Frobenius norm, unread rows included, with a gradient."""
         return self.unread_squares.index_add(0, self.relations, self.values.square().sum(1))
 
     def scale_(self, factors: Tensor) -> None:
+        """Multiply each matrix by its factor in place, and rescale `unread_squares` to match."""
         self.values.detach().mul_(factors[self.relations, None])
         self.unread_squares.mul_(factors.square())
 
     def pieces(self, like_values: Tensor) -> Sequence[Tensor]:
+        """Split a tensor that is shaped like `values` into a view of each matrix's stored rows."""
         return like_values.split(self.counts)
 
     def on_pairs(self, rows: Tensor | None, pairs: Pairs) -> Tensor:
+        """Return the stored rows, one for each of the fixed pairs. The arguments are ignored."""
         return self.values
 
     def on_own_rows(self, rows: Tensor | None) -> Tensor:
+        """Return the stored rows, which are the products with one-hot inputs. `rows` is ignored."""
         return self.values
 
     def slot(self) -> Slot:
+        """Return the full matrices as a slot of the general form, with zeros in the unread rows."""
         rows, places = self.values.split(self.counts), self.entities.split(self.counts)
 
         def matrix(i: int) -> Tensor:
@@ -135,6 +142,7 @@ class ReadRows(Matrices):
         return Slot(Family(self.count, self.shape, matrix, rows.__getitem__))
 
     def assign_(self, matrix: Callable[[int], Tensor]) -> None:
+        """Overwrite the stored rows of matrix i from `matrix(i)`, and zero the unread rows."""
         places = self.entities.split(self.counts)
         for i, target in enumerate(self.values.detach().split(self.counts)):
             target.copy_(matrix(i)[places[i]])

@@ -49,10 +49,12 @@ class Labelling:
 
     @property
     def record(self) -> Path:
+        """Return the path of the draw record that belongs to the sheet."""
         return record_path(self.sheet)
 
     @property
     def drawn(self) -> Graph:
+        """Return the drawn triples as a graph."""
         return subset(self.pool.graph, self.rows)
 
     @property

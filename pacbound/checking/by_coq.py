@@ -31,6 +31,7 @@ class CoqCheck:
     is_rejected: bool = False
 
     def to_dict(self) -> dict[str, object]:
+        """Return the fields for JSON, with `checked` true if there was no failure."""
         names = "file", "claims", "left_out", "failure"
         return {"checked": self.failure is None, **{x: getattr(self, x) for x in names}}
 

@@ -94,6 +94,7 @@ class ClassifierChecker(Checker):
         return carried_over_claim(log, drawn, self.finding.predictions, threshold)
 
     def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
+        """Recompute a classifier's named claim at this share of δ, or return None if it cannot."""
         log, finding, drawn = self.log, self.finding, self.drawn
         kind, _, title = name.partition(":")
         if self.strata and kind == "group":
@@ -122,13 +123,16 @@ class ClassifierChecker(Checker):
         return self._in_subset(name, saved, share)
 
     def joint_statement(self, name: str) -> str | None:
+        """Return the relation, cutoff or group family in which this claim shares δ, or None."""
         kind = "relation" if name in ANSWERS else name.partition(":")[0]
         return kind if kind in ("relation", "cutoff", "group", "group_accuracy") else None
 
     def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
+        """Return the classifier's main error claim, or None if it is not among the claims."""
         return claims.get(self.finding.error.name)
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
+        """Return the JSON summary, with the threshold, seed, accepted facts and evidence."""
         options, facts = self.stored.options, claims.get("accepted")
         return {
             **classifier_summary(claims, self.log, self.finding, options.max_error),

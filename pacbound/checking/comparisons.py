@@ -33,15 +33,19 @@ class ComparisonChecker(Checker):
     counts: Mapping[str, int]
 
     def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
+        """Recompute a comparison's named claim at this share of δ, or return None if unknown."""
         return self.make(name, share) if name in self.names else None
 
     def joint_statement(self, name: str) -> str | None:
+        """Return "comparison" for any name, since all claims of a comparison share δ."""
         return "comparison"
 
     def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
+        """Return the comparison's first claim, or None if it is not among the claims."""
         return claims.get(self.names[0])
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
+        """Return the comparison's JSON summary, rebuilt from the claims and the counts."""
         return comparison_summary(claims, claims[self.names[0]], self.counts)
 
 

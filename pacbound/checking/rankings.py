@@ -68,6 +68,7 @@ class RankChecker(Checker):
         return coverage_claim(self.log, name, saved.get("title", name), is_inside, share)
 
     def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
+        """Recompute a metric, unlinked or coverage claim, or return None if it cannot."""
         filtered = {side: own.filtered for side, own in self.ranks.items()}
         if (kind := name.partition(":")[0]) in METRICS:
             return metric_claim(self.log, name, filtered, share, saved.get("estimator"))
@@ -76,12 +77,15 @@ class RankChecker(Checker):
         return self._coverage(name, saved, share) if kind in ("sets", "top") else None
 
     def joint_statement(self, name: str) -> str | None:
+        """Return "ranking" for any name, since all claims of a ranking share δ."""
         return "ranking"
 
     def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
+        """Return the claim on the mean reciprocal rank, or None if there is none."""
         return claims.get("mrr")
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
+        """Return the ranking's JSON summary with its list lengths, less a training size of 0."""
         sets: dict[str, Summary] = {side: {} for side in self.ranks}
         for side, length in self.list_lengths.items():
             sets[side] = {"coverage": REPORTED_COVERAGE, "top_k": length}
@@ -127,6 +131,7 @@ def _as_saved(asker: Asker, ranker: Ranker, facts: Ids, saved: Ranks | None) -> 
     best, worst = (asker.ranks(ranker, facts, nudge=x) for x in (_SCORE_NOISE, -_SCORE_NOISE))
 
     def chosen(kind: str) -> Scores:
+        """Return each saved rank that is within the possible range, else the computed one."""
         own = getattr(saved, kind)
         is_possible = (getattr(best, kind) <= own) & (own <= getattr(worst, kind))
         return np.where(is_possible, own, getattr(found, kind))

@@ -40,6 +40,10 @@ class RunChecker(Checker):
     losses: Mapping[str, float]
 
     def claim(self, name: str, saved: Fields, share: float) -> Claim | None:
+        """Recompute a run's named bound or error claim, or return None if it cannot be checked.
+
+        A bound that was saved without an estimator comes back as absent, with its saved reason.
+        """
         if saved.get("estimator") == "":  # the run had no such bound, and says why
             trivial = trivial_bound(self.evidence)
             return absent_bound(
@@ -57,10 +61,12 @@ class RunChecker(Checker):
         return self.error if name == "error" else None
 
     def headline(self, claims: Mapping[str, Claim]) -> Claim | None:
+        """Return the computed witness bound, else the first proven one, else the first, or None."""
         bounds = [x for x in claims.values() if isinstance(x, Bound) and x.theorem]
         return min(bounds, key=lambda x: (x.form != witness.FORM, not x.proven), default=None)
 
     def summaries(self, claims: Mapping[str, Claim]) -> dict[str, Any]:
+        """Return the run's JSON fields: its losses, gaps, evidence, bounds and error limits."""
         evidence = self.evidence
         bounds = {name: x for name, x in claims.items() if isinstance(x, Bound)}
         return {

@@ -110,6 +110,7 @@ class StoredResult:
 
     @cached_property
     def predictor(self) -> "Predictor":
+        """Load the saved model, or raise `InputChanged` if its file's checksum differs."""
         if not self.saved.is_unchanged(MODEL):
             raise InputChanged(f"the model has changed: the checksum of {MODEL} differs")
         return self.saved.read_predictor()

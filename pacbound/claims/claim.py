@@ -297,6 +297,7 @@ class Estimator:
 
 
 def _is_vacuous(quantity: Quantity, limits: Limits) -> bool:
+    """Return whether the limits exclude no value that the quantity could take."""
     highest = quantity.reach
     lowest = -highest if quantity.wording.scale == "change" else 0.0
     says_nothing_below = limits.low is None or limits.low <= lowest

@@ -61,6 +61,7 @@ class Union:
 
     @property
     def size(self) -> int:
+        """Return the sum of the sizes of the sets."""
         return sum(triples.size for triples in self.sets)
 
 

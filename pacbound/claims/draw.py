@@ -97,6 +97,7 @@ class Intake:
 
     @property
     def sizes(self) -> list[int]:
+        """Return the size of each batch."""
         return [batch.size for batch in self.batches]
 
     @property
@@ -250,10 +251,12 @@ class Draw(Record):
 
     @property
     def size(self) -> int:
+        """Return the number of triples drawn in all batches together."""
         return sum(batch.size for batch in self.batches)
 
     @property
     def has_rule(self) -> bool:
+        """Return whether the draw records a threshold, or that every triple is accepted."""
         return self.all_accepted or self.threshold is not None
 
     @property
@@ -282,6 +285,7 @@ class Draw(Record):
         return int((~self.is_left_out()).sum())
 
     def kept_checksums(self) -> Checksums:
+        """Return the recorded checksums of the triples, joined over all parts of the pool."""
         return np.concatenate([unpacked_numbers(x.checksums, CHECKSUM) for x, _ in self.parts()])
 
     def kept_scores(self) -> Scores:
@@ -392,6 +396,7 @@ class Draw(Record):
         return Walk(rows, rates, is_chosen, self.walk_plan.bet or 1.0, ranked, labels, is_present)
 
     def is_drawn(self) -> Mask:
+        """Return a mask of the drawn triples among all that were ever in the pool."""
         marks = np.zeros(self.ever_size, bool)
         marks[self.rows()] = True
         return marks
@@ -479,6 +484,7 @@ class Draw(Record):
         return found
 
     def notes(self) -> list[str]:
+        """Return a sentence on any training triples left out, and one if several rounds share δ."""
         notes = []
         if self.is_left_out().any():
             known = self.ever_size - self.candidates()
@@ -490,10 +496,12 @@ class Draw(Record):
         return notes
 
     def to_json(self) -> str:
+        """Return the draw as JSON text, stamped with its format."""
         return strict_json({**stamp("draw"), **self.model_dump()})
 
 
 def scores_fingerprint(pool: Graph) -> str | None:
+    """Return a hash of the pool's triples and scores (NaN as 0), or None if it has no scores."""
     return None if pool.scores is None else fingerprint(pool, np.nan_to_num(pool.scores))
 
 

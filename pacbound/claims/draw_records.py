@@ -20,11 +20,13 @@ def record_path(path: PathLike) -> Path:
 
 
 def sheet_paths(draw: Draw, record: PathLike) -> list[Path]:
+    """Return the path of each batch's sheet, if it has one, relative to the record's folder."""
     folder = record_path(record).parent
     return [folder / batch.sheet for batch in draw.batches if batch.sheet]
 
 
 def read_record(path: Path) -> Draw:
+    """Read a draw from its record file, and raise an error if the file is damaged."""
     _, fields = read_stored(path, "draw")
     return record_from_file(Draw, fields, f"{path} is damaged")
 

@@ -85,6 +85,7 @@ class Drawn:
         return whole
 
     def as_planned(self) -> "Drawn":
+        """Return a copy whose draw is cut back to a planned size, as `Draw.as_planned` does."""
         return replace(self, draw=self.draw.as_planned())
 
     def counted_places(self) -> Ids:
@@ -92,6 +93,7 @@ class Drawn:
         return np.flatnonzero(self.draw.is_drawn()[self.rows])
 
     def walk(self) -> Walk:
+        """Return the state of the draw's walk, given the pool's labels and its deleted triples."""
         labels = self.spread(self.pool.labels, UNLABELLED)
         return self.draw.walk(labels, self.spread(~self.is_deleted, False))
 
@@ -118,6 +120,7 @@ class Drawn:
         return {row: groups for row, groups in known.items() if groups}
 
     def kept_scores(self) -> Scores:
+        """Return the score that the draw recorded for each row of `pool`, or NaN if it had none."""
         return self.draw.kept_scores()[self.rows]
 
     def breach(self, options: DrawOptions) -> Reason | None:

@@ -165,6 +165,7 @@ def in_rounds(batch: int, rounds: int) -> Estimator:
     """Return the holdout estimator for a draw that stops after one of its planned batches."""
 
     def limits(quantity: Quantity, level: float) -> Limits:
+        """Return the limit on unseen errors that holds after any of the planned batches."""
         errors, checked, unseen = (
             int(quantity.values.sum()),
             len(quantity.values),
@@ -192,6 +193,7 @@ def carried_over(disagreements: int, undecided: int | None = None) -> Estimator:
     """
 
     def limits(first_errors: Quantity, level: float) -> Limits:
+        """Return the first model's limit plus the disagreements, and any lower limit."""
         first, unseen = HOLDOUT.limits(first_errors, level), first_errors.unseen
         assert first.most is not None and unseen
         most, low = min(unseen, first.most + disagreements), None
@@ -224,6 +226,7 @@ class _Counts(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Raise an error if there are more errors than checked triples."""
         if self.errors > self.checked:
             raise ValueError(f"errors cannot exceed checked, got {self.errors} of {self.checked}")
         return self

@@ -66,6 +66,7 @@ class HeldFacts:
 
 
 def _is_factory(data: object) -> bool:
+    """Return whether the object looks like a PyKEEN triples factory."""
     return hasattr(data, "mapped_triples")
 
 
@@ -92,6 +93,7 @@ def _task(pool: Graph, split: Split, design: Design, options: TriedOptions) -> L
 
 
 def _drawn_split(pool: Graph, seed: int) -> Split:
+    """Split the pool at random into training and checked rows, capping the number checked."""
     rows = np.arange(len(pool))
     size = max(round(TRAIN_SHARE * len(pool)), len(pool) - MOST_CHECKED)
     return Split(*cut_at_random(rows, size / len(pool), seed), rows[:0])

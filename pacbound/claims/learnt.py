@@ -11,6 +11,7 @@ from .kept_pool import Checksums, checksums, is_among
 
 
 def _none() -> Checksums:
+    """Return an empty array of checksums."""
     return np.empty(0, np.uint64)
 
 

@@ -216,6 +216,7 @@ class Log:
         )
 
     def noting(self, *notes: str) -> "Log":
+        """Return a copy of the log with these notes appended."""
         return replace(self, notes=(*self.notes, *notes))
 
     def resting_on(self, *premises: Assumption) -> "Log":

@@ -81,6 +81,7 @@ class Shares(NamedTuple):
         return cls.with_others(columns * len(METRICS) - 1 + 2 * sides + 1)
 
     def of(self, name: str) -> float:
+        """Return the share of δ for the named metric: the headline's for MRR, else the other."""
         return self.headline if name == "mrr" else self.other
 
 
@@ -92,6 +93,7 @@ def values_per_fact(ranks: Iterable[Scores]) -> dict[str, Scores]:
 
 
 def _title(metric: str) -> str:
+    """Return a metric's name for display: "MRR" in capitals, and any other capitalised."""
     return metric.upper() if metric == "mrr" else metric.capitalize()
 
 

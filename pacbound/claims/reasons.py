@@ -170,6 +170,7 @@ class Reason:
     values: Mapping[str, object] = field(default_factory=dict, hash=False)
 
     def __str__(self) -> str:
+        """Return the code's sentence with the values filled in."""
         return self.code.value.format_map(self.values)
 
 

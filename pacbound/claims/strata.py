@@ -66,6 +66,10 @@ class Strata(Checks):
 
     @classmethod
     def of_draw(cls, log: Log, drawn: Drawn, now: Predictions, threshold: float | None) -> Self:
+        """Return a classifier's errors on a draw, with its recorded and its present margins.
+
+        Raise an error if the threshold needs recorded scores and the draw has none.
+        """
         draw, margins = drawn.draw, drawn.spread(now.margins, np.nan)
         kept = margins if threshold is not None else np.ones(len(margins))
         if threshold is not None and (draw.changes or draw.is_uniform):
@@ -80,10 +84,12 @@ class Strata(Checks):
 
     @cached_property
     def _signs(self) -> Ids:
+        """Return each label's sign for all triples ever in the pool, with 0 for those not in it."""
         return self.drawn.spread(self.log.signs, 0)
 
     @cached_property
     def _is_present(self) -> Mask:
+        """Return a mask of the triples that are in the pool now, among all that ever were."""
         return self.drawn.spread(~self.drawn.is_deleted, False)
 
     @cached_property
@@ -170,6 +176,7 @@ class Strata(Checks):
     def _in_set(
         self, name: str, title: str, family: Family, inside: Mask, now: Mask, share: float
     ) -> Claim:
+        """Return the claim on the errors in a set, given its recorded and its present members."""
         errors = self.drawn.spread(self.is_wrong, False)[inside & self._is_drawn]
         quantity = Quantity(
             name, title, "its unseen triples", errors, wording=Wording(family=family)
@@ -183,6 +190,7 @@ class Strata(Checks):
         return self._errors(quantity, everything, everything, 1.0)
 
     def by_answer(self, name: str, predictions: Predictions, share: float) -> Claim:
+        """Return the claim on the errors among the accepted or the rejected triples, by `name`."""
         title, sign = ANSWERS[name]
         return self._in_set(
             name, title, BREAKDOWN, sign * self.kept > 0, sign * self.margins > 0, share

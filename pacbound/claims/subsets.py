@@ -49,6 +49,7 @@ class Checks:
 
     @classmethod
     def of(cls, log: Log, predictions: Predictions) -> "Checks":
+        """Return the checks made of the predictions' errors on the log's covered rows."""
         return cls(log, errors_of(log, predictions.margins)[log.covered])
 
     def among(self, rows: Mask | Ids, name: str, title: str, family: Family, share: float) -> Claim:
@@ -73,6 +74,7 @@ class Checks:
         return self.among(is_inside, name, title, BREAKDOWN, share)
 
     def in_relations(self, rows: Mask | Ids, title: str, share: float) -> Claim:
+        """Return the error claim on these rows, as the relation breakdown's row called `title`."""
         return self.among(rows, f"relation:{title}", title, BREAKDOWN, share)
 
     def from_cutoff(self, confidence: Scores, cutoff: float, title: str, share: float) -> Claim:

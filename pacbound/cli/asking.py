@@ -38,10 +38,12 @@ def _answer(keys: Input, show: Callable[[], None]) -> str:
     """Show a triple, and return the first of the known words that the person types for it."""
 
     def ask() -> None:
+        """Show the triple and print the question."""
         show()
         print(_QUESTION, end="", flush=True)
 
     def ask_again() -> None:
+        """Print that the input was no answer, and repeat the question."""
         print(f"\nThat was no answer. {_QUESTION}", end="", flush=True)
 
     typed = next_word(keys, ask)

@@ -107,6 +107,7 @@ def deliver_cases(cases: list[Case], asked: Question, chosen: BoundOutputs) -> N
         cases = [at_solution]
 
     def show() -> None:
+        """Print the solved answer with its assumptions, or the cases if there is none."""
         if not answer:
             return _show(cases)
         (bound,) = cases[0].bounds.values()

@@ -71,6 +71,7 @@ def progress_bar() -> Iterator[Progress]:
         task = bar.add_task("Reading", total=None, left="")
 
         def report(stage: str, done: int, total: int) -> None:
+            """Update the progress bar and, if it is not live, print an occasional line."""
             nonlocal last
             if stage != last[0] or not done:
                 bar.reset(task, total=total, description=stage)

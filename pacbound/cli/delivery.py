@@ -161,6 +161,7 @@ class Delivery:
             write_file(outputs.markdown, summary(report, gate), overwrite)
 
     def _show(self, report: Report) -> None:
+        """Print the full report if details are asked for, else the answer and the next steps."""
         if self.outputs.details:
             return show_report(report)
         _show_claims(answer_only(report))

@@ -113,6 +113,7 @@ def _parameter(name: str, flag: Flag, is_first: bool) -> inspect.Parameter:
 
 
 def _keyword(name: str, annotation: Any) -> inspect.Parameter:
+    """Return a keyword-only parameter with this name and annotation, and a default of None."""
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -82,6 +82,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _print_version(wanted: bool) -> None:
+    """Print the version and exit, if `wanted` is true."""
     if wanted:
         print(f"pacbound {VERSION}")
         raise typer.Exit

@@ -33,6 +33,7 @@ from ..sampling.recording import Sample, recorded_batch
 
 
 def _warn(cost: str) -> None:
+    """Issue the text as a Python warning."""
     warnings.warn(cost, stacklevel=4)
 
 

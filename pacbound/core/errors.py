@@ -35,6 +35,7 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
 
 
 def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Import an optional module, or raise an error that says which extra to install."""
     require_extra(module, extra, purpose)
     return importlib.import_module(module)
 
@@ -84,6 +85,7 @@ _current: ContextVar[Spelling] = ContextVar("spelling", default=_PLAIN_KEYWORDS)
 
 
 def current_spelling() -> Spelling:
+    """Return the way in which messages spell options and commands in the current context."""
     return _current.get()
 
 

@@ -112,6 +112,7 @@ def noted(graph: Graph, *notes: str) -> Graph:
 
 
 def with_source(graph: Graph, **changes: Any) -> Graph:
+    """Return a copy of the graph with these fields of its source replaced."""
     return replace(graph, source=replace(graph.source, **changes))
 
 
@@ -258,10 +259,13 @@ Data = str | os.PathLike[str] | Triples
 
 
 def is_data_frame(table: object) -> TypeGuard[DataFrame]:
+    """Return whether the object looks like a pandas data frame, without importing pandas."""
     return hasattr(table, "iloc")
 
 
 class Scorer(Protocol):
     """Any object with a `score` method, such as a predictor, a result or a loaded folder."""
 
-    def score(self, triples: Graph) -> Scores: ...
+    def score(self, triples: Graph) -> Scores:
+        """Return one score for each triple."""
+        ...

@@ -69,10 +69,12 @@ class ModelSpec(Options):
     @model_validator(mode="before")
     @classmethod
     def _no_encoder_has_no_layers(cls, fields: Any) -> Any:
+        """Return the fields with `layers` defaulting to 0 if the encoder is "none"."""
         return {"layers": 0, **fields} if fields.get("encoder") == "none" else fields
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Raise an error if the encoder or decoder is unknown, or the architecture is invalid."""
         choices = {"encoder": [*models.ENCODERS, "none"], "decoder": [*models.DECODERS]}
         for part, known in choices.items():
             if getattr(self, part) not in known:
@@ -159,6 +161,7 @@ def layout_of(spec: ModelSpec, graph: Graph, edges: Ids) -> "models.Layout":
 
 
 def _presets() -> dict[str, ModelSpec]:
+    """Return the presets by name: the two ReEDs, encoders with DistMult, and bare decoders."""
     presets = {"reed-td": ModelSpec(decoder="td"), "reed-sm": ModelSpec(decoder="sm")}
     for name in models.ENCODERS:
         if name != "ramp":

@@ -38,6 +38,7 @@ class _Plausible:
         self.starts = np.searchsorted(slot, np.arange(2 * relations + 1))
 
     def __call__(self, facts: Ids, entities: int, rng: Stream) -> Ids:
+        """Return the facts with a head or tail redrawn from those seen with the same relation."""
         changed, sides = facts.copy(), rng.below(2, len(facts))
         slots = 2 * facts[:, 1] + sides
         chosen = self.starts[slots] + rng.below(np.diff(self.starts)[slots], len(facts))

@@ -49,6 +49,7 @@ class DrawOptions(TriedOptions):
 
     @model_validator(mode="after")
     def _sheets_need_their_draw(self) -> Self:
+        """Raise an error if sheets, or options for reading them, are given without a draw."""
         if (self.sheets or self.sheet_reading) and not self.draw:
             raise ValueError(f"a sheet needs the record of its draw; pass {option('draw')} too")
         return self
@@ -85,6 +86,7 @@ class RankingPace(PaceOptions):
 
     @model_validator(mode="after")
     def _one_split(self) -> Self:
+        """Raise an error if both `split` and `keep_split` are given."""
         if self.split and self.keep_split is not None:
             raise ValueError(
                 f"choose {option('split', 'test')} or {option('keep_split', self.keep_split)}, "
@@ -134,6 +136,7 @@ class CandidateOptions(LearningOptions, DrawOptions):
 
     @model_validator(mode="after")
     def _the_paper_has_one_objective(self) -> Self:
+        """Raise an error if an objective is chosen together with the paper's protocol."""
         if self.protocol == "paper" and self.objective != "auto":
             raise ValueError(
                 f"{option('protocol', 'paper')} has its own loss; omit {option('objective')}"
@@ -164,6 +167,7 @@ class RuleOptions(Options):
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
+        """Raise an error if both `threshold` and `all_accepted` are given."""
         if self.all_accepted and self.threshold is not None:
             raise ValueError(f"choose {option('threshold')} or {option('all_accepted')}, not both")
         return self
@@ -177,6 +181,7 @@ class TwoRules(RuleOptions):
 
     @model_validator(mode="after")
     def _lists_have_no_threshold(self) -> Self:
+        """Raise an error if both `second_threshold` and `all_accepted` are given."""
         if self.all_accepted and self.second_threshold is not None:
             raise ValueError(
                 f"choose {option('second_threshold')} or {option('all_accepted')}, not both"

@@ -32,4 +32,5 @@ class Stream:
         return (self._bits.random_raw(size) % np.asarray(limit, np.uint64)).astype(np.int64)
 
     def shuffled(self, rows: Ids) -> Ids:
+        """Return a copy of the rows in random order, which advances the stream."""
         return rows[np.argsort(self._bits.random_raw(len(rows)), kind="stable")]

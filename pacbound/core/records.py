@@ -29,6 +29,7 @@ def from_percent(value: Any) -> Any:
 
 
 def _check_delta(delta: float) -> float:
+    """Return δ, or raise an error unless it is at least 1e-200 and below 1."""
     if not 0 < delta < 1:
         raise ValueError(f"must be between 0 and 1, got {delta:g}; for 95% confidence pass 0.05")
     if delta < 1e-200:  # δ is divided into shares, which must not underflow to 0

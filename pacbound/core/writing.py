@@ -72,6 +72,7 @@ def check_folder(path: PathLike, overwrite: bool) -> Path:
 
 
 def as_bytes(content: bytes | str) -> bytes:
+    """Return bytes unchanged, and text as UTF-8 with what cannot be encoded escaped."""
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
@@ -89,6 +90,7 @@ def _write_draft(draft: Path, content: bytes | str, target: Path) -> None:
 
 
 def _failure(path: Path, error: OSError) -> InputError:
+    """Return, without raising it, the error that says why the path could not be written."""
     return InputError(f"cannot write {path}: {error.strerror}; earlier results are unchanged")
 
 

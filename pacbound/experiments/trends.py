@@ -44,10 +44,12 @@ class Series:
 
     @property
     def levels(self) -> list[Any]:
+        """Return the values of the varied factor, one for each group of runs."""
         return list(self.groups)
 
     @property
     def runs(self) -> list[RunResult]:
+        """Return the runs of all levels in one list."""
         return [run for runs in self.groups.values() for run in runs]
 
     @property
@@ -204,6 +206,7 @@ class Verdict:
         ]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the fields for JSON, with the series' factor, levels, data and decoder."""
         of_series = {
             name: getattr(self.series, name) for name in ("factor", "levels", "data", "decoder")
         }

@@ -28,6 +28,7 @@ def records_in(folder: Path) -> dict[Path, Draw]:
     """
 
     def readable() -> Iterator[tuple[Path, Draw]]:
+        """Yield the path and draw of each record, skipping those that cannot be read."""
         for path in sorted(folder.glob("*.draw.json")):
             try:
                 yield path, read_record(path)

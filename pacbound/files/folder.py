@@ -168,12 +168,14 @@ class SavedFolder:
         return changes
 
     def refuse_changed(self, name: str) -> None:
+        """Raise an error if the named file's checksum differs from the one in the saved result."""
         if not self.is_unchanged(name):
             raise InputError(
                 f"{self.path / name} is not the file that {RESULT} describes: its checksum differs"
             )
 
     def read_predictor(self) -> "Predictor":
+        """Load the folder's model, or raise an error if it is absent, damaged or changed."""
         from .model_file import read_model
 
         if self.seal.model_sha256 is None:
@@ -184,12 +186,14 @@ class SavedFolder:
 
 
 def open_folder(folder: PathLike) -> SavedFolder:
+    """Read a folder's saved result, or raise an error if it is missing or damaged."""
     path = Path(folder) / RESULT
     if not path.is_file():
         raise InputError(f"{folder} holds no {RESULT}; name a folder in which a result was saved")
     stored, result = read_stored(path, "result")
 
     def part(kind: type[AnyRecord]) -> AnyRecord:
+        """Return the result's fields as this kind of record, or raise an error if invalid."""
         own = {name: result[name] for name in kind.model_fields if name in result}
         return record_from_file(kind, own, f"{path} is damaged")
 

@@ -134,6 +134,7 @@ def _predictor(arrays: dict[str, Any]) -> Predictor:
 
 
 def read_model(path: Path) -> Predictor:
+    """Load a predictor from a safetensors file; raise an error if it is damaged or unsupported."""
     try:
         with safetensors.safe_open(path, "np") as file:
             version = (file.metadata() or {}).get("format_version", "")

@@ -64,6 +64,7 @@ def _watched_calls(model: Any, score: Score) -> list[_Call]:
     calls, names = [], {part: name for name, part in model.named_modules()}
 
     def record(layer: Any, args: Any, kwargs: Any, after: Tensor) -> None:
+        """Append the layer's call to `calls`, or raise an error if its input is unsupported."""
         given = inspect.signature(layer.forward).bind(*args, **kwargs).arguments
         before, ends, kinds = given["x"], given["edge_index"], given.get("edge_type")
         if isinstance(before, tuple) or kinds is None or not isinstance(ends, Tensor):

@@ -27,6 +27,7 @@ class ScoredModel:
     scores: Scores
 
     def score(self, triples: Graph) -> Scores:
+        """Return each triple's stored score, or NaN if it is not in the model's graph."""
         rows = locate(triples, self.graph)
         return np.where(rows >= 0, self.scores[rows], np.nan)
 
@@ -46,6 +47,7 @@ class GivenModel:
 
     @property
     def is_pyg(self) -> bool:
+        """Return whether the model is from PyTorch Geometric and not from PyKEEN."""
         return is_pyg_model(self.model) and not is_pykeen_model(self.model)
 
     def rebuilt(self) -> Rebuilt:

@@ -117,6 +117,7 @@ def _try_out(model: Any, call: IdScorer, text: str, watch_layers: bool) -> None:
     """
 
     def check_kinds(layer: Any, args: Any, kwargs: Any) -> None:
+        """Raise an error if the layer has more relations than the given edge types span."""
         given = inspect.signature(layer.forward).bind(*args, **kwargs).arguments
         kinds = given.get("edge_type")
         if isinstance(kinds, Tensor) and (count := int(kinds.max()) + 1) < layer.num_relations:
@@ -158,6 +159,7 @@ def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | Non
         text = f"forward({', '.join(own)})"
 
         def whole(model: Any, triples: Tensor) -> Any:
+            """Return the output of calling the model itself on the triples."""
             return model(*_as_arguments(triples, own))
 
         _try_out(frozen_copy(given), whole, text, watch_layers=False)
@@ -180,6 +182,7 @@ def usual_call(given: Any, data: Any, graph: Graph) -> tuple[IdScorer, str | Non
     inputs = {name: data if name == "data" else getattr(data, name, None) for name in wanted}
 
     def in_two_steps(model: Any, triples: Tensor) -> Any:
+        """Encode the graph, and return the decoder's output for the triples."""
         rows = _step(model, *encoders)(**inputs)
         return _step(model, *decoders)(rows, *_as_arguments(triples, asked))
 

@@ -54,9 +54,13 @@ class PykeenModel(Protocol):
     @property
     def device(self) -> Any: ...
 
-    def predict_hrt(self, hrt_batch: Any) -> Any: ...
+    def predict_hrt(self, hrt_batch: Any) -> Any:
+        """Return the score of each (head, relation, tail) row of ids."""
+        ...
 
-    def train(self, mode: bool) -> Any: ...
+    def train(self, mode: bool) -> Any:
+        """Switch the model to training mode, or to evaluation mode if `mode` is false."""
+        ...
 
 
 class TriplesFactory(Protocol):
@@ -79,6 +83,7 @@ class TriplesFactory(Protocol):
 
 
 def is_pykeen_model(model: object) -> bool:
+    """Return whether the object has PyKEEN's `predict_hrt` method, without importing PyKEEN."""
     return hasattr(model, "predict_hrt")
 
 

@@ -20,6 +20,7 @@ class Adam:
         self.steps = [torch.zeros((), dtype=torch.float32, device=x.device) for x in self.weights]
 
     def forget_gradients(self) -> None:
+        """Set the gradient of every weight tensor to None."""
         for weights in self.weights:
             weights.grad = None
 

@@ -50,6 +50,7 @@ class AnswerSets:
 
     @cached_property
     def _askers(self) -> dict[str, Asker]:
+        """Return an `Asker` for each side, to which only the training facts are known."""
         size = len(self.ranker.entities)
         return {x: Asker.of(x, size, self.training, self.training) for x in self.log_shares}
 

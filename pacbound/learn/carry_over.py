@@ -28,9 +28,14 @@ class CarryOver(Method):
     """Certifies a model of the support, and adds a second model's disagreements to its limit."""
 
     def learn(self, log: Log, learner: Learner) -> Trained:
+        """Train a first model on the support, and return a copy trained further on every label."""
         return carried_on(learn_from_support(log, learner), log, learner)
 
     def judge(self, log: Log, predictor: Predictor, seed: int) -> Finding:
+        """Return the finding that limits the second model's unseen error by way of the first.
+
+        The limit is that on the first model's errors, plus the two models' disagreements.
+        """
         unseen = log.split.unseen
         first, second = support_predictor(predictor).score(log.pool), predictor.score(log.pool)
         checked_errors = errors_of(log, first)[log.split.checked]

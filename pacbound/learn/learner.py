@@ -104,6 +104,7 @@ class Learner:
     penalty: Penalty | None = None
 
     def __post_init__(self) -> None:
+        """Replace the pool by a copy without labels, so that training cannot read them from it."""
         object.__setattr__(self, "pool", replace(self.pool, labels=np.empty(0, np.int8)))
 
     def recipe(self, size: int, choice: Choice, steps: int = STEPS) -> Recipe:

@@ -62,6 +62,7 @@ class _Facts:
 
     @cached_property
     def _askers(self) -> list[Asker]:
+        """Return an `Asker` for each side, built from the used and the known facts."""
         return [Asker.of(side, self.entities, self.used, self.known) for side in SIDES]
 
     def validation_mrr(self, ranker: Ranker) -> float:

@@ -36,6 +36,7 @@ class Examples:
         return len(self.truth)
 
     def __getitem__(self, rows: Ids | slice) -> "Examples":
+        """Return the examples in these rows, with their labels."""
         return Examples(self.triples[rows], self.truth[rows])
 
 
@@ -68,6 +69,7 @@ class Loss(Generic[Fitted]):
         self.entities, self.relations = model.layout.inputs.entities, model.layout.inputs.relations
 
     def __call__(self, batch: Fitted, /) -> Tensor:
+        """Return the loss on a batch of training rows. A subclass must define this."""
         raise NotImplementedError
 
     def tensor(self, array: np.ndarray) -> Tensor:
@@ -99,6 +101,7 @@ class HingeLoss(LabelLoss):
         self.margin, self.share_inside = margin, 1.0
 
     def __call__(self, examples: Examples) -> Tensor:
+        """Return the mean hinge loss, and set `share_inside` to the share with a nonzero loss."""
         batch, signs = self.indexed(examples)
         model, encoding = self.model, self.model.encodings()[-1]
         if self.share_inside < _SPARSE_SHARE:
@@ -135,6 +138,7 @@ class LogisticLoss(LabelLoss):
         return tried[order[~among(tried_keys[order], self.pool_keys)]]
 
     def __call__(self, examples: Examples) -> Tensor:
+        """Return the logistic loss per example, drawing any dropout and corruptions afresh."""
         batch, signs = self.indexed(examples)
         if self.extra_weight:
             batch = self.model.batch(
@@ -161,6 +165,7 @@ class PoolLoss(Loss[Ids]):
         self.weight_decay, self.stream = weight_decay, Stream(seed, "learning", salt=5)
 
     def __call__(self, triples: Ids) -> Tensor:
+        """Return the mean logistic loss of each triple as true plus a fresh corruption as false."""
         corruptions = corrupt(triples, self.entities, self.stream)
         batch = self.model.batch(np.concatenate([triples, corruptions]))
         own, others = self.model.margins(batch).chunk(2)

@@ -88,11 +88,13 @@ class Holdout(Method):
     """Trains a model on the support, and counts its errors on the checked triples."""
 
     def learn(self, log: Log, learner: "Learner") -> "Trained":
+        """Train a model on the support's labels, and return it."""
         from .contest import learn_from_support
 
         return learn_from_support(log, learner)
 
     def judge(self, log: Log, predictor: "Predictor", seed: int) -> Finding:
+        """Score the pool, and return the finding with the holdout limit on the unseen error."""
         margins = predictor.score(log.pool)
         return holdout_finding(
             log, Predictions(margins, margins), "the model trained on the support"

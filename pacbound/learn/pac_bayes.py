@@ -38,6 +38,7 @@ class PacBayes(Method):
     """Certifies the mean error of a network whose SM decoder has Gaussian noise."""
 
     def check_model(self, spec: ModelSpec) -> None:
+        """Raise an error unless the model has the general semantic-matching decoder, `sm`."""
         if spec.decoder != "sm":
             raise InputError(
                 f"{option('method', 'pac-bayes')} needs the general sm decoder, got "
@@ -47,6 +48,7 @@ class PacBayes(Method):
             )
 
     def learn(self, log: Log, learner: Learner) -> Trained:
+        """Train a prior on the support, and return the posterior with the lowest limit."""
         # Set the decoder explicitly, or the learner could choose a model that has no SM decoder.
         prior = learn_from_support(
             log, replace(learner, spec=ModelSpec.of(learner.spec, decoder="sm"))
@@ -54,6 +56,10 @@ class PacBayes(Method):
         return replace(prior, predictor=best_posterior(prior.predictor, log))
 
     def judge(self, log: Log, predictor: Predictor, seed: int) -> Finding:
+        """Return the PAC-Bayes finding on the Gibbs predictor's unseen error.
+
+        It also holds a limit on the error without noise, and answers drawn with `seed`.
+        """
         exact, checked, unseen = ExactNetwork(predictor.model), log.split.checked, log.split.unseen
         margins = exact.margins(log.pool.triples)
         deviations = predictor.noise * exact.spreads(log.pool.triples)
@@ -63,6 +69,7 @@ class PacBayes(Method):
         disagreement = float(_sign_flip_chances(np.abs(margins), deviations)[unseen].mean())
 
         def limits(errors: Quantity, level: float) -> Limits:
+            """Return the Gibbs limit, with KL, σ and the noise-free limit as its details."""
             high = _gibbs_limit(log, _mean_above(errors.values), kl, level)
             mean_limit = min(1.0, high + disagreement * _ROUND_UP)
             return Limits(
@@ -177,6 +184,7 @@ def _moved_model(prior: Predictor, exact: ExactNetwork, log: Log) -> "models.ReE
     )
 
     def objective() -> Tensor:
+        """Return the expected errors plus the penalty on the steps, and set the gradients."""
         optimiser.zero_grad()
         moved = margins / noise + gains * models.GeneralSM.match(exact.encoding[0], steps, batch)
         errors = torch.special.ndtr(-signs * moved / spreads.clamp(min=1e-30)).sum()

@@ -107,6 +107,7 @@ class _Margins(nn.Module):
         self.model = model
 
     def forward(self, batch: "models.Batch") -> Tensor:
+        """Return the wrapped model's margin, f[1] − f[0], for each triple of the batch."""
         return self.model.margins(batch)
 
 

@@ -132,6 +132,7 @@ class RankingLoss(Loss[Ids]):
         return (rivals - own + self.penalty * squares.index_select(0, of_query)).sum()
 
     def __call__(self, batch: Ids) -> Tensor:
+        """Return these queries' cross-entropy plus penalty, over their expected answer count."""
         encoding = self.model.encodings()[-1]
         totals = [self._side_total(*part, encoding) for part in self.sides.apart(batch)]
         return torch.stack(totals).sum() / (len(batch) * self.answers_per_query)

@@ -49,6 +49,10 @@ class SelfCertified(Method):
     has_support = False
 
     def learn(self, log: Log, learner: Learner) -> Trained:
+        """Train a posterior from each prior, and return a network drawn from the best of them.
+
+        The best has the lowest expected limit. Raise an error if no checked triple is labelled.
+        """
         options, start = learner.options, time.perf_counter()
         assert isinstance(options, CandidateOptions)
         labelled = examples_of(log.pool, log.split.checked)
@@ -75,6 +79,7 @@ class SelfCertified(Method):
         return Trained(predictor, replace(best.prior.choice, epochs=best.epochs), seconds)
 
     def judge(self, log: Log, predictor: Predictor, seed: int) -> Finding:
+        """Return the finding that limits the drawn network's unseen error, pool error and gap."""
         margins, split = predictor.score(log.pool), log.split
         errors, ratio, priors = errors_of(log, margins), *_log_ratio_and_priors(predictor)
         error = claim_of(log, unseen_error(log, errors[split.checked]), _one_draw(ratio, priors))
@@ -113,6 +118,7 @@ def _one_draw(ratio: float, priors: int) -> Estimator:
     """
 
     def limits(errors: Quantity, level: float) -> Limits:
+        """Return the drawn network's limit on unseen errors, with the pool's as a detail."""
         wrong, checked, unseen = int(errors.values.sum()), len(errors.values), errors.unseen or 0
         share = share_above(wrong, checked)
         bound = gibbs_bound(share, max(0.0, ratio), checked, checked + unseen, level / priors)

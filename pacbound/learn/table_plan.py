@@ -82,6 +82,7 @@ class TablePlan:
 
     @property
     def layout(self) -> "models.Layout":
+        """Return the layout of the learner's model on its pool, with no edges for messages."""
         return layout_of(self.learner.spec, self.learner.pool, self.learner.pool.triples[:0])
 
     def start(self, facts: Ids, penalty: float) -> Table:

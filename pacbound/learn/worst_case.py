@@ -47,6 +47,7 @@ def _working_scale(model: "models.ReED", batch: "models.Batch", margin: float) -
 
 
 def _scale_weights(model: "models.ReED", factor: float) -> None:
+    """Multiply the stored values of all the model's matrices by `factor`, in place."""
     for group in model.matrices():
         group.values.detach().mul_(factor)
 
@@ -80,6 +81,7 @@ def worst_network(
     adam = Adam(model.parameters(), recipe.learning_rate, weight_decay=0)
 
     def rooms_with_gradient() -> Tensor:
+        """Return each signed margin less the one needed, and accumulate the loss's gradient."""
         rooms = []
         for batch, side, need, weight in zip(batches, *columns, strict=True):
             room = side * model.margins(batch) - need

@@ -51,6 +51,7 @@ def is_verdict(text: str) -> bool:
 
 
 def is_number(text: str) -> bool:
+    """Return whether the text looks like a number or "inf", with points or commas as separators."""
     return bool(re.fullmatch(r"[+-]?(?:[.,]*\d[\d.,]*(?:e[+-]?\d+)?|inf)", _plain(text)))
 
 

@@ -23,6 +23,7 @@ _HEADER_WITHIN = 20
 
 
 def _filled(cells: list[str]) -> list[str]:
+    """Return the cells that are not blank."""
     return [cell for cell in cells if cell.strip()]
 
 

@@ -80,6 +80,7 @@ def readable_names(sources: Sequence[Names], pool: Graph) -> dict[str, str]:
 
 
 def _on_one_line(text: str) -> str:
+    """Return the text trimmed, with each run of whitespace replaced by one space."""
     return " ".join(text.split())
 
 

@@ -150,6 +150,7 @@ def table_in(
     padded = padded or delimiter == " "
 
     def irregular_rows(first_line: int, texts: Iterable[str]) -> Iterator[Row]:
+        """Yield numbered CSV rows, and raise an error for bad quotes or too many fields."""
         reader = csv.reader(
             chain.from_iterable(io.StringIO(text, newline="") for text in texts),
             delimiter=delimiter,
@@ -180,6 +181,7 @@ def table_in(
             ) from None
 
     def chunks() -> Iterator[Chunk]:
+        """Yield the file's rows in chunks, using the CSV parser for irregular blocks."""
         blocks = file.blocks(skip_lines, newline="")
         for line, raw in blocks:
             text = _unpadded(raw, delimiter, quoted) if padded else raw

@@ -47,4 +47,5 @@ def file_table(stored: Stored, options: ReadOptions) -> Table:
 
 
 def read_file(stored: Stored, options: ReadOptions) -> Graph:
+    """Read one file as a graph, and list the file in the graph's source."""
     return with_files(graph_of(file_table(stored, options), options), stored.path)

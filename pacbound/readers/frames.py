@@ -38,6 +38,7 @@ def cell_text(value: Any) -> str:
 
 
 def _values(column: Any) -> list[Any]:
+    """Return a column's values as a Python list."""
     return column.tolist() if hasattr(column, "tolist") else list(column)
 
 

@@ -72,6 +72,7 @@ def refuse_marked_up_rows(graph: Graph, roles: list[str]) -> None:
     """Raise an error if the first 20 rows are all in brackets, like tuples, or are list items."""
 
     def markup(head: str, _: str, tail: str) -> str:
+        """Return a phrase for the row's brackets or list marker, or "" if it has neither."""
         closing = _BRACKETS.get(re.sub(r"^[-*\d.\s]*", "", head)[:1], "")
         if closing and closing not in head and tail.rstrip(" ,;.").endswith(closing):
             return "wrapped in brackets"

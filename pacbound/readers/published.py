@@ -54,6 +54,7 @@ _FEATURES = {
 
 
 def cache_folder() -> Path:
+    """Return the folder for downloads: `PACBOUND_DATA` if it is set, else the user's cache."""
     import pooch
 
     return Path(os.environ.get("PACBOUND_DATA") or pooch.os_cache("pacbound")).expanduser()
@@ -90,6 +91,7 @@ def _fetch(repository: Repository, names: list[str]) -> None:
 
 
 def read_published(name: str) -> Graph:
+    """Read a published graph, downloading it to the cache if need be, and note its licence."""
     repository, folder = GRAPHS[name]
     _fetch(repository, [f"{folder}/{file}" for file in repository.files])
     graph = read_path(folder_of(name), ReadOptions())

@@ -70,6 +70,7 @@ def _rows(file: TextFile, syntax: str, keeps_literals: bool, counts: Counter[str
     blanks: dict[str, str] = {}
 
     def name(term: Any) -> str:
+        """Return an RDF term's name, and remember the name given to a new blank node."""
         if isinstance(term, oxigraph.NamedNode):
             return str(term.value).removeprefix(_BASE) or "<>"
         if isinstance(term, oxigraph.Literal):

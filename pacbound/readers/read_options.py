@@ -94,6 +94,7 @@ class ReadOptions(Options):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, given: str | None) -> str | None:
+        """Return any given encoding's canonical name, or raise an error if it is unknown."""
         try:
             "".encode(given or "utf-8")
             return given and codecs.lookup(given).name

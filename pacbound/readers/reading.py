@@ -46,6 +46,7 @@ def _read_known(name: str) -> Graph:
 
 
 def _path_of(name: str) -> Path:
+    """Return the name as a path, with a leading "~/" expanded to the home folder."""
     return Path(name).expanduser() if name.startswith("~/") else Path(name)
 
 

@@ -32,10 +32,12 @@ def cells_at(rows: Iterable[Row], place: int) -> list[str]:
 
 
 def as_mask(flags: pa.Array) -> Mask:
+    """Return an Arrow array of booleans as a NumPy array."""
     return np.asarray(flags.to_numpy(zero_copy_only=False))
 
 
 def is_blank(cells: pa.Array) -> Mask:
+    """Return a mask of the cells that are empty or hold only whitespace."""
     return as_mask(compute.utf8_is_space(cells)) | (compute.binary_length(cells).to_numpy() == 0)
 
 
@@ -59,6 +61,7 @@ class Chunk:
 
     @cached_property
     def _no_cells(self) -> pa.Array:
+        """Return a column with an empty string for each row."""
         return pa.repeat("", len(self.lines))
 
     def column(self, place: int) -> pa.Array:
@@ -82,6 +85,7 @@ class Chunk:
         return blank
 
     def rows(self) -> Iterator[Row]:
+        """Yield each row's line number and its cells, without the padding of short rows."""
         # Convert a few rows at a time, since callers often want only the first ones.
         for start in range(0, len(self.lines), SAMPLE_ROWS):
             some = slice(start, start + SAMPLE_ROWS)
@@ -123,6 +127,7 @@ class Table:
     is_windows_text: bool = False
 
     def filled_rows(self) -> Iterator[Row]:
+        """Yield the line number and the cells of each row that is not wholly blank."""
         for chunk in self.chunks():
             yield from chunk.where(~chunk.is_blank_from(0)).rows()
 

@@ -53,10 +53,12 @@ class Stored:
 
     @property
     def name(self) -> str:
+        """Return the path as text, followed by the member's name if it is in an archive."""
         return str(self.path / self.member if self.member else self.path)
 
     @property
     def suffix(self) -> str:
+        """Return the file's extension, ignoring any suffix for compression."""
         return Path(without_packing(self.name)).suffix
 
     def _open_packed(self) -> IO[bytes]:
@@ -112,6 +114,7 @@ class Stored:
 
 
 def _is_hidden(name: str) -> bool:
+    """Return whether any part of the path starts with ".", "__" or "~$"."""
     return any(part.startswith((".", "__", "~$")) for part in name.split("/"))
 
 

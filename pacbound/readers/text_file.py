@@ -69,6 +69,7 @@ class TextFile:
         return next((text for _, text in self.blocks()), "")
 
     def text(self) -> str:
+        """Read the whole file and return its decoded text."""
         return "".join(text for _, text in self.blocks())
 
     def lines(self, matching: str, skip_lines: int = 0) -> Iterator[str]:

@@ -36,6 +36,7 @@ def _refuse_sparse(rows: int, columns: int, filled: int, source: str) -> None:
 
 
 def _column_number(letters: bytes) -> int:
+    """Return the number of a spreadsheet column from its letters, counting A as 1."""
     return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
@@ -147,6 +148,10 @@ def _chosen(sheets: dict[str, list[Row]], wanted: str | None, source: str) -> st
 
 
 def workbook_table(stored: Stored, options: ReadOptions) -> Table | None:
+    """Read the chosen worksheet as a table, or return None if the file is not a workbook.
+
+    The table has a note that lists any other worksheets.
+    """
     if stored.start(4) not in _MARKS:
         return None
     sheets = _worksheets(stored)

@@ -54,6 +54,7 @@ def term_rows(case: Case) -> list[list[str]]:
 
 
 def _term_text(bound: Bound, name: str) -> str:
+    """Return the value of the bound's named term as text, or "" if it has no such term."""
     if name not in bound.terms:
         return ""
     if name == "norm_index":  # a whole number, which may be negative
@@ -103,6 +104,7 @@ def _comparison_row(case: Case, as_latex: bool) -> list[str]:
 
 
 def _gap_columns(case: Case) -> list[str]:
+    """Return the column headings for each form's gap, the trivial bound and the tightest one."""
     return [
         *(f"{form.capitalize()} gap" for form in case.bounds),
         "Trivial bound",
@@ -117,6 +119,7 @@ def comparison(cases: Sequence[Case]) -> tuple[list[str], list[list[str]]]:
 
 
 def comparison_latex(cases: Sequence[Case]) -> str:
+    """Return a LaTeX table with a row for each case: its varied settings and its gaps."""
     varied = [name.replace("_", r"\_") for name in cases[0].varied]
     header = [*varied, "$N_w$", r"$\sum_r k_r$", *_gap_columns(cases[0])]
     rows = [_comparison_row(case, as_latex=True) for case in cases]

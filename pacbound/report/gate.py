@@ -25,6 +25,7 @@ class Gate:
 
     @property
     def sentence(self) -> str:
+        """Return a sentence that says whether the requirement is met, and why."""
         return f"{'Met' if self.met else 'NOT MET'}: {self.required}, since {self.reason}."
 
 

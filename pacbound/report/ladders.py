@@ -29,6 +29,7 @@ class Gap(NamedTuple):
 
     @classmethod
     def of_logarithm(cls, name: str, kind: Kind, log10_gap: float) -> "Gap":
+        """Return the row for a positive gap that is given by its base-10 logarithm."""
         return cls(name, kind, power_text(log10_gap), 1, log10_gap)
 
 

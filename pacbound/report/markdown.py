@@ -41,6 +41,7 @@ def is_summary(text: str) -> bool:
 
 
 def _line(cells: Sequence[str]) -> str:
+    """Return the cells as one line of a Markdown table, with their pipes escaped."""
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
 
 

@@ -30,6 +30,7 @@ def _without_controls(value: Any) -> Any:
 
 
 def _render(template: str, **values: Any) -> str:
+    """Return the named Jinja template filled with these values, which are escaped for HTML."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -84,6 +85,7 @@ def _beside_the_limit(report: Report) -> list[tuple[str, str, float]]:
 
 
 def report_page(report: Report) -> str:
+    """Return the report as an HTML page with today's date, a section for each family of claims."""
     sections = []
     for family, claims in report.families().items():
         bars = [] if claims[0].wording.column else _bars(claims)

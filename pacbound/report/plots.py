@@ -38,6 +38,7 @@ _METADATA: dict[str, dict[str, Any]] = {
 
 
 def new_figure(width: float, height: float) -> Figure:
+    """Return an empty figure of this size in inches, with constrained layout."""
     return Figure((width, height), layout="constrained")
 
 
@@ -67,6 +68,7 @@ def picture_kind(path: Path) -> str:
 
 
 def picture_bytes(figure: Figure, path: Path) -> bytes:
+    """Return the figure rendered in the format that the path names, without writing the file."""
     buffer, kind = io.BytesIO(), picture_kind(path)
     with matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(buffer, format=kind, dpi=150, metadata=_METADATA[kind])

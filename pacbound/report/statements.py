@@ -63,6 +63,7 @@ def has_statement(bound: Bound) -> bool:
 
 
 def theorem_latex(bound: Bound) -> str:
+    """Return the bound's theorem in LaTeX, with its hypotheses, values and status."""
     opening, hypotheses = _opening(bound)
     limit = r"\mathcal{O}(\mathrm{gap})" if bound.form == "paper" else r"\mathrm{gap}"
     standing = f"Here the bound is {status_of(bound)}"

@@ -66,10 +66,12 @@ class Report:
 
     @property
     def paragraphs(self) -> list[str]:
+        """Return the statement, then the warnings, then the highlights."""
         return [self.statement, *self.warnings, *self.highlights]
 
     @property
     def assumptions(self) -> tuple[str, ...]:
+        """Return the headline claim's assumptions, or none if there is no headline."""
         return self.headline.assumptions if self.headline else ()
 
     def families(self) -> dict[Family, list[Claim]]:
@@ -82,12 +84,14 @@ class Report:
 
 
 def _low_text(low: float, scale: Scale) -> str:
+    """Return a lower limit as text, rounded down: in percent for a share, signed for a change."""
     if scale == "share":
         return f"{floor_text(100 * low, '0.1')}%"
     return f"{float(floor_text(low)):+.3f}" if scale == "change" else floor_text(low)
 
 
 def _high_text(high: float, scale: Scale) -> str:
+    """Return an upper limit as text, rounded up: in percent for a share, signed for a change."""
     if scale == "share":
         return limit_text(high)
     return f"{0 - float(floor_text(-high)):{'+' if scale == 'change' else ''}.3f}"
@@ -110,6 +114,7 @@ def limits_text(claim: Claim) -> str:
 
 
 def measured_text(claim: Claim) -> str:
+    """Return the claim's measured value as text on its scale, or "" if it has none."""
     if claim.measured is None:
         return ""
     if claim.wording.scale == "share":

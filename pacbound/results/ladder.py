@@ -50,11 +50,13 @@ class Ladder(Mapping[str, Bound]):
     worst_case_gap: float | None = None
 
     def __getitem__(self, form: str) -> Bound:
+        """Return the bound of this form, or raise a `KeyError` that lists the forms."""
         if form not in self._bounds:
             raise KeyError(f"the bounds are {', '.join(self._bounds)}, got {shown(form)}")
         return self._bounds[form]
 
     def __iter__(self) -> Iterator[str]:
+        """Return an iterator over the names of the bounds' forms."""
         return iter(self._bounds)
 
     def __len__(self) -> int:
@@ -151,11 +153,13 @@ class Ladder(Mapping[str, Bound]):
         return f"Ladder(measured_gap={self.measured_gap}, {gaps})"
 
     def __str__(self) -> str:
+        """Return the statement, followed by a text table of the bounds and its caption."""
         (table,) = brief_tables(ladder_report(self))
         rows = table_text(table.header, table.rows, table.numbers)
         return f"{self.statement}\n\n{rows}\n{table.caption}"
 
     def _repr_html_(self) -> str:
+        """Return the HTML card that a notebook shows for these bounds."""
         return card(ladder_report(self))
 
 

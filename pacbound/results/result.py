@@ -36,9 +36,11 @@ class _Keys(dict[str, Any]):
     __slots__ = ()
 
     def __dir__(self) -> list[str]:
+        """Return the keys, so that they are offered for completion as attributes."""
         return list(self)
 
     def __getattr__(self, name: str) -> Any:
+        """Return the value of this key, or raise an `AttributeError` that lists the keys."""
         if name not in self:
             raise AttributeError(f"{name!r} is none of {', '.join(self)}")
         return self[name]
@@ -106,12 +108,14 @@ class Result:
         return _with_attributes(self._summary[name])
 
     def __dir__(self) -> list[str]:
+        """Return the usual attribute names together with the summary's keys, sorted."""
         return sorted({*super().__dir__(), *self._summary})
 
     def __repr__(self) -> str:
         return f"Result({self.statement!r})"
 
     def _repr_html_(self) -> str:
+        """Return the HTML card that a notebook shows for this result."""
         return card(self._report)
 
     def _make_report(self) -> Report:
@@ -125,6 +129,7 @@ class Result:
 
     @cached_property
     def _report(self) -> Report:
+        """Return the report, with the log's caveats, the notes and the summary's fields added."""
         report, caveats = self._make_report(), self._log.caveats if self._log else ()
         statement, keys = " ".join([report.statement, *caveats]), {**self._summary, **report.fields}
         return replace(report, statement=statement, notes=self.notes, fields=keys)

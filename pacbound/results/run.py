@@ -130,6 +130,7 @@ class Run(Result):
 
     @cached_property
     def _ladder(self) -> Ladder:
+        """Return the run's bounds, first training or loading the witness if that is needed."""
         self._find_witness(silent)
         error: Claim | Reason = Reason(
             Code.TOO_FEW_FOR_WITNESS, {"fewest": FEWEST_TRAINING_TRIPLES}
@@ -142,10 +143,12 @@ class Run(Result):
         return replace(ladder, worst_case_gap=self.worst_case_gap)
 
     def _files(self) -> dict[str, str | bytes]:
+        """Return the witness's file, if any, by name, first training or loading it if need be."""
         self._find_witness(silent)
         return {WITNESS: witness_bytes(self._witness[0])} if self._witness else {}
 
     def _make_report(self) -> Report:
+        """Return the report of the run's bounds and measurements, which may train the witness."""
         rows = [
             ("Margin loss on the training triples", share_text(self.margin_loss)),
             ("Error on training and unseen triples", share_text(self.full_loss)),

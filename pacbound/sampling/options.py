@@ -27,6 +27,7 @@ class GoalOptions(RuleOptions):
 
     @model_validator(mode="after")
     def _one_goal(self) -> Self:
+        """Raise an error if `precision` is given together with `require` or `threshold`."""
         if self.precision and self.require:
             raise ValueError(f"choose {option('precision')} or {option('require')}, not both")
         if self.precision and self.threshold is not None:

@@ -25,6 +25,7 @@ class Outlook:
 
 
 def _how_to_add(count: int) -> str:
+    """Return a sentence that says how to extend the draw by `count` triples."""
     return f"Draw them with {command('sample')}, {option('extend')} and {option('size', count)}."
 
 

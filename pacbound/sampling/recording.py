@@ -142,6 +142,7 @@ def recorded_batch(
     name = Path(os.path.relpath(sheet, record.parent)).as_posix()
 
     def check_outputs() -> None:
+        """Recover from any interrupted write, and raise an error if an output is not allowed."""
         recover(sheet, record)
         _check_outputs(sheet, record, inputs, overwrite)
         check_file(record, overwrite or bool(extend))

@@ -20,6 +20,7 @@ _ROUNDING = 1 + 1e-5
 
 
 def _log_choose(n: Ids | int, k: Ids | int) -> Scores:
+    """Return ln C(n, k) elementwise, or −∞ where k is not between 0 and n."""
     with np.errstate(invalid="ignore"):
         ways = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
     return np.where((k >= 0) & (k <= n), ways, -np.inf)

@@ -23,6 +23,7 @@ def share_above(count: int, size: int) -> float:
 
 
 def _log_choose(n: int, k: int) -> Any:
+    """Return ln C(n, k), the log of the binomial coefficient, as an mpmath number."""
     return mp.loggamma(n + 1) - mp.loggamma(k + 1) - mp.loggamma(n - k + 1)
 
 

@@ -56,6 +56,7 @@ def _relations_p(relations: NDArray[np.int64], is_checked: NDArray[np.bool_]) ->
 
 
 def _p_text(p: float) -> str:
+    """Return a p-value as text with one significant digit, or "p < 1e-300" if it is zero."""
     return f"p = {p:.0e}" if p else "p < 1e-300"
 
 

@@ -116,6 +116,7 @@ class Planner:
 
     @cached_property
     def ahead(self) -> Ids:
+        """Return the unlabelled rows that are yet to be walked, from the best score down."""
         return self.walk.ahead()
 
     @cached_property
@@ -165,6 +166,7 @@ class Planner:
 
     @cached_property
     def _length_so_far(self) -> int:
+        """Return the length of the longest list that the walk so far certifies at the precision."""
         return len(self.walk.longest_list(self.precision, self.level).rows)
 
     def _lengths(self, rates: Scores, bet: float, labels: int) -> Scores:

@@ -144,6 +144,7 @@ class Case:
         return next(iter(self.bounds.values())).free_bound
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the varied settings, the model, and each form's statistics and bound, for JSON."""
         return {
             "varied": self.varied,
             "model": self.spec.model_dump() if self.spec else None,

@@ -141,6 +141,7 @@ class Bound(Claim):
         return chain_latex(self._chain, self._inputs, self._terms)
 
     def __str__(self) -> str:
+        """Describe the gap and whether it is proven and vacuous, or say why there is no bound."""
         if not self.theorem:
             return f"There is no {self.form} bound, because {self.withheld}."
         standing = f"Not proven, because {self.withheld}."
@@ -185,6 +186,7 @@ def values_latex(bound: Bound) -> str:
 
 
 def _log10(value: Any) -> float:
+    """Return the base-10 logarithm as a float, or −∞ if the value is not positive."""
     return float(mp.log10(value)) if value > 0 else -math.inf
 
 

@@ -94,6 +94,7 @@ class _Posterior(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Raise an error unless `train_size` is less than `total_size`."""
         if self.train_size >= self.total_size:
             raise ValueError(
                 f"train_size must be under total_size, got {self.train_size} of {self.total_size}; "

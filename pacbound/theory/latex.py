@@ -37,6 +37,7 @@ def number_latex(value: Any) -> str:
 
 
 def _formula_latex(formula: sympy.Expr) -> str:
+    """Return the formula in LaTeX, with base-2 logarithms written as ratios of natural ones."""
     plain = with_powers(formula).replace(log2, lambda x: sympy.log(x) / sympy.log(2))
     return str(sympy.latex(plain, symbol_names=_NAMES, ln_notation=True))
 
@@ -51,6 +52,7 @@ def _without_unit_factor(formula: sympy.Expr, inputs: Values) -> sympy.Expr:
 
 
 def _aligned(lines: Iterable[str]) -> str:
+    """Return the lines joined in a LaTeX `aligned` environment."""
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
 
 

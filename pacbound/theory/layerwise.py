@@ -35,10 +35,12 @@ def product_movement(slot: str, moved: Expr, row: Expr) -> Expr:
 
 
 def _of_entities(slot: str) -> Expr:
+    """Return a limit on the change in an entity row times the slot's matrix, both perturbed."""
     return product_movement(slot, moved_h, h)
 
 
 def _of_relations(slot: str) -> Expr:
+    """Return a limit on the change in a relation row times the slot's matrix, both perturbed."""
     return product_movement(slot, moved_rho, rho)
 
 
@@ -56,6 +58,7 @@ MOVEMENT = {
 
 @cache
 def _compiled(name: str) -> Callable[[Mapping[Symbol, Any]], Any]:
+    """Return the named formula of `MOVEMENT`, compiled to a function of its symbols' values."""
     return compile_formula(MOVEMENT[name])
 
 
@@ -99,6 +102,7 @@ def score_movement(network: NetworkNorms, stats: Stats, size: Any) -> Any:
     }
 
     def enter(stage: Stage) -> None:
+        """Set the stage's row norms, Lipschitz constant, matrix norms and shifts in `values`."""
         values[h], values[rho] = mp.mpf(stage.entity_row), mp.mpf(stage.relation_row)
         values[symbols.lipschitz_phi] = mp.mpf(stage.lipschitz_phi)
         for slot in SLOTS:

@@ -33,6 +33,7 @@ class SampleStats(Options):
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
+        """Raise an error unless there are at least 20 training triples and 20 others."""
         if self.total_size < 2 * SMALLEST_PART:
             raise ValueError(f"the theorems need total_size >= 40, got {self.total_size}")
         if not sizes_suffice(self.train_size, self.total_size):
@@ -101,6 +102,7 @@ class Stats(SampleStats):
 
     @model_validator(mode="after")
     def _check_diffusion(self) -> Self:
+        """Raise an error if the model has layers but no diffusion norms are given."""
         if self.layers and not self.diffusion_norms:
             raise ValueError(
                 f"diffusion_norms is empty, but {self.layers} layers need k_r; "

@@ -26,6 +26,7 @@ class Step:
 
     @cached_property
     def function(self) -> Callable[[Mapping[Symbol, Any]], Any]:
+        """Return the step's formula, compiled to a function of its symbols' values."""
         return compile_formula(self.formula)
 
 

@@ -24,6 +24,7 @@ class CertifyOptions(CandidateOptions):
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
+        """Raise an error for an unknown method, or for self-certified with the paper's protocol."""
         if self.method not in METHODS:
             known = ", ".join(METHODS)
             raise ValueError(
