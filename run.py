@@ -44,6 +44,7 @@ class Environment:
         self.root, self.folder = root, root / ".venv"
         self.programs = self.folder / ("Scripts" if os.name == "nt" else "bin")
         self.stamp = self.folder / "installed.txt"
+        self.pip_output = ""
 
     def ask(self, *arguments: str) -> str | None:
         """What its Python prints, or None if that fails."""
@@ -54,8 +55,11 @@ class Environment:
             return None
 
     def installs(self, *arguments: str) -> bool:
+        """Run pip, and return whether it succeeded. What it printed is kept in `pip_output`."""
         command = [str(self.programs / "python"), "-m", "pip", "install", *arguments]
-        return subprocess.run(command, stdout=sys.stderr).returncode == 0
+        ended = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self.pip_output = ended.stdout.decode(errors="replace")
+        return ended.returncode == 0
 
     def description(self) -> str:
         """It changes when the clone moves, or when the dependencies do."""
@@ -93,19 +97,17 @@ class Environment:
         # their names. They come from the usual index, with the rest.
         if index and self.installs(TORCH, "--no-deps", "--index-url", index):
             return
-        if sys.platform == "linux":
-            tell("PyTorch comes from pip's own sources. If that is its CUDA build, expect 3 GB.")
-        if not self.installs(TORCH):
-            tell(f"{TORCH} could not be installed, so pip will choose another version.")
+        self.installs(TORCH)  # if this fails, pip chooses another version with the rest
 
     def prepare(self) -> None:
         if not self.is_usable():
             self.create()
         if self.recorded() == self.description():
             return
-        tell(f"Installing pacbound into {self.folder}; the first time takes a few minutes.")
+        tell(f"Installing pacbound and PyTorch into {self.folder}, which takes a few minutes ...")
         self.install_torch()
         if not self.installs("--editable", f"{self.root}[pykeen,test]"):
+            tell(self.pip_output)
             stop("The installation failed; pip says why above. The same command tries again.")
         self.stamp.write_text(self.description(), "utf-8")
 

@@ -53,6 +53,9 @@ def main() -> None:
     # Collect rarely: importing torch and SymPy creates a million objects that live to the end, and
     # little garbage.
     gc.set_threshold(100_000)
+    # By default torch's threads spin for long while they wait for each other, which takes the core
+    # from the very thread that they wait for if the machine is busy.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     try:
         from .commands.app import run
 

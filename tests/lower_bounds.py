@@ -27,6 +27,7 @@ def main():
         environment.create()
         environment.install_torch()
         if not environment.installs("--quiet", "--editable", str(ROOT), *oldest_versions()):
+            print(environment.pip_output)
             return 2
         path = f"{environment.programs}{os.pathsep}{os.environ['PATH']}"
         command = [environment.programs / "python", "-m", "pytest", *sys.argv[1:]]

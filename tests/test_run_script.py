@@ -1,5 +1,6 @@
 """How ./run installs. pip is a stand-in here, or reads indexes on disk, so nothing is fetched."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -62,6 +63,20 @@ def test_it_replaces_a_broken_environment_and_installs_only_after_a_change(envir
     write("second", "pyproject.toml")
     environment.prepare()
     assert len(environment.asked) == 4
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_pips_output_is_shown_only_if_it_fails(status, here, write, monkeypatch, capfd):
+    write("", "pyproject.toml")
+    write(f"#!/bin/sh\necho chatter; echo cause >&2; exit {status}\n", ".venv/bin/python").chmod(
+        0o755
+    )
+    environment = run.Environment(here)
+    monkeypatch.setattr(environment, "is_usable", lambda: True)
+    with pytest.raises(SystemExit) if status else contextlib.nullcontext():
+        environment.prepare()
+    shown = "".join(capfd.readouterr())
+    assert "cause" in shown if status else len(shown.splitlines()) == 1
 
 
 def publish(index, name, version, needs=""):

@@ -4,6 +4,7 @@ Importing this module does not import torch.
 """
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from ..cli.console import progress_bar
 from ..cli.delivery import OUTPUTS, Delivery
 from ..cli.flags import DataArgument, Given, command_line
 from ..cli.inputs import MODEL_FLAGS, FeatureFlags, graph_from, spec_from
-from ..core.graph import Data
+from ..core.graph import Data, Graph
 from ..core.model_spec import ModelSpec, completed_spec
 from ..core.options import TrainOptions
 from ..core.progress import Progress, silent
@@ -20,6 +21,7 @@ from ..readers.read_options import ReadOptions
 from ..readers.reading import as_graph
 from ..results.run import Run, ladder_of_run, run_of
 from ..theory.ladder import BY_WEIGHTS
+from ..theory.witness import FEWEST_TRAINING_TRIPLES, witness_log
 from ..training.worst_case import worst_case
 
 if TYPE_CHECKING:
@@ -69,6 +71,19 @@ def train(
     )
 
 
+def _with_witness(
+    graph: Graph, options: TrainOptions, progress: Progress
+) -> AbstractContextManager[None]:
+    """Return a context in which the run's witness is trained on a second core, if it has one."""
+    from ..learn.meanwhile import witness_meanwhile
+    from ..learn.one_run import train_log
+
+    log = train_log(graph, options)
+    if len(log.pool) - len(log.split.unseen) < FEWEST_TRAINING_TRIPLES:
+        return nullcontext()
+    return witness_meanwhile(witness_log(log), options.device, progress)
+
+
 @command_line(
     "train umls --model rgcn --epochs 50 --out run",
     "model layers width norm protocol epochs worst_case out as_json",
@@ -92,6 +107,7 @@ def train_command(
     graph = graph_from(data, reading, features)
     delivery.spare(graph)
     with progress_bar() as progress:
-        run = train(graph, spec, chosen, progress=progress)
+        with _with_witness(graph, chosen, progress):
+            run = train(graph, spec, chosen, progress=progress)
         ladder_of_run(run, progress)
     delivery.deliver(run)

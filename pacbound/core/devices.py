@@ -14,6 +14,7 @@ from .network import models
 
 # For the weight, its gradient, Adam's two moments, and the float64 copies used to compute results.
 _BYTES_PER_WEIGHT = 32
+_NUMBERS_PER_THREAD = 500_000
 _CGROUP = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -101,12 +102,19 @@ def _flushes_denormals() -> bool:
 
 
 @contextmanager
-def fast_arithmetic() -> Iterator[None]:
-    """Flush denormals to zero, and limit BLAS to one thread so that NumPy cannot slow torch."""
-    was_flushing = _flushes_denormals()
+def fast_arithmetic(numbers: int | None = None) -> Iterator[None]:
+    """Flush denormals to zero, and limit BLAS to one thread so that NumPy cannot slow torch.
+
+    If a step is known to compute about so many `numbers`, torch gets only as many threads as those
+    keep busy. More would spend their time waiting for each other, most of all on a busy machine.
+    """
+    was_flushing, threads = _flushes_denormals(), torch.get_num_threads()
     torch.set_flush_denormal(True)
+    if numbers is not None:
+        torch.set_num_threads(min(threads, max(1, numbers // _NUMBERS_PER_THREAD)))
     try:
         with threadpool_limits(1, "blas"):
             yield
     finally:
         torch.set_flush_denormal(was_flushing)
+        torch.set_num_threads(threads)

@@ -23,6 +23,7 @@ from ..core.writing import write_file
 # Different networks err in different places, so their vote errs less than any one of them.
 MEMBERS = ModelSpec(), ModelSpec(decoder="td"), ModelSpec(decoder="complex", width=64)
 OPTIONS = LearningOptions()
+STAGE = "Training a witness"
 
 
 @default_torch_modes()  # a run may ask for its witness long after its own call has returned
@@ -36,13 +37,13 @@ def _vote(log: Log, device: str, progress: Progress) -> Scores:
 
     support, stages = examples_of(log.pool, log.split.support), len(MEMBERS) + 1
     options = LearningOptions.of(OPTIONS, device=device)
-    progress("Training a witness", 0, stages)
+    progress(STAGE, 0, stages)
     choice, margins = Learner(log.pool, MEMBERS[0], options).choose(support), []
     for done, spec in enumerate(MEMBERS, 1):
-        progress("Training a witness", done, stages)
+        progress(STAGE, done, stages)
         trained = Learner(log.pool, spec, options).learn(support, choice=choice)
         margins.append(trained.predictor.score(log.pool))
-    progress("Training a witness", stages, stages)
+    progress(STAGE, stages, stages)
     return np.median(margins, axis=0).astype(np.float32).astype(float)  # as they are stored
 
 
@@ -63,7 +64,7 @@ def read_witness(path: Path) -> Scores:
     return margins
 
 
-def _cache_path(log: Log) -> Path:
+def cache_path(log: Log) -> Path:
     """Return the path of the cache file for this log's witness.
 
     The file holds a number per triple and no names. Its own name is a checksum of the data, the
@@ -80,7 +81,7 @@ def kept_witness(log: Log, device: str, progress: Progress) -> Scores:
     `log` must come from `witness_log`. If the cache cannot be read or written, the witness is
     trained again on each call.
     """
-    place = _cache_path(log)
+    place = cache_path(log)
     with contextlib.suppress(InputError):
         return read_witness(place)
     margins = _vote(log, device, progress)

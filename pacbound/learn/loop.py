@@ -105,7 +105,8 @@ class Training(Generic[Fitted]):
     def run_to(self, last: int, after_epoch: Callable[[int], None]) -> None:
         """Continue training up to and including epoch `last`. Raise an error if it diverges."""
         recipe = self.recipe
-        with fast_arithmetic(), torch.enable_grad():
+        rows = min(len(self.rows), recipe.batch_size or len(self.rows))
+        with fast_arithmetic(rows * self.loss.numbers_per_row), torch.enable_grad():
             for epoch in range(len(self.seconds) + 1, last + 1):
                 start = time.perf_counter()
                 self._run_epoch(epoch)

@@ -68,6 +68,11 @@ class Loss(Generic[Fitted]):
         self.device = next(model.parameters()).device
         self.entities, self.relations = model.layout.inputs.entities, model.layout.inputs.relations
 
+    @property
+    def numbers_per_row(self) -> int:
+        """Roughly how many numbers a step computes for each training row."""
+        return self.model.layout.architecture.width
+
     def __call__(self, batch: Fitted, /) -> Tensor:
         """Return the loss on a batch of training rows. A subclass must define this."""
         raise NotImplementedError
@@ -133,9 +138,10 @@ class LogisticLoss(LabelLoss):
         """Return two random corruptions of each true example, less those that are in the pool."""
         facts = examples.triples[examples.truth]
         tried = corrupt(np.concatenate([facts, facts]), self.entities, self.stream)
-        tried_keys = keys_of(tried, self.entities, self.relations)
-        order = np.argsort(tried_keys, kind="stable")  # sorted look-ups are several times faster
-        return tried[order[~among(tried_keys[order], self.pool_keys)]]
+        # Sorted keys are several times faster to look up.
+        keys = np.sort(keys_of(tried, self.entities, self.relations))
+        keys = keys[~among(keys, self.pool_keys)]
+        return np.stack(np.unravel_index(keys, (self.entities, self.relations, self.entities)), 1)
 
     def __call__(self, examples: Examples) -> Tensor:
         """Return the logistic loss per example, drawing any dropout and corruptions afresh."""

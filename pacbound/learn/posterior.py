@@ -201,7 +201,8 @@ def trained_posterior(
     def error_of(signed: Tensor) -> float:
         return 1 - labelled_share * int((signed > 0).sum()) / len(signed)
 
-    with fast_arithmetic(), torch.enable_grad():
+    numbers = len(examples) // len(batches) * law.model.layout.architecture.width
+    with fast_arithmetic(numbers), torch.enable_grad():
         for step in range(steps):
             batch, signs = batches[step % len(batches)]
             signed, divergence = signs * law.drawn_margins(batch), law.divergence()

@@ -97,6 +97,11 @@ class RankingLoss(Loss[Ids]):
         self.urn = np.concatenate([facts[:, 0], facts[:, 2], np.arange(self.entities)])
         self.chances = np.bincount(self.urn) / len(self.urn)
 
+    @property
+    def numbers_per_row(self) -> int:
+        """Roughly how many numbers a step computes for each query: also a score for each answer."""
+        return super().numbers_per_row + min(self.entities, MOST_CANDIDATES)
+
     def _candidates(self) -> tuple[Tensor, Tensor | None]:
         """Return the entities to score, and the log of each one's expected count in the sample.
 

@@ -92,7 +92,7 @@ def worst_network(
     # With weights of 0 every score is a tie and so an error, which gives a gap of 0.
     zeros = {name: torch.zeros_like(x) for name, x in model.named_parameters()}
     best_gap, best, is_within_limit = 0.0, model.state_dict() | zeros, True
-    with fast_arithmetic(), torch.enable_grad():
+    with fast_arithmetic(len(log.covered) * model.layout.architecture.width), torch.enable_grad():
         _scale_weights(model, scale := _working_scale(model, batches[0], margin))
         for epoch in range(epochs + 1):
             room = rooms_with_gradient()
