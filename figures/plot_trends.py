@@ -38,7 +38,7 @@ from pacbound.report.ladders import Gap
 from pacbound.report.markdown import markdown_table
 from pacbound.report.plots import ladder_figure, picture_bytes
 from pacbound.results.ladder import ladder_gaps
-from pacbound.theory.bounds import RUNGS
+from pacbound.theory.bounds import FORM_TITLES
 from pacbound.theory.ladder import BY_WEIGHTS
 
 NAMES = {"aggregator": "aggregator", "norm": "norm", "layers": "layers", "width": "dimension"}
@@ -59,12 +59,12 @@ def sweep_ladder(results: Sequence[RunResult]) -> dict[str, Any]:
     run = min(results, key=lambda run: centre_distance(run, results))
     heights = {form: getattr(run, f"{form}_log10_gap") for form in BY_WEIGHTS}
     gaps = [
-        Gap.of_logarithm(f"Bound, {RUNGS[form]}", "not proven", height)
+        Gap.of_logarithm(f"Bound, {FORM_TITLES[form]}", "not proven", height)
         for form, height in heights.items()
         if height is not None
     ]
     if run.witness_gap is not None:
-        gaps.append(Gap.of(f"Bound, {RUNGS['witness']}", "not proven", run.witness_gap))
+        gaps.append(Gap.of(f"Bound, {FORM_TITLES['witness']}", "not proven", run.witness_gap))
     return {
         "title": f"{run.data}: {run.decoder.upper()} under the paper's protocol, seed {run.seed}",
         "gaps": [*gaps, Gap.of("Measured gap", "measured", run.gap)],

@@ -162,5 +162,5 @@ def drawn_log(graph: Graph, drawn: Drawn, options: CandidateOptions) -> Log:
     log = under_draw(log, drawn, options)
     if not len(background):
         return log
-    premise = on_word(f"the other triples of {graph.name} owe nothing to the draw")
+    premise = on_word(f"the other triples of {graph.name} do not depend on the draw")
     return log.resting_on(premise).breached_by(pair_leak(log, background))

@@ -427,7 +427,7 @@ class Draw(Record):
         price = self.price()
         if price.delta >= 1:
             return Design(price, unmet(Reason(Code.NO_CONFIDENCE_LEFT)))
-        evidence = Assumption("That is so: the recorded draw matches this pool.")
+        evidence = Assumption("Checked: the recorded draw matches this pool.")
         # The labels must not decide which relations are merged, and they may have decided when the
         # draw stopped or the pool changed. So use the planned size, and merge none after a change.
         planned = max(self.batches[0].size * self.rounds, _USUAL_LABELS * self.is_open_ended)
@@ -458,7 +458,8 @@ class Draw(Record):
             costs.append(
                 f"{self.size:,} is no multiple of the first batch, {planned:,}, so an audit counts "
                 f"the last {extra:,} triples among the unseen ones; {planned - extra:,} more would "
-                "mend that. A fitted threshold, certify and compare count all, for a wider limit."
+                "make them count. A fitted threshold, certify and compare use them all, for a "
+                "wider limit."
             )
         elif any(sum(x.sizes) % x.sizes[0] for x in self.intakes):
             costs.append(

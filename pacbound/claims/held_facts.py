@@ -29,7 +29,7 @@ _TYPICAL = on_word(
 )
 _UNTUNED = on_word(
     "the model was neither trained nor tuned on the checked facts",
-    after="It is tuned on a validation part.",
+    after="A validation part counts as tuned on.",
 )
 _SEEN = "the model has seen them, so take them out of the checked facts"
 

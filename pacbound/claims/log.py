@@ -44,18 +44,18 @@ def on_word(what: str, before: str = "", after: str = "") -> Assumption:
 
     `before` and `after` are sentences to put around its text.
     """
-    return Assumption(f"{before} That {what} rests on your word. {after}".strip(), word=what)
+    return Assumption(f"{before} Assumed, not checked: {what}. {after}".strip(), word=what)
 
 
 FIXED_FEATURES = on_word(
-    "the features owe nothing to the training or checked labels",
+    "the features were computed without the training or checked labels",
     after="Embeddings that were trained on this graph do not qualify.",
 )
 
 
 def unmet(failure: Reason) -> Assumption:
     """Return an assumption that is not met, for this reason. A claim that has it is not proven."""
-    return Assumption(f"NOT MET: {failure}.", failure)
+    return Assumption(f"Not met: {failure}.", failure)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Design:
 
 def own_draw(delta: float) -> Design:
     """Return the design for a split that pacbound drew uniformly itself."""
-    evidence = "That is so: pacbound drew the split itself, without looking at any label."
+    evidence = "Checked: pacbound drew the split itself, without looking at any label."
     return Design(single_look(delta), Assumption(evidence))
 
 
@@ -90,7 +90,7 @@ def on_trust(has_users_word: bool, delta: float, failure: Reason = _NO_DRAW) -> 
 
     Unless the user vouches that it is uniform, its claims are not proven, because of `failure`.
     """
-    trusted = Assumption("That rests on your word alone.", word="the sample is a uniform draw")
+    trusted = on_word("the sample is a uniform draw")
     return Design(single_look(delta), trusted if has_users_word else unmet(failure))
 
 
@@ -319,7 +319,7 @@ def data_fingerprint(log: Log) -> str:
 def tries_premise(tries: int, what: str) -> Assumption:
     """Return the unchecked assumption that the user made at most this many tries."""
     if tries == 1:
-        remedy = "--tries K pays for keeping the best of K."
+        remedy = "If you keep the best of K, pass --tries K."
         return on_word(f"this is the only {what} that you tried", after=remedy)
     return on_word(
         f"there were at most {tries:,} tries and none was made to suit the checked labels",

@@ -15,8 +15,8 @@ from .reasons import Code, Reason
 
 THRESHOLD_SHARE = 0.25
 UNSEEN_BY_MODEL = on_word("the model has not seen the checked labels")
-_SAME_SCORES = Assumption("That is so for the scores: they are those that the draw recorded.")
-_FIXED_RULE = Assumption("That is so for the rule: it was fixed before any label was seen.")
+_SAME_SCORES = Assumption("Checked: the scores are those that the draw recorded.")
+_FIXED_RULE = Assumption("Checked: the rule was fixed before any label was seen.")
 _ANY_RULE = Assumption("The rule may have been chosen in any way: the limit holds for all of them.")
 _ALL_THRESHOLDS = (
     "The draw did not record this rule, so the limit holds for all thresholds at once, and is "
@@ -117,5 +117,5 @@ def for_question(log: Log, drawn: Drawn, asked: Asked) -> Log:
     log = log.resting_on(UNSEEN_BY_MODEL)
     log = log.breached_by(score_leak(log)) if drawn.draw.is_uniform else log
     if asked.assume_frozen:
-        return log.assuming("the model and its threshold owe nothing to the drawn labels")
+        return log.assuming("the model and its threshold were made without the drawn labels")
     return log if asked.tries > 1 else log.breached_by(Reason(Code.UNRECORDED_SCORES))

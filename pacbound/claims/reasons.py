@@ -15,11 +15,11 @@ class Code(Enum):
     # Nothing shows that the checked triples are a uniform draw.
     NO_DRAW = (
         "nothing shows that the checked triples are a uniform draw from the pool. Draw them with "
-        "`pacbound sample`, or give your word with --assume-uniform"
+        "`pacbound sample`, or pass --assume-uniform if they are one"
     )
     PUBLISHED_SPLIT = (
         "a published split is seldom a uniform draw. Let pacbound draw one with --no-keep-split, "
-        "or give your word with --assume-uniform"
+        "or pass --assume-uniform if this one is"
     )
     GENERATED_IN_PAIRS = (
         "each generated false triple goes where the true one that it was made from is, so a kept "
@@ -37,14 +37,14 @@ class Code(Enum):
     )
     GIVEN_CHECKED_FACTS = (
         "nothing shows that the checked facts are a uniform draw, and a published split seldom is. "
-        "Give your word with --assume-uniform"
+        "If they are, pass --assume-uniform"
     )
     FACTS_BEYOND_THE_DATA = (
         "the limits reach beyond the data only if those are a uniform sample of all true facts, "
-        "and nothing shows that. Give your word with --assume-uniform"
+        "and nothing shows that. If they are, pass --assume-uniform"
     )
     GIVEN_COMPARED_FACTS = (
-        "nothing shows that the facts are a uniform draw. Give your word with --assume-uniform"
+        "nothing shows that the facts are a uniform draw. If they are, pass --assume-uniform"
     )
 
     # A test shows that they are not.
@@ -96,8 +96,8 @@ class Code(Enum):
     )
     UNRECORDED_SCORES = (
         "the draw did not record these scores, so the model may have learnt the drawn labels. Draw "
-        "afresh from the scored pool, or pass --assume-frozen if the model and its threshold owe "
-        "nothing to those labels"
+        "afresh from the scored pool, or pass --assume-frozen if the model and its threshold "
+        "were made without those labels"
     )
     CHANGED_SCORES = "the scores have changed since the draw"
     CHANGED_ANSWERS = "the models' answers have changed since the draw; draw afresh"
@@ -107,19 +107,19 @@ class Code(Enum):
     )
     REPEATED_SEED = (
         "this draw has the seed of {earlier}, so it repeats triples whose labels were known "
-        "already. Draw without --seed, or give your word with --assume-frozen that nothing was "
-        "chosen from those labels"
+        "already. Draw without --seed, or pass --assume-frozen if nothing was chosen from those "
+        "labels"
     )
 
     # Two rankings cannot be compared.
     MOVING_FILTER = (
         "ranks that are filtered by the checked facts depend on the draw, and so may their "
-        "difference. Filter both by the same training facts alone, and give your word with "
+        "difference. Filter both by the same training facts alone, and pass "
         "--assume-fixed-filter"
     )
     UNKNOWN_FILTER = (
-        "nothing shows that the same training facts filtered both tables. Rank again, or give your "
-        "word with --assume-fixed-filter"
+        "nothing shows that the same training facts filtered both tables. Rank again, or pass "
+        "--assume-fixed-filter if they did"
     )
     OTHER_FILTERS = (
         "the two rankings were filtered by different training facts, so the one with more has "

@@ -31,7 +31,7 @@ from .kept_pool import DELETED
 from .log import Log
 from .subsets import ANSWERS, BREAKDOWN, Checks
 
-_KEPT_MODEL = "The model whose scores the draw kept, and the threshold, owe nothing to the labels."
+_KEPT_MODEL = "The recorded scores and the threshold were made without the drawn labels."
 _GROUPS = Family("Groups", "Each row limits the errors among a group's unseen triples.", 20, True)
 _ACCURACIES = Family("Accuracy by group", "Each row is about all of a group's triples.", 20, True)
 

@@ -61,20 +61,21 @@ def _solved(cases: list[Case], asked: Question) -> tuple[Case, Solution]:
 
 
 def _show(cases: list[Case]) -> None:
-    """Print one case in detail or several as a comparison, and then their assumptions."""
+    """Print the answer and its assumptions, and then one case's terms or a comparison."""
     case = cases[0]
     if len(cases) > 1:
-        header, rows = calculations.comparison(cases)
         console.say("Bounds on the gap between the error on the pool and the training margin loss.")
-        console.table(header, rows)
+        console.table(*calculations.comparison(cases))
     else:
-        forms, numbers = list(case.bounds), range(1, len(case.bounds) + 1)
         console.say(*calculations.headlines(case))
+    stated = (x for case in cases for bound in case.bounds.values() for x in bound.assumptions)
+    console.say("", "Assumptions:", *(f"- {x}" for x in dict.fromkeys(stated)))
+    console.say("Next: --latex prints this for a paper, and --plot FILE.png draws it.")
+    if len(cases) == 1:
+        forms, numbers = list(case.bounds), range(1, len(case.bounds) + 1)
         console.table(["Statistic", *forms], calculations.stat_rows(case), numbers)
         console.table(["Term", *forms], calculations.term_rows(case), numbers)
         console.table(["The gap is multiplied by", *forms], calculations.driver_rows(case), numbers)
-    stated = (x for case in cases for bound in case.bounds.values() for x in bound.assumptions)
-    console.say("", "Assumptions:", *(f"- {x}" for x in dict.fromkeys(stated)))
 
 
 def _theorems(found: Iterable[Bound]) -> str:

@@ -74,26 +74,25 @@ CLASSIFIER_OUTPUTS = {
 OUTPUTS = {name: flag for name, flag in CLASSIFIER_OUTPUTS.items() if name != "accepted"}
 
 
-def _show_claims(report: Report) -> None:
-    """Print a report's statement and its tables of limits."""
-    console.say(*report.paragraphs)
+def _show_tables(report: Report) -> None:
+    """Print a report's tables of limits."""
     for table in brief_tables(report):
         console.table(table.header, table.rows, table.numbers)
         console.say(*filter(None, [table.caption]))
 
 
 def show_report(report: Report) -> None:
-    """Print a report with its tables, assumptions and scope."""
-    _show_claims(report)
-    if together := brief_together_text(report):
-        console.say("", together)
+    """Print a report's statement and assumptions, and then its tables and scope."""
+    console.say(*report.paragraphs)
     if report.assumptions:
         console.say("", "Assumptions:", *(f"- {text}" for text in report.assumptions))
-    console.say(*filter(None, [report.scope]))
+    _show_tables(report)
+    if closing := [*filter(None, [brief_together_text(report), report.scope])]:
+        console.say("", *closing)
 
 
 def _next_steps(report: Report, outputs: Outputs) -> str:
-    """Return the closing line, which says where to find more."""
+    """Return the line that says where to find more."""
     page = outputs.report or (outputs.out and outputs.out / REPORT)
     more = f"{page} and --details have" if page else "--details or --report FILE.html gives"
     steps = f"{more} the other limits and assumptions."
@@ -164,8 +163,9 @@ class Delivery:
         """Print the full report if details are asked for, else the answer and the next steps."""
         if self.outputs.details:
             return show_report(report)
-        _show_claims(answer_only(report))
-        console.say("", *filter(None, [word_text(report), _next_steps(report, self.outputs)]))
+        console.say(*report.paragraphs, "", *filter(None, [word_text(report)]))
+        console.say(_next_steps(report, self.outputs))
+        _show_tables(answer_only(report))
 
     def deliver(self, result: Result) -> None:
         """Write and print the result, and exit with status 1 if it does not meet a requirement.

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 import typer
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand
 
 from ..core.errors import Flags, option, option_name, spelled
 from ..core.records import IN_PERCENT, Options
@@ -68,7 +69,7 @@ def _metavar(declared: FieldInfo) -> str:
     """Return the placeholder that the help shows for a flag's value, such as N or PATH."""
     parts = [*_parts_of(declared.annotation), *declared.metadata]
     kinds = ((IN_PERCENT, "SHARE"), (int, "N"), (float, "X"), (Path, "PATH"))
-    return next((name for kind, name in kinds if kind in parts), "TEXT")
+    return next((name for kind, name in kinds if kind in parts), "VALUE")
 
 
 def _help(flag: Flag) -> str:
@@ -119,6 +120,26 @@ def _keyword(name: str, annotation: Any) -> inspect.Parameter:
     )
 
 
+class CommandWithHeadings(TyperCommand):
+    """A command whose help lists its flags under headings, and shows no names of types."""
+
+    def format_options(self, context: Any, formatter: Any) -> None:
+        """Write the arguments, and each group of flags that is not hidden."""
+        groups: dict[str, list[tuple[str, str]]] = {}
+        parameters: list[Any] = self.get_params(context)
+        for parameter in (x for x in parameters if not x.hidden):
+            if parameter.param_type_name == "argument":
+                heading, name = "Arguments", parameter.metavar or parameter.name.upper()
+            else:
+                heading = getattr(parameter, "rich_help_panel", None) or _MAIN_HEADING
+                name = " / ".join([*parameter.opts, *parameter.secondary_opts])
+                name += f" {parameter.metavar}" if parameter.metavar else ""
+            groups.setdefault(heading, []).append((name, parameter.help or ""))
+        for heading, rows in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 def _show_all_flags(context: typer.Context, wanted: bool | None) -> None:
     """Print the help with the hidden flags included, and exit. This is `--help-all`."""
     if wanted:
@@ -151,9 +172,7 @@ def command_line(
             parameters.append(_parameter(name, every[name], name in shown_first))
         if more := len(every) - len(shown_first):
             text = f"Show {more} more flags."
-            longer = typer.Option(
-                "--help-all", help=text, metavar="", is_eager=True, callback=_show_all_flags
-            )
+            longer = typer.Option("--help-all", help=text, is_eager=True, callback=_show_all_flags)
             parameters.append(_keyword("help_all", Annotated[bool | None, longer]))
 
         @functools.wraps(function)

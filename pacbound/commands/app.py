@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from ..cli import console
-from ..cli.flags import SPELLING
+from ..cli.flags import SPELLING, CommandWithHeadings
 from ..core.allocator import keep_freed_memory
 from ..core.errors import InputError, spelled
 from ..core.version import VERSION
@@ -105,13 +105,14 @@ def app_of(arguments: Sequence[str] = ()) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
+        rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_about)
     for name in [x for x in COMMANDS if x in arguments[:1]] or COMMANDS:
         module = importlib.import_module(f".{name}", __package__)
-        app.command(name)(_guarded(getattr(module, f"{name}_command")))
+        app.command(name, cls=CommandWithHeadings)(_guarded(getattr(module, f"{name}_command")))
     return app
 
 

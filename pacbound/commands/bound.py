@@ -135,7 +135,9 @@ def bound_command(
     file: Annotated[
         Path | None, typer.Argument(help="A saved run's folder, or statistics as JSON or TOML.")
     ] = None,
-    data: Annotated[str | None, typer.Option(help="Take the statistics from this graph.")] = None,
+    data: Annotated[
+        str | None, typer.Option(help="Take the statistics from this graph.", metavar="GRAPH")
+    ] = None,
 ) -> None:
     """Compute Theorem 4.4 or 4.5, or a run's ladder. Lists such as --layers 2,3 are compared."""
     chosen, asked = BoundOutputs.of(outputs), Question.of(question)

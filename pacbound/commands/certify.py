@@ -23,7 +23,7 @@ from ..readers.read_options import ReadOptions
 from ..readers.reading import as_pool
 from ..results.classifier import classifier_claim_names
 from ..results.result import Result
-from ..theory.bounds import RUNGS
+from ..theory.bounds import FORM_TITLES
 from ..training.certifying import trained_and_certified
 from ..training.options import CertifyOptions
 
@@ -111,7 +111,7 @@ def certify_command(
 ) -> None:
     """Train a model, and certify how many unseen triples it can get wrong."""
     chosen, spec = CertifyOptions.of(options), spec_from(model)
-    delivery = Delivery.checked(outputs, [*classifier_claim_names(), *RUNGS])
+    delivery = Delivery.checked(outputs, [*classifier_claim_names(), *FORM_TITLES])
     graph = graph_from(data, reading, features)
     candidates = second_graph("unlabelled", other_files, reading, chosen.draw)
     delivery.spare(graph, candidates)

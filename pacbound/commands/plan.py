@@ -20,6 +20,7 @@ def _show_reach(plans: list[Plan], as_json: bool) -> None:
         f"With {first.labels:,} labels and {confidence_text(first.delta)} confidence, the chance "
         f"of such a limit is about {first.chance:.0%} or better.",
         "This is a forecast, not a guarantee.",
+        "Next: `pacbound sample` draws the triples to label.",
     )
     rows = [
         [share_text(x.expected_error), f"{x.allowed_errors:,}", limit_text(x.target)] for x in plans
@@ -75,4 +76,5 @@ def plan_command(wish: Given, as_json: AsJson = False) -> None:
         f"{_what_to_label(found, chosen)} with {confidence_text(found.delta)} confidence.",
         f"At a true error of {guess}, the chance of that is about {found.chance:.0%} or better. "
         "This is a forecast, not a guarantee.",
+        "Next: `pacbound sample` draws the triples to label.",
     )

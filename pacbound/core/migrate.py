@@ -35,8 +35,8 @@ LATER_SWEEP_COLUMNS = (
 
 _NO_CHECKSUMS = "This result has no checksums for its predictions and report."
 _UNCOUNTED = (
-    "This result was saved without a count of the looks at its draw. It holds if it was the only "
-    "question put to those labels, and none of them was reversed."
+    "This result was saved without a record of the questions put to its draw. It holds if it was "
+    "the only question put to those labels, and none of them was reversed."
 )
 _EACH_ON_ITS_OWN = (
     "Each limit of this ranking holds on its own, and only if the facts are a uniform sample. Rank "

@@ -18,7 +18,7 @@ class ClaimOptions(Options):
     delta: Delta = 0.05
     """The chance that a limit fails. A draw has its own."""
     assume_uniform: bool = False
-    """Your word that triples which pacbound did not draw are a uniform sample."""
+    """Assume that triples which pacbound did not draw are a uniform sample."""
 
 
 class TriedOptions(ClaimOptions):
@@ -42,10 +42,10 @@ class DrawOptions(TriedOptions):
     sheet_reading: tuple[str, ...] = ()
     """A reading flag for the sheets, as in quotes=true; repeatable."""
     assume_frozen: bool = False
-    """Assume that a model which the draw did not record, and its threshold, owe nothing to the
+    """Assume that a model which the draw did not record and its threshold were made without the
     drawn labels."""
     assume_corrections: bool = False
-    """Your word that labels which were reversed after a result are now right."""
+    """Assume that labels which were reversed after a result are now right."""
 
     @model_validator(mode="after")
     def _sheets_need_their_draw(self) -> Self:
@@ -202,7 +202,7 @@ class CompareOptions(TwoRules, DrawOptions):
     ranks: bool = False
     """The two files are tables of ranks, as `rank --ranks` takes."""
     assume_fixed_filter: bool = False
-    """Your word that the same training facts, and no others, filtered both tables."""
+    """Assume that the same training facts, and no others, filtered both tables."""
 
 
 class RankOptions(RankingPace, TriedOptions):

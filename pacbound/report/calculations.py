@@ -28,8 +28,11 @@ def headlines(case: Case) -> list[str]:
         if bound.proven:
             gap += f" with {confidence_text(bound.delta)} confidence"
         status = "; ".join(filter(None, [status_of(bound), proof_of(bound)]))
-        lines.append(f"Theorem {bound.theorem}, {form} form: gap {gap} ({status}).")
-    return [*lines, f"The trivial bound is {gap_text(case.free_bound)}."]
+        lines.append(f"Theorem {bound.theorem}, {form} form: the gap is at most {gap} ({status}).")
+    return [
+        *lines,
+        f"The trivial bound is {gap_text(case.free_bound)}, and any larger one is vacuous.",
+    ]
 
 
 def stat_rows(case: Case) -> list[list[str]]:
@@ -125,7 +128,7 @@ def comparison_latex(cases: Sequence[Case]) -> str:
     rows = [_comparison_row(case, as_latex=True) for case in cases]
     return "\n".join(
         [
-            "% The paper form takes hidden constants as 1: it shows trends and guarantees nothing.",
+            "% The paper form takes hidden constants as 1: it shows trends, and is no guarantee.",
             rf"\begin{{tabular}}{{{'l' * len(header)}}}",
             " & ".join(header) + r" \\ \hline",
             *(" & ".join(row) + r" \\" for row in rows),

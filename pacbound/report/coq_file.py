@@ -32,7 +32,7 @@ LIBRARY = (
 )
 UNSEEN_BY_COQ = (
     "Coq takes the counts as given. It does not see how the errors were counted, that the draw was "
-    "fair, how many tries there were, or that the model owes nothing to the checked labels."
+    "fair, how many tries there were, or that the model was made without the checked labels."
 )
 _HEADER = f"""(** The limits of one result of pacbound. They stand at the end, under "This result".
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from ..claims.claim import Claim
+from ..claims.ranks import METRICS
 from ..core.errors import InputError, option_name, shown
 from ..core.numbers import confidence_text
 from .text import Report, limits_text
@@ -26,7 +27,9 @@ class Gate:
     @property
     def sentence(self) -> str:
         """Return a sentence that says whether the requirement is met, and why."""
-        return f"{'Met' if self.met else 'NOT MET'}: {self.required}, since {self.reason}."
+        return (
+            f"{'Met' if self.met else 'NOT MET'}: {self.required} was required, and {self.reason}."
+        )
 
 
 def requirement_from(given: object, names: Collection[str]) -> tuple[str | None, float]:
@@ -46,13 +49,19 @@ def requirement_from(given: object, names: Collection[str]) -> tuple[str | None,
     return found[1], value
 
 
+def _in_sentence(title: str) -> str:
+    """Return a title with a small first letter, unless it is a metric's name such as MRR."""
+    return title if title.lower() in METRICS else title[:1].lower() + title[1:]
+
+
 def _judged(claim: Claim, value: float, asked_delta: float) -> Gate:
     """Return whether one claim's limit reaches `value`, as a `Gate` with the reason."""
     is_floor = claim.wording.is_higher_better
     amount = f"{100 * value:g}%" if claim.wording.scale == "share" else f"{value:g}"
-    required = f"{claim.title} at {'least' if is_floor else 'most'} {amount}"
+    title = _in_sentence(claim.title)
+    required = f"{title} at {'least' if is_floor else 'most'} {amount}"
     if not claim.proven:
-        return Gate(required, False, "the result is no guarantee")
+        return Gate(required, False, "the limit is not proven")
     if claim.delta > asked_delta:
         held, asked = confidence_text(claim.delta), confidence_text(asked_delta)
         return Gate(required, False, f"the limit holds with {held} confidence, not {asked}")
@@ -60,7 +69,7 @@ def _judged(claim: Claim, value: float, asked_delta: float) -> Gate:
     limit = float(f"{claim.low if is_floor else claim.high:.15g}")
     is_met = limit >= value if is_floor else limit <= value
     shown_claim = replace(claim, most=None)
-    return Gate(required, is_met, f"{claim.title} is {limits_text(shown_claim)}")
+    return Gate(required, is_met, f"{title} is {limits_text(shown_claim)}")
 
 
 def gate_of(report: Report, requirements: Requirements, asked_delta: float) -> Gate:

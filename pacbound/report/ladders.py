@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ..claims.claim import Claim
 from ..core.numbers import confidence_text, floor_text, gap_text, power_latex, power_text
-from ..theory.bounds import RUNGS, Bound
+from ..theory.bounds import FORM_TITLES, Bound
 from .text import status_of
 
 Kind = Literal["proven", "not proven", "trivial", "measured"]
@@ -39,7 +39,7 @@ def gaps_of(
     """Return a row for each computed bound, the trivial bound, and any worst or measured gap."""
     rows = []
     for bound in filter(lambda x: x.theorem, bounds):
-        name = f"Bound, {RUNGS[bound.form]}"
+        name = f"Bound, {FORM_TITLES[bound.form]}"
         kind: Kind = "proven" if bound.proven else "not proven"
         is_small = bound.gap < 1
         rows.append(
@@ -70,7 +70,7 @@ def ladder_latex(bounds: Sequence[Bound], references: Sequence[Gap], more: Seque
     rows = []
     for bound in filter(lambda x: x.theorem, bounds):
         source = f"Thm.~{bound.theorem}" if bound.theorem[0].isdigit() else "Gap"
-        rows.append(_latex_row(f"{source}, {RUNGS[bound.form]}", bound))
+        rows.append(_latex_row(f"{source}, {FORM_TITLES[bound.form]}", bound))
     blocks = [
         [["", "Limit", "Status"]],
         [_latex_row(claim.title, claim) for claim in more],

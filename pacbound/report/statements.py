@@ -1,6 +1,6 @@
 """Stating a bound as a whole LaTeX theorem with its hypotheses. The LaTeX needs only amsmath."""
 
-from ..theory.bounds import RUNGS, Bound, values_latex
+from ..theory.bounds import FORM_TITLES, Bound, values_latex
 from .text import status_of
 
 _ESCAPES = str.maketrans({**{x: rf"\{x}" for x in "#$%&_{}"}, "\\": "/", "~": " ", "^": " "})
@@ -51,8 +51,8 @@ def _opening(bound: Bound) -> tuple[str, tuple[str, ...]]:
     is_printed = bound.form == "paper"
     source = "Lee, Hwang and Whang" if is_printed else "after Lee, Hwang and Whang"
     return (
-        rf"\textbf{{Theorem {bound.theorem} ({source}; {RUNGS[bound.form]}).}} Let $f$ be a RAMP "
-        rf"encoder of $L$ layers with a {_DECODERS[bound.theorem]} decoder.",
+        rf"\textbf{{Theorem {bound.theorem} ({source}; {FORM_TITLES[bound.form]}).}} Let $f$ be a "
+        rf"RAMP encoder of $L$ layers with a {_DECODERS[bound.theorem]} decoder.",
         (*_AS_PRINTED, *_OF_THE_FORM[bound.form], *(() if is_printed else _ALSO_NEEDED)),
     )
 
@@ -68,7 +68,7 @@ def theorem_latex(bound: Bound) -> str:
     limit = r"\mathcal{O}(\mathrm{gap})" if bound.form == "paper" else r"\mathrm{gap}"
     standing = f"Here the bound is {status_of(bound)}"
     if bound.form == "paper":
-        standing = "With its hidden constant taken as 1, this form guarantees nothing"
+        standing = "No guarantee: the paper leaves its constant unstated"
     elif bound.withheld:
         standing += f": {bound.withheld.translate(_ESCAPES)}"
     return "\n".join(

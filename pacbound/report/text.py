@@ -133,7 +133,10 @@ def sentence_of(claim: Claim, clause: str | None = None) -> str:
     """Return a claim as a sentence, with its confidence or the reason why it is not proven."""
     clause = clause or clause_of(claim)
     if not claim.proven:
-        return f"No guarantee: {claim.withheld}. Taken at face value, {clause}."
+        return (
+            f"No guarantee: this is not proven, because {claim.withheld}. If its assumptions held, "
+            f"the result would be that {clause}."
+        )
     text = f"With {confidence_text(claim.delta)} confidence, {clause}."
     return f"{text} That is vacuous: it holds for any model." if claim.vacuous else text
 
@@ -209,11 +212,11 @@ def _ladder(bounds: Sequence[Bound], references: Sequence[tuple[str, str]]) -> T
     for bound in bounds:
         if bound.withheld:
             reasons.setdefault(bound.withheld, []).append(bound.form)
-    because = [f"No guarantee from {', '.join(forms)}: {why}." for why, forms in reasons.items()]
+    because = [f"Not proven ({', '.join(forms)}), because {why}." for why, forms in reasons.items()]
     rows = [[x.title, x.estimator, limits_text(x), status_of(x), proof_of(x)] for x in bounds]
     rows += [[name, "", text, "", ""] for name, text in references]
     caption = " ".join([caption_of(bounds), *because])
-    return TextTable(["", "By", "Limit", "Status", "Theorem"], rows, [2], caption)
+    return TextTable(["", "From", "Limit", "Status", "Proof"], rows, [2], caption)
 
 
 def table_of_claims(claims: Sequence[Claim], report: Report) -> TextTable:
@@ -247,7 +250,7 @@ def word_text(report: Report) -> str:
     Return "" if there are none, or if the headline is not proven.
     """
     words = users_words(report.headline) if report.headline and report.headline.proven else []
-    return f"On your word: {'; '.join(words)}." if words else ""
+    return f"Assumed, not checked: {'; '.join(words)}." if words else ""
 
 
 def brief_tables(report: Report) -> list[TextTable]:

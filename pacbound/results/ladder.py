@@ -97,8 +97,10 @@ class Ladder(Mapping[str, Bound]):
             sentences = [f"There is no witness, because {witness.withheld}."]
         else:
             sentences = [
-                sentence_of(error, f"{clause_of(error)}, and {clause_of(error_gap)}"),
-                f"The paper's gap, with the margin loss, is then {limits_text(witness)}.",
+                sentence_of(error),
+                f"It follows that {clause_of(error_gap)}, where the gap is the error on all "
+                "triples less that on the training triples.",
+                f"The paper's gap, which subtracts the margin loss, is {limits_text(witness)}.",
             ]
         if self.measured_gap is not None:
             sentences.append(

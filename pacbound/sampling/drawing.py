@@ -182,7 +182,7 @@ def _after_pool_change(
     fresh, asked = fresh_equivalent(draw, graph), draw.size - earlier.size
     if fresh <= max(asked, earlier.batches[0].size / 4):
         notes.append(
-            f"A fresh draw has become the better buy: about {fresh:,} labels would give as tight a "
+            f"A fresh draw would now be cheaper: about {fresh:,} labels would give as tight a "
             "limit, if a tenth is wrong."
         )
     return draw, notes

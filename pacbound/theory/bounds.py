@@ -20,7 +20,7 @@ from .symbols import symbols
 from .theorems import CHAINS, STATS_FORMS, Chain, step
 
 THEOREMS = {"margin": "4.3", "td": "4.4", "sm": "4.5"}
-RUNGS = {
+FORM_TITLES = {
     "paper": "as printed",
     "explicit": "explicit constants",
     "counting": "by counting",
@@ -29,7 +29,7 @@ RUNGS = {
     "witness": "by a witness",
 }
 _LADDER = Family(
-    "The ladder",
+    "Bounds on the gap",
     "Each row is a bound on the paper's gap: the error on all the triples, less the margin loss on "
     "the training triples. The first is the published formula, and the next ones prove the same "
     "kind of bound from the size of the weights. The witness needs no weights: it counts where the "
@@ -215,7 +215,7 @@ def bound_of(
     gap = terms["gap"]
     return Bound(
         name=form,
-        title=f"Gap, {RUNGS[form]}",
+        title=f"Gap, {FORM_TITLES[form]}",
         triples="the training and the unseen triples",
         high=float_above(gap),  # above 0 even where every triple is wrong
         checked=int(inputs[symbols.train_size]),
@@ -235,7 +235,7 @@ def absent_bound(form: str, reason: Reason, delta: float, free_bound: float) -> 
     """Return a stand-in for a bound that cannot be computed, which says why."""
     return Bound(
         name=form,
-        title=f"Gap, {RUNGS[form]}",
+        title=f"Gap, {FORM_TITLES[form]}",
         triples="the training and the unseen triples",
         high=math.inf,
         estimator="",

@@ -83,9 +83,9 @@ def _clause(claim: Claim) -> str:
     """Return in words the range of the number of unseen triples that are classified wrongly."""
     assert claim.low is not None and claim.high is not None
     return (
-        f"from {claim.details['fewest']:,} to {claim.most:,} of the {claim.unseen:,} unseen "
-        f"triples ({floor_text(100 * claim.low, '0.1')}% to {limit_text(claim.high)}) are "
-        "classified wrongly"
+        f"the model's error on the {claim.unseen:,} unseen triples is at most "
+        f"{limit_text(claim.high)} and at least {floor_text(100 * claim.low, '0.1')}% "
+        f"({claim.details['fewest']:,} to {claim.most:,} triples)"
     )
 
 

@@ -18,13 +18,13 @@ from pacbound.core.splits import labelled_pool
 from pacbound.learn import committee
 from pacbound.readers.generated import generated_graph
 from pacbound.results.ladder import ladder_report
-from pacbound.theory.bounds import RUNGS as FORM_NAMES
+from pacbound.theory.bounds import FORM_TITLES as FORM_NAMES
 from tests.wording import code_of, naming, numbers_in
 
 POOL = labelled_pool(generated_graph(30, 3, 300, kinds=3), "uniform", 0)[0]
 IN_TRAIN = np.random.default_rng(0).permutation(len(POOL)) < 0.8 * len(POOL)
 SPLIT = with_source(POOL, in_train=IN_TRAIN)
-RUNGS = ["paper", "explicit", "counting", "layerwise", "witness"]
+FORM_TITLES = ["paper", "explicit", "counting", "layerwise", "witness"]
 
 
 def by_length(triples):
@@ -102,7 +102,7 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(witnesses, monkeypatch, t
 def test_under_the_papers_protocol_only_the_witness_is_proven(decoder, theorem):
     spec = {"decoder": decoder, "width": 4}
     ladder = pacbound.bounds(pacbound.train(POOL, spec, protocol="paper", epochs=1))
-    assert list(ladder) == RUNGS and ladder["counting"].theorem == theorem
+    assert list(ladder) == FORM_TITLES and ladder["counting"].theorem == theorem
     assert [form for form, rung in ladder.items() if rung.proven] == ["witness"]
     assert code_of(ladder["explicit"]) is Code.TRAINING_GRAPH
     assert "<table>" in ladder._repr_html_() and "aligned" in ladder["witness"].latex
@@ -125,7 +125,7 @@ def test_a_model_that_is_no_reed_says_why_its_other_rungs_are_absent(cli):
     run.save("run")
     rungs = cli.json("bound run")["rungs"]
     assert rungs["witness"]["proven"] and cli.json("verify run")["verified"]
-    for form in RUNGS[:-1]:
+    for form in FORM_TITLES[:-1]:
         assert rungs[form]["gap"] is None and rungs[form]["withheld"] == Code.SCORES_ALONE.value
     assert Code.SCORES_ALONE.value in cli("bound run").stdout
     with pytest.raises(pacbound.InputError, match=naming(Code.SCORES_ALONE.value)):

@@ -15,7 +15,7 @@ from pacbound.core.graph import locate
 from pacbound.core.model_spec import PRESETS
 from pacbound.learn import priors
 from pacbound.learn.predictor import weight_groups
-from pacbound.theory.bounds import RUNGS as FORM_NAMES
+from pacbound.theory.bounds import FORM_TITLES as FORM_NAMES
 from tests.commands.test_certifying import errors_on, fill, same_weights
 from tests.learn.test_contest import CANDIDATES, FACTS, GRAPH, TRUTH
 from tests.wording import naming
