@@ -41,26 +41,20 @@ plugins:
 nav:
   - README.md
   - docs/getting-started.md
-  - docs/tutorial.md
-  - docs/glossary.md
-  - Certificates:
-      - docs/labelling.md
-      - docs/goals.md
-      - docs/certifying.md
-      - docs/learning.md
-      - docs/ranking.md
-      - docs/comparing.md
-      - docs/guarantees.md
   - The paper's bounds:
       - docs/calculator.md
       - docs/your-model.md
-      - docs/models.md
-      - docs/self-certified.md
       - docs/experiments.md
       - figures/verdicts.md
       - docs/theory.md
+  - Limits that you can use:
+      - docs/auditing.md
+      - docs/certifying.md
+      - docs/ranking.md
   - Reference:
-      - docs/reference.md
+      - docs/models.md
+      - docs/measurements.md
       - docs/formats.md
+      - docs/reference.md
       - docs/architecture.md
       - CHANGELOG.md

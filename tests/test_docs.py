@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # These are quick, and the output that they show is the same on every machine.
-EXACT = {"labelling.md", "calculator.md", "formats.md", "comparing.md"}
+EXACT = {"auditing.md", "calculator.md", "formats.md"}
 
 
 def case(page):
@@ -29,7 +29,7 @@ def test_examples(page, here, request):
     blocks, output = BLOCK.findall(page.read_text("utf-8")), ""
     if re.search("umls|pykeen", "".join(code for _, code in blocks)):
         pytest.importorskip("pykeen")
-    if page.name == "tutorial.md":  # in place of its download
+    if "inspect codex-s" in "".join(code for _, code in blocks):  # in place of its download
         shutil.copytree(request.getfixturevalue("codex"), "codex-s")
     shutil.copytree(ROOT / "figures", "figures")
     environment = {
@@ -59,8 +59,7 @@ def test_the_theory_page_links_every_proof():
     lemmas = set(ROOT.glob("proofs/[lc]*_*.py")) - {ROOT / "proofs" / "coq_build.py"}
     theory = (ROOT / "docs" / "theory.md").read_text("utf-8")
     assert [x.name for x in lemmas if x.name not in theory] == []
-    manual = theory + (ROOT / "docs" / "certifying.md").read_text("utf-8")
-    assert [x.name for x in theorems() if f"[`{x.name}`]" not in manual] == []
+    assert [x.name for x in theorems() if f"[`{x.name}`]" not in theory] == []
 
 
 def test_the_limits_and_the_public_names_are_documented():

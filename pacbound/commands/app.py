@@ -112,7 +112,9 @@ def app_of(arguments: Sequence[str] = ()) -> typer.Typer:
     app.callback()(_about)
     for name in [x for x in COMMANDS if x in arguments[:1]] or COMMANDS:
         module = importlib.import_module(f".{name}", __package__)
-        app.command(name, cls=CommandWithHeadings)(_guarded(getattr(module, f"{name}_command")))
+        command = _guarded(getattr(module, f"{name}_command"))
+        summary = (command.__doc__ or "").partition("\n")[0]
+        app.command(name, cls=CommandWithHeadings, short_help=summary)(command)
     return app
 
 

@@ -22,7 +22,7 @@ _STATS = {
 
 def headlines(case: Case) -> list[str]:
     """Return a sentence on each form's gap and status, and one on the trivial bound."""
-    lines = []
+    lines, trivial = [], gap_text(case.free_bound)
     for form, bound in case.bounds.items():
         gap = power_text(bound.log10_gap)
         if bound.proven:
@@ -31,7 +31,7 @@ def headlines(case: Case) -> list[str]:
         lines.append(f"Theorem {bound.theorem}, {form} form: the gap is at most {gap} ({status}).")
     return [
         *lines,
-        f"The trivial bound is {gap_text(case.free_bound)}, and any larger one is vacuous.",
+        f"The trivial bound is {trivial}. A bound that is no lower is vacuous.",
     ]
 
 

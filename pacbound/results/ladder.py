@@ -96,11 +96,12 @@ class Ladder(Mapping[str, Bound]):
         if error is None or error_gap is None:
             sentences = [f"There is no witness, because {witness.withheld}."]
         else:
+            follows, verb = ("follows", "is") if error.proven else ("would follow", "would be")
             sentences = [
                 sentence_of(error),
-                f"It follows that {clause_of(error_gap)}, where the gap is the error on all "
+                f"It {follows} that {clause_of(error_gap)}, where the gap is the error on all "
                 "triples less that on the training triples.",
-                f"The paper's gap, which subtracts the margin loss, is {limits_text(witness)}.",
+                f"The paper's gap, which subtracts the margin loss, {verb} {limits_text(witness)}.",
             ]
         if self.measured_gap is not None:
             sentences.append(
