@@ -36,7 +36,10 @@ def _threshold_notes(log: Log, scores: Scores, threshold: float) -> Iterator[str
             "certificate leaves out."
         )
     if undecided := int((np.isnan(scores) | (scores == threshold)).sum()):
-        yield f"{undecided:,} scores are missing or tie with the threshold: errors all."
+        yield (
+            f"{undecided:,} scores are missing or tie with the threshold, and those triples count "
+            "as errors."
+        )
 
 
 def _direction_notes(log: Log, scores: Scores, lower_is_better: bool, has_draw: bool) -> list[str]:
@@ -76,7 +79,9 @@ def audited(
     record, draw = record_path(options.draw), drawn.draw
     log = replace(log, known_false=tuple(labelled_false_elsewhere(record, log.pool).tolist()))
     if count := int((with_known_false(log) != log.pool.labels).sum()):
-        log = log.noting(f"{count:,} triples that another draw labelled false are no facts to add.")
+        log = log.noting(
+            f"{count:,} triples that another draw labelled false are left out of the facts to add."
+        )
     result, has_passed = audit_result(replace(evidence, log=log)), None
     if draw.require and is_recorded_rule(options, draw):
         has_passed = result.meets(draw.require)
@@ -102,8 +107,8 @@ def audit_result(evidence: AuditEvidence) -> Result:
     if strata and (count := finding.error.details["disagreements"]):
         log = log.noting(
             f"The scores have changed since the draw. The answers differ on {count:,} unseen "
-            "triples, which the limits count as errors. An estimate is too good if the model has "
-            "learnt the labels."
+            "triples, which the limits count as errors. Any estimate is too optimistic if the "
+            "model has learnt from the labels."
         )
     if drawn and kept_log and threshold is not None:
         carried = carried_over_claim(kept_log, drawn, predictions, threshold)

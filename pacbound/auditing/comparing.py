@@ -50,7 +50,7 @@ def compare_answers(first: Graph, second: Graph, options: CompareOptions) -> Res
     assert answers is not None
     claim, counts = error_difference(log, found, drawn, names)
     needed = None if sign_of(claim) else _labels_to_tell(counts, drawn.draw.delta_of_retry)
-    advice = f"At this rate it would take nearly all {len(pool):,} disagreements"
+    advice = f"At this rate it would take nearly all {len(pool):,} disagreements to tell"
     if needed:
         advice = f"At this rate a fresh draw of about {needed:,} labels would tell"
     summary = comparison_summary({claim.name: claim}, claim, counts)

@@ -74,10 +74,14 @@ def _unused(given: AuditOptions, fits_threshold: bool, drawn: Drawn | None) -> d
     if not (drawn and drawn.draw.precision):
         unused["precision"] = f"it needs a draw that {command('sample')} made for a precision"
     if drawn and not drawn.draw.is_uniform:
-        unused["max_error"] = "the labels are no uniform draw from this pool"
+        unused["max_error"] = "the labels are not a uniform draw from this pool"
     if not fits_threshold:
         return unused | dict.fromkeys(("threshold_share", "seed"), "no threshold is fitted")
-    return unused | ({"seed": "the draw's own chooses the rows to fit on"} if given.draw else {})
+    return unused | (
+        {"seed": "the draw's own seed chooses the rows on which the threshold is fitted"}
+        if given.draw
+        else {}
+    )
 
 
 def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Drawn | None]:
@@ -105,7 +109,9 @@ def _audit_log(graph: Graph, given: AuditOptions) -> tuple[Log, AuditOptions, Dr
     if drawn and drawn.draw.is_labelled_by_function:
         description += ". A function gave the labels, and the limit is no better than its verdicts"
     if drawn and (pool.labels != UNLABELLED).all() and drawn.draw.changes:
-        raise InputError(f"every triple of {graph.name} has a label, so count its errors")
+        raise InputError(
+            f"every triple of {graph.name} has a label, so no limit is needed; count its errors"
+        )
     log = Log(
         pool,
         description,

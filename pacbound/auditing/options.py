@@ -19,10 +19,14 @@ class AuditOptions(RuleOptions, DrawOptions):
     """
 
     precision: OpenShare | None = None
-    """For a draw for a precision: certify its list at this one instead, at no cost."""
+    """For a draw that was made with --precision: certify its list at this precision instead. The
+    confidence stays the same."""
     max_error: OpenShare | None = None
-    """Also find the largest confident subset that is certified at this error."""
+    """Also find the largest set of the model's most confident answers whose error is certified to
+    be at most this, such as 5%."""
     threshold_share: OpenShare = THRESHOLD_SHARE
-    """The share of the labelled rows on which a threshold is fitted. They are not checked."""
+    """If no threshold is given, the share of the labelled rows on which one is fitted. The limit is
+    computed from the other rows."""
     seed: Seed = 0
-    """Chooses those rows. With a draw, its own seed does."""
+    """The seed that chooses the rows on which a threshold is fitted. A recorded draw uses its own
+    seed."""

@@ -35,17 +35,17 @@ class Moved(Options):
     """New paths for a result's inputs, and the roles of the data's columns if those are needed."""
 
     data: str | None = None
-    """Where the data are now."""
+    """Where the result's data are now, if they have moved."""
     unlabelled: str | None = None
-    """Where the unlabelled triples are now."""
+    """Where the file of unlabelled triples is now, if it has moved."""
     second: str | None = None
-    """Where a comparison's second file is now."""
+    """Where a comparison's second file is now, if it has moved."""
     draw: Path | None = None
-    """Where the draw's record is now."""
+    """Where the draw's record is now, if it has moved."""
     sheets: tuple[Path, ...] = ()
-    """Where a filled sheet is now; repeatable."""
+    """Where a filled sheet is now, if it has moved; repeatable."""
     columns: str | None = None
-    """The roles of the data's columns, if pacbound asks for them."""
+    """The role of each column of the data, as in head,tail,relation, if pacbound asks for them."""
 
 
 class StoredOptions(CandidateOptions, TwoRules):

@@ -82,8 +82,9 @@ def given_log(graph: Graph, candidates: Graph | None, options: CandidateOptions)
         refuse_overlap(candidates, graph, "a triple is labelled or unseen, not both; remove them")
     if not graph.negatives:
         raise InputError(
-            f"{graph.name} has no false triple, so it is no sample of the unlabelled ones; draw "
-            f"one with {command('sample')}, label it, and pass its record with {option('draw')}"
+            f"{graph.name} has no false triple, so it cannot be a uniform sample of the "
+            f"unlabelled ones; draw one with {command('sample')}, label it, and pass its record "
+            f"with {option('draw')}"
         )
     pool = given_pool(graph, candidates)
     share, unused = _support_share(pool, options)
@@ -138,9 +139,13 @@ def drawn_log(graph: Graph, drawn: Drawn, options: CandidateOptions) -> Log:
         set_aside, checked = cut_at_random(labelled, share, options.seed, salt)
         split = Split(np.append(set_aside, outside), checked, np.flatnonzero(~is_drawn), salt)
         split = checked_split(split, graph.name)
-        unused["support_share"] = f"the triples of {graph.name} outside the pool are the support"
+        unused["support_share"] = (
+            f"the triples of {graph.name} outside the pool are all used for training"
+        )
         if not share:
-            unused["threshold_share"] = "a model that learns from labels has its own boundary"
+            unused["threshold_share"] = (
+                "a model that learns from labels places its own boundary between true and false"
+            )
     else:
         share, unused_share = _support_share(pool, options)
         unused |= unused_share

@@ -50,7 +50,9 @@ def disagreement_log(found: Disagreements, drawn: Drawn, options: DrawOptions) -
         Split(np.empty(0, np.int64), np.flatnonzero(is_drawn), np.flatnonzero(~is_drawn)),
         drawn.draw.design(),
         pool.notes,
-        dict.fromkeys(("assume_uniform", "assume_fixed_filter"), "it speaks of ranks"),
+        dict.fromkeys(
+            ("assume_uniform", "assume_fixed_filter"), "it applies only to tables of ranks"
+        ),
         sampling=_UNIFORM,
         premises=(_SAME_ANSWERS,),
         breach=Reason(Code.CHANGED_ANSWERS) if has_changed else None,

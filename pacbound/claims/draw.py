@@ -456,10 +456,10 @@ class Draw(Record):
             )
         if self.is_uniform and (extra := self.size % planned):
             costs.append(
-                f"{self.size:,} is no multiple of the first batch, {planned:,}, so an audit counts "
-                f"the last {extra:,} triples among the unseen ones; {planned - extra:,} more would "
-                "make them count. A fitted threshold, certify and compare use them all, for a "
-                "wider limit."
+                f"{self.size:,} is not a multiple of the first batch, {planned:,}, so an audit "
+                f"counts the last {extra:,} triples among the unseen ones; {planned - extra:,} "
+                "more would make them count. An audit that fits its threshold uses them all, as "
+                "do certify and compare, but the limit is then wider."
             )
         elif any(sum(x.sizes) % x.sizes[0] for x in self.intakes):
             costs.append(
@@ -472,7 +472,7 @@ class Draw(Record):
         found = []
         if self.number > 1:
             found.append(
-                f"This is draw {self.number:,} from these triples, so it is computed at "
+                f"This is draw {self.number:,} from these triples, so its limit is computed at "
                 f"1/{self.parts_of_delta:,} of delta. The chance that any draw of the series "
                 f"gives a false limit is at most {min(100, 200 * self.delta):.3g}%."
             )
@@ -493,7 +493,10 @@ class Draw(Record):
                 f"{known:,} triples that the model was trained on are left out of the pool."
             )
         if self.rounds > 1:
-            notes.append(f"The draw's {self.rounds} rounds share delta.")
+            notes.append(
+                f"The draw's {self.rounds} rounds share delta, so the limit holds whichever round "
+                "you stop at."
+            )
         return notes
 
     def to_json(self) -> str:

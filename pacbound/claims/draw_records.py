@@ -68,7 +68,10 @@ def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
     """Return the error to raise when a record belongs to a different pool."""
     advice = "sample this one"
     if draw.checksums and not isinstance(draw.goal, ForComparison):
-        advice = f"keep its labels for this one with {command('sample')} and {option('extend')}"
+        advice = (
+            f"keep its labels for this one with {command('sample')}, {option('extend')} and a new "
+            f"{option('out')}"
+        )
     return InputError(
         f"{path} records a draw from another pool: {draw.pool_size:,} triples, which are not "
         f"the {len(pool):,} of {pool.name}; pass the file that was sampled, or {advice}. A draw "

@@ -134,15 +134,15 @@ def refuse_uneven(options: DrawOptions) -> None:
     """Raise an error if the draw is not uniform. Only an audit can use such a draw."""
     if options.draw and not read_record(record_path(options.draw)).is_uniform:
         raise InputError(
-            f"{options.draw} is no uniform draw from one pool: it has a precision or groups, "
-            f"or its pool has changed. Use it with {command('audit')}, or draw afresh"
+            f"{options.draw} is no uniform draw from one pool: it was made for a precision or by "
+            f"groups, or its pool has changed. Use it with {command('audit')}, or draw afresh"
         )
 
 
 def unused_without_draw(options: DrawOptions) -> dict[str, str]:
     """Return the options that have no effect because no draw was given, each with the reason."""
     words = () if options.draw else ("assume_frozen", "assume_corrections")
-    return dict.fromkeys(words, "it speaks of a recorded draw")
+    return dict.fromkeys(words, "it applies only to a recorded draw")
 
 
 def _known_facts(pool: Graph, draw: Draw) -> Mask:
@@ -226,7 +226,7 @@ def _other_batches(
 def drawn_pool(candidates: Graph, options: DrawOptions, data: Graph | None = None) -> Drawn:
     """Return the pool with its draw's labels so far. The graph `data` may hold some of them."""
     drawn = pool_at_stage(candidates, options, data, None)
-    refuse_marked(drawn.pool, "they were not when it was sampled, so draw afresh")
+    refuse_marked(drawn.pool, "they were not marked when the pool was sampled, so draw afresh")
     return drawn
 
 

@@ -53,8 +53,9 @@ def _certified_list(
         return found, "walk", (_derivation(walk, found, level),)
     if precision != draw.precision:
         raise InputError(
-            f"this draw has no walk, so its precision is fixed; omit {option('precision')}, or "
-            f"start a walk with {command('sample')} and {option('extend')}"
+            "this draw is from an earlier release and has no walk down the list, so its precision "
+            f"is fixed; omit {option('precision')}, or first add a batch with "
+            f"{command('sample')}, {option('extend')} and a new {option('out')}"
         )
     rows, ranks = draw.by_score(np.sort(draw.order())), np.empty(draw.pool_size, np.int64)
     ranks[rows] = np.arange(len(rows))

@@ -214,7 +214,9 @@ def is_trained_on(pool: Graph, training: Graph) -> Mask:
 def refuse_trained(pool: Graph, training: Graph, remedy: str) -> None:
     """Raise an error if any of the pool's triples is a training triple, however it is spelt."""
     if len(rows := np.flatnonzero(is_trained_on(pool, training))):
-        spelling = "" if (locate(subset(pool, rows), training) >= 0).all() else ", however spelt"
+        spelling = (
+            "" if (locate(subset(pool, rows), training) >= 0).all() else ", apart from spelling"
+        )
         raise InputError(
             f"{len(rows):,} of the triples in {pool.name} are also in {training.name}{spelling}, "
             f"first {shown(pool.names(rows[:1])[0])} on {where(pool, int(rows[0]))}; {remedy}"

@@ -71,7 +71,7 @@ def labelled_log(graph: Graph, options: LearningOptions) -> Log:
         design = own_draw(options.delta)
         note = f"pacbound drew the split uniformly, from seed {options.seed}"
         if in_train is not None:
-            note += ", with the sizes of the given one; --keep-split uses that"
+            note += ", with the sizes of the given one; --keep-split uses the given split itself"
         note += "."
     log = Log(pool, description, split, design, (*pool.notes, note), unused_with(graph))
     return with_pair_test(log)
@@ -84,7 +84,10 @@ def paper_log(graph: Graph, options: LearningOptions) -> Log:
     and some are false.
     """
     pool, description = labelled_pool(graph, options.negatives, options.seed)
-    unused = {**unused_with(graph), "support_share": "the paper's protocol has no support"}
+    unused = {
+        **unused_with(graph),
+        "support_share": "the paper's protocol sets no training triples aside",
+    }
     is_whole = graph.negatives > 0 and bool((graph.labels > UNLABELLED).all())
     given = None if options.keep_split is False else pool.source.in_train
     if is_whole and given is not None:

@@ -29,7 +29,7 @@ _TYPICAL = on_word(
 )
 _UNTUNED = on_word(
     "the model was neither trained nor tuned on the checked facts",
-    after="A validation part counts as tuned on.",
+    after="A model counts as tuned on its validation part.",
 )
 _SEEN = "the model has seen them, so take them out of the checked facts"
 
@@ -115,7 +115,7 @@ def published_split(pool: Graph, pace: RankingPace) -> Split:
     elif is_tuned_on is None:
         raise InputError(
             f"{pool.name} has no test part; add one, or check its validation part with "
-            f"{option('keep_split')}"
+            f"{option('keep_split', True)} in place of {asked}"
         )
     support, checked = np.flatnonzero(in_train), np.flatnonzero(~in_train & ~is_tuned_on)
     return Split(support, checked, np.flatnonzero(is_tuned_on))

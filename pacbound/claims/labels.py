@@ -95,7 +95,7 @@ def refuse_doubtful_labels(table: Graph, remedy: str) -> None:
     if table.source.labels_are_doubtful:
         raise InputError(
             f"{table.name} has no header, and its last column is 1 in every row: that may be a "
-            f"score or a sheet's format number, and no label; {remedy}"
+            f"score or a sheet's format number, and not a label; {remedy}"
         )
 
 

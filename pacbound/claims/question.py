@@ -17,7 +17,9 @@ THRESHOLD_SHARE = 0.25
 UNSEEN_BY_MODEL = on_word("the model has not seen the checked labels")
 _SAME_SCORES = Assumption("Checked: the scores are those that the draw recorded.")
 _FIXED_RULE = Assumption("Checked: the rule was fixed before any label was seen.")
-_ANY_RULE = Assumption("The rule may have been chosen in any way: the limit holds for all of them.")
+_ANY_RULE = Assumption(
+    "The threshold may have been chosen in any way: the limit holds for all of them."
+)
 _ALL_THRESHOLDS = (
     "The draw did not record this rule, so the limit holds for all thresholds at once, and is "
     "wider."
@@ -51,7 +53,8 @@ def with_recorded_rule(options: Rule, draw: Draw) -> Rule:
         options.threshold is not None or options.lower_is_better != draw.lower_is_better
     ):
         raise InputError(
-            "the draw fixed a precision and an order, which take the place of a rule; for another "
+            "the draw fixed a precision and an order of the scores, which take the place of a "
+            f"rule; omit {option('threshold')} and {option('lower_is_better')}, or for another "
             "order, draw afresh"
         )
     if not names_no_rule(options) or (draw.is_uniform and not (draw.has_rule or draw.require)):

@@ -33,12 +33,12 @@ _ABOUT_METRICS = (
     "mean of one over the true answer's rank, and Hits@k is the share of answers among the first k."
 )
 _LIMITS = Family("The limits", f"{_ABOUT_METRICS} Other known answers were left out.")
-_CHANGES = Family("First less second", _ABOUT_METRICS)
+_CHANGES = Family("The first model's metric less the second's", _ABOUT_METRICS)
 _SETS = Family(
     "Answer sets",
-    "A set holds the answers that the model finds likely enough, without the training facts. It is "
-    "the smallest such set that holds the true answer for the stated share of facts. A plain list "
-    "needs the stated length to do the same.",
+    "A set holds the answers that the model finds likely enough, without the training facts. It "
+    "is the smallest such set that holds the true answer for the stated share of facts. A top-k "
+    "list needs the stated length to do the same.",
 )
 
 

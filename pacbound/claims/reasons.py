@@ -22,13 +22,14 @@ class Code(Enum):
         "or pass --assume-uniform if this one is"
     )
     GENERATED_IN_PAIRS = (
-        "each generated false triple goes where the true one that it was made from is, so a kept "
-        "split is no uniform draw, whatever its true triples are. Let pacbound draw the split, or "
-        "give false triples of your own"
+        "each generated false triple joins the same part as the true one that it was made from, "
+        "so a kept split is no uniform draw, whatever its true triples are. Let pacbound draw the "
+        "split, or give false triples of your own"
     )
     UNKNOWN_TRAINING_TRIPLES = (
         "nothing says which triples the model was trained on, so pacbound drew a split, and the "
-        "measured gap says nothing of unseen triples. Pass its training triples as training"
+        "measured gap says nothing of unseen triples. Pass its training triples to import_model "
+        "with training="
     )
     IMPORTED_SPLIT = (
         "nothing shows that the training triples are a uniform draw. A published split seldom is, "
@@ -54,8 +55,8 @@ class Code(Enum):
     )
     LABELS_DIFFER = (
         "the training and the unseen triples differ clearly in their share of true ones "
-        "({excess}), so they are no uniform draw. The training triples must have their part of "
-        "the false ones too"
+        "({excess}), so they are no uniform draw. The training triples must include their share "
+        "of the false ones too"
     )
     PARTS_DIFFER = (
         "the checked and the training facts differ clearly in their {shift}, so the split is no "
@@ -138,7 +139,8 @@ class Code(Enum):
     # A hypothesis of the paper's theorems is not met.
     UNSTATED_CONSTANT = "the paper leaves its constant unstated"
     OWN_MATRICES = (
-        "the statistics must describe the general form; ask for them with form='explicit'"
+        "the statistics must describe the model in ReED's general form; ask for them with "
+        "form='explicit'"
     )
     TRAINING_NOT_UNIFORM = "the training triples are not known to be a uniform draw"
     NO_MAIN_TERM = "without a layer the printed main term is 0, so its small value says nothing"
@@ -148,7 +150,7 @@ class Code(Enum):
     FITTED_THRESHOLD = "the threshold was fitted to the training labels"
     FITTED_BOUNDARY = "the model's boundary may have been fitted to the training labels"
     LEARNT_OFFSETS = "the theorems do not cover offsets that were learnt from these labels"
-    MISSING_NAMES = "the model lacks names of the pool, so its size follows the split"
+    MISSING_NAMES = "the model lacks names of the pool, so its size depends on the split"
 
     # A bound cannot be computed.
     TOO_FEW_TRIPLES = "the theorems need 20 training and 20 unseen triples"
@@ -156,7 +158,7 @@ class Code(Enum):
     SCORES_ALONE = "the model is known by its scores alone"
     TOO_FEW_FOR_WITNESS = "a witness needs {fewest} training triples"
     SAVED_WITHOUT_WITNESS = "the run was saved without a witness, and its data are not at hand"
-    RANDOMISED_PREDICTOR = "the certificate is of a randomised predictor"
+    RANDOMISED_PREDICTOR = "the certificate is for a randomised predictor"
 
     # A saved result holds only the sentence, and not its code.
     SAVED = "{sentence}"

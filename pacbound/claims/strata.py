@@ -76,7 +76,7 @@ class Strata(Checks):
             if not draw.scores:
                 raise InputError(
                     "the pool had no scores when it was first sampled, so its old labels cannot "
-                    f"speak of a threshold; pass {option('all_accepted', True)}, or draw afresh"
+                    f"certify a threshold; pass {option('all_accepted', True)}, or draw afresh"
                 )
             with np.errstate(over="ignore"):
                 kept = (-1 if now.lower_is_better else 1) * (draw.kept_scores() - threshold)

@@ -31,8 +31,8 @@ BREAKDOWN = Family(
 _CUTOFFS = Family(
     "Trusting only the surest answers",
     "Each row keeps the triples whose score lies at least so far from the threshold, accepted and "
-    "rejected ones together. In a list, it keeps those whose score is at least so good. You may "
-    "pick any row.",
+    "rejected ones together. If every triple is accepted, it keeps those whose score is at least "
+    "so good. You may pick any row after seeing them all.",
     first_rows=0,
 )
 

@@ -94,6 +94,9 @@ def ask_person(
                 "saved, and were put back. To correct a label, write the new one there."
             )
         if (found := int(labelling.labels[place])) != wanted:
-            word = f"Someone has put {LABEL_WORDS[found]!r} in {labelling.sheet}, and that stays."
+            word = (
+                f"Someone has put {LABEL_WORDS[found]!r} in {labelling.sheet}, and that label "
+                "stays."
+            )
         console.say(word)
     return True

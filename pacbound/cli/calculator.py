@@ -19,15 +19,17 @@ from .delivery import show_report
 
 
 class Question(Options):
-    heading = "The question"
+    heading = "What to compute"
 
     form: Literal["paper", "explicit", "counting"] | None = None
-    """Show this form alone: paper, explicit or counting. --solve takes paper by default."""
+    """Show only this form of the theorem: paper (as printed), explicit (with its constants worked
+    out) or counting (from the number of parameters). --solve takes paper by default."""
     solve: str | None = None
-    """Find the value of this statistic that gives the gap, such as max_norm, layers, max_dimension,
-    train_size, or sample_size, with which the pool grows too."""
+    """Find the value of this statistic at which the bound equals --gap: for example max_norm,
+    layers, max_dimension, train_size, or sample_size, which grows the training set and the pool
+    together."""
     gap: Annotated[Positive, IN_PERCENT] | None = None
-    """The gap to solve for. By default, one that is not vacuous."""
+    """The bound on the gap that --solve aims for. By default, one that is just not vacuous."""
 
     @property
     def forms(self) -> Sequence[str]:
@@ -41,9 +43,11 @@ class BoundOutputs(Options):
     heading = "Output"
 
     latex: bool = False
-    """Print the whole theorem in LaTeX; for lists, a table; for a run, both."""
+    """Print LaTeX: the theorem with its numbers, a table if a flag lists several values, or both
+    for a saved run."""
     plot: Path | None = None
-    """Draw to this PNG, PDF or SVG file; with one list, each form against that factor."""
+    """Draw the bounds in this PNG, PDF or SVG file. If one flag lists several values, they are
+    drawn against those."""
     overwrite: bool = False
     """Replace existing output."""
     as_json: bool = False

@@ -32,9 +32,10 @@ class Outputs(Options):
     markdown: Path | None = None
     """Write a short summary, as for a pull request, to this file."""
     accepted: Path | None = None
-    """Write the facts to add to this CSV file."""
+    """Write the facts that you can add to your graph to this CSV file."""
     require: tuple[str, ...] = ()
-    """Exit with 1 unless a proven limit reaches this, as in 5% or NAME=0.8; repeatable."""
+    """Exit with status 1 unless a proven limit is at least this good. Give a share such as 5% for
+    the main limit, or NAME=0.8 for another; repeatable."""
     overwrite: bool = False
     """Replace existing output."""
     details: bool = False

@@ -18,22 +18,23 @@ class FeatureFlags(Options):
     heading = "Features (one-hot unless given)"
 
     entity_features: Path | None = None
-    """A .npy file, or a table keyed by name."""
+    """The entities' features: a .npy file, or a table with a name and its numbers in each row."""
     relation_features: Path | None = None
-    """Likewise, for the relations."""
+    """The relations' features: a .npy file, or a table with a name and its numbers in each row."""
     text_dimension: Size | None = None
-    """Compute features of this dimension from the names."""
+    """Compute features of this dimension from the names, with a pretrained text model."""
     descriptions: Path | None = None
-    """A table of name and text, for --text-features."""
+    """A table of names and their descriptions, which --text-features encodes with the names."""
     given_features: bool = False
-    """Use those that come with the data."""
+    """Use the features that come with the data."""
 
 
 class _Preset(Options):
     heading = ModelSpec.heading
 
     model: str | None = None
-    """A preset: reed-sm, reed-td, or a named encoder or decoder."""
+    """A preset model: reed-sm, reed-td, or the name of an encoder or decoder, such as rgcn or
+    transe."""
 
 
 class TrainingFile(Options):
@@ -42,9 +43,10 @@ class TrainingFile(Options):
     training: str | None = None
     """The file of triples that the model learnt from."""
     training_columns: str | None = None
-    """As --columns, for that file."""
+    """The role of each column of the --training file, as in head,tail,relation."""
     training_reading: tuple[str, ...] = ()
-    """Any reading flag for that file, as in delimiter=comma; repeatable."""
+    """How to read the --training file: a reading flag and its value, as in delimiter=comma;
+    repeatable."""
 
 
 _SPEC_FLAGS = flags_of(ModelSpec, omit="embed last_phi projection_radius")

@@ -63,7 +63,11 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
                 command(**values)
             sys.stdout.flush()
         except KeyboardInterrupt:
-            _stop("interrupted; earlier results are unchanged, and a sweep resumes", 130)
+            _stop(
+                "interrupted; earlier results are unchanged, and a sweep resumes if you run it "
+                "again",
+                130,
+            )
         except (InputError, ArithmeticError) as error:
             _stop(str(error))
         except BrokenPipeError:  # the program that reads the output, such as `head`, has exited
@@ -76,7 +80,10 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
         except (MemoryError, RuntimeError) as error:
             if not isinstance(error, MemoryError) and "memory" not in str(error):
                 raise
-            _stop("out of memory; use less data, a smaller --width or a smaller --batch-size")
+            _stop(
+                "out of memory; use less data or, if a model is trained, a smaller width or batch "
+                "size"
+            )
 
     return guarded
 

@@ -101,12 +101,16 @@ def _from_stats(file: Path | None, settings: Given, stats: Given, asked: Questio
     shared = {"layers", "decoder", "margin", "delta"}
     _refuse(
         [name for name in settings if name not in shared],
-        "describes a model, so it needs --data; the statistics have --max-norm and the like",
+        "describes a model, so it needs --data; without a graph, give statistics such as "
+        "--max-norm and --max-dimension",
     )
     document = dict(read_document(file)) if file else {}
     levels = _levels({**settings, **stats})
     if len(levels.get("diffusion_norms", ())) > 1:
-        console.tell(f"Each value of {option('diffusion_norms')} is a case: a whole sum Σ k_r.")
+        console.tell(
+            f"Each value of {option('diffusion_norms')} is a case of its own, and is read as the "
+            "whole sum Σ k_r."
+        )
     unknown = (asked.solve or "").replace("-", "_")
     if unknown in _STAND_INS and unknown not in document:  # the unknown itself need not be given
         levels.setdefault(unknown, [_STAND_INS[unknown]])
@@ -139,7 +143,7 @@ def bound_command(
         str | None, typer.Option(help="Take the statistics from this graph.", metavar="GRAPH")
     ] = None,
 ) -> None:
-    """Compute Theorem 4.4 or 4.5, or a run's ladder. Lists such as --layers 2,3 are compared."""
+    """Compute Theorem 4.4 or 4.5, or a saved run's bounds. Compare values as in --layers 2,3."""
     chosen, asked = BoundOutputs.of(outputs), Question.of(question)
     if not asked.solve:
         refuse_unused(asked, {"gap": f"there is no {option('solve')}"})
@@ -148,7 +152,9 @@ def bound_command(
 
         picture_kind(check_file(plot, chosen.overwrite))
     if file and data is not None:
-        raise InputError("--data and a file of statistics or a folder exclude each other")
+        raise InputError(
+            "--data and a file of statistics or a folder exclude each other; give only one"
+        )
     if file and file.is_dir():
         others = {**settings, **stats, **question, **options, **reading, **features}
         _refuse(others, "has no effect on a saved run; omit it")
@@ -159,7 +165,7 @@ def bound_command(
         _refuse({**options, **reading, **features}, "is about a graph, so it needs --data")
         cases, inputs = _from_stats(file, settings, stats, asked), [file] if file else []
     else:
-        _refuse(stats, "is computed from --data; omit one of them")
+        _refuse(stats, "is computed from --data; omit either this flag or --data")
         graph = graph_from(data, reading, features)
         cases = cases_from_graph(graph, _levels(settings), TrainOptions.of(options), asked.forms)
         console.tell(*graph.notes, *calculations.width_notes(cases))

@@ -85,9 +85,10 @@ class _CandidatesFile(Options):
     unlabelled: str | None = None
     """The file of triples to certify. By default a part of DATA is held back."""
     unlabelled_columns: str | None = None
-    """As --columns, for that file."""
+    """The role of each column of the --unlabelled file, as in head,tail,relation."""
     unlabelled_reading: tuple[str, ...] = ()
-    """Any reading flag for that file, as in delimiter=comma; repeatable."""
+    """How to read the --unlabelled file: a reading flag and its value, as in delimiter=comma;
+    repeatable."""
 
 
 @command_line(

@@ -60,8 +60,12 @@ def compare_command(
     options: Given,
     outputs: Given,
     reading: Given,
-    first: Annotated[str, typer.Argument(help="One model's scores, accepted triples or ranks.")],
-    second: Annotated[str, typer.Argument(help="The other model's.")],
+    first: Annotated[
+        str, typer.Argument(help="The first model's scores, accepted triples or ranks.")
+    ],
+    second: Annotated[
+        str, typer.Argument(help="The second model's scores, accepted triples or ranks.")
+    ],
 ) -> None:
     """Say which of two models is better, from labels on their disagreements or from their ranks."""
     chosen = CompareOptions.of(options)

@@ -73,9 +73,9 @@ def label(
 
 class _Shown(TrainingFile):
     names: tuple[Path, ...] = ()
-    """A table of id and readable name, to show; repeatable."""
+    """A table of ids and readable names, which are shown with each triple; repeatable."""
     show: str | None = None
-    """The pool's other columns to show, as in evidence,source."""
+    """Other columns of the candidates to show with each triple, as in evidence,source."""
 
 
 @command_line(

@@ -18,7 +18,7 @@ def _show_reach(plans: list[Plan], as_json: bool) -> None:
         return console.emit(asdict(first) if len(plans) == 1 else {"plans": [*map(asdict, plans)]})
     console.say(
         f"With {first.labels:,} labels and {confidence_text(first.delta)} confidence, the chance "
-        f"of such a limit is about {first.chance:.0%} or better.",
+        f"of a limit as low as in the table is about {first.chance:.0%} or better.",
         "This is a forecast, not a guarantee.",
         "Next: `pacbound sample` draws the triples to label.",
     )
@@ -34,9 +34,15 @@ def _what_to_label(found: Plan, wish: PlanOptions) -> str:
     target = share_text(found.target) + (" of the whole pool" if wish.whole_pool else "")
     if wish.precision:
         precision = share_text(wish.precision)
-        return f"Allow for {found.labels:,} labels, to certify such a list at {precision}"
+        return (
+            f"Allow for {found.labels:,} labels, to certify a list with that error at a precision "
+            f"of {precision}"
+        )
     if wish.require:
-        return f"Allow for {found.labels:,} labels; it may end sooner. They certify {target}"
+        return (
+            f"Allow for {found.labels:,} labels; fewer may be enough. They certify an error of at "
+            f"most {target}"
+        )
     batches = f", in {wish.rounds} batches of {found.labels // wish.rounds:,}" * (wish.rounds > 1)
     each = " in each group" * (wish.groups > 1)
     return (
@@ -47,7 +53,7 @@ def _what_to_label(found: Plan, wish: PlanOptions) -> str:
 
 @command_line("plan --target 5% --expected-error 2% --pool-size 5000", wish=PlanOptions)
 def plan_command(wish: Given, as_json: AsJson = False) -> None:
-    """Say how many labels a target needs, or what so many labels will show."""
+    """Say how many labels a target needs, or what a given number of labels will show."""
     if "labels" in wish:
         guesses = [wish.pop("expected_error")] if "expected_error" in wish else _GUESSES
         return _show_reach(
@@ -55,7 +61,8 @@ def plan_command(wish: Given, as_json: AsJson = False) -> None:
         )
     if "expected_error" not in wish or not wish.keys() & {"target", "require", "precision"}:
         raise InputError(
-            "give the target and a guess, as in --target 5% --expected-error 2%, or --labels 300"
+            "give the target and a guess of the true error, as in --target 5% --expected-error "
+            "2%, or --labels 300"
         )
     chosen = PlanOptions.of(wish)
     found = plan_for(chosen)
@@ -69,8 +76,9 @@ def plan_command(wish: Given, as_json: AsJson = False) -> None:
             else f"of up to {MOST_LABELS:,}"
         )
         return console.say(
-            f"No sample {most} is likely to certify {target} when the error is {guess}. Raise "
-            "the target, or certify a confident subset with audit --max-error."
+            f"No sample {most} is likely to certify an error of {target} when the true error is "
+            f"{guess}. Allow a larger error, or certify only the best-scored triples with "
+            "`pacbound sample --precision`."
         )
     console.say(
         f"{_what_to_label(found, chosen)} with {confidence_text(found.delta)} confidence.",

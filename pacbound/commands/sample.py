@@ -130,9 +130,10 @@ def _show_next_step(drawn: Sample, pool: str, has_scores: bool) -> None:
 
 class _SampleFiles(TrainingFile):
     against: str | None = None
-    """A second model's file: draw where the two differ, for `compare`."""
+    """A second model's file. Only triples on which the two models disagree are drawn, for `pacbound
+    compare`."""
     names: tuple[Path, ...] = ()
-    """A table of id and readable name, to show; repeatable."""
+    """A table of ids and readable names, which are put on the sheet; repeatable."""
 
 
 @command_line(

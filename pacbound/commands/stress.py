@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 class _Wish(Options):
     seed: Seed = 0
-    """Of the perturbations."""
+    """The seed of the random perturbations of the weights."""
 
 
 def stress(

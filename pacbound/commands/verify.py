@@ -43,10 +43,13 @@ def verify_command(
     coq: Annotated[
         Path | None,
         typer.Option(
-            help="Write its limits as theorems, and have Coq check them.", metavar="FILE.v"
+            help="Write the result's limits to this .v file as theorems, and have Coq check them.",
+            metavar="FILE.v",
         ),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the --coq file if it exists.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check a saved result against its data. Exits with status 1 if any part has changed."""

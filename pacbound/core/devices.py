@@ -72,7 +72,10 @@ def check_memory(
         return
     remedy = f"lower {option('width')}, {option('layers')} or {option('batch_size')}"
     if not layout.depth and layout.architecture.decoder == layout.decoder.family:
-        remedy = "a general decoder alone has a row per entity and relation, so add a layer"
+        remedy = (
+            "without a layer, the td and sm decoders have a row per entity and relation, so add a "
+            "layer"
+        )
     raise InputError(
         f"this run needs about {needed / 1e9:,.1f} GB of memory and {room / 1e9:,.1f} GB are free; "
         f"{remedy}, or choose a model that shares its matrices, such as complex"

@@ -31,40 +31,46 @@ class ModelSpec(Options):
     heading = "Model"
 
     encoder: str = "ramp"
-    """ramp (the general one), rgcn, wgcn, compgcn-sub, compgcn-mult, compgcn-corr or none."""
+    """The encoder: ramp (the paper's general one), rgcn, wgcn, compgcn-sub, compgcn-mult,
+    compgcn-corr or none."""
     decoder: str = "sm"
-    """td or sm (the general ones), or a named one such as transe or complex."""
+    """The decoder: td (translational distance) or sm (semantic matching), which are the paper's
+    general ones, or a named one such as transe or complex."""
     layers: Annotated[Count, Field(le=limits.NETWORK_LAYERS)] = 1
-    """L, the number of layers."""
+    """L, the number of message-passing layers."""
     width: Annotated[Size, Field(le=limits.WIDTH)] = 32
-    """The hidden size."""
+    """The dimension of the hidden representations."""
     aggregator: Literal["mean", "sum", "relation-mean", "joint-mean"] | None = None
-    """mean or sum. By default the encoder's own. R-GCN's mean is over each relation's neighbours;
-    relation-mean and joint-mean say which for any encoder."""
+    """How a layer combines its messages: mean or sum. By default the encoder's own. R-GCN's mean is
+    over each relation's neighbours. For any encoder, relation-mean is that mean, and joint-mean is
+    the mean over all neighbours."""
     norm: Annotated[Positive, Field(le=1e18)] | None = None
-    """s. After every step each learnable matrix is rescaled to this Frobenius norm."""
+    """s, the limit on the weights. After every step each learnable matrix is rescaled to this
+    Frobenius norm."""
     normalise: Literal["exact", "clip"] = "exact"
-    """exact for that, or clip to only shrink."""
+    """How --norm is applied: exact rescales every matrix to that norm, and clip shrinks only the
+    matrices that exceed it."""
     entity_radius: Annotated[Positive, Field(le=_LARGEST_FLOAT32)] | None = None
     """Clip entity representations to a ball of this radius."""
     phi: str | None = None
-    """The outer activation. By default the encoder's own."""
+    """φ, the outer activation of each layer. By default the encoder's own."""
     rho: str = "identity"
-    """The activation after aggregation."""
+    """ρ, the activation that each layer applies after aggregation."""
     psi: str = "identity"
-    """The activation before projection."""
+    """ψ, the activation that each layer applies before projection."""
     bases: Annotated[Size, Field(le=limits.WIDTH)] | None = None
-    """R-GCN's basis decomposition."""
+    """The number of bases in R-GCN's basis decomposition."""
     blocks: Size | None = None
-    """R-GCN's block-diagonal decomposition."""
+    """The number of blocks in R-GCN's block-diagonal decomposition."""
     embed: bool = False
     """Pass the inputs through an embedding first, which the bounds count as a layer."""
     last_phi: str | None = None
     """The last layer's outer activation, if it has its own."""
     distance: Literal["l2", "l1"] = "l2"
-    """l2 or l1, for a translational decoder."""
+    """The norm in which a translational decoder measures distance: l2 or l1."""
     projection_radius: Annotated[Positive, Field(le=_LARGEST_FLOAT32)] | None = None
-    """Shrink its projected heads and tails to this length in that norm."""
+    """Shrink a translational decoder's projected heads and tails to at most this length, in the
+    norm of its distance."""
 
     @model_validator(mode="before")
     @classmethod

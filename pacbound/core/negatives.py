@@ -71,9 +71,10 @@ def with_negatives(graph: Graph, kind: Negatives, rng: Stream) -> Graph:
         if not len(waiting):
             break
     if len(waiting) == wanted:
+        other = "" if kind == "uniform" else f", or try {option('negatives', 'uniform')}"
         raise InputError(
             f"no {kind} false triple can be made from {graph.name}, since every candidate is "
-            f"true; label some false triples, or try {option('negatives', 'uniform')}"
+            f"true; label some false triples{other}"
         )
     in_train = graph.source.in_train
     if in_train is not None:  # a false triple joins the same part of the split as its true one

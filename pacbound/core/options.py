@@ -16,7 +16,8 @@ class ClaimOptions(Options):
     heading = "The guarantee"
 
     delta: Delta = 0.05
-    """The chance that a limit fails. A draw has its own."""
+    """The chance that a limit fails: 0.05 gives 95% confidence. A recorded draw keeps the value
+    that it was made with."""
     assume_uniform: bool = False
     """Assume that triples which pacbound did not draw are a uniform sample."""
 
@@ -25,7 +26,8 @@ class TriedOptions(ClaimOptions):
     """The options for a guarantee on a model that may be one of several tries."""
 
     tries: Annotated[Size, Field(le=limits.TRIES)] = 1
-    """How many rules, models or seeds you fixed before any label. They share delta."""
+    """How many thresholds, models or seeds you try, all fixed before any label was seen. Delta is
+    divided among them, so that you may keep the best."""
     name: str | None = None
     """What the report calls the model."""
 
@@ -36,16 +38,18 @@ class DrawOptions(TriedOptions):
     heading = "A recorded draw"
 
     draw: Path | None = None
-    """The record that `sample` wrote."""
+    """The record of the draw: the .draw.json file that `pacbound sample` wrote."""
     sheets: tuple[Path, ...] = ()
-    """Filled sheets that came back under other names; one for each person."""
+    """A filled sheet that is not where the draw wrote it; repeat this for each person's copy."""
     sheet_reading: tuple[str, ...] = ()
-    """A reading flag for the sheets, as in quotes=true; repeatable."""
+    """How to read the filled sheets: a reading flag and its value, as in quotes=true;
+    repeatable."""
     assume_frozen: bool = False
-    """Assume that a model which the draw did not record and its threshold were made without the
-    drawn labels."""
+    """Assume that the model and its threshold were made without the drawn labels, where the draw's
+    record cannot show it."""
     assume_corrections: bool = False
-    """Assume that labels which were reversed after a result are now right."""
+    """Assume that labels which were reversed after a result was seen are now right. Otherwise they
+    count as unsure."""
 
     @model_validator(mode="after")
     def _sheets_need_their_draw(self) -> Self:
@@ -61,28 +65,28 @@ class PaceOptions(Options):
     heading = "Training"
 
     epochs: Size | None = None
-    """Train exactly this many."""
+    """Train for exactly this many epochs."""
     learning_rate: Annotated[Positive, Field(le=1e30)] | None = None
-    """The optimiser's rate."""
+    """The optimiser's learning rate."""
     batch_size: Size | None = None
-    """Triples per step."""
+    """The number of triples in each training step."""
     device: str = "cpu"
     """Where to train, such as cpu or cuda."""
     seed: Seed = 0
-    """Of every random choice."""
+    """The seed of every random choice, such as the split and the initial weights."""
     keep_split: bool | None = None
-    """Use a folder's own split in place of a uniform draw. By default only the paper's protocol
-    does."""
+    """Use the data's own training and test split in place of a uniform draw. By default only the
+    paper's protocol does."""
 
 
 class RankingPace(PaceOptions):
     """The options for training a ranking model."""
 
     split: Literal["test"] | None = None
-    """test takes a published split as papers do: learn from train, stop by valid, check test, and
-    filter by all three."""
+    """Give test to use a published split as papers do: learn from the training part, stop by the
+    validation part, check the test part, and filter by all three."""
     effort: Annotated[Positive, Field(ge=1, le=limits.EFFORT)] = 1
-    """Train about this many times as long, for a better model."""
+    """Train about this many times as long as usual, for a better model."""
 
     @model_validator(mode="after")
     def _one_split(self) -> Self:
@@ -99,11 +103,13 @@ class LearningOptions(PaceOptions, ClaimOptions):
     """The options for training a classifier and making a guarantee on it."""
 
     protocol: Literal["standard", "paper"] = "standard"
-    """The standard one chooses its settings on the support alone; paper is the authors'."""
+    """How to train: standard chooses its settings on a part of the training triples (see
+    --support-share), and paper follows the authors' experiments."""
     margin: Annotated[Positive, Field(ge=1e-12, le=1e30)] | None = None
-    """γ, the theorems' margin."""
+    """γ, the margin of the theorems' margin loss."""
     support_share: OpenShare = 0.8
-    """The share of the training triples from which the model is chosen."""
+    """The share of the training triples from which the model is chosen, called the support. The
+    others are used to check it."""
     negatives: Literal["uniform", "plausible"] = "uniform"
     """How to generate false triples where the data have none."""
 
@@ -118,7 +124,8 @@ class TrainOptions(LearningOptions):
     """
 
     penalty: Annotated[NonNegative, Field(le=1e6)] = 0.0
-    """Add this multiple of the bound's logarithm, `bound_penalty`, to the loss."""
+    """Add this multiple of the bound's logarithm (`pacbound.bound_penalty`) to the training
+    loss."""
     worst_case: bool = False
     """Also search for the network with the largest gap, at the same limit on the norm."""
 
@@ -127,12 +134,15 @@ class CandidateOptions(LearningOptions, DrawOptions):
     """The options for training where the unseen triples may have no labels at all."""
 
     objective: Literal["auto", "logistic", "ranking", "pool"] = "auto"
-    """Learn from labels (logistic), from facts alone (ranking) or from the pool's triples (pool).
-    With auto the support's labels choose."""
+    """What the model learns from: true and false labels (logistic), true facts alone (ranking), or
+    the pool's triples without their labels (pool). With auto, the labels that are not held back
+    decide."""
     threshold_share: OpenShare = 0.25
-    """The share of a draw that places the boundary between true and false, and is not checked."""
+    """The share of the drawn labels that is used to place the boundary between true and false. The
+    limit is computed from the others."""
     prior: Literal["pool", "zero"] = "pool"
-    """Of a self-certified network: pool is learnt without labels, and zero is the paper's."""
+    """The prior for --method self-certified: pool is learnt from the triples without their labels,
+    and zero is the paper's, centred on zero weights."""
 
     @model_validator(mode="after")
     def _the_paper_has_one_objective(self) -> Self:
@@ -159,9 +169,9 @@ class RuleOptions(Options):
     heading = "Which triples count as accepted"
 
     threshold: Real | None = None
-    """Scores above it are accepted."""
+    """The model accepts the triples whose score is above this."""
     all_accepted: bool = False
-    """Every triple is accepted, as in a top-k list."""
+    """The model accepts every triple in the file, as in a top-k list."""
     lower_is_better: bool = False
     """The scores are distances or ranks: those below the threshold are accepted."""
 
@@ -200,9 +210,10 @@ class CompareOptions(TwoRules, DrawOptions):
     heading = "Tables of ranks"
 
     ranks: bool = False
-    """The two files are tables of ranks, as `rank --ranks` takes."""
+    """The two files are tables of ranks, like those that `pacbound rank --ranks` takes."""
     assume_fixed_filter: bool = False
-    """Assume that the same training facts, and no others, filtered both tables."""
+    """Assume that both tables of ranks were filtered by the same training facts, and by no
+    others."""
 
 
 class RankOptions(RankingPace, TriedOptions):

@@ -76,8 +76,8 @@ def checked_split(split: Split, name: str) -> Split:
     sizes = len(split.support), len(split.checked), len(split.unseen)
     if not all(sizes):
         raise InputError(
-            f"{name} is too small: it splits into {sizes[0]} support, {sizes[1]} checked and "
-            f"{sizes[2]} unseen triples, and each part needs at least one"
+            f"{name} is too small: it splits into {sizes[0]} triples to learn from, {sizes[1]} to "
+            f"check and {sizes[2]} unseen ones, and each part needs at least one"
         )
     return split
 

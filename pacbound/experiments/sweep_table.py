@@ -113,7 +113,7 @@ def _header_fault(header: Sequence[str]) -> str | None:
     """
     needed = [name for name in _COLUMNS if name not in LATER_SWEEP_COLUMNS]
     if len(header) == 1 and all(name in header[0] for name in needed):
-        return "its columns must be separated by commas; save it so"
+        return "its columns must be separated by commas; save it with commas as the separator"
     if missing := [name for name in needed if name not in header]:
         return f"its first line lacks the column {missing[0]}; choose another file"
     if unknown := [name for name in header if name not in _COLUMNS]:

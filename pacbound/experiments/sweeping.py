@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 
 class SweepOptions(Options):
     out: Path = Path("sweep.csv")
-    """The table. Runs already in it are kept."""
+    """The CSV table of results. Runs that are already in it are kept, and not repeated."""
     jobs: Size | None = None
-    """Runs at a time, on this machine. By default one per core, or one on a GPU."""
+    """How many runs to train at a time on this machine. By default one per core, or one on a
+    GPU."""
     ray: str | None = None
     """Run on the Ray cluster at this address."""
     device: str = "cpu"

@@ -173,7 +173,10 @@ def on_ray(jobs: Sequence[Job], address: str, device: str) -> Outcomes:
     with ray_cluster(address) as ray:
         gpus = int(device != "cpu")
         if gpus and not ray.cluster_resources().get("GPU"):
-            raise InputError(f"the Ray cluster has no GPU for the device {device}; omit it")
+            raise InputError(
+                f"the Ray cluster has no GPU for the device {device}; train on its cores with the "
+                "device cpu"
+            )
         stored = {graph: ray.put(graph) for graph in {graph for _, graph in jobs}}
         remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=_RETRIES_ON_RAY)(measure)
         waiting = {remote.remote(run, stored[graph], device, True): run for run, graph in jobs}

@@ -51,7 +51,7 @@ def remember(
     except (InputError, OSError):
         return [
             f"{record} cannot be written, so it will not show if a label is reversed later, or "
-            "that a gate was passed. The limit does not depend on that."
+            "that a requirement was met. The limit does not depend on that."
         ]
     return []
 

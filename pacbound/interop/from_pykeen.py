@@ -239,7 +239,7 @@ def compgcn_weights(combined: Any, relations: int) -> EncoderWeights:
 _CACHES = ("enriched_embeddings", "enriched_representations")
 _COMPGCN = (
     "CompGCN is imported with a matrix per relation, into which its composition and its batch "
-    "norm are multiplied. The printed form counts those."
+    "norm are multiplied. The theorem as printed counts those matrices."
 )
 
 

@@ -104,9 +104,9 @@ class AnswerSets:
             )
         if not self.can_cover(side, coverage):
             raise InputError(
-                f"{self.unknown:,} of the {len(self.log_shares[side]):,} checked facts have a name "
-                f"that the model does not know, so no set can be shown to cover "
-                f"{100 * coverage:g}%; ask for less"
+                f"{self.unknown:,} of the {len(self.log_shares[side]):,} checked facts have a "
+                "name that the model does not know, so no set can be shown to cover "
+                f"{100 * coverage:g}%; ask for a lower coverage"
             )
         if self.withheld:
             warnings.warn(f"No guarantee: {self.withheld}.", stacklevel=3)

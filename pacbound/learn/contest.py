@@ -98,8 +98,8 @@ def _cautious_rate(errors: float, size: int) -> float:
 def _without_facts() -> InputError:
     """Return the error for a ranking objective that has too few true triples to learn from."""
     return InputError(
-        f"{option('objective', 'ranking')} needs true triples to learn from, and the support has "
-        f"too few; give a graph of facts, or choose {option('objective', 'pool')}"
+        f"{option('objective', 'ranking')} needs true triples to learn from, and the training "
+        f"data have too few; give a graph of facts, or choose {option('objective', 'pool')}"
     )
 
 

@@ -91,7 +91,12 @@ class SelfCertified(Method):
             replace(observed, settled_limit=None),
             Predictions(margins, margins),
             more=(on_pool, _gap_bound(log, error)),
-            rows=(("Paid for", f"log ratio {ratio:,.1f}, choice among {priors:,} priors"),),
+            rows=(
+                (
+                    "Complexity terms",
+                    f"log ratio of posterior to prior {ratio:,.1f}, choice among {priors:,} priors",
+                ),
+            ),
             remark=", on labels that it learnt from",
         )
 

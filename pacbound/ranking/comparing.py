@@ -90,7 +90,10 @@ def compare_ranks(
     summary = comparison_summary({x.name: x for x in claims}, claims[0], {"checked": len(facts)})
     # Do not call a model better if it has the lower MRR under the usual filter, by all known facts.
     if sign * (usual[0] - usual[1]) < 0:
-        summary["better"], advice = None, "The usual metric points the other way"
+        summary["better"], advice = (
+            None,
+            "The MRR that is filtered by all known facts favours the other model",
+        )
     statement = verdict_text(claims[0], summary["better"], names, "ranks better", advice)
     if found.uses_fixed:
         statement += (

@@ -55,7 +55,9 @@ def _metric_limits(log: Log, ranks: Mapping[str, Ranks]) -> tuple[Log, dict[str,
     if linked.any():
         claims.append(unlinked_claim(log, filtered.values(), linked, shares.other))
     if unranked := int(np.isinf(list(filtered.values())).any(axis=0).sum()):
-        log = log.noting(f"{unranked:,} facts lack a rank, or have an unknown name: misses all.")
+        log = log.noting(
+            f"{unranked:,} facts lack a rank, or have an unknown name, and count as misses."
+        )
     return log, {claim.name: claim for claim in claims}, log.basis(linked=packed(linked))
 
 
@@ -75,7 +77,10 @@ def _answer_set_limits(
     if length and whole > length:
         rule, is_inside = SetRule(length=length), fixed <= length
         whole, filtered = asker.mean_set_sizes(sets.ranker, sets.sample, rule)
-    title = f"Sets of {whole:,.1f} {side}s on average, or {filtered:,.1f} less other known ones"
+    title = (
+        f"Sets of {whole:,.1f} {side}s on average, or {filtered:,.1f} without the other known "
+        "answers"
+    )
     claims = [coverage_claim(log, f"sets:{side}", title, is_inside, share)]
     if length:
         title = f"The best {length:,} {side}s"
@@ -122,7 +127,10 @@ def ranked_by(
             rules[side, REPORTED_COVERAGE] = rule
             claims |= {claim.name: claim for claim in on_sets}
     if len(rules) < len(askers):
-        log = log.noting(f"With those, no answer set can cover {REPORTED_COVERAGE:.0%} of facts.")
+        log = log.noting(
+            "So many checked facts have an unknown name that no answer set can cover "
+            f"{REPORTED_COVERAGE:.0%} of facts."
+        )
     summary = ranking_summary(claims, log, options.name or ranker.description, sizes)
     if trained:
         summary["training"] = {"penalty": trained.choice.strength, "epochs": trained.choice.epochs}

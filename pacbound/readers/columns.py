@@ -46,7 +46,7 @@ def _roles_from_cells(rows: list[Row], source: object, start: int = 0) -> list[s
         line, cells = next(row for row in rows if len(row[1]) == width)
         raise InputError(
             f"line {line} of {source} has {len(_filled(cells))} fields, but a triple needs head, "
-            f"relation and tail; if another character parts them, give it with "
+            "relation and tail; if another character separates them, give it with "
             f"{option('delimiter')}"
         )
     extras = [cells_at(rows, i) for i in used[3:]]

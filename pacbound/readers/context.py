@@ -73,7 +73,8 @@ def readable_names(sources: Sequence[Names], pool: Graph) -> dict[str, str]:
         if ids.isdisjoint(own):
             raise InputError(
                 f"{place} has no name for anything in {pool.name}, such as "
-                f"{shown(pool.entities[0])}; each row needs that, and then its readable name"
+                f"{shown(pool.entities[0])}; each row needs an id from that file, and then its "
+                "readable name"
             )
         found |= own
     return found
@@ -157,7 +158,7 @@ def carried_columns(
     choice = ", ".join(map(shown, others))
     if unknown := [name for name in show or () if name not in others]:
         raise InputError(
-            f"{shown(unknown[0])} is no column that a sheet can show: scores and labels stay "
+            f"{shown(unknown[0])} is not a column that a sheet can show: scores and labels stay "
             f"hidden, and {drawn.name} has {choice or 'no other'}"
         )
     if show is None and others:

@@ -45,7 +45,7 @@ def _delimiter(lines: list[str], source: str) -> str:
     if found and found.delimiter and len(even) < 2:
         return str(found.delimiter)
     raise InputError(
-        f"the columns of {source} may be parted by {' or '.join(map(repr, marks))}; say which "
+        f"the columns of {source} may be separated by {' or '.join(map(repr, marks))}; say which "
         f"with {option('delimiter')}"
     )
 
@@ -195,7 +195,7 @@ def table_in(
             else:
                 yield from chunks_of(irregular_rows(line, [text]))
 
-    unused = {"worksheet": f"{file.name} is no workbook"}
+    unused = {"worksheet": f"{file.name} is not a workbook"}
     return Table(file.name, chunks, None, file.notes, unused, is_windows_text=bool(file.notes))
 
 

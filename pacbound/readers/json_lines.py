@@ -105,7 +105,9 @@ def _listed_triples(
             elif isinstance(item, list) and len(item) == len(NAME_ROLES):
                 found.append((line, shared | dict(zip(NAME_ROLES, item, strict=True))))
             else:
-                raise InputError(f"line {line} of {source} lists {shown(item)}, which is no triple")
+                raise InputError(
+                    f"line {line} of {source} lists {shown(item)}, which is not a triple"
+                )
     return found
 
 

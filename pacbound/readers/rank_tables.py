@@ -110,8 +110,8 @@ def _numbers(rows: Graph, cells: dict[str, pa.Array], options: ReadOptions) -> d
     if not options.decimal and any(text.isdecimal() for text, _ in texts):
         for text, line in (x for x in texts if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", x[0])):
             raise InputError(
-                f"line {line} of {rows.name} has the rank {shown(text)}, whose mark may part "
-                f"thousands; write it without one, or pass "
+                f"line {line} of {rows.name} has the rank {shown(text)}, whose mark may separate "
+                "thousands; write it without one, or pass "
                 f"{option('decimal', 'comma' if '.' in text else 'point')} if it does, and "
                 f"{option('decimal', 'point' if '.' in text else 'comma')} if it marks decimals"
             )

@@ -33,30 +33,30 @@ class ReadOptions(Options):
     head=source.id,label=ok. Also score, split and skip, and negated for a column in which yes
     means that the triple is false."""
     delimiter: str | None = None
-    """tab, comma, semicolon, pipe, space or one character."""
+    """What separates the columns: tab, comma, semicolon, pipe, space or any one character."""
     encoding: str | None = None
-    """Such as utf-8 or cp1252."""
+    """The file's text encoding, such as utf-8 or cp1252."""
     header: bool | None = None
     """Whether the first row is a header."""
     quotes: bool | None = None
-    """Whether quotes wrap names."""
+    """Whether quotation marks only enclose names, as in CSV, and are not part of them."""
     decimal: Literal["point", "comma"] | None = None
     """The scores' decimal mark, point or comma."""
     labels: dict[str, Literal["true", "false", "unlabelled", "unsure"]] | None = None
-    """What other spellings mean, as in oui=true,0=unsure."""
+    """What other spellings of a label mean, as in oui=true,0=unsure."""
     skip_lines: Count = 0
-    """How many lines to skip at the top."""
+    """How many lines to skip at the top of the file."""
     trim: bool = False
     """Strip spaces from around names."""
     worksheet: str | None = None
-    """The name of the one to read, in a workbook."""
+    """The name of the worksheet to read, if the file is a workbook."""
     drop_contradictions: bool = False
     """Leave out a triple that is given with different labels."""
     merge_scores: Literal["max", "min", "mean"] | None = None
     """Give a triple that has several scores their max, min or mean."""
     literals: bool | None = None
     """Whether to keep RDF statements whose object is a literal. By default sample, audit, label and
-    compare do, since those are facts to judge too."""
+    compare keep them, since those are facts to judge too."""
 
     @field_validator("columns", mode="before")
     @classmethod

@@ -57,7 +57,9 @@ def _read_named(name: str, options: ReadOptions) -> Graph:
     is_its_result = name in _KNOWN and (path / "result.json").exists()
     if name and os.path.exists(path) and not is_its_result:
         return with_source(read_path(path, options), origin=str(path.resolve()))
-    unused = dict.fromkeys(ReadOptions.model_fields, f"{name} is a known graph, with one reading")
+    unused = dict.fromkeys(
+        ReadOptions.model_fields, f"{name} is a known graph, which is always read in the same way"
+    )
     return with_source(_read_known(name), origin=name, unused=unused)
 
 

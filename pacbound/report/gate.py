@@ -37,7 +37,7 @@ def requirement_from(given: object, names: Collection[str]) -> tuple[str | None,
     found = _REQUIREMENT.fullmatch(str(given).replace(" ", "").lower())
     if not found or (found[1] and found[1] not in names):
         raise InputError(
-            f"{option_name('require')} takes a share such as 5%, after any of "
+            f"{option_name('require')} takes a share such as 5%, alone or after any of "
             f"{', '.join(f'{name}=' for name in names)}; got {shown(given)}"
         )
     value = float(Decimal(found[2]) / (100 if found[3] else 1))

@@ -178,7 +178,7 @@ def _warnings(finding: Finding, log: Log) -> list[str]:
         )
     deleted = np.intersect1d(log.background, log.split.checked)  # these cannot be labelled
     if observed.unsettled > (log.signs[deleted] == 0).sum():
-        gain = "Settling them could lower the limit"
+        gain = "Labelling them yes or no could lower the limit"
         if finding.is_frozen and observed.settled_limit is not None:
             gain += f" to {limit_text(observed.settled_limit)} at best"
         found.append(
@@ -200,7 +200,8 @@ def _measurements(sizes: Sizes, finding: Finding, is_audit: bool) -> list[tuple[
     if not finding.is_uniform:
         rows[-1] = (
             rows[-1][0],
-            f"{rows[-1][1]}, which is no estimate: the labels are spread unevenly",
+            f"{rows[-1][1]}, which is no estimate of the pool's error: the labels are spread "
+            "unevenly",
         )
         return [*rows, *finding.rows]
     if observed.unseen_error is not None:
@@ -255,8 +256,8 @@ def _found_errors(log: Log, finding: Finding) -> dict[str, TextTable]:
         has_order = predictions.scores is not None or not predictions.accepts_all
         caption += f", and these are {'the most confident ' * has_order}{len(boldest)}"
     caption += (
-        ". Looking again at these rows alone can only lower the limit, so a draw counts a label "
-        "that is reversed from now on as unsure."
+        ". Rechecking only these rows could lower the limit but never raise it, which is unfair. "
+        "So in a recorded draw, a label that is reversed from now on counts as unsure."
     )
     return {"The errors that were found": TextTable(header, cells, caption=caption)}
 
@@ -309,7 +310,7 @@ def _subset_text(confident: Summary, log: Log, finding: Finding) -> str:
     kept = f"{part['unseen']:,} unseen triples"
     if part["unseen"] < len(log.split.unseen):
         kept += f" with {_subset_rule(confident, finding.predictions)}"
-    opening = f"Not guaranteed, but within reach at {level}"
+    opening = f"Not guaranteed, but this would be certified at {level} if the assumptions held"
     if finding.error.proven:
         opening = f"Certified at {level}, with {confidence_text(log.delta)} confidence"
     text = (
@@ -318,4 +319,4 @@ def _subset_text(confident: Summary, log: Log, finding: Finding) -> str:
     )
     if confident["accept_from"] is None:
         return text
-    return f"{text} That counts accepted and rejected ones together, and is no precision."
+    return f"{text} That counts accepted and rejected ones together, and is not a precision."

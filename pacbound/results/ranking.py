@@ -34,7 +34,7 @@ def _linked_fact_sentences(unlinked: Claim | None, checked: int) -> Iterator[str
     if unlinked.checked:
         yield f"Without such a link, the MRR is {limits_text(unlinked)}."
     else:
-        yield "Nothing is shown of facts without such a link."
+        yield "There is no limit for the facts without such a link."
 
 
 def _files(log: Log, ranks: Mapping[str, Ranks], sets: AnswerSets | None) -> dict[str, str | bytes]:

@@ -56,7 +56,9 @@ def ladder_of_folder(folder: PathLike) -> Ladder:
     stored = StoredResult(open_folder(folder), Moved())
     kind = stored.saved.provenance.kind
     if kind not in ("train", "certify"):
-        raise InputError(f"{folder} holds a result of {kind}; name one of train or certify")
+        raise InputError(
+            f"{folder} holds a result of {kind}; name a folder that train or certify wrote"
+        )
     if kind == "train":
         return _of_run(stored.saved)
     if not stored.is_at_hand("data"):

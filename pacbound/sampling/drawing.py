@@ -35,8 +35,9 @@ from .pool import Pool
 
 _SEED_BITS = 48  # small enough for spreadsheets and JSON readers, large enough not to repeat
 _NEW_WALK = (
-    "This starts a walk down the list, in which the earlier labels are known triples. Its list is "
-    "shorter than the earlier one until it has come as far, so keep the facts that you have."
+    "This starts a walk down the list: labels are now drawn from the best score downwards, and "
+    "the earlier ones count as known. The certified list is shorter than the earlier one until "
+    "the labels have come as far, so keep the facts that you have."
 )
 _OTHER_SCORES = (
     "The scores have changed since the first batch. If the model has learnt from its labels, more "
@@ -63,7 +64,8 @@ def _first_size(pool: Pool, request: SampleOptions) -> int:
     if request.require:
         return max(1, labels_to_go(np.empty(0, bool), pool.size, request.require, request.delta))
     raise InputError(
-        f"{option_name('size')} is missing: say how many triples to draw; {command('plan')} helps"
+        f"{option_name('size')} is missing: say how many triples to draw; {command('plan')} says "
+        "how many you need"
     )
 
 
@@ -71,9 +73,12 @@ def _refuse_unused_goals(pool: Pool, request: SampleOptions) -> None:
     """Raise an error if an option was given that has no effect on this kind of draw."""
     unused = {"sheets": "the first batch needs no labels"}
     if not request.precision:
-        unused["budget"] = f"it plans the batches of a {option('precision')}"
+        unused["budget"] = f"it only plans the batches of a draw with {option('precision')}"
     if request.precision or request.require:
-        unused |= {"rounds": "you may stop at any time", "by": "the draw has another goal"}
+        unused |= {
+            "rounds": "with a precision or a requirement you may stop at any time",
+            "by": "the draw has another goal, a precision or a requirement",
+        }
     if pool.known_agreements is not None:
         unused |= dict.fromkeys(("precision", "require", "by"), "the draw is to compare two models")
     refuse_unused(request, unused)
@@ -147,7 +152,9 @@ def refuse_other_settings(earlier: Draw, request: SampleOptions, sheet: str | No
         reason = "this draw's next batch does not depend on its labels"
         refuse_unused(request, dict.fromkeys(("sheets", "budget"), reason))
     if sheet in [batch.sheet for batch in earlier.batches]:
-        raise InputError(f"{sheet} is an earlier batch of this draw; choose another name")
+        raise InputError(
+            f"{sheet} is an earlier batch of this draw; choose another name with {option('out')}"
+        )
 
 
 def _refuse_other_training(earlier: Draw, is_known: Mask, rows: Ids | slice) -> None:
@@ -183,7 +190,7 @@ def _after_pool_change(
     if fresh <= max(asked, earlier.batches[0].size / 4):
         notes.append(
             f"A fresh draw would now be cheaper: about {fresh:,} labels would give as tight a "
-            "limit, if a tenth is wrong."
+            "limit, if a tenth of the triples are wrong."
         )
     return draw, notes
 
@@ -222,8 +229,8 @@ def extended(
     notes = [_OTHER_SCORES] if graph.scores is not None and scores_changed(earlier, graph) else []
     if gone := draw.size - earlier.size - len(batch_of(draw, graph, sheet)):
         notes.append(
-            f"{gone:,} of the triples that came up have been deleted. They cannot be labelled, so "
-            "they count as unsure; after many deletions a fresh draw gives a tighter limit."
+            f"{gone:,} of the drawn triples have been deleted. They cannot be labelled, so they "
+            "count as unsure; after many deletions a fresh draw gives a tighter limit."
         )
     return draw, notes
 

@@ -17,13 +17,14 @@ class GoalOptions(RuleOptions):
     heading = "The draw"
 
     precision: OpenShare | None = None
-    """Certify as long a top of the list as the labels can, at this precision, such as 90%."""
+    """Certify as many of the best-scored triples as the labels allow, at this precision, such as
+    90%."""
     require: OpenShare | None = None
     """Label until it is settled whether the error is at most this, such as 5%."""
     seed: Seed | None = None
-    """Repeat a draw. By default each one is new."""
+    """The seed of the draw, to repeat an earlier one. By default each draw is new."""
     delta: Delta = 0.05
-    """The chance that the later limit fails."""
+    """The chance that the limit from these labels fails: 0.05 gives 95% confidence."""
 
     @model_validator(mode="after")
     def _one_goal(self) -> Self:
@@ -39,11 +40,13 @@ class Request(GoalOptions, TwoRules):
     heading = GoalOptions.heading
 
     by: str | None = None
-    """Spread the labels over the values of this column, or over relation, for a limit on each."""
+    """Group the triples by this column, or by relation, and spread the labels so that each group
+    gets a limit."""
     budget: Size | None = None
-    """For a precision: how many labels you expect to give in all. By default 300."""
+    """With --precision: how many labels you expect to give in all. By default 300."""
     rounds: Rounds = 1
-    """How many equal batches you may label. They share delta."""
+    """How many equal batches you may label, with a result after each. Delta is divided among
+    them."""
 
     def fixed(self) -> dict[str, Any]:
         """Return the options that the user gave and that a draw's record stores."""
@@ -59,9 +62,11 @@ class SampleOptions(Request):
     out: Path = Path("sample.csv")
     """The sheet to label: .csv or .xlsx. A new record goes beside it."""
     extend: Path | None = None
-    """Add a batch to this draw's record, or follow its pool through a change."""
+    """The record of an earlier draw, to add a batch to it or to keep its labels after the pool has
+    changed. Name the new batch's sheet with --out."""
     sheets: tuple[Path, ...] = ()
-    """To extend a draw for a precision: its filled sheets, if they came back under other names."""
+    """When you extend a draw that was made with --precision: a filled sheet that is not where the
+    draw wrote it; repeatable."""
     show: str | tuple[str, ...] | None = None
     """The pool's other columns to put on the sheet, as in evidence,source."""
     overwrite: bool = False
@@ -72,6 +77,8 @@ class LabelOptions(GoalOptions):
     heading = "The goal"
 
     budget: Size | None = None
-    """Stop after this many labels in all. A precision plans its batches for them."""
+    """Stop after this many labels in all. With --precision, the batches are planned for this
+    number."""
     sheet: Path | None = None
-    """The CSV file that keeps the answers, and from which it resumes. By default labels.csv."""
+    """The CSV file that keeps the answers, and from which a later run resumes. By default
+    labels.csv."""

@@ -26,7 +26,10 @@ class Outlook:
 
 def _how_to_add(count: int) -> str:
     """Return a sentence that says how to extend the draw by `count` triples."""
-    return f"Draw them with {command('sample')}, {option('extend')} and {option('size', count)}."
+    return (
+        f"Draw them with {command('sample')}, {option('extend')} and {option('size', count)}, and "
+        f"name a new sheet with {option('out')}."
+    )
 
 
 def _precision_outlook(drawn: Drawn, finding: Finding, precision: float) -> Outlook:
@@ -68,7 +71,7 @@ def _requirement_outlook(
         deleted = 1 - (error.unseen + drawn.draw.size) / drawn.draw.candidates()
         if deleted > target / 5:  # a deleted triple that is drawn would count as an error
             return Outlook(
-                0, f"{goal} is not met. After so many deletions, that takes a fresh draw."
+                0, f"{goal} is not met. After so many deletions, meeting it takes a fresh draw."
             )
         more = min(max(10, drawn.draw.size // 2), error.unseen - 1)
         if 1 - (strata.accuracy().high or 0) > target:
@@ -82,7 +85,9 @@ def _requirement_outlook(
     if p_value(~is_wrong | is_unsure, size, right_needed) <= level:
         return Outlook(0, f"{goal} cannot be met: the labels show that the error is higher.")
     if p_value(~is_wrong, size, right_needed) <= level:
-        return Outlook(0, f"{goal} cannot be met while so many rows are unsure. Settle those.")
+        return Outlook(
+            0, f"{goal} cannot be met while so many rows are unsure. Label those yes or no."
+        )
     if not (more := labels_to_go(is_wrong, size, target, level)):
         return Outlook(0, f"{goal} cannot be met short of labelling every triple.")
     return Outlook(more, f"{goal} is not settled yet: label {more:,} more. {_how_to_add(more)}")

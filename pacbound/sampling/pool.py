@@ -68,7 +68,10 @@ def pool_of(
         found = disagreements_of(graph, second, rules_under(request, draw))
         graph, answered, readings = found.triples, found.pool, readings_of(graph, second)
     elif request.second_threshold is not None:
-        raise InputError(f"{option('second_threshold')} is for the model of {option('against')}")
+        raise InputError(
+            f"{option('second_threshold')} is for a second model; give its file with "
+            f"{option('against')}, or omit it"
+        )
     is_known, agreements = marked_as_training(graph), None if answered is None else 0
     if training is None:
         return Pool(graph, source, readings, is_known, agreements, None, literals, answered)

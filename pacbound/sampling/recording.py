@@ -89,8 +89,9 @@ def _replaced_draw(record: Path, pool: Graph) -> Draw | None:
     is_same_pool = earlier.pool_sha256 == fingerprint(pool)
     if has_answers(earlier, record, pool if is_same_pool else None):
         raise InputError(
-            f"{record} records a draw that has labels, and is never replaced; choose another "
-            f"name for the sheet, or add a batch with {option('extend')}"
+            f"{record} records a draw that has labels, and is never replaced; choose another name "
+            f"for the sheet with {option('out')}, and pass {option('extend')} too if you mean to "
+            "add a batch"
         )
     return earlier
 
@@ -111,7 +112,8 @@ def _check_outputs(sheet: Path, record: Path, inputs: list[Path], overwrite: boo
     refuse_inputs([sheet, record], inputs)
     if holds_labels(sheet):
         raise InputError(
-            f"{sheet} exists and has labels, so it is never replaced; choose another name"
+            f"{sheet} exists and has labels, so it is never replaced; choose another name with "
+            f"{option('out')}"
         )
     check_file(sheet, overwrite)
 
@@ -121,7 +123,10 @@ def _unnamed(batch: Graph, readable: dict[str, str]) -> list[str]:
     missing = sorted({name for triple in batch.names() for name in triple} - readable.keys())
     if not readable or not missing:
         return []
-    return [f"{len(missing):,} names, such as {shown(missing[0])}, have no readable one."]
+    return [
+        f"{len(missing):,} names, such as {shown(missing[0])}, have no readable one in the table "
+        "of names."
+    ]
 
 
 def recorded_batch(

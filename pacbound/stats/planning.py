@@ -31,25 +31,29 @@ class PlanOptions(Options):
     target: OpenShare | None = None
     """The error to certify, such as 5%."""
     require: OpenShare | None = None
-    """In place of a target: the same, for labelling until it is settled."""
+    """In place of --target: the error to certify by labelling until it is settled, as `pacbound
+    sample --require` does."""
     precision: OpenShare | None = None
-    """In place of a target: the precision to certify, of a list with the expected error."""
+    """In place of --target: the precision to certify, such as 90%, for a list whose error is
+    --expected-error."""
     labels: Annotated[Size, Field(le=MOST_LABELS)] | None = None
-    """In place of a target: how many triples you can label."""
+    """In place of --target: how many triples you can label. The plan gives the limit that they are
+    likely to certify."""
     expected_error: Share
-    """Your guess of the true error."""
+    """Your guess of the true error, such as 2%."""
     pool_size: Annotated[Size, Field(le=limits.POOL_SIZE)] | None = None
     """How many triples there are, if the pool is finite."""
     whole_pool: bool = False
     """The target is for all triples, the labelled ones included, and not for the unseen alone."""
     groups: Annotated[Size, Field(le=limits.GROUPS)] = 1
-    """The target is for each of so many groups, of equal size."""
+    """The target is for each of this many groups of equal size."""
     chance: OpenShare = 0.8
-    """How sure you want to be of reaching the target."""
+    """The chance with which the labels should reach the target."""
     rounds: Annotated[Size, Field(le=limits.ROUNDS)] = 1
-    """How many equal batches you may label. They share delta."""
+    """How many equal batches you may label, with a result after each. Delta is divided among
+    them."""
     delta: Delta = 0.05
-    """The chance that the later limit fails."""
+    """The chance that the limit from these labels fails: 0.05 gives 95% confidence."""
 
     @property
     def is_open_ended(self) -> bool:
@@ -163,7 +167,10 @@ def _likely_limit(budget: PlanOptions, labels: int) -> tuple[int, float]:
     """
     size, rounds = budget.pool_size, budget.rounds
     if size is not None and labels >= size:
-        raise InputError(f"{labels:,} labels cover a pool of {size:,}; count its errors")
+        raise InputError(
+            f"{labels:,} labels cover a pool of {size:,}, so no limit is needed; label it all and "
+            "count its errors"
+        )
     errors, level = _likely_errors(budget, labels), budget.delta / rounds
     if size is None:
         return errors, clopper_pearson(errors, labels, level)
@@ -248,9 +255,15 @@ def plan_for(wish: PlanOptions) -> Plan:
             f"or {option('precision')}"
         )
     if wish.is_open_ended:
-        refuse_unused(wish, dict.fromkeys(("rounds", "groups"), "the draw has another goal"))
+        refuse_unused(
+            wish,
+            dict.fromkeys(
+                ("rounds", "groups"),
+                "a precision or a requirement plans its own batches, for the whole pool",
+            ),
+        )
     if not wish.pool_size:
-        refuse_unused(wish, {"whole_pool": f"the pool has no {option('pool_size')}"})
+        refuse_unused(wish, {"whole_pool": f"no {option('pool_size')} is given"})
     one, stated = _for_one_group(wish), wish.model_dump(include={*_STATED})
     if wish.labels:
         errors, limit = _likely_limit(one, max(1, wish.labels // wish.groups))

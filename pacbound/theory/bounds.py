@@ -30,12 +30,12 @@ FORM_TITLES = {
 }
 _LADDER = Family(
     "Bounds on the gap",
-    "Each row is a bound on the paper's gap: the error on all the triples, less the margin loss on "
-    "the training triples. The first is the published formula, and the next ones prove the same "
-    "kind of bound from the size of the weights. The witness needs no weights: it counts where the "
-    "model differs from a second one whose errors are certified. A bound is vacuous if it is no "
-    "better than the trivial bound, which takes every unseen triple as wrong. The bars are in "
-    "powers of ten.",
+    "Each row is a bound on the paper's gap: the error on all the triples, less the margin loss "
+    "on the training triples. The first is the published formula, and the next ones prove the "
+    "same kind of bound from the size of the weights. The bound by a witness needs no weights: it "
+    "counts where the model differs from a second model, the witness, whose errors are certified. "
+    "A bound is vacuous if it is no better than the trivial bound, which takes every unseen "
+    "triple as wrong. The bars are in powers of ten.",
 )
 
 _UNIFORM = Assumption(

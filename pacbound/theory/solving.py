@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from ..core import limits
-from ..core.errors import InputError, option_name, shown
+from ..core.errors import InputError, option, option_name, shown
 from ..core.records import IN_PERCENT, Positive, Record
 from .bounds import Bound, check_form, make_bound
 from .statistics import SMALLEST_PART, Stats
@@ -138,7 +138,10 @@ def solve(
             f"{option_name('solve')} takes one of {', '.join(FIELDS)}, got {shown(field)}"
         )
     if name == "parameter_count" and form != "counting":
-        raise InputError(f"only the counting form reads parameter_count, not the {form} form")
+        raise InputError(
+            f"only the counting form reads parameter_count, not the {form} form; pass "
+            f"{option('form', 'counting')}"
+        )
 
     def bound_at(value: float) -> Bound:
         return make_bound(wish.decoder, form, with_value(given, name, value))

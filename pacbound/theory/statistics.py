@@ -23,13 +23,14 @@ class SampleStats(Options):
     heading = "Statistics"
 
     train_size: Size
-    """m, at least 20."""
+    """m, the number of training triples: at least 20."""
     total_size: Annotated[Size, Field(le=limits.BOUND_POOL_SIZE)]
-    """N, the pool: at least m + 20."""
+    """N, the number of training and unseen triples together: at least m + 20."""
     delta: Delta = 0.05
     """δ, the chance that the bound fails."""
     margin_loss: Share | None = None
-    """L_γ on the training triples. Without it, `vacuous` takes the best case."""
+    """L_γ, the margin loss on the training triples. Without it, whether a bound is vacuous is
+    judged for the best case."""
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -63,40 +64,41 @@ class Stats(SampleStats):
     """
 
     layers: Annotated[Count, Field(le=limits.BOUND_LAYERS)]
-    """L."""
+    """L, the number of message-passing layers."""
     max_dimension: Size
-    """d, the largest dimension of any matrix. It counts the inputs."""
+    """d, the largest dimension of any matrix, including that of the input features."""
     matrix_count: Size
     """N_w, the number of learnable matrices."""
     max_norm: Positive
-    """s, their largest Frobenius norm."""
+    """s, the largest Frobenius norm of any learnable matrix."""
     diffusion_norms: tuple[NonNegative, ...]
-    """Σ k_r, the sum over the relations. In Python or a file, also the list of them."""
+    """Σ k_r, the sum over the relations of the infinity norms of their diffusion matrices. In
+    Python or a file, it may also be the list of those norms."""
     margin: Positive
-    """γ."""
+    """γ, the margin of the theorems' margin loss."""
     entity_norm: Positive = 1.0
     """The spectral norm of the entity features; 1 for one-hot ones."""
     relation_norm: NonNegative = 1.0
-    """The same for the relation features."""
+    """The spectral norm of the relation features; 1 for one-hot ones."""
     lipschitz_phi: Positive = 1.0
-    """C_φ, of the outer activation."""
+    """C_φ, the Lipschitz constant of the outer activation."""
     lipschitz_rho: Positive = 1.0
-    """C_ρ, of the activation after aggregation."""
+    """C_ρ, the Lipschitz constant of the activation after aggregation."""
     lipschitz_psi: Positive = 1.0
-    """C_ψ, of the activation before projection."""
+    """C_ψ, the Lipschitz constant of the activation before projection."""
     parameter_count: Size | None = None
-    """M, the free numbers in the general form's matrices, for the counting form. By default N_w d²,
-    which is never too few."""
+    """M, the number of free entries in the model's matrices when it is written as a ReED. Only the
+    counting form uses it. By default N_w d², which is never too few."""
     independent_graph: bool = False
     """The message-passing graph was built without the training triples."""
     own_matrices: bool = False
     """The numbers describe a named model's factors, not its general form, so no bound from them is
     proven."""
     uniform: bool = True
-    """The training triples are a uniform draw from the pool. If not, none is proven."""
+    """The training triples are a uniform draw from the pool. If not, no bound is proven."""
     lipschitz_distance: Positive = 1.0
-    """C_dist, for a TD decoder: 1 for the Euclidean norm, and the root of the decoder's width for
-    the L1 norm."""
+    """C_dist, the Lipschitz constant of a TD decoder's distance: 1 for the Euclidean norm, and the
+    square root of the decoder's width for the L1 norm."""
     decoder: Literal["td", "sm"] | None = None
     """td or sm, if the numbers describe a model. Only its own theorem is proven."""
 

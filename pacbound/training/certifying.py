@@ -73,7 +73,7 @@ def certify_log(
     files = *log.files, *graph.source.files, *(candidates.source.files if candidates else ())
     unused = {**log.unused, **unused_without_draw(options)}
     if options.method != "self-certified":
-        unused["prior"] = f"only {option('method', 'self-certified')} lets you choose one"
+        unused["prior"] = f"only {option('method', 'self-certified')} lets you choose a prior"
     if not method_named(options.method).has_support:
         log = log.without_support()
         reason = f"{option('method', options.method)} holds no label back"
@@ -162,7 +162,7 @@ def certified(
     bounds |= {claim.name: claim for claim in finding.more if isinstance(claim, Bound)}
     if choice.boundary_labels:
         source, labels = _LEARNT_FROM[choice.objective], choice.boundary_labels
-        source += f"; {labels:,} labels placed the boundary"
+        source += f"; {labels:,} labels placed the boundary between true and false"
         finding = replace(finding, rows=(("Learnt from", source), *finding.rows))
     if log.support_share:  # the result records the share that was used
         options = CertifyOptions.of(options, support_share=log.support_share)

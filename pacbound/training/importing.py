@@ -122,8 +122,9 @@ def _with_notes(log: Log, scores: Scores, threshold: float) -> Log:
     if 0.02 < accepted < 0.98:
         return log
     return log.noting(
-        f"At the threshold {threshold:g} the model accepts {accepted:.0%} of the training triples. "
-        f"It errs least on them at {_best_threshold(log, scores):.4g}; pass threshold='fit' for it."
+        f"At the threshold {threshold:g} the model accepts {accepted:.0%} of the training "
+        f"triples. It errs least on them at {_best_threshold(log, scores):.4g}; pass "
+        "threshold='fit' to use that threshold."
     )
 
 
@@ -136,7 +137,9 @@ def _run_by_scores(
     """
     scores, name = given.scores(log.pool), type(given.model).__name__
     threshold = _best_threshold(log, scores) if threshold is None else threshold
-    log = _with_notes(log, scores, threshold).noting(f"Only the witness limits its gap: {why}.")
+    log = _with_notes(log, scores, threshold).noting(
+        f"Only the witness, a second model whose errors are certified, limits its gap: {why}."
+    )
     subject = getattr(given.model, "__name__", name)
     return run_from_margins(
         log, scores - threshold, options, False, _subject=subject, _why_no_reed=why
@@ -213,7 +216,9 @@ def import_model(
         (0.0, 0.5)
     """
     if others := [name for name in options if name not in _OPTIONS]:
-        raise InputError(f"{others[0]} is no option of an import (known: {', '.join(_OPTIONS)})")
+        raise InputError(
+            f"{others[0]} is not an option of import_model (known: {', '.join(_OPTIONS)})"
+        )
     chosen = TrainOptions.of(options)
     level = None if threshold == "fit" else _Rule(threshold=threshold).threshold
     graph = named = as_graph(data)

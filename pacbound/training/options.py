@@ -19,8 +19,9 @@ class CertifyOptions(CandidateOptions):
     """
 
     method: str = "holdout"
-    """holdout takes any model. With pac-bayes or carry-over the predictor also learns from the
-    checked labels, and self-certified holds none back."""
+    """How the error is certified. holdout checks any model on labels that it did not learn from.
+    With pac-bayes or carry-over the model also learns from the checked labels, and self-certified
+    holds no label back."""
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
