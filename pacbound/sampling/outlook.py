@@ -28,7 +28,8 @@ def _how_to_add(count: int) -> str:
     """Return a sentence that says how to extend the draw by `count` triples."""
     return (
         f"Draw them with {command('sample')}, {option('extend')} and {option('size', count)}, and "
-        f"name a new sheet with {option('out')}."
+        f"name a new sheet with {option('out')}. If {command('label')} made this draw, run that "
+        f"again with a larger {option('budget')} instead."
     )
 
 
@@ -82,9 +83,12 @@ def _requirement_outlook(
     places, size = drawn.places_of(drawn.draw.rows()), len(log.pool)
     is_wrong = errors_of(log, finding.predictions.margins)[places]
     is_unsure, right_needed = log.signs[places] == 0, size - math.floor(target * size)
-    if p_value(~is_wrong | is_unsure, size, right_needed) <= level:
+    # A few early errors can make the test reject, although the later labels speak against that.
+    if (is_wrong & ~is_unsure).mean() > target and p_value(
+        ~is_wrong | is_unsure, size, right_needed
+    ) <= level:
         return Outlook(0, f"{goal} cannot be met: the labels show that the error is higher.")
-    if p_value(~is_wrong, size, right_needed) <= level:
+    if is_wrong.mean() > target and p_value(~is_wrong, size, right_needed) <= level:
         return Outlook(
             0, f"{goal} cannot be met while so many rows are unsure. Label those yes or no."
         )

@@ -77,7 +77,7 @@ def test_a_claim_that_is_only_listed_reaches_every_output(cli, files, monkeypatc
     monkeypatch.setitem(FURTHER_CLAIMS, "specificity", specificity)
     line = "audit pool.csv --draw sample.csv --out out --markdown a.md --require specificity=60%"
     gate = cli.json(line)["gate"]
-    assert gate["met"] and "Specificity" in gate["required"] and "60%" in gate["required"]
+    assert gate["met"] and "specificity" in gate["required"] and "60%" in gate["required"]
     for name in ("out/report.html", "out/result.json", "a.md"):
         assert "Specificity" in Path(name).read_text("utf-8")
     assert cli.json("verify out")["verified"]

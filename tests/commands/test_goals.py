@@ -183,6 +183,15 @@ def test_a_list_without_scores_is_ordered_by_a_model_of_the_graph(here):
     assert certify(facts, unlabelled=candidates, draw="kept.draw.json").accepted().names() == added
 
 
+def test_two_early_errors_do_not_rule_out_a_requirement_that_the_labels_favour(here):
+    pool = FLAT.pool()
+    drawn = sample(pool, 90, require=0.05, all_accepted=True, seed=0)
+    truth = np.ones(len(FLAT.truth), bool)
+    truth[rows_of(drawn.triples[:2])] = False
+    replace(FLAT, truth=truth).fill(drawn)
+    assert audit(pool, draw=drawn.record).next_batch > 0
+
+
 @pytest.mark.parametrize(
     ("every", "status", "words"), [(100, 0, "is met"), (3, 1, "cannot be met")]
 )
