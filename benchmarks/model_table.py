@@ -1,4 +1,4 @@
-"""Every preset's matrix count, bounds and certificate, as the table of docs/models.md."""
+"""Every preset's matrix count, bounds and certificate, as a Markdown table."""
 
 import argparse
 

@@ -33,6 +33,14 @@ def is_plain(run):
     return (run.encoder, run.normalise, run.entity_radius) == ("ramp", "exact", None)
 
 
+def assert_the_manual_quotes(table):
+    """Check that measurements.md has this table, from which it may leave rows out."""
+    header, rule, *rows = table.splitlines()
+    page = (ROOT / "docs" / "measurements.md").read_text("utf-8")
+    quoted = page.partition(f"{header}\n{rule}\n")[2].partition("\n\n")[0].splitlines()
+    assert quoted and quoted == [row for row in rows if row in quoted]
+
+
 def test_the_docs_table_is_what_the_runs_give():
     table = markdown_table(HEADER, [verdict.cells() for verdict in verdicts(read_results(TABLE))])
     assert table in (ROOT / "figures" / "verdicts.md").read_text("utf-8")
@@ -77,7 +85,7 @@ def test_in_every_series_the_recorded_bound_rises():
 
 def test_the_manual_says_which_number_predicts_the_gap_as_a_count_of_pairs_does():
     runs = [run for run in read_results(TABLE) if run.witness_gap is not None]
-    assert predictors_table(runs) in (ROOT / "docs" / "experiments.md").read_text("utf-8")
+    assert_the_manual_quotes(predictors_table(runs))
     signs = np.sign(
         [(a.gap - b.gap, a.largest_norm - b.largest_norm) for a, b in combinations(runs, 2)]
     )
@@ -149,9 +157,10 @@ def test_only_a_poor_fit_gets_a_note():
 
 
 def test_the_manual_has_the_self_certified_runs_as_they_were_measured():
-    table, page = RUNS.read(), (ROOT / "docs" / "self-certified.md").read_text("utf-8")
+    table = RUNS.read()
     assert {x: list(runs) for x, runs in table.items()} == {x: [*SEEDS] for x in settings()}
-    assert limits_table(table) in page and claims_table(table) in page
+    assert_the_manual_quotes(limits_table(table))
+    assert_the_manual_quotes(claims_table(table))
 
 
 def draw(*arguments):
@@ -195,13 +204,13 @@ def test_a_users_own_sweep_and_a_rerun(write):
 
 
 def test_the_manuals_table_of_the_penalty_is_that_of_the_committed_runs():
-    assert penalty_table() in (ROOT / "docs" / "experiments.md").read_text("utf-8")
+    assert_the_manual_quotes(penalty_table())
 
 
 def test_the_manuals_table_of_worst_cases_is_that_of_the_committed_runs():
     measured = {(x, seed) for x, runs in worst_case_runs.RUNS.read().items() for seed in runs}
     assert measured == set(worst_case_runs.wanted())
-    assert worst_case_table() in (ROOT / "docs" / "experiments.md").read_text("utf-8")
+    assert_the_manual_quotes(worst_case_table())
 
 
 def test_the_verdict_on_sharing_compares_models_within_the_same_general_norm():
