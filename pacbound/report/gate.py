@@ -90,7 +90,7 @@ def gate_of(report: Report, requirements: Requirements, asked_delta: float) -> G
     ]
     deciding = [gate for gate in gates if not gate.met] or gates
     return Gate(
-        " and ".join(dict.fromkeys(gate.required for gate in gates)),
+        " and ".join(dict.fromkeys(gate.required for gate in deciding)),
         all(gate.met for gate in gates),
         " and ".join(dict.fromkeys(gate.reason for gate in deciding)),
     )

@@ -212,7 +212,11 @@ def _ladder(bounds: Sequence[Bound], references: Sequence[tuple[str, str]]) -> T
     for bound in bounds:
         if bound.withheld:
             reasons.setdefault(bound.withheld, []).append(bound.form)
-    because = [f"Not proven ({', '.join(forms)}), because {why}." for why, forms in reasons.items()]
+    because = [
+        f"The {' and '.join(forms)} form{'s are' if forms[1:] else ' is'} not proven, "
+        f"because {why}."
+        for why, forms in reasons.items()
+    ]
     rows = [[x.title, x.estimator, limits_text(x), status_of(x), proof_of(x)] for x in bounds]
     rows += [[name, "", text, "", ""] for name, text in references]
     caption = " ".join([caption_of(bounds), *because])

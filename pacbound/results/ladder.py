@@ -99,8 +99,8 @@ class Ladder(Mapping[str, Bound]):
             follows, verb = ("follows", "is") if error.proven else ("would follow", "would be")
             sentences = [
                 sentence_of(error),
-                f"It {follows} that {clause_of(error_gap)}, where the gap is the error on all "
-                "triples less that on the training triples.",
+                f"It {follows} that {clause_of(error_gap)}, where the gap is the error on the "
+                "training and unseen triples together less that on the training triples.",
                 f"The paper's gap, which subtracts the margin loss, {verb} {limits_text(witness)}.",
             ]
         if self.measured_gap is not None:

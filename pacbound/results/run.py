@@ -163,9 +163,12 @@ class Run(Result):
         computed = {form: bound for form, bound in ladder.items() if bound.theorem}
         warning = f"{_NO_MODEL_TO_USE}. " * self.is_worst_case
         of_ladder = {name: x for name, x in ladder.to_dict().items() if name != "statement"}
+        pool = f"Pool: {self.pool}."
+        if support := len(log_of(self).split.support):
+            pool += f" The gap leaves out the {support:,} that gave the graph and the settings."
         return replace(
             ladder_report(ladder),
-            statement=f"{warning}{ladder.statement} Pool: {self.pool}.",
+            statement=f"{warning}{ladder.statement} {pool}",
             measurements=rows,
             fields={**own, **of_ladder, "bounds": computed, "model": spec},
         )
