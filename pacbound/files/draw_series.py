@@ -1,6 +1,7 @@
 """Finding which other draws in a folder a new draw retries, and what they labelled false."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -100,7 +101,7 @@ def numbered(draw: Draw, others: Mapping[Path, Draw], graph: Graph, whole: Graph
 
 def labelled_false_elsewhere(record: Path, pool: Graph) -> Ids:
     """Return the pool's rows that the other draws in a record's folder have labelled false."""
-    is_false = np.zeros(len(pool), bool)
+    is_false, of_pool = np.zeros(len(pool), bool), cache(lambda: checksums(pool))
     for path, other in records_in(record.parent).items():
         if path.name == record.name:
             continue
@@ -108,7 +109,7 @@ def labelled_false_elsewhere(record: Path, pool: Graph) -> Ids:
         if other.checksums and "n" in other.first_answers:  # its sheet may have another name now
             answers = zip(other.rows().tolist(), other.first_answers, strict=False)
             rows = [row for row, answer in answers if answer == "n"]
-            own = is_among(checksums(pool), other.kept_checksums()[rows])
+            own = is_among(of_pool(), other.kept_checksums()[rows])
         for sheet_path in dict.fromkeys(sheet_paths(other, path)):
             try:
                 sheet = read_sheet(sheet_path, pool)

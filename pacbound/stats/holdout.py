@@ -22,11 +22,18 @@ def share_above(count: int, size: int) -> float:
     return share if Fraction(share) >= Fraction(count, size) else math.nextafter(share, 1)
 
 
+@lru_cache(maxsize=4096)  # the steps of a search share most of their factorials
+def _log_factorial(n: int) -> Any:
+    """Return ln n!, as an mpmath number."""
+    return mp.loggamma(n + 1)
+
+
 def _log_choose(n: int, k: int) -> Any:
     """Return ln C(n, k), the log of the binomial coefficient, as an mpmath number."""
-    return mp.loggamma(n + 1) - mp.loggamma(k + 1) - mp.loggamma(n - k + 1)
+    return _log_factorial(n) - _log_factorial(k) - _log_factorial(n - k)
 
 
+@lru_cache(maxsize=4096)  # searches that differ only in δ begin with the same steps
 def _log_tail(errors: int, checked: int, unseen: int, wrong: int) -> float:
     """Return ln P(at most `errors` checked triples are wrong), if `wrong` of the pool's are.
 
