@@ -42,6 +42,11 @@ def covers(failures, delta=DELTA):
     return True
 
 
+def plays_for(delta):
+    """Return the number of plays in which δ allows ten failures, which is enough for `covers`."""
+    return round(10 / delta)
+
+
 def test_too_few_plays_show_no_coverage():
     assert covers([False] * 200) and not covers([True] * 5)
     with pytest.raises(AssertionError, match="too few"):

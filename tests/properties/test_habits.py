@@ -16,7 +16,7 @@ from pacbound import InputError, audit, certify, compare, rank, sample
 from pacbound.core.graph import subset, with_source
 from pacbound.core.numbers import floor_text
 from tests.habits import World, rescored, rows_of
-from tests.properties.test_coverage import covers
+from tests.properties.test_coverage import covers, plays_for
 from tests.wording import numbers_in
 
 DELTA, SIZE = 0.1, 150
@@ -379,7 +379,11 @@ REFUSED = (
     pick_the_best_of_five_audit_seeds,
     rank_a_table_that_has_training_rows,
 )
-PLAYS = 200
+# A series of retries is allowed 2δ.
+PLAYS = dict.fromkeys(HABITS, plays_for(DELTA)) | {
+    compare_on_new_draws_until_one_model_wins: plays_for(2 * DELTA),
+    certify_on_a_graph_with_the_sample_merged_backwards: 20,  # each play shows the same leak
+}
 
 
 @pytest.fixture
@@ -420,12 +424,12 @@ def test_a_habit_keeps_or_loses_its_guarantee(habit, play):
 @each_of(habit for habit in HABITS if HABITS[habit])
 def test_a_proven_limit_fails_no_more_often_than_delta(habit, play):
     """A false limit counts even if it is not proven, which may only mean that it was found out."""
-    proven, false, delta = play(habit, PLAYS)
+    proven, false, delta = play(habit, PLAYS[habit])
     assert covers(false, delta) and np.maximum(proven, false).mean() >= 0.98
 
 
 @pytest.mark.slow
 @each_of(habit for habit in HABITS if not HABITS[habit] and habit not in REFUSED)
 def test_a_habit_that_breaks_an_assumption_is_never_proven(habit, play):
-    proven, _, _ = play(habit, PLAYS)
+    proven, _, _ = play(habit, PLAYS[habit])
     assert not proven.any()

@@ -13,10 +13,10 @@ from pacbound import audit, compare, label, sample
 from pacbound.claims.draw import Draw
 from pacbound.core.graph import subset
 from tests.habits import World, rescored, rows_of
-from tests.properties.test_coverage import covers
+from tests.properties.test_coverage import covers, plays_for
 
 pytestmark = pytest.mark.slow
-DELTA, TARGET, PLAYS, RETRIES = 0.1, 0.2, 100, 10
+DELTA, TARGET, RETRIES = 0.1, 0.2, 10
 ROWS = np.arange(2_000)
 WORLD = World(ROWS % 200 >= 41, np.random.default_rng(0).normal(size=len(ROWS)))  # 20.5% false
 POOL, BARE = WORLD.pool(), WORLD.pool(score=None)
@@ -123,19 +123,21 @@ HABITS = {
     score_after_the_draw_or_a_checkout_having_learnt_a_little: 1,
     rely_on_every_groups_interval_after_a_change: 1,
 }
+# Its invalid variant fails only about twice as often as is allowed, which takes more plays to show.
+PLAYS = {delete_the_errors_found_and_draw_again: 100}
 
 
 @pytest.fixture
 def holds(here, monkeypatch):
     def holds(habit):
-        failures = []
-        for seed in range(PLAYS):
+        failures, delta = [], HABITS[habit] * DELTA
+        for seed in range(PLAYS.get(habit, plays_for(delta))):
             (here / str(seed)).mkdir()
             with contextlib.chdir(here / str(seed)):
                 monkeypatch.setenv("XDG_CACHE_HOME", str(Path.cwd()))
                 failures.append(habit(seed))
-        print(f"\n{habit.__name__}: {sum(failures)} of {PLAYS}, at δ = {DELTA}")
-        return covers(failures, HABITS[habit] * DELTA)
+        print(f"\n{habit.__name__}: {sum(failures)} of {len(failures)}, at δ = {DELTA}")
+        return covers(failures, delta)
 
     return holds
 

@@ -16,7 +16,7 @@ from pacbound.learn.predictor import flat_weights
 from pacbound.learn.priors import Prior
 from pacbound.readers.generated import generated_graph
 from pacbound.training.certifying import certify_log, judge
-from tests.properties.test_coverage import covers
+from tests.properties.test_coverage import covers, plays_for
 
 CLEAN = labelled_pool(generated_graph(24, 2, 500, kinds=2), "uniform", 0)[0]
 GRAPH = replace(CLEAN, labels=CLEAN.labels ^ (np.random.default_rng(0).random(len(CLEAN)) < 0.1))
@@ -40,7 +40,7 @@ def limits_and_errors(splits, spec=SPEC, **changes):
 @pytest.mark.slow
 @pytest.mark.parametrize("prior", ["pool", "zero"])
 def test_the_limit_holds(prior):
-    splits = 150
+    splits = plays_for(DELTA)
     limits, errors = np.array(list(limits_and_errors(splits, prior=prior, epochs=40))).T
     print(f"\n{prior}: {(errors > limits).sum()} of {splits} false, median {np.median(limits):.2f}")
     assert covers(errors > limits, DELTA) and np.median(limits) < 1

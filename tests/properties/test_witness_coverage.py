@@ -9,7 +9,7 @@ from pacbound.core.options import LearningOptions
 from pacbound.core.splits import labelled_pool
 from pacbound.learn import committee
 from pacbound.readers.generated import generated_graph
-from tests.properties.test_coverage import covers
+from tests.properties.test_coverage import covers, plays_for
 
 POOL = labelled_pool(generated_graph(30, 3, 300, kinds=3), "uniform", 0)[0]
 SIGNS = dict(zip(POOL.names(), 2 * POOL.labels - 1, strict=True))
@@ -73,7 +73,7 @@ def test_a_trained_witness_covers_the_model_that_agrees_with_it_most(monkeypatch
         return margins
 
     monkeypatch.setattr(committee, "_vote", overheard)
-    for seed in range(200):
+    for seed in range(plays_for(DELTA)):
         fails(seed, guesses)  # this trains the split's witness, which the next model then copies
         failures.append(fails(seed, lambda triples: [answers[x] for x in triples]))
     assert covers(failures, DELTA) and np.mean(failures) > DELTA / 4
