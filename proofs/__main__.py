@@ -69,10 +69,11 @@ def coq_statuses() -> dict[str, str]:
     if not coq_build.can_build():
         console.tell(coq_build.NOT_INSTALLED)
         return dict.fromkeys(names, NOT_CHECKED)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(coq_build.KEPT or temporary)
         try:
-            coq_build.build(Path(folder))
-            faults = coq_build.faults(Path(folder))
+            coq_build.build(folder)
+            faults = coq_build.faults(folder)
         except coq_build.BuildError as error:
             print(error)
             return dict.fromkeys(names, FAILED)

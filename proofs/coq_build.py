@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = {"Pacbound": ROOT / "pacbound" / "coq", "Paper": ROOT / "proofs" / "coq"}
 STATEMENT_FILES = FOLDERS["Pacbound"] / "Certificates.v", FOLDERS["Paper"] / "Theorems.v"
 NOT_INSTALLED = "Coq is not installed: sudo apt-get install coq libcoq-coquelicot make"
+# If it is set, `python -m proofs` leaves its build there, and the tests start from a copy of that.
+KEPT = os.environ.get("PACBOUND_COQ_BUILD")
 _PATHS = [word for name in FOLDERS for word in ("-Q", name, name)]
 _THEOREM = re.compile(r"\(\*\* ((?:(?!\*\)).)*) \*\)\nTheorem (\w+)", re.DOTALL)
 
@@ -61,10 +63,12 @@ def can_build() -> bool:
 
 
 def build(folder: Path) -> None:
-    """In a folder that holds an earlier build, only what depends on the formulas is built again."""
+    """In a folder that holds an earlier build, only what has changed is built again."""
     for name, source in FOLDERS.items():
         shutil.copytree(source, folder / name, dirs_exist_ok=True)
-    (folder / "Paper" / "Formulas.v").write_text(formulas_file(), "utf-8")
+    formulas, text = folder / "Paper" / "Formulas.v", formulas_file()
+    if not formulas.exists() or formulas.read_text("utf-8") != text:
+        formulas.write_text(text, "utf-8")
     files = sorted(str(path.relative_to(folder)) for path in folder.glob("*/**/*.v"))
     run_coq(folder, "coq_makefile", *files, "-o", "Makefile")
     run(folder, "make", f"-j{os.cpu_count() or 1}")

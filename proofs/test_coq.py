@@ -1,6 +1,7 @@
 """The Coq proofs build on the formulas, assume nothing of their own, and each has an instance."""
 
 import re
+import shutil
 
 import pytest
 
@@ -12,6 +13,8 @@ needs_coq = pytest.mark.skipif(not coq_build.can_build(), reason=coq_build.NOT_I
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("coq")
+    if coq_build.KEPT:
+        shutil.copytree(coq_build.KEPT, folder, dirs_exist_ok=True)
     coq_build.build(folder)
     return folder
 
