@@ -1,4 +1,4 @@
-"""The limit for a list of candidates of which a few are labelled, as the median of five draws."""
+"""The limit for a list of candidates of which a few are labelled, as the median of some draws."""
 
 import argparse
 import csv
@@ -85,11 +85,11 @@ def one_draw(case: Case, labels: int, seed: int, objective: str) -> tuple[float,
     return result.certificate.unseen_limit, float(wrong.mean()), seconds
 
 
-def row(name: str, objectives: list[str]) -> list[str]:
+def row(name: str, objectives: list[str], count: int) -> list[str]:
     kind, _, labels = name.partition(":")
     case, cells, slowest = CASES[kind](), [], 0.0
     for objective in objectives:
-        draws = [one_draw(case, int(labels), seed, objective) for seed in range(5)]
+        draws = [one_draw(case, int(labels), seed, objective) for seed in range(count)]
         limits, errors, seconds = zip(*draws, strict=True)
         limit, error = statistics.median(limits), statistics.median(errors)
         cells.append(f"{limit_text(limit)} ({share_text(error)})")
@@ -101,8 +101,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=ROWS, metavar="CASE:LABELS")
     parser.add_argument("--objectives", nargs="+", default=["auto", "logistic"])
+    parser.add_argument("--draws", type=int, default=5)
     given = parser.parse_args()
-    rows = (row(name, given.objectives) for name in given.rows)
+    rows = (row(name, given.objectives, given.draws) for name in given.rows)
     print(markdown_table(["Candidates", "Labels", *given.objectives, "Slowest run"], rows))
 
 

@@ -1,4 +1,4 @@
-"""`certify umls`, and an audit of a million candidates, against the first release."""
+"""`certify umls`, and an audit of a million candidates, against the last release."""
 
 import json
 import statistics

@@ -11,18 +11,15 @@ from .errors import InputError, shown
 from .writing import PathLike
 
 _USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_PLAIN = re.compile(rb"[\t\n\r -~]+")
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 
 
 def encoding_of(content: bytes) -> str:
     """Return the encoding that an XML file declares, and for any other file the likeliest one."""
-    if declared := _XML_DECLARATION.match(content):
-        return declared[1].decode()
-    if _PLAIN.fullmatch(content):
-        return "ascii"
     import chardet
 
+    if declared := _XML_DECLARATION.match(content):
+        return declared[1].decode()
     found = chardet.detect(
         content, include_encodings=_USUAL, no_match_encoding="utf-8", max_bytes=len(content) or 1
     )
