@@ -49,6 +49,7 @@ def shared_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def quick_witnesses(request, monkeypatch, shared_cache):
     """A witness is valid however little it has learnt, and none goes into the user's cache."""
+    monkeypatch.setattr("pacbound.learn.meanwhile._MOST_TRIPLES", 0)  # tests count in this process
     if not request.node.get_closest_marker("extra"):  # those need the downloads in that cache
         monkeypatch.setenv("XDG_CACHE_HOME", str(shared_cache))
     if not request.node.get_closest_marker("full_witness"):

@@ -79,10 +79,11 @@ def another_pool(draw: Draw, path: Path, pool: Graph) -> InputError:
     )
 
 
-def read_draw(path: PathLike, pool: Graph) -> Draw:
+def read_draw(path: PathLike, pool: Graph, refusal: InputError | None = None) -> Draw:
     """Read a draw's record, as it stood when the pool was last equal to `pool`.
 
-    Later changes and their batches are dropped. Raise an error if the record never had this pool.
+    Later changes and their batches are dropped. Raise an error if the record never had this pool:
+    `refusal`, or by default one that advises a new or an extended draw.
     """
     path = record_path(path)
     whole, checksum = read_record(path), fingerprint(pool)
@@ -91,7 +92,7 @@ def read_draw(path: PathLike, pool: Graph) -> Draw:
         batches = draw.batches[: draw.changes[-1].batches]
         draw = Draw.of(draw, changes=draw.changes[:-1], batches=batches)
     if draw.present_sha256 != checksum or (not draw.changes and draw.pool_size != len(pool)):
-        raise another_pool(whole, path, pool)
+        raise refusal or another_pool(whole, path, pool)
     if draw.size >= draw.candidates() + bool(draw.changes):
         raise InputError(f"{path} is damaged: it draws {draw.size:,} of {len(pool):,} triples")
     return draw

@@ -236,7 +236,11 @@ def pool_at_stage(
     """Return the pool with its draw as it stood for a saved result's `basis`, or else as it is."""
     assert options.draw
     pool = in_order(candidates)
-    whole = read_draw(options.draw, pool)
+    changed = InputError(
+        f"{pool.name} has changed since this result; name a copy of the earlier pool with "
+        f"{option('data')}"
+    )
+    whole = read_draw(options.draw, pool, changed if basis else None)
     if "delta" in options.model_fields_set and options.delta != whole.delta:
         raise InputError(
             f"{option_name('delta')} was fixed at {whole.delta:g} by the draw, got "
@@ -245,10 +249,7 @@ def pool_at_stage(
     is_known = _known_facts(pool, whole)
     draw = _as_it_stood(whole, is_known, basis)
     if draw.present_sha256 != whole.present_sha256:
-        raise InputError(
-            f"{pool.name} has changed since this result; name a copy of the earlier pool with "
-            f"{option('data')}"
-        )
+        raise changed
     spelt_as, named = pool if data is None else data, sheet_paths(draw, options.draw)
 
     def read(paths: Iterable[Path]) -> list[Graph]:

@@ -1,13 +1,13 @@
 """Training the witness on a second core, while the command trains the model itself."""
 
 import multiprocessing
+import os
 import signal
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-import joblib
 import torch
 
 from ..claims.log import Log
@@ -21,6 +21,8 @@ _MOST_TRIPLES = 50_000
 def _fill_cache(log: Log) -> None:
     """Train the witness into the cache. After any failure, the parent process trains it itself."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C, and ends this process
+    for stream in (1, 2):  # if the parent is killed, nobody who reads its output has to wait
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     torch.set_num_threads(1)  # a forked process cannot use its parent's threads
     with suppress(Exception):
         kept_witness(log, "cpu", silent)
@@ -31,9 +33,9 @@ def witness_meanwhile(log: Log, device: str, progress: Progress) -> Iterator[Non
     """Train a small witness in a forked process during this context, and wait for it at the end.
 
     `log` must come from `witness_log`. This only fills the cache, so it changes no result. It does
-    nothing unless the machine runs Linux, has a second core, and trains on its CPU.
+    nothing unless the system is Linux, the device is the CPU, and torch may use a second thread.
     """
-    can_fork = sys.platform == "linux" and device == "cpu" and joblib.cpu_count() > 1
+    can_fork = sys.platform == "linux" and device == "cpu" and torch.get_num_threads() > 1
     if not can_fork or len(log.pool) > _MOST_TRIPLES or cache_path(log).exists():
         yield
         return

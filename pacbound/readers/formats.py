@@ -26,6 +26,9 @@ TEXT_FORMATS: tuple[Callable[[TextFile, ReadOptions], Table | None], ...] = (rdf
 _UNREAD_FORMATS = {
     rb"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or pack it with gzip",
     rb"(---\s+)?\{[a-z_]+: ": "YAML, as a trace of LibKGE is; write it as a table with a header",
+    rb"ARROW1\0": "a Feather file; save the table as Parquet or CSV",
+    rb"\x80[\x04\x05]\x95": "a pickle, which could run code; save the table as Parquet or CSV",
+    rb"(?i)\s*<(table[ >]|html|!doctype html)": "HTML; save the table as CSV",
     rb"(?s).{257}ustar": "a tar archive; unpack it, and name its folder",
 }
 

@@ -131,8 +131,8 @@ def _table(
     if only and all(isinstance(x, dict) for x in only.values()) and not _is_triple(only, named):
         raise InputError(
             f"{source} is one JSON object, with the keys {shown([*only])} and no list of triples. "
-            "A map from each head to its links, such as LlamaIndex's graph store, is not read; "
-            "write an object for each triple"
+            "A map of columns, or from each head to its links, is not read. Write an object for "
+            "each triple, as pandas does with to_json(orient='records')"
         )
     header, rows = records_as_rows([record for _, record in values], source)
     return header, [(line, row) for (line, _), row in zip(values, rows, strict=True)]

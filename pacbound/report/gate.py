@@ -27,9 +27,7 @@ class Gate:
     @property
     def sentence(self) -> str:
         """Return a sentence that says whether the requirement is met, and why."""
-        return (
-            f"{'Met' if self.met else 'NOT MET'}: {self.required} was required, and {self.reason}."
-        )
+        return f"{'Met' if self.met else 'NOT MET'}: {self.reason}. Required: {self.required}."
 
 
 def requirement_from(given: object, names: Collection[str]) -> tuple[str | None, float]:

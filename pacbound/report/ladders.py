@@ -9,6 +9,7 @@ from ..core.numbers import confidence_text, floor_text, gap_text, power_latex, p
 from ..theory.bounds import FORM_TITLES, Bound
 from .text import status_of
 
+IN_ERRORS = "in 0-1 error"  # ends the name of a row that does not use the margin loss
 Kind = Literal["proven", "not proven", "trivial", "measured"]
 
 

@@ -18,7 +18,7 @@ from ..core.numbers import power_text
 from ..core.records import from_percent
 from ..theory.before_training import Case
 from .calculations import driver_name, drivers_of
-from .ladders import Gap, Kind
+from .ladders import IN_ERRORS, Gap, Kind
 
 DARK, LIGHT, GREY, GREEN = "#17406d", "#e08a1e", "#8a8f98", "#2f8f6b"
 _LINEAR_BELOW = -3  # the power of ten under which the ladder's axis is linear
@@ -192,9 +192,14 @@ def _mark_gaps(axes: Axes, places: Sequence[float]) -> None:
 
 
 def draw_ladder(axes: Axes, title: str, gaps: Sequence[Gap]) -> Figure:
-    """Draw one model's bounds and gaps as bars from 0, and the trivial bound as a line."""
+    """Draw one model's bounds and gaps as bars from 0, and the trivial bound as a line.
+
+    The rows in 0-1 error come last, below the end of that line, which does not apply to them.
+    """
     places = {gap: gap.sign * _place(gap.log10_size) for gap in gaps}
     bars = sorted((gap for gap in gaps if gap.kind != "trivial"), key=lambda gap: -places[gap])
+    bars.sort(key=lambda gap: gap.name.endswith(IN_ERRORS))
+    end_of_line = sum(gap.name.endswith(IN_ERRORS) for gap in bars) / len(bars)
     for kind, style in _KINDS.items():
         if rows := [row for row, gap in enumerate(bars) if gap.kind == kind]:
             axes.barh(rows, [places[bars[row]] for row in rows], 0.62, edgecolor="black", **style)
@@ -202,7 +207,7 @@ def draw_ladder(axes: Axes, title: str, gaps: Sequence[Gap]) -> Figure:
         end, box = (max(places[gap], 0), row), {"color": "white", "pad": 1}
         axes.annotate(gap.text, end, (4, 0), textcoords="offset points", va="center", bbox=box)
     for gap in places.keys() - bars:
-        axes.axvline(places[gap], **{**_FREE, "label": f"trivial bound, {gap.text}"})
+        axes.axvline(places[gap], end_of_line, **{**_FREE, "label": f"trivial bound, {gap.text}"})
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set_yticks(range(len(bars)), [gap.name for gap in bars])
     axes.set_ylim(len(bars) - 0.4, -0.6)

@@ -213,7 +213,7 @@ def _ladder(bounds: Sequence[Bound], references: Sequence[tuple[str, str]]) -> T
         if bound.withheld:
             reasons.setdefault(bound.withheld, []).append(bound.form)
     because = [
-        f"The {' and '.join(forms)} form{'s are' if forms[1:] else ' is'} not proven, "
+        f"The {', '.join(forms)} form{'s are' if forms[1:] else ' is'} not proven, "
         f"because {why}."
         for why, forms in reasons.items()
     ]

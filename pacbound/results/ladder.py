@@ -9,7 +9,7 @@ from ..claims.reasons import Code, Reason
 from ..core.errors import shown
 from ..core.numbers import share_text
 from ..core.records import plain
-from ..report.ladders import Gap, gaps_of, ladder_latex
+from ..report.ladders import IN_ERRORS, Gap, gaps_of, ladder_latex
 from ..report.page import card
 from ..report.terminal import table_text
 from ..report.text import Report, brief_tables, clause_of, limits_text, sentence_of
@@ -195,10 +195,10 @@ def ladder_gaps(ladder: Ladder) -> list[Gap]:
     """Return the bounds and measured gaps that a plot of the ladder shows."""
     gaps = gaps_of(ladder.values(), ladder.free_bound, ladder.worst_case_gap, ladder.measured_gap)
     if (limits := ladder.error_gap_limits) and limits.high is not None:
-        name = "Bound, by a witness, in 0-1 error"
+        name = f"Bound, by a witness, {IN_ERRORS}"
         gaps.append(Gap.of(name, "proven" if limits.proven else "not proven", limits.high))
     if ladder.error_gap is not None:
-        gaps.append(Gap.of("Measured gap in 0-1 error", "measured", ladder.error_gap))
+        gaps.append(Gap.of(f"Measured gap {IN_ERRORS}", "measured", ladder.error_gap))
     return gaps
 
 

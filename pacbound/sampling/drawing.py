@@ -31,6 +31,7 @@ from ..stats.sequential import labels_to_go
 from ..stats.walk_planning import pilot_size
 from .next_batch import batch_from, fresh_equivalent, with_batch, with_change, with_groups
 from .options import SampleOptions
+from .outlook import has_lost_too_many
 from .pool import Pool
 
 _SEED_BITS = 48  # small enough for spreadsheets and JSON readers, large enough not to repeat
@@ -186,6 +187,12 @@ def _after_pool_change(
     ]
     if draw.precision:
         return draw, notes
+    is_gone = ~np.isin(np.arange(earlier.ever_size), rows) & ~earlier.is_left_out()
+    if draw.require and has_lost_too_many(int((is_gone & ~earlier.is_drawn()).sum()), draw):
+        notes.append(
+            "So many unlabelled triples were deleted that this draw cannot go on if this batch "
+            "does not meet its requirement. A fresh draw is the safer use of your labels."
+        )
     fresh, asked = fresh_equivalent(draw, graph), draw.size - earlier.size
     if fresh <= max(asked, earlier.batches[0].size / 4):
         notes.append(

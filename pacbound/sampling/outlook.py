@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ..claims.classifier import Finding, errors_of
+from ..claims.draw import Draw
 from ..claims.drawn import Drawn
 from ..claims.log import Log
 from ..claims.strata import Strata
@@ -54,6 +55,14 @@ def _precision_outlook(drawn: Drawn, finding: Finding, precision: float) -> Outl
     return Outlook(size, f"{advice}. {_how_to_add(size)}")
 
 
+def has_lost_too_many(deleted: int, draw: Draw) -> bool:
+    """Return whether so many undrawn triples were deleted that further batches would not help.
+
+    A deleted triple that is drawn counts as an error, which uses up part of the required error.
+    """
+    return deleted > draw.candidates() * (draw.require or 0) / 5
+
+
 def _requirement_outlook(
     log: Log, drawn: Drawn, finding: Finding, strata: Strata | None
 ) -> Outlook:
@@ -69,8 +78,7 @@ def _requirement_outlook(
     if error.most <= target * error.unseen * (1 + 1e-15):
         return Outlook(0, f"{goal} is met, so no more labels are needed.")
     if strata:
-        deleted = 1 - (error.unseen + drawn.draw.size) / drawn.draw.candidates()
-        if deleted > target / 5:  # a deleted triple that is drawn would count as an error
+        if has_lost_too_many(drawn.draw.candidates() - drawn.draw.size - error.unseen, drawn.draw):
             return Outlook(
                 0, f"{goal} is not met. After so many deletions, meeting it takes a fresh draw."
             )

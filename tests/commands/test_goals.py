@@ -183,6 +183,23 @@ def test_a_list_without_scores_is_ordered_by_a_model_of_the_graph(here):
     assert certify(facts, unlabelled=candidates, draw="kept.draw.json").accepted().names() == added
 
 
+@pytest.mark.parametrize(("deleted", "warns"), [(5, False), (200, True)])
+def test_extending_warns_before_labelling_if_too_many_were_deleted(here, deleted, warns):
+    old = subset(FLAT.pool(), slice(1_500))
+    FLAT.fill(first := sample(old, 200, require=0.1, all_accepted=True, seed=0))
+    more = sample(subset(FLAT.pool(), slice(deleted, None)), out="more.csv", extend=first.record)
+    assert any("requirement" in note for note in more.notes) == warns
+
+
+def test_verify_asks_for_the_earlier_pool_once_it_has_changed(cli):
+    FLAT.fill(sample(FLAT.csv("pool.csv"), 50, all_accepted=True))
+    cli("audit pool.csv --draw sample.draw.json --out january")
+    Path("old.csv").write_text(text := Path("pool.csv").read_text())
+    Path("pool.csv").write_text(f"{text}new,r,fact,1\n")
+    assert "--data" in cli.error("verify january")
+    assert cli.json("verify january --data old.csv")["verified"]
+
+
 def test_two_early_errors_do_not_rule_out_a_requirement_that_the_labels_favour(here):
     pool = FLAT.pool()
     drawn = sample(pool, 90, require=0.05, all_accepted=True, seed=0)

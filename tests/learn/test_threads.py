@@ -33,8 +33,11 @@ def log(here, monkeypatch):
     if sys.platform != "linux":
         pytest.skip("only Linux forks")
     monkeypatch.setenv("XDG_CACHE_HOME", str(here))
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
-    return witness_log(train_log(pacbound.read_graph("generated"), pacbound.TrainOptions()))
+    monkeypatch.setattr("pacbound.learn.meanwhile._MOST_TRIPLES", 50_000)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield witness_log(train_log(pacbound.read_graph("generated"), pacbound.TrainOptions()))
+    torch.set_num_threads(threads)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="with a GPU, autograd cannot follow a fork")
