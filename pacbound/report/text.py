@@ -213,8 +213,7 @@ def _ladder(bounds: Sequence[Bound], references: Sequence[tuple[str, str]]) -> T
         if bound.withheld:
             reasons.setdefault(bound.withheld, []).append(bound.form)
     because = [
-        f"The {', '.join(forms)} form{'s are' if forms[1:] else ' is'} not proven, "
-        f"because {why}."
+        f"The {', '.join(forms)} form{'s are' if forms[1:] else ' is'} not proven, because {why}."
         for why, forms in reasons.items()
     ]
     rows = [[x.title, x.estimator, limits_text(x), status_of(x), proof_of(x)] for x in bounds]
