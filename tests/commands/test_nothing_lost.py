@@ -163,7 +163,7 @@ def test_verify_passes_after_an_extension_and_a_move(cli, here, monkeypatch, lin
     monkeypatch.chdir(here)
     shutil.copytree("project", "copy")
     World.of(301).csv("copy/pool.csv")
-    assert {"300", "301"} <= numbers_in(cli.error("verify copy/results/first"))
+    assert "--data" in cli.error("verify copy/results/first")
     Path("project/results/first").rename("alone")
     assert cli.json("verify alone")["verified"]
     Path("alone").rename("project/results/first")

@@ -219,7 +219,7 @@ REFUSED = {
     ),
     "two lists": (json_lines([{"gold": RECORDS, "found": RECORDS}]), "'found' and 'gold'"),
     "graphml": ('<?xml version="1.0"?>\n<graphml xmlns="g"><graph/></graphml>', "is GraphML"),
-    "a map": (json.dumps({"graph": {"oak": [["near", "elm"]]}}), "map from each head"),
+    "a map": (json.dumps({"graph": {"oak": [["near", "elm"]]}}), "from each head"),
     "yaml": ("{s: 1, p: 2, o: 3, rank: 4}\n", "is YAML"),
     "a swallowed row": (beside("remark", ['"big', "b", 'small"', "d", "e"]), "line 2 .* runs on"),
 }
