@@ -4,7 +4,7 @@ Importing this module does not import torch.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..auditing.auditing import audited
 from ..auditing.options import AuditOptions
@@ -26,9 +26,6 @@ from ..results.result import Result
 from ..theory.bounds import FORM_TITLES
 from ..training.certifying import trained_and_certified
 from ..training.options import CertifyOptions
-
-if TYPE_CHECKING:
-    pass
 
 
 def _audit_precision_draw(candidates: Graph, spec: ModelSpec, options: CertifyOptions) -> Result:

@@ -4,7 +4,7 @@ Certifying a table of ranks does not need torch.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -32,9 +32,6 @@ from ..ranking.given_model import ranked_by_given
 from ..ranking.ranking import ranked_in_table, train_and_rank
 from ..readers.read_options import ReadOptions
 from ..results.result import Result
-
-if TYPE_CHECKING:
-    pass
 
 
 def rank(

@@ -5,7 +5,7 @@ Importing this module does not import torch.
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
@@ -16,9 +16,6 @@ from ..core.network import models
 from ..core.records import Options, Seed
 from ..core.writing import PathLike
 from ..training.stressing import HoldsAModel, Stressed, stressed
-
-if TYPE_CHECKING:
-    pass
 
 
 class _Wish(Options):

@@ -4,7 +4,7 @@ Each run is saved as it finishes, so an interrupted sweep can be resumed.
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -17,9 +17,6 @@ from ..core.records import refuse_unused
 from ..core.writing import PathLike, check_file
 from ..experiments.sweeping import Sweep, SweepOptions, run_grid
 from ..experiments.trends import HEADER, means_table, verdicts
-
-if TYPE_CHECKING:
-    pass
 
 
 def sweep(

@@ -6,7 +6,7 @@ Importing this module does not import torch.
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..cli.console import progress_bar
 from ..cli.delivery import OUTPUTS, Delivery
@@ -21,11 +21,8 @@ from ..readers.read_options import ReadOptions
 from ..readers.reading import as_graph
 from ..results.run import Run, ladder_of_run, run_of
 from ..theory.ladder import BY_WEIGHTS
-from ..theory.witness import FEWEST_TRAINING_TRIPLES, witness_log
+from ..theory.witness import can_have_witness, witness_log
 from ..training.worst_case import worst_case
-
-if TYPE_CHECKING:
-    pass
 
 
 def train(
@@ -79,7 +76,7 @@ def _with_witness(
     from ..learn.one_run import train_log
 
     log = train_log(graph, options)
-    if len(log.pool) - len(log.split.unseen) < FEWEST_TRAINING_TRIPLES:
+    if not can_have_witness(log):
         return nullcontext()
     return witness_meanwhile(witness_log(log), options.device, progress)
 

@@ -25,7 +25,7 @@ from ..theory.bounds import Bound
 from ..theory.ladder import Measured, evidence_of
 from ..theory.named_norms import named_norms
 from ..theory.statistics import Evidence, Stats
-from ..theory.witness import FEWEST_TRAINING_TRIPLES, witness_log, witnessed_error
+from ..theory.witness import FEWEST_TRAINING_TRIPLES, can_have_witness, witness_log, witnessed_error
 from .ladder import Ladder, ladder_of, ladder_report
 from .result import Result, log_of
 
@@ -125,7 +125,7 @@ class Run(Result):
     def _find_witness(self, progress: Progress) -> None:
         """Train the witness, or load it. Do nothing if there are too few training triples."""
         log = log_of(self)
-        if not self._witness and len(log.pool) - len(log.split.unseen) >= FEWEST_TRAINING_TRIPLES:
+        if not self._witness and can_have_witness(log):
             self._witness.append(kept_witness(witness_log(log), self.options.device, progress))
 
     @cached_property

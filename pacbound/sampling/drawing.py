@@ -190,8 +190,9 @@ def _after_pool_change(
     is_gone = ~np.isin(np.arange(earlier.ever_size), rows) & ~earlier.is_left_out()
     if draw.require and has_lost_too_many(int((is_gone & ~earlier.is_drawn()).sum()), draw):
         notes.append(
-            "So many unlabelled triples were deleted that this draw cannot go on if this batch "
-            "does not meet its requirement. A fresh draw is the safer use of your labels."
+            "So many unlabelled triples were deleted that further batches would not help. If this "
+            "batch does not meet the requirement, you will need a fresh draw, so it is safer to "
+            "make one now."
         )
     fresh, asked = fresh_equivalent(draw, graph), draw.size - earlier.size
     if fresh <= max(asked, earlier.batches[0].size / 4):

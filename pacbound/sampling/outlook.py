@@ -92,9 +92,8 @@ def _requirement_outlook(
     is_wrong = errors_of(log, finding.predictions.margins)[places]
     is_unsure, right_needed = log.signs[places] == 0, size - math.floor(target * size)
     # A few early errors can make the test reject, although the later labels speak against that.
-    if (is_wrong & ~is_unsure).mean() > target and p_value(
-        ~is_wrong | is_unsure, size, right_needed
-    ) <= level:
+    surely_wrong = is_wrong & ~is_unsure
+    if surely_wrong.mean() > target and p_value(~surely_wrong, size, right_needed) <= level:
         return Outlook(0, f"{goal} cannot be met: the labels show that the error is higher.")
     if is_wrong.mean() > target and p_value(~is_wrong, size, right_needed) <= level:
         return Outlook(

@@ -8,7 +8,7 @@ that is trained on the same split.
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..claims.claim import (
     Wording,
     claim_of,
     implied_by,
-    saved_grounds,
+    saved_claim,
     standing_of,
 )
 from ..claims.classifier import errors_of, unseen_error
@@ -63,6 +63,11 @@ def _by_name(pool: Graph) -> Graph:
     relations = sorted(pool.relations[i] for i in np.unique(pool.triples[:, 1]))
     triples = translate(pool, entities, relations)[order]
     return Graph(pool.name, entities, relations, triples, pool.labels[order])
+
+
+def can_have_witness(log: Log) -> bool:
+    """Return whether a run has enough training triples to train and check a witness."""
+    return len(log.pool) - len(log.split.unseen) >= FEWEST_TRAINING_TRIPLES
 
 
 def witness_log(log: Log) -> Log:
@@ -113,19 +118,13 @@ def saved_error(saved: Mapping[str, Any]) -> Claim:
 
     Its derivation for Coq is computed again from the saved counts.
     """
-    own = {x.name: saved[x.name] for x in fields(Claim) if x.name in saved}
     details, places = saved["details"], np.arange(saved["checked"])
     errors = Quantity("error", "", "", places < details["checked_errors"], saved["unseen"])
     differing, fewest = details["disagreements"], details["fewest"]
     # The number of ties matters only if it is what set the lower limit.
     ties = fewest if fewest > differing - details["first_errors"] else 0
     limits = carried_over(differing, ties).limits(errors, saved["delta"])
-    return Claim(
-        **own,
-        derivations=limits.derivations,
-        wording=Wording(clause=_clause),
-        _grounds=saved_grounds(saved),
-    )
+    return saved_claim(saved, derivations=limits.derivations, wording=Wording(clause=_clause))
 
 
 def witness_bound(evidence: Evidence, error: Claim) -> Bound:
